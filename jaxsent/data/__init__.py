@@ -1,0 +1,1 @@
+"""Files and text to phrases, trees, vocabularies and padded batches, in NumPy on the host."""

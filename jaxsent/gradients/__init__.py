@@ -1,0 +1,1 @@
+"""Hand-derived gradients, their `custom_vjp` wrappers, and the checker."""

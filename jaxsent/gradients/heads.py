@@ -1,0 +1,53 @@
+"""Gradients of the heads' losses, of the classifier's matrix and of L2."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds, cuts
+
+
+def ordered_logit(
+    g: Float[Array, ""], thresholds: Thresholds, outputs: Float[Array, "1"], label: Int[Array, ""]
+) -> tuple[Thresholds, Float[Array, "1"]]:
+    """Yessenalina and Cardie (2011), section 2.2, with A = F(κ_y − ξ) and B = F(κ_{y−1} − ξ).
+
+        ∂L/∂κ₀  = A + B − 1 = −∂L/∂ξ
+        ∂L/∂τ_j = A + B − 1 for j < y,    −A (1 − A) / (A − B) for j = y,    0 for j > y
+
+    The case j = y is 0/0 in the tails, so it is computed as its equal, A − 1 − 1 / (e^τ − 1).
+    """
+    margins = cuts(thresholds) - outputs[0]
+    a_less_one = -jnp.pad(jax.nn.sigmoid(-margins), (0, 1))[label]
+    b = jnp.pad(jax.nn.sigmoid(margins), (1, 0))[label]
+    kappa0 = a_less_one + b
+    own_gap = a_less_one - 1 / jnp.expm1(jnp.maximum(thresholds.tau, TAU_FLOOR / 2))
+    j = 1 + jnp.arange(len(thresholds.tau))
+    tau = jnp.where(j < label, kappa0, jnp.where(j == label, own_gap, 0))
+    return Thresholds(g * kappa0, g * tau), -g * kappa0[None]
+
+
+def softmax(
+    g: Float[Array, ""],
+    bias: Float[Array, " levels"],
+    outputs: Float[Array, " levels"],
+    label: Int[Array, ""],
+) -> tuple[Float[Array, " levels"], Float[Array, " levels"]]:
+    """∂L/∂outputs = ∂L/∂bias = softmax(outputs + bias) − target."""
+    target = jax.nn.one_hot(label, len(bias), dtype=bias.dtype)
+    error = g * (jax.nn.softmax(outputs + bias) - target)
+    return error, error
+
+
+def linear(
+    g: Float[Array, "outputs width"],
+    readout: Float[Array, "features width"],
+    features: Float[Array, "outputs features"],
+) -> tuple[Float[Array, "features width"], Float[Array, "outputs features"]]:
+    """For Y = P C:  ∂L/∂C = Pᵀ g  and  ∂L/∂P = g Cᵀ."""
+    return features.T @ g, g @ readout.T
+
+
+def half_square(g: Float[Array, ""], weights: Float[Array, "*shape"]) -> tuple[Float[Array, "*shape"]]:
+    """∂(‖w‖² / 2)/∂w = w. Yessenalina and Cardie (2011), section 2.3."""
+    return (g * weights,)

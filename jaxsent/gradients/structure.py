@@ -1,0 +1,83 @@
+"""Backpropagation through structure, wave by wave from the roots down.
+
+Automatic differentiation of the evaluator handles a whole buffer of nodes at every wave. Here a
+node has one parent, so a wave only reads what its parents sent and writes what it sends on. The
+weights' gradients are one product over all nodes, after the loop.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jaxsent.data.waves import Waves
+from jaxsent.models.recursive import climb, put, take, vectors
+
+
+class CellRule(NamedTuple):
+    """A cell's passes over many nodes at once, which lie along the first axis of every state.
+
+    Attributes:
+      forward: (prepared weights, left, right) → (parents, values to keep for `backward`).
+      backward: (prepared weights, left, right, kept, ∂L/∂parents) → ∂L/∂(weights, left, right).
+        It is called for its last two results at each wave and for its first at the end; the
+        compiler drops the part that a call does not use.
+      prepare: rearranges the weights, once for a batch.
+    """
+
+    forward: Callable[..., tuple[Any, Any]]
+    backward: Callable[..., tuple[Any, Any, Any]]
+    prepare: Callable[..., Any] = lambda shared: shared
+
+
+def forward(
+    rule: CellRule, shared: Any, rows: Any, waves: Waves
+) -> tuple[Float[Array, "nodes d"], Any]:
+    """Every node's vector given the words' states, and what `backward` needs."""
+    prepared = rule.prepare(shared)
+    leaves = take(rows, waves.words)
+    nodes, kept = climb(lambda left, right: rule.forward(prepared, left, right), leaves, waves)
+    return vectors(nodes), (prepared, rows, nodes, kept, waves)
+
+
+def backward(rule: CellRule, saved: Any, g: Float[Array, "nodes d"]) -> tuple[Any, Any, None]:
+    """∂L/∂(weights, the words' states), given what each node's own classifier sends it."""
+    prepared, rows, nodes, kept, waves = saved
+    count, width, _ = waves.children.shape
+    leaves = len(waves.words)
+    left, right = take(nodes, waves.children[..., 0]), take(nodes, waves.children[..., 1])
+
+    def received(sent: Any, mentions: Array, own: Array) -> Any:
+        (vector, *rest), structure = jax.tree.flatten(take(sent, mentions))
+        return structure.unflatten([vector + own, *rest])
+
+    def step(sent: Any, wave: tuple[Any, ...]) -> tuple[Any, Any]:
+        at, mentions, own, *inputs = wave
+        g_parents = received(sent, mentions, own)
+        _, *g_children = rule.backward(prepared, *inputs, g_parents)
+        messages = jax.tree.map(lambda *pair: _merge_axes(jnp.stack(pair, axis=1)), *g_children)
+        return put(sent, messages, at), g_parents
+
+    # One message for each entry of `waves.children`, then the zero that roots receive.
+    sent = jax.tree.map(lambda a: jnp.zeros((2 * count * width + 1, *a.shape[1:]), a.dtype), nodes)
+    by_wave = (
+        2 * width * jnp.arange(count),
+        waves.mentions[leaves:].reshape(count, width),
+        g[leaves:].reshape(count, width, -1),
+        left,
+        right,
+        kept,
+    )
+    sent, g_parents = jax.lax.scan(step, sent, by_wave, reverse=True)
+
+    everything = jax.tree.map(_merge_axes, (left, right, kept, g_parents))
+    g_shared, _, _ = rule.backward(prepared, *everything)
+    g_leaves = received(sent, waves.mentions[:leaves], g[:leaves])
+    g_rows = jax.tree.map(lambda a, b: jnp.zeros_like(a).at[waves.words].add(b), rows, g_leaves)
+    return g_shared, g_rows, None
+
+
+def _merge_axes(array: Array) -> Array:
+    return array.reshape(-1, *array.shape[2:])

@@ -1,0 +1,77 @@
+"""Puts the hand-derived gradients behind `jax.custom_vjp`, where `jax.grad` only chains them."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jaxtyping import Array, Float
+
+from jaxsent.data.waves import Waves
+from jaxsent.gradients import cells, heads, phrases, structure
+from jaxsent.models import bag_of_words, matrix_space, network, ordered_logit, softmax
+from jaxsent.models.network import Network
+from jaxsent.models.parts import Cell
+
+# For each forward function: (∂L/∂result, its arguments…) → ∂L/∂(its leading arguments).
+RULES: dict[Callable[..., Any], Callable[..., tuple[Any, ...]]] = {
+    ordered_logit.loss: heads.ordered_logit,
+    softmax.loss: heads.softmax,
+    network.linear: heads.linear,
+    network.half_square: heads.half_square,
+    bag_of_words.compose: phrases.bag_of_words,
+    matrix_space.compose: phrases.matrix_space,
+}
+
+
+@functools.cache
+def with_gradients(plain: Network, gradients: str) -> Network:
+    """The network to train with: `plain` for "auto", its hand-derived twin for "hand".
+
+    A part that has no rule is left to automatic differentiation.
+    """
+    if gradients == "auto":
+        return plain
+    cell = plain.composition.cell
+    compose = _wrap(plain.composition.compose) if cell is None else _wrap_cell(cell)
+    return Network(
+        plain.composition._replace(compose=compose),
+        plain.head._replace(loss=_wrap(plain.head.loss)),
+        _wrap(plain.linear),
+        _wrap(plain.half_square),
+    )
+
+
+def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
+    if function not in RULES:
+        return function
+    rule = RULES[function]
+
+    def backward(arguments: tuple[Any, ...], g: Array) -> tuple[Any, ...]:
+        gradients = rule(g, *arguments)
+        return gradients + (None,) * (len(arguments) - len(gradients))
+
+    wrapped = jax.custom_vjp(lambda *arguments: function(*arguments))
+    wrapped.defvjp(lambda *arguments: (function(*arguments), arguments), backward)
+    return wrapped
+
+
+def _wrap_cell(cell: Cell) -> Callable[..., Array]:
+    rule = cells.RULES.get(cell) or _automatic_rule(cell)
+    forward = functools.partial(structure.forward, rule)
+    over_trees = jax.custom_vjp(lambda shared, rows, waves: forward(shared, rows, waves)[0])
+    over_trees.defvjp(forward, functools.partial(structure.backward, rule))
+
+    def compose(shared: Any, rows: Any, waves: Waves) -> Float[Array, "nodes d"]:
+        return over_trees(shared, jax.vmap(cell.leaf, (None, 0))(shared, rows), waves)
+
+    return compose
+
+
+def _automatic_rule(cell: Cell) -> structure.CellRule:
+    """Differentiates one wave of a new cell, which so keeps the fast walk over the tree."""
+    compose = jax.vmap(cell.compose, (None, 0, 0))
+    return structure.CellRule(
+        lambda shared, left, right: (compose(shared, left, right), None),
+        lambda shared, left, right, kept, g: jax.vjp(compose, shared, left, right)[1](g),
+    )

@@ -1,0 +1,1 @@
+"""Saved models, and inputs to scored phrases."""

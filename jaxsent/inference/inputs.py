@@ -1,0 +1,39 @@
+"""One line of a user's input as an example, with each word's offsets into the line."""
+
+import itertools
+from typing import NamedTuple
+
+from jaxsent.data.brackets import parse_trees
+from jaxsent.data.examples import MAX_WORDS, Example
+from jaxsent.data.text import token_spans
+from jaxsent.errors import JaxsentError
+
+MAX_CHARACTERS = 1_000_000
+
+
+class Input(NamedTuple):
+    """`offsets` are into `text`. For a tree that is its words, joined by spaces."""
+
+    text: str
+    offsets: list[tuple[int, int]]
+    example: Example
+
+
+def read_input(line: str, input_format: str, source: str, number: int) -> Input:
+    """Reads line `number` of `source` as "text" or as "trees". A blank line has no words."""
+    where = f"{source}, line {number}"
+    if len(line) > MAX_CHARACTERS:
+        raise JaxsentError(f"{where}: an input may have at most {MAX_CHARACTERS:,} characters")
+    if input_format == "text" or not line.strip():
+        offsets = token_spans(line)
+        if len(offsets) > MAX_WORDS:
+            raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
+        return Input(line, offsets, Example(tuple(line[start:end] for start, end in offsets)))
+
+    trees = list(parse_trees(line, levels=None, source=source, first_line=number))
+    if len(trees) > 1:
+        raise JaxsentError(f"{where}: found {len(trees)} trees, expected one in each input")
+    words = trees[0].words
+    starts = itertools.accumulate((len(word) + 1 for word in words), initial=0)
+    offsets = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
+    return Input(" ".join(words), offsets, trees[0])

@@ -1,0 +1,1 @@
+"""Pure forward functions of (params, batch), and the table of kinds."""

@@ -1,0 +1,86 @@
+"""The table of kinds: for each model, its network, the input it takes and how it is fitted."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jaxsent.data import lanes, waves
+from jaxsent.data.batches import Encoded, Packed
+from jaxsent.errors import JaxsentError
+from jaxsent.models import (
+    bag_of_words,
+    matrix_space,
+    mvrnn,
+    ordered_logit,
+    recursive,
+    rnn,
+    rntn,
+    softmax,
+)
+from jaxsent.models.network import Network
+from jaxsent.models.parts import Cell
+
+
+@dataclasses.dataclass(frozen=True)
+class Kind:
+    """One kind of model.
+
+    Attributes:
+      network: its forward functions.
+      fit: the name of its entry in `training.run.FITTERS`.
+      defaults: the settings in which it differs from `Config`'s defaults.
+    """
+
+    network: Network
+    fit: str
+    defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def reads_trees(self) -> bool:
+        return self.network.composition.cell is not None
+
+    @property
+    def encode(self) -> Callable[..., list[Encoded]]:
+        return waves.encode_trees if self.reads_trees else lanes.encode_phrases
+
+    @property
+    def pack(self) -> Callable[..., Packed]:
+        return waves.pack_trees if self.reads_trees else lanes.pack_phrases
+
+
+def _over_trees(cell: Cell) -> Kind:
+    defaults = {"l2": 1e-3, "l2_words": 1e-3, "l2_tensor": 1e-2}
+    return Kind(Network(recursive.composition(cell), softmax.HEAD), "minibatches", defaults)
+
+
+KINDS: dict[str, Kind] = {
+    "bag_of_words": Kind(
+        Network(bag_of_words.COMPOSITION, ordered_logit.HEAD), "lbfgs", {"l2_words": 1.0}
+    ),
+    "matrix_space": Kind(
+        Network(matrix_space.COMPOSITION, ordered_logit.HEAD),
+        "algorithm_1",
+        {"dim": 3, "l2_words": 1.0},
+    ),
+    "rnn": _over_trees(rnn.CELL),
+    "mvrnn": _over_trees(mvrnn.CELL),
+    "rntn": _over_trees(rntn.CELL),
+}
+_BUILT_IN = frozenset(KINDS)
+
+
+def find_kind(name: str) -> Kind:
+    """The entry for `name`."""
+    if name not in KINDS:
+        raise JaxsentError(f"there is no kind of model {name!r}; the kinds are {', '.join(KINDS)}")
+    return KINDS[name]
+
+
+def register_cell(name: str, cell: Cell) -> None:
+    """Makes `name` a kind of tree model that trains, saves and predicts like the RNN.
+
+    A process that loads such a model must register its cell first.
+    """
+    if name in _BUILT_IN:
+        raise JaxsentError(f"{name!r} is a built-in kind; choose another name")
+    KINDS[name] = _over_trees(cell)

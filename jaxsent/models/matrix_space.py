@@ -1,0 +1,76 @@
+"""Words as matrices: ξ = uᵀ W₁ W₂ … W_p v. Yessenalina and Cardie (2011), equation 2."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from jaxsent.data.lanes import Lanes
+from jaxsent.data.vocabulary import UNKNOWN
+from jaxsent.errors import JaxsentError
+from jaxsent.models.parts import Composition, Params
+
+# A running product is scaled back to this size, so that a long phrase cannot overflow. The
+# score keeps its sign, and so far past the thresholds its size no longer changes the verdict.
+LARGEST_PREFIX = 1e12
+
+
+def boundary_vectors(m: int, dtype: DTypeLike) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
+    """u = [1, √2, 0, …, 0, 1] and v = [1, −√2, 0, …, 0, 1] (section 2.4)."""
+    u, v = ([1, sign * math.sqrt(2), *[0] * (m - 3), 1] for sign in (1, -1))
+    return jnp.array(u, dtype), jnp.array(v, dtype)
+
+
+def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
+    """The paper's random start, N(0, 0.1²). The unknown word is the identity."""
+    if dim < 3:
+        raise JaxsentError(f"--dim must be at least 3 for word matrices, not {dim}")
+    matrices = 0.1 * jax.random.normal(key, (vocabulary_size, dim, dim), jnp.float32)
+    return Params(matrices.at[UNKNOWN].set(jnp.eye(dim, dtype=jnp.float32)))
+
+
+def from_weights(weights: Float[Array, " words"], m: int) -> Float[Array, "words m m"]:
+    """Translations that score every phrase as the bag of words does (section 2.4)."""
+    identities = jnp.tile(jnp.eye(m, dtype=weights.dtype), (len(weights), 1, 1))
+    return identities.at[:, 0, -1].set(weights)
+
+
+def project(matrix: Float[Array, "m m"], h: float | Float[Array, ""]) -> Float[Array, "m m"]:
+    """Makes a matrix affine, and its linear part's singular values σ^h (section 2.2.3)."""
+    left, singular_values, right = jnp.linalg.svd(matrix[:-1, :-1])
+    linear = left @ (singular_values[:, None] ** h * right)
+    return matrix.at[:-1, :-1].set(linear).at[-1].set(0).at[-1, -1].set(1)
+
+
+def prefixes(
+    matrices: Float[Array, "length m m"], starts: Bool[Array, " length"]
+) -> tuple[Float[Array, "length m"], Float[Array, " length"]]:
+    """uᵀ W₁ … W_j at each word j of one lane, and the factor that kept it from overflowing."""
+    u, _ = boundary_vectors(matrices.shape[-1], matrices.dtype)
+
+    def step(prefix: Array, word: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+        matrix, start = word
+        prefix = jnp.sum(jnp.where(start, u, prefix)[:, None] * matrix, axis=0)
+        size = jax.lax.stop_gradient(jnp.abs(prefix).max())
+        scale = LARGEST_PREFIX / jnp.maximum(size, LARGEST_PREFIX)
+        return scale * prefix, (scale * prefix, scale)
+
+    return jax.lax.scan(step, u, (matrices, starts))[1]
+
+
+def scores(products: Float[Array, "lanes length m"], lanes: Lanes) -> Float[Array, "phrases 1"]:
+    """Closes the prefix at each phrase's last word with v."""
+    m = products.shape[-1]
+    _, v = boundary_vectors(m, products.dtype)
+    return products.reshape(-1, m)[lanes.ends] @ v[:, None]
+
+
+def compose(shared: None, rows: Float[Array, "rows m m"], lanes: Lanes) -> Float[Array, "phrases 1"]:
+    """ξ for each phrase."""
+    products, _ = jax.vmap(prefixes)(rows[lanes.words], lanes.starts)
+    return scores(products, lanes)
+
+
+COMPOSITION = Composition(init, compose)

@@ -1,0 +1,120 @@
+"""A composition and a head joined into a model: its start, its verdicts and its loss."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxsent.data.batches import Batch, Tensor
+from jaxsent.models.parts import Composition, Head, Params, Verdict
+
+Scalar = float | Float[Array, ""]
+
+
+class Penalty(NamedTuple):
+    """L2 strengths. Biases and thresholds are free."""
+
+    words: Scalar = 0.0
+    weights: Scalar = 0.0
+    tensor: Scalar = 0.0
+
+
+class Dropout(NamedTuple):
+    """Rates on the words' rows and on the readout's input."""
+
+    words: float = 0.0
+    features: float = 0.0
+
+
+def linear(
+    readout: Float[Array, "features width"], features: Float[Array, "outputs features"]
+) -> Float[Array, "outputs width"]:
+    """The classifier's matrix, applied to every phrase."""
+    return features @ readout
+
+
+def half_square(weights: Float[Array, "..."]) -> Float[Array, ""]:
+    """‖w‖² / 2."""
+    return jnp.sum(weights * weights) / 2
+
+
+class Network(NamedTuple):
+    """The functions that a model is made of. `gradients.wrappers` swaps in hand-derived ones."""
+
+    composition: Composition
+    head: Head
+    linear: Callable[..., Array] = linear
+    half_square: Callable[..., Array] = half_square
+
+
+def init(network: Network, key: PRNGKeyArray, dim: int, vocabulary_size: int, levels: int) -> Params:
+    """The parameters that training starts from."""
+    width = 1 if network.head.ordinal else levels
+    params = network.composition.init(key, dim, vocabulary_size, width)
+    return params._replace(head=network.head.init(levels))
+
+
+def gather(table: Any, rows: Tensor) -> Any:
+    """A batch's rows of the table of words, with zeros for padding."""
+    return jax.tree.map(lambda a: jnp.asarray(a).at[rows].get(mode="fill", fill_value=0), table)
+
+
+def scatter(table: Any, rows: Tensor, new: Any) -> Any:
+    """Writes back what `gather` took."""
+    return jax.tree.map(lambda a, b: a.at[rows].set(b, mode="drop"), table, new)
+
+
+def predict(network: Network, params: Params, batch: Batch) -> Verdict:
+    """A verdict for each output of the batch."""
+    local = params._replace(words=gather(params.words, batch.rows))
+    return jax.vmap(network.head.predict, (None, 0))(params.head, outputs(network, local, batch))
+
+
+def outputs(
+    network: Network,
+    local: Params,
+    batch: Batch,
+    dropout: Dropout = Dropout(),  # noqa: B008
+    key: PRNGKeyArray | None = None,
+) -> Float[Array, "outputs width"]:
+    """The head's input. `local.words` holds only the rows that `gather` took for this batch."""
+    rows = _drop(local.words, dropout.words, key, 0)
+    features = network.composition.compose(local.shared, rows, batch.layout)
+    if local.readout is None:
+        return features
+    return network.linear(local.readout, _drop(features, dropout.features, key, 1))
+
+
+def loss(
+    network: Network,
+    local: Params,
+    batch: Batch,
+    penalty: Penalty,
+    dropout: Dropout = Dropout(),  # noqa: B008
+    key: PRNGKeyArray | None = None,
+) -> Float[Array, ""]:
+    """The weighted sum of the outputs' losses, plus L2. No work depends on the vocabulary."""
+    losses = jax.vmap(network.head.loss, (None, 0, 0))(
+        local.head, outputs(network, local, batch, dropout, key), jnp.asarray(batch.labels)
+    )
+    total = jnp.sum(batch.weights.astype(losses.dtype) * losses)
+    for rows in jax.tree.leaves(local.words):
+        total += penalty.words * network.half_square(rows)
+    for weights in jax.tree.leaves((local.shared, local.readout)):
+        if weights.ndim > 1:
+            strength = penalty.weights if weights.ndim == 2 else penalty.tensor
+            total += strength * network.half_square(weights)
+    return total
+
+
+def _drop(arrays: Any, rate: float, key: PRNGKeyArray | None, stream: int) -> Any:
+    if rate == 0 or key is None:
+        return arrays
+    leaves, structure = jax.tree.flatten(arrays)
+    keys = jax.random.split(jax.random.fold_in(key, stream), len(leaves))
+    return structure.unflatten(
+        jnp.where(jax.random.bernoulli(k, 1 - rate, a.shape), a / (1 - rate), 0)
+        for k, a in zip(keys, leaves, strict=True)
+    )

@@ -1,0 +1,57 @@
+"""Ordered logit: P(y = k) = F(κ_k − ξ) − F(κ_{k−1} − ξ), with F the logistic function.
+
+Yessenalina and Cardie (2011), section 2.2.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from jaxsent.models.parts import Head, Verdict
+
+# The paper's bound is τ ≥ 0, but the loss is infinite there and L-BFGS-B then stops early.
+TAU_FLOOR = 1e-6
+
+
+class Thresholds(NamedTuple):
+    """κ_k = κ₀ + τ₁ + … + τ_k, for k up to levels − 2."""
+
+    kappa0: Float[Array, ""]
+    tau: Float[Array, " gaps"]
+
+
+def init(levels: int) -> Thresholds:
+    """Thresholds one apart and centred on zero."""
+    return Thresholds(jnp.float32(1 - levels / 2), jnp.ones(levels - 2, jnp.float32))
+
+
+def cuts(thresholds: Thresholds) -> Float[Array, " cuts"]:
+    """κ₀ … κ_{levels−2}."""
+    return thresholds.kappa0 + jnp.pad(jnp.cumsum(thresholds.tau), (1, 0))
+
+
+def log_probabilities(thresholds: Thresholds, xi: Float[Array, ""]) -> Float[Array, " levels"]:
+    """Uses F(a) − F(b) = F(a) F(−b) (1 − e^{b−a}), which holds its precision in the tails."""
+    margins = cuts(thresholds) - xi
+    below = jnp.pad(jax.nn.log_sigmoid(margins), (0, 1))
+    above = jnp.pad(jax.nn.log_sigmoid(-margins), (1, 0))
+    between = jnp.pad(jnp.log(-jnp.expm1(-jnp.maximum(thresholds.tau, TAU_FLOOR / 2))), (1, 1))
+    return below + above + between
+
+
+def loss(
+    thresholds: Thresholds, outputs: Float[Array, "1"], label: Int[Array, ""]
+) -> Float[Array, ""]:
+    """The negative log-likelihood of `label`."""
+    return -log_probabilities(thresholds, outputs[0])[label]
+
+
+def predict(thresholds: Thresholds, outputs: Float[Array, "1"]) -> Verdict:
+    """The interval that holds the score. That is the median, which minimises ranking loss."""
+    xi = outputs[0]
+    return Verdict(jnp.sum(xi > cuts(thresholds)), xi, log_probabilities(thresholds, xi))
+
+
+HEAD = Head(True, init, loss, predict)

@@ -1,0 +1,77 @@
+"""The one tree evaluator: applies a cell to each wave of nodes in turn, from the leaves up."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxsent.data.batches import Tensor
+from jaxsent.data.waves import Waves
+from jaxsent.models.parts import Cell, Composition, Params
+
+
+def uniform(key: PRNGKeyArray, shape: tuple[int, ...], radius: float) -> Float[Array, "..."]:
+    """Draws from U(−radius, radius), the same whether or not float64 is enabled."""
+    return jax.random.uniform(key, shape, jnp.float32, -radius, radius)
+
+
+def take(states: Any, index: Tensor) -> Any:
+    """Indexes every array of a batch of states."""
+    return jax.tree.map(lambda array: array[index], states)
+
+
+def put(states: Any, new: Any, at: Array) -> Any:
+    """Overwrites consecutive states, from index `at`."""
+    return jax.tree.map(lambda a, b: jax.lax.dynamic_update_slice_in_dim(a, b, at, 0), states, new)
+
+
+def climb(compose_wave: Callable[..., tuple[Any, Any]], leaves: Any, waves: Waves) -> tuple[Any, Any]:
+    """Fills the buffer of nodes.
+
+    Args:
+      compose_wave: (left states, right states) → (parents' states, anything worth keeping).
+      leaves: the state of each leaf.
+      waves: the forest.
+
+    Returns:
+      Every node's state, and what each wave kept.
+    """
+    count, width, _ = waves.children.shape
+
+    def step(nodes: Any, wave: tuple[Array, Array]) -> tuple[Any, Any]:
+        at, children = wave
+        parents, kept = compose_wave(take(nodes, children[:, 0]), take(nodes, children[:, 1]))
+        return put(nodes, parents, at), kept
+
+    nodes = jax.tree.map(
+        lambda a: jnp.concatenate([a, jnp.zeros((count * width, *a.shape[1:]), a.dtype)]), leaves
+    )
+    offsets = len(waves.words) + width * jnp.arange(count)
+    return jax.lax.scan(step, nodes, (offsets, waves.children))
+
+
+def vectors(states: Any) -> Float[Array, "nodes d"]:
+    """The part of the nodes' states that is classified."""
+    return jax.tree.leaves(states)[0]
+
+
+def compose(cell: Cell, shared: Any, rows: Any, waves: Waves) -> Float[Array, "nodes d"]:
+    """Every node's vector."""
+    leaves = take(jax.vmap(cell.leaf, (None, 0))(shared, rows), waves.words)
+    compose_wave = jax.vmap(lambda left, right: (cell.compose(shared, left, right), None))
+    return vectors(climb(compose_wave, leaves, waves)[0])
+
+
+def init(cell: Cell, key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
+    """The cell's parameters, and a classifier for its vectors."""
+    cell_key, readout_key = jax.random.split(key)
+    words, shared = cell.init(cell_key, dim, vocabulary_size)
+    return Params(words, shared, uniform(readout_key, (dim, width), dim**-0.5))
+
+
+def composition(cell: Cell) -> Composition:
+    """The model that applies `cell` over trees."""
+    return Composition(functools.partial(init, cell), functools.partial(compose, cell), cell)

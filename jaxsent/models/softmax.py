@@ -1,0 +1,30 @@
+"""Softmax over the levels: P(y = k) ∝ exp(output_k + bias_k)."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from jaxsent.models.parts import Head, Verdict
+
+
+def init(levels: int) -> Float[Array, " levels"]:
+    """No level is favoured."""
+    return jnp.zeros(levels, jnp.float32)
+
+
+def loss(
+    bias: Float[Array, " levels"], outputs: Float[Array, " levels"], label: Int[Array, ""]
+) -> Float[Array, ""]:
+    """The cross-entropy of `label`."""
+    return -jax.nn.log_softmax(outputs + bias)[label]
+
+
+def predict(bias: Float[Array, " levels"], outputs: Float[Array, " levels"]) -> Verdict:
+    """The likeliest level. The score is the expected level, less the middle of the scale."""
+    log_probabilities = jax.nn.log_softmax(outputs + bias)
+    centred = jnp.arange(len(bias), dtype=bias.dtype) - (len(bias) - 1) / 2
+    score = jnp.exp(log_probabilities) @ centred
+    return Verdict(jnp.argmax(log_probabilities), score, log_probabilities)
+
+
+HEAD = Head(False, init, loss, predict)

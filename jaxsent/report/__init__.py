@@ -1,0 +1,1 @@
+"""Plain records to text that people read."""

@@ -1,0 +1,1 @@
+"""The ways to fit a model, and the one driver that runs them."""

@@ -1,0 +1,97 @@
+"""`Config` as absl flags, and the flagfiles in `configs/`."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from jaxsent.config import Config
+from jaxsent.data.files import PathLike, read_text
+from jaxsent.errors import JaxsentError
+from jaxsent.models.kinds import KINDS, find_kind
+
+_DEFINERS: dict[Any, Any] = {
+    str: flags.DEFINE_string,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    bool: flags.DEFINE_bool,
+}
+
+
+def configure(config: PathLike | Config | None = None, **settings: Any) -> Config:
+    """Resolves settings: `settings` over the flagfile's, over the defaults of the kind of model.
+
+    Args:
+      config: the name of a shipped config, the path of a flagfile, or a `Config` to amend.
+      **settings: fields of `Config`.
+
+    >>> configure(model="matrix_space", rounds=5).dim
+    3
+    """
+    known = [field.name for field in dataclasses.fields(Config)]
+    if unknown := [name for name in settings if name not in known]:
+        raise JaxsentError(f"there is no setting {unknown[0]!r}; there are {', '.join(known)}")
+    if isinstance(config, Config):
+        settings = dataclasses.asdict(config) | settings
+    elif config is not None:
+        settings = _read_flagfile(_find(config)) | settings
+    kind = find_kind(settings.get("model", Config.model))
+    return Config(**{**kind.defaults, **settings})
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    """Defines a flag for each field of `Config`."""
+    for field in dataclasses.fields(Config):
+        text = field.metadata["help"]
+        if choices := list(KINDS) if field.name == "model" else field.metadata["choices"]:
+            text += f" One of {', '.join(choices)}."
+        by_default: dict[Any, list[str]] = {}
+        for name, kind in KINDS.items():
+            if field.name in kind.defaults:
+                by_default.setdefault(kind.defaults[field.name], []).append(name)
+        for default, names in by_default.items():
+            text += f" For {', '.join(names)} the default is {default}."
+        _DEFINERS[field.type](field.name, field.default, text, flag_values=values)
+
+
+def given_settings(values: flags.FlagValues) -> dict[str, Any]:
+    """The fields of `Config` whose flags were given."""
+    names = [field.name for field in dataclasses.fields(Config)]
+    return {name: values[name].value for name in names if values[name].present}
+
+
+def format_flagfile(config: Config) -> str:
+    """A flagfile that resolves to `config`."""
+    return "".join(f"--{name}={value}\n" for name, value in dataclasses.asdict(config).items())
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The configs by name. A wheel has them inside the package, and a checkout beside it."""
+    package = Path(__file__).parent.parent
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.cfg"))}
+
+
+def _find(config: PathLike) -> Path:
+    shipped = shipped_configs()
+    path = shipped.get(os.fspath(config), Path(config).expanduser())
+    if not path.is_file():
+        raise JaxsentError(f"--config={config} is neither a file nor one of {', '.join(shipped)}")
+    return path
+
+
+def _read_flagfile(path: Path) -> dict[str, Any]:
+    values = flags.FlagValues()
+    define_flags(values)
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        line = line.strip()
+        if not line or line.startswith(("#", "//")):
+            continue
+        try:
+            if values(["jaxsent", line])[1:]:
+                raise flags.Error("expected --name=value")
+        except flags.Error as error:
+            raise JaxsentError(f"{path}, line {number}: {error}") from None
+    return given_settings(values)

@@ -1,0 +1,107 @@
+"""Fitting on all the data at once with L-BFGS-B: convex models, and Algorithm 1."""
+
+import functools
+import logging
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+from tqdm import trange
+
+from jaxsent.data.batches import Batch
+from jaxsent.errors import TrainingError
+from jaxsent.gradients.wrappers import with_gradients
+from jaxsent.models import matrix_space, network
+from jaxsent.models.kinds import KINDS
+from jaxsent.models.network import Network, Penalty
+from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
+from jaxsent.models.parts import Params
+from jaxsent.training import lbfgs
+from jaxsent.training.job import Epoch, Job, initial_params, whole_batch
+
+_CONVEX_ITERATIONS = 2000
+# The loss is a sum, so rounding leaves a gradient that grows with the number of examples.
+_TOLERANCE_PER_EXAMPLE = 1e-3
+
+_project = jax.jit(jax.vmap(matrix_space.project, (0, None)))
+_log = logging.getLogger(__name__)
+
+
+def fit_convex(job: Job) -> Iterator[Epoch]:
+    """Yields the one optimum."""
+    yield _solve_convex(job, jax.device_put(whole_batch(job)))
+
+
+def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
+    """Yields the model after each round of Algorithm 1 of Yessenalina and Cardie (2011).
+
+    A round lowers the unregularised loss with a few iterations of L-BFGS-B, then projects every
+    word's matrix. `l2_words` acts only on the bag of words that it starts from.
+    """
+    config = job.config
+    batch = jax.device_put(whole_batch(job))
+    params = initial_params(job)
+    if config.start == "bag_of_words":
+        weights = _solve_convex(job._replace(kind=KINDS["bag_of_words"]), batch).params
+        params = weights._replace(words=matrix_space.from_weights(weights.words[:, 0], config.dim))
+
+    for number in trange(1, config.rounds + 1, desc="round", leave=False, disable=None):
+        params, record = _solve(job, batch, params, Penalty(), config.iterations)
+        if record["solver_status"] == "stalled":
+            _log.warning("round %d: %s", number, _describe(record))
+        with jax.default_matmul_precision("highest"):
+            params = params._replace(words=_project(params.words, config.shrink))
+        yield Epoch(jax.block_until_ready(params), record)
+
+
+def _solve_convex(job: Job, batch: Batch) -> Epoch:
+    penalty = Penalty(job.config.l2_words)
+    epoch = _solve(job, batch, initial_params(job), penalty, _CONVEX_ITERATIONS)
+    if epoch.record["solver_status"] != "converged":
+        raise TrainingError(f"{_describe(epoch.record)}; try --float64 or another --l2_words")
+    return epoch
+
+
+def _solve(job: Job, batch: Batch, params: Params, penalty: Penalty, iterations: int) -> Epoch:
+    """Minimises over the batch's rows, whose padded number is much the same from fold to fold."""
+    config = job.config
+    local = params._replace(words=network.gather(params.words, batch.rows))
+    lower = jax.tree.map(lambda _: -np.inf, local)
+    if job.kind.network.head.ordinal:
+        lower = lower._replace(head=Thresholds(lower.head.kappa0, np.float64(TAU_FLOOR)))
+    solution = lbfgs.minimise(
+        _objective(with_gradients(job.kind.network, config.gradients)),
+        local,
+        lower,
+        (batch, penalty),
+        iterations=iterations,
+        tolerance=_TOLERANCE_PER_EXAMPLE * len(job.examples),
+        solver=config.solver,
+        float64=config.float64,
+    )
+    solved = jax.device_put(jax.tree.map(np.float32, solution.params))
+    record = {
+        "train_loss": solution.loss / len(job.examples),
+        "solver_status": solution.status,
+        "solver_iterations": solution.iterations,
+        "solver_gradient": solution.gradient,
+    }
+    words = network.scatter(params.words, batch.rows, solved.words)
+    return Epoch(solved._replace(words=words), record)
+
+
+@functools.cache
+def _objective(net: Network) -> Callable[..., Array]:
+    def objective(local: Params, data: tuple[Batch, Penalty]) -> Float[Array, ""]:
+        return network.loss(net, local, *data)
+
+    return objective
+
+
+def _describe(record: Any) -> str:
+    return (
+        f"L-BFGS-B stopped short of a minimum after {record['solver_iterations']} iterations, "
+        f"with a projected gradient of {record['solver_gradient']:.3g}"
+    )

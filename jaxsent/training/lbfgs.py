@@ -1,0 +1,119 @@
+"""Bounded minimisation by either of jaxopt's L-BFGS-B solvers, with the outcome checked.
+
+Neither solver can be taken at its word: SciPy's reports success where it has merely stopped, and
+`LBFGSB` returns NaN without complaint. So the projected gradient is measured here.
+"""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import jax
+import numpy as np
+import threadpoolctl
+
+from jaxsent.errors import TrainingError
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "JAXopt is no longer maintained", DeprecationWarning)
+    import jaxopt
+
+# A solver aims at a projected gradient of this size, and goes on while the loss still falls.
+_AIM = 1e-5
+
+
+class Solution(NamedTuple):
+    """Where a solver stopped.
+
+    Attributes:
+      params: NumPy arrays in the precision that was asked for.
+      loss: the function's value there.
+      gradient: the largest entry of the projected gradient.
+      status: "converged" if that is within the tolerance; else "limit" if the iterations were
+        used up, and "stalled" if the solver stopped before they were.
+    """
+
+    params: Any
+    loss: float
+    gradient: float
+    iterations: int
+    status: Literal["converged", "limit", "stalled"]
+
+
+def minimise(
+    function: Callable[..., Any],
+    start: Any,
+    lower: Any,
+    data: Any,
+    *,
+    iterations: int,
+    tolerance: float,
+    solver: str,
+    float64: bool,
+) -> Solution:
+    """Minimises `function(params, data)` subject to params ≥ lower.
+
+    Args:
+      function: a scalar function. Compiled programs are reused when it is the same object.
+      start: a pytree of arrays.
+      lower: the same tree with a number, or −inf, for each array.
+      data: a pytree of arrays.
+      iterations: the most that the solver may take.
+      tolerance: the largest projected gradient that counts as converged.
+      solver: "scipy", "device" (`jaxopt.LBFGSB`), or "auto" for the one that suits the backend.
+      float64: whether to work in double precision.
+
+    Raises:
+      TrainingError: the loss, its gradient or the result is not finite.
+    """
+    if solver == "auto":
+        solver = "scipy" if jax.default_backend() == "cpu" else "device"
+    dtype = np.float64 if float64 else np.float32
+    # Neither solver takes a scalar bound, and `LBFGSB` cannot leave a start that is out of bounds.
+    lower = jax.tree.map(lambda a, bound: np.full(np.shape(a), bound, dtype), start, lower)
+    upper = jax.tree.map(lambda a: np.full_like(a, np.inf), lower)
+    start = jax.tree.map(lambda a, bound: np.maximum(np.asarray(a, dtype), bound), start, lower)
+
+    with (
+        jax.enable_x64(float64),
+        jax.default_matmul_precision("highest"),  # A line search needs more than bfloat16.
+        threadpoolctl.threadpool_limits(1, user_api="blas"),  # Its threads fight with XLA's.
+    ):
+        data = jax.device_put(data)
+        params, state = _runner(function, solver, iterations)(start, (lower, upper), data)
+        params, (loss, gradient) = jax.device_get((params, _value_and_grad(function)(params, data)))
+
+    flat, flat_gradient, bounds = (
+        np.concatenate([np.ravel(a) for a in jax.tree.leaves(tree)])
+        for tree in (params, gradient, lower)
+    )
+    if not all(np.isfinite(a).all() for a in (loss, flat, flat_gradient)):
+        raise TrainingError(f"L-BFGS-B ({solver}) reached a loss or gradient that is not finite")
+    size = float(np.abs(np.minimum(flat_gradient, flat - bounds)).max())
+    taken = int(state.iter_num)
+    solution = Solution(params, float(loss), size, taken, "converged")
+    if size <= tolerance:
+        return solution
+    moved = not all(jax.tree.leaves(jax.tree.map(np.array_equal, params, start)))
+    return solution._replace(status="limit" if taken >= iterations and moved else "stalled")
+
+
+@functools.lru_cache(maxsize=32)
+def _value_and_grad(function: Callable[..., Any]) -> Callable[..., Any]:
+    return jax.jit(jax.value_and_grad(function))
+
+
+@functools.lru_cache(maxsize=32)
+def _runner(function: Callable[..., Any], solver: str, iterations: int) -> Callable[..., Any]:
+    options = {
+        "fun": _value_and_grad(function),
+        "value_and_grad": True,
+        "maxiter": iterations,
+        "tol": _AIM,
+    }
+    if solver == "scipy":
+        return jaxopt.ScipyBoundedMinimize(
+            method="L-BFGS-B", options={"ftol": 1e-12}, jit=False, **options
+        ).run
+    return jax.jit(jaxopt.LBFGSB(stop_if_linesearch_fails=True, implicit_diff=False, **options).run)
