@@ -111,4 +111,6 @@ def _fault(field: dataclasses.Field[Any], value: Any) -> str | None:
     )
     if isinstance(value, number) and least <= value <= most and value != math.inf:
         return None
-    return f"a {noun} " + (f"of at least {least}" if most == math.inf else f"from {least} to {most}")
+    return f"a {noun} " + (
+        f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+    )

@@ -47,7 +47,9 @@ def splits() -> dict[str, list[Example]]:
         for adjective in adjectives.split()
     ]
     parts: dict[str, list[Example]] = {"train": [], "dev": [], "test": []}
-    for phrase, draw in zip(phrases, np.random.RandomState(0).permutation(len(phrases)), strict=True):
+    for phrase, draw in zip(
+        phrases, np.random.RandomState(0).permutation(len(phrases)), strict=True
+    ):
         held_out = " ".join(phrase.words) in SHOWN or draw % 10 == 0
         parts["test" if held_out else "dev" if draw % 10 == 1 else "train"].append(phrase)
     return parts

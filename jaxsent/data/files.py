@@ -23,7 +23,9 @@ def data_folder(data_dir: PathLike | None) -> Path:
     """Where named corpora are looked for: `data_dir`, else $JAXSENT_DATA, else the cache."""
     chosen = data_dir or os.environ.get("JAXSENT_DATA")
     if chosen and not Path(chosen).expanduser().is_dir():
-        raise JaxsentError(f"{'--data_dir' if data_dir else 'JAXSENT_DATA'}: {chosen} is not a folder")
+        raise JaxsentError(
+            f"{'--data_dir' if data_dir else 'JAXSENT_DATA'}: {chosen} is not a folder"
+        )
     return Path(chosen).expanduser() if chosen else cache_folder()
 
 
@@ -32,7 +34,9 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise JaxsentError(f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+        raise JaxsentError(
+            f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8"
+        ) from None
     except OSError as error:
         raise JaxsentError(f"cannot read {path}: {error.strerror}") from None
 

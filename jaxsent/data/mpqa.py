@@ -16,14 +16,20 @@ from jaxsent.data.text import tokenise
 from jaxsent.errors import JaxsentError
 
 _NAME = "database.mpqa.1.2"
-_MEMBER = re.compile(r"(?:^|/)(?:docs/([^/]+/[^/]+)|man_anns/([^/]+/[^/]+)/gateman\.mpqa\.lre\.1\.2)$")
+_MEMBER = re.compile(
+    r"(?:^|/)(?:docs/([^/]+/[^/]+)|man_anns/([^/]+/[^/]+)/gateman\.mpqa\.lre\.1\.2)$"
+)
 _INTENSITY = {
     "GATE_expressive-subjectivity": "intensity",
     "GATE_direct-subjective": "expression-intensity",
 }
 _LABELS = {  # The paper's Table 1.
     (polarity, intensity): label
-    for polarity, labels in {"negative": (1, 0, 0), "neutral": (2, 2, 2), "positive": (3, 4, 4)}.items()
+    for polarity, labels in {
+        "negative": (1, 0, 0),
+        "neutral": (2, 2, 2),
+        "positive": (3, 4, 4),
+    }.items()
     for intensity, label in zip(("medium", "high", "extreme"), labels, strict=True)
 }
 _FOLD_SEED = 2011  # Fixed, so that every model and seed sees the same folds.

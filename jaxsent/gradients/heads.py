@@ -48,6 +48,8 @@ def linear(
     return features.T @ g, g @ readout.T
 
 
-def half_square(g: Float[Array, ""], weights: Float[Array, "*shape"]) -> tuple[Float[Array, "*shape"]]:
+def half_square(
+    g: Float[Array, ""], weights: Float[Array, "*shape"]
+) -> tuple[Float[Array, "*shape"]]:
     """∂(‖w‖² / 2)/∂w = w. Yessenalina and Cardie (2011), section 2.3."""
     return (g * weights,)

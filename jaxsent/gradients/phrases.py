@@ -1,5 +1,7 @@
 """Gradients of the compositions that read phrases. Each takes g = ∂L/∂(a phrase's output)."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -16,23 +18,31 @@ def bag_of_words(
     return None, jnp.zeros_like(rows).at[lanes.words].add(gather(g, lanes.phrases))
 
 
-def matrix_space(
-    g: Float[Array, "phrases 1"], shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
-) -> tuple[None, Float[Array, "rows m m"]]:
+def matrix_space_forward(
+    shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
+) -> tuple[Float[Array, "phrases 1"], Any]:
+    """The scores, and the prefixes that the backward pass needs."""
+    matrices = rows[lanes.words]
+    products, scales = jax.vmap(model.prefixes)(matrices, lanes.starts)
+    return model.scores(products, lanes), (rows, lanes, matrices, products, scales)
+
+
+def matrix_space_backward(
+    saved: Any, g: Float[Array, "phrases 1"]
+) -> tuple[None, Float[Array, "rows m m"], None]:
     """∂ξ/∂W_j = (uᵀ W₁ … W_{j−1})ᵀ (W_{j+1} … W_p v)ᵀ, summed over repeats (section 2.2.1)."""
+    rows, lanes, *by_lane = saved
     u, v = model.boundary_vectors(rows.shape[-1], rows.dtype)
 
-    def lane(matrices: Array, starts: Array, g_phrase: Array) -> Array:
-        def step(suffix: Array, word: tuple[Array, ...]) -> tuple[Array, Array]:
-            matrix, end, g_word, scale = word
-            suffix = scale * jnp.where(end, g_word * v, suffix)
-            return jnp.sum(matrix * suffix[None, :], axis=1), suffix
+    def step(suffix: Array, word: tuple[Array, ...]) -> tuple[Array, Array]:
+        matrix, end, g_phrase, scale = word
+        suffix = scale * jnp.where(end, g_phrase * v, suffix)
+        return model.times(suffix, matrix.T), suffix
 
-        products, scales = model.prefixes(matrices, starts)
+    def lane(starts: Array, g: Array, matrices: Array, products: Array, scales: Array) -> Array:
         before = jnp.where(starts[:, None], u[None, :], jnp.roll(products, 1, axis=0))
-        words = (matrices, jnp.roll(starts, -1), g_phrase, scales)
-        _, after = jax.lax.scan(step, v, words, reverse=True)
+        _, after = jax.lax.scan(step, v, (matrices, jnp.roll(starts, -1), g, scales), reverse=True)
         return before[:, :, None] * after[:, None, :]
 
-    by_word = jax.vmap(lane)(rows[lanes.words], lanes.starts, gather(g[:, 0], lanes.phrases))
-    return None, jnp.zeros_like(rows).at[lanes.words].add(by_word)
+    by_word = jax.vmap(lane)(lanes.starts, gather(g[:, 0], lanes.phrases), *by_lane)
+    return None, jnp.zeros_like(rows).at[lanes.words].add(by_word), None

@@ -20,7 +20,10 @@ RULES: dict[Callable[..., Any], Callable[..., tuple[Any, ...]]] = {
     network.linear: heads.linear,
     network.half_square: heads.half_square,
     bag_of_words.compose: phrases.bag_of_words,
-    matrix_space.compose: phrases.matrix_space,
+}
+# Those whose backward pass reuses the forward pass's work, as the two functions `defvjp` takes.
+PASSES: dict[Callable[..., Any], tuple[Callable[..., Any], Callable[..., Any]]] = {
+    matrix_space.compose: (phrases.matrix_space_forward, phrases.matrix_space_backward),
 }
 
 
@@ -42,7 +45,15 @@ def with_gradients(plain: Network, gradients: str) -> Network:
     )
 
 
+def _join(forward: Callable[..., Any], backward: Callable[..., Any]) -> Callable[..., Any]:
+    joined = jax.custom_vjp(lambda *arguments: forward(*arguments)[0])
+    joined.defvjp(forward, backward)
+    return joined
+
+
 def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
+    if function in PASSES:
+        return _join(*PASSES[function])
     if function not in RULES:
         return function
     rule = RULES[function]
@@ -51,16 +62,14 @@ def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
         gradients = rule(g, *arguments)
         return gradients + (None,) * (len(arguments) - len(gradients))
 
-    wrapped = jax.custom_vjp(lambda *arguments: function(*arguments))
-    wrapped.defvjp(lambda *arguments: (function(*arguments), arguments), backward)
-    return wrapped
+    return _join(lambda *arguments: (function(*arguments), arguments), backward)
 
 
 def _wrap_cell(cell: Cell) -> Callable[..., Array]:
     rule = cells.RULES.get(cell) or _automatic_rule(cell)
-    forward = functools.partial(structure.forward, rule)
-    over_trees = jax.custom_vjp(lambda shared, rows, waves: forward(shared, rows, waves)[0])
-    over_trees.defvjp(forward, functools.partial(structure.backward, rule))
+    over_trees = _join(
+        *(functools.partial(f, rule) for f in (structure.forward, structure.backward))
+    )
 
     def compose(shared: Any, rows: Any, waves: Waves) -> Float[Array, "nodes d"]:
         return over_trees(shared, jax.vmap(cell.leaf, (None, 0))(shared, rows), waves)

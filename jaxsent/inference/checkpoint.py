@@ -65,7 +65,9 @@ def save(model: Model, folder: Path, *, finished: bool) -> None:
 def load(path: files.PathLike | None = None) -> Model:
     """Opens the model in a work directory that `train` wrote."""
     if path is None:
-        raise JaxsentError("name a model with --checkpoint: the folder that train's --workdir wrote")
+        raise JaxsentError(
+            "name a model with --checkpoint: the folder that train's --workdir wrote"
+        )
     folder = Path(path).expanduser()
     index = read_index(folder)
     try:

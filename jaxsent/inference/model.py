@@ -2,13 +2,13 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from jaxsent.config import Config
-from jaxsent.data.examples import UNLABELLED, Example
+from jaxsent.data.examples import Example
 from jaxsent.data.predictions import Phrase, Prediction
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.errors import JaxsentError
@@ -83,8 +83,9 @@ def predict_inputs(model: Model, inputs: Sequence[Input]) -> list[Prediction]:
     """One prediction for each input."""
     if not inputs:
         return []
-    parts = [list(_parts(given.example)) for given in inputs]
-    levels, scores, log_probabilities = verdicts(model, [e for part in parts for e, _ in part])
+    # A blank input is scored as one unknown word.
+    trees = [i.tree if i.offsets else Example(("",), children=()) for i in inputs]
+    levels, scores, log_probabilities = verdicts(model, trees)
     probabilities = np.exp(log_probabilities.astype(np.float64))
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     results = (
@@ -93,20 +94,9 @@ def predict_inputs(model: Model, inputs: Sequence[Input]) -> list[Prediction]:
     )
 
     predictions = []
-    for (text, offsets, _), part in zip(inputs, parts, strict=True):
-        spans = [(at + first, at + last) for e, at in part for first, last in e.spans()]
-        scored = list(itertools.islice(results, len(spans)))
-        ranges = [(offsets[first][0], offsets[last - 1][1]) for first, last in spans if offsets]
+    for (text, offsets, _), tree in zip(inputs, trees, strict=True):
+        scored = list(itertools.islice(results, len(tree.labels)))
+        ranges = [(offsets[i][0], offsets[j - 1][1]) for i, j in tree.spans() if offsets]
         phrases = (Phrase(text[a:b], a, b, *r) for (a, b), r in zip(ranges, scored, strict=False))
         predictions.append(Prediction(text, *scored[-1], tuple(phrases)))
     return predictions
-
-
-def _parts(example: Example) -> Iterator[tuple[Example, int]]:
-    """What to score, each with the place of its first word: a tree, or words and their phrase."""
-    if not example.words:  # Scored as the unknown word, which no vocabulary holds as "".
-        yield Example(("",), (UNLABELLED,), ()), 0
-        return
-    if example.children is None and len(example.words) > 1:
-        yield from ((Example((word,)), at) for at, word in enumerate(example.words))
-    yield example, 0

@@ -45,7 +45,9 @@ def score(kind: Kind, params: Params, prepared: Prepared) -> Verdict:
         Verdict(*(np.asarray(a)[positions] for a in _predict(kind.network, params, batch)))
         for batch, positions in prepared.batches
     ]
-    return Verdict(*(np.concatenate(parts)[prepared.order] for parts in zip(*verdicts, strict=True)))
+    return Verdict(
+        *(np.concatenate(parts)[prepared.order] for parts in zip(*verdicts, strict=True))
+    )
 
 
 def _groups(by_length: Sequence[Encoded]) -> Iterator[list[Encoded]]:

@@ -1,5 +1,6 @@
 """Words as matrices: ξ = uᵀ W₁ W₂ … W_p v. Yessenalina and Cardie (2011), equation 2."""
 
+import functools
 import math
 
 import jax
@@ -44,6 +45,13 @@ def project(matrix: Float[Array, "m m"], h: float | Float[Array, ""]) -> Float[A
     return matrix.at[:-1, :-1].set(linear).at[-1].set(0).at[-1, -1].set(1)
 
 
+def times(vector: Float[Array, " m"], matrix: Float[Array, "m m"]) -> Float[Array, " m"]:
+    """vectorᵀ matrix. Small products are written out, which a CPU runs several times as fast."""
+    if len(vector) > 8:
+        return vector @ matrix
+    return functools.reduce(jnp.add, (x * row for x, row in zip(vector, matrix, strict=True)))
+
+
 def prefixes(
     matrices: Float[Array, "length m m"], starts: Bool[Array, " length"]
 ) -> tuple[Float[Array, "length m"], Float[Array, " length"]]:
@@ -52,7 +60,7 @@ def prefixes(
 
     def step(prefix: Array, word: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
         matrix, start = word
-        prefix = jnp.sum(jnp.where(start, u, prefix)[:, None] * matrix, axis=0)
+        prefix = times(jnp.where(start, u, prefix), matrix)
         size = jax.lax.stop_gradient(jnp.abs(prefix).max())
         scale = LARGEST_PREFIX / jnp.maximum(size, LARGEST_PREFIX)
         return scale * prefix, (scale * prefix, scale)
@@ -67,7 +75,9 @@ def scores(products: Float[Array, "lanes length m"], lanes: Lanes) -> Float[Arra
     return products.reshape(-1, m)[lanes.ends] @ v[:, None]
 
 
-def compose(shared: None, rows: Float[Array, "rows m m"], lanes: Lanes) -> Float[Array, "phrases 1"]:
+def compose(
+    shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
+) -> Float[Array, "phrases 1"]:
     """ξ for each phrase."""
     products, _ = jax.vmap(prefixes)(rows[lanes.words], lanes.starts)
     return scores(products, lanes)

@@ -49,7 +49,9 @@ class Network(NamedTuple):
     half_square: Callable[..., Array] = half_square
 
 
-def init(network: Network, key: PRNGKeyArray, dim: int, vocabulary_size: int, levels: int) -> Params:
+def init(
+    network: Network, key: PRNGKeyArray, dim: int, vocabulary_size: int, levels: int
+) -> Params:
     """The parameters that training starts from."""
     width = 1 if network.head.ordinal else levels
     params = network.composition.init(key, dim, vocabulary_size, width)

@@ -28,7 +28,9 @@ def put(states: Any, new: Any, at: Array) -> Any:
     return jax.tree.map(lambda a, b: jax.lax.dynamic_update_slice_in_dim(a, b, at, 0), states, new)
 
 
-def climb(compose_wave: Callable[..., tuple[Any, Any]], leaves: Any, waves: Waves) -> tuple[Any, Any]:
+def climb(
+    compose_wave: Callable[..., tuple[Any, Any]], leaves: Any, waves: Waves
+) -> tuple[Any, Any]:
     """Fills the buffer of nodes.
 
     Args:

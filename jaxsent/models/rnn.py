@@ -20,7 +20,9 @@ def averaging_matrix(key: PRNGKeyArray, d: int) -> Float[Array, "d 2*d"]:
     return jnp.tile(jnp.eye(d, dtype=jnp.float32), 2) / 2 + uniform(key, (d, 2 * d), 0.1 * d**-0.5)
 
 
-def init(key: PRNGKeyArray, d: int, vocabulary_size: int) -> tuple[Float[Array, "words d"], Weights]:
+def init(
+    key: PRNGKeyArray, d: int, vocabulary_size: int
+) -> tuple[Float[Array, "words d"], Weights]:
     """Small uniform word vectors, and weights that average."""
     words_key, matrix_key = jax.random.split(key)
     weights = Weights(averaging_matrix(matrix_key, d), jnp.zeros(d, jnp.float32))

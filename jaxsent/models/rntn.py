@@ -20,7 +20,9 @@ class Weights(NamedTuple):
     bias: Float[Array, " d"]
 
 
-def init(key: PRNGKeyArray, d: int, vocabulary_size: int) -> tuple[Float[Array, "words d"], Weights]:
+def init(
+    key: PRNGKeyArray, d: int, vocabulary_size: int
+) -> tuple[Float[Array, "words d"], Weights]:
     """The RNN's start, with a tensor near zero."""
     rnn_key, tensor_key = jax.random.split(key)
     words, linear = rnn.init(rnn_key, d, vocabulary_size)

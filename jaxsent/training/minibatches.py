@@ -64,7 +64,9 @@ def init(recipe: Recipe, params: Params, key: PRNGKeyArray) -> State:
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def step(recipe: Recipe, state: State, batch: Batch, rates: Rates) -> tuple[State, Float[Array, ""]]:
+def step(
+    recipe: Recipe, state: State, batch: Batch, rates: Rates
+) -> tuple[State, Float[Array, ""]]:
     """One update, and the batch's loss before it."""
     scaling = _SCALINGS[recipe.optimizer]
     key, dropout_key = jax.random.split(state.key)

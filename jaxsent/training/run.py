@@ -89,8 +89,14 @@ def fit(config: Config, corpus: corpora.Corpus, folder: Path | None = None) -> M
             if folder:
                 workdirs.record(folder, kept, history, finished=False)
     except TrainingError as error:
-        outcome = f"{folder} keeps epoch {kept.metrics['epoch']}" if folder and kept else "Nothing was saved"
-        raise TrainingError(f"training stopped in epoch {len(history) + 1}: {error}. {outcome}.") from None
+        outcome = (
+            f"{folder} keeps epoch {kept.metrics['epoch']}"
+            if folder and kept
+            else "Nothing was saved"
+        )
+        raise TrainingError(
+            f"training stopped in epoch {len(history) + 1}: {error}. {outcome}."
+        ) from None
     assert kept is not None
     if folder:
         workdirs.record(folder, kept, history, finished=True)
@@ -114,7 +120,9 @@ def models_by_epoch(config: Config, corpus: corpora.Corpus) -> Iterator[Model]:
             figures = measure(dev, scoring.score(kind, params, prepared))
             metrics |= {f"dev_{name}": value for name, value in figures.items()}
         _log.info("%s", _summary(metrics))
-        yield Model(config, tuple(range(corpus.levels)), vocabulary, params, corpus.checksum, metrics)
+        yield Model(
+            config, tuple(range(corpus.levels)), vocabulary, params, corpus.checksum, metrics
+        )
         started = time.perf_counter()
 
 

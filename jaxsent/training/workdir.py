@@ -31,10 +31,14 @@ def locked(folder: Path) -> Iterator[None]:
 
 def is_finished(folder: Path) -> bool:
     """Whether the folder holds a run that ended well."""
-    return (folder / checkpoint.INDEX).exists() and checkpoint.read_index(folder).get("finished", True)
+    return (folder / checkpoint.INDEX).exists() and checkpoint.read_index(folder).get(
+        "finished", True
+    )
 
 
-def record(folder: Path, model: Model, history: Sequence[Mapping[str, Any]], finished: bool) -> None:
+def record(
+    folder: Path, model: Model, history: Sequence[Mapping[str, Any]], finished: bool
+) -> None:
     """Brings the folder up to date. The checkpoint is rewritten only if it has news."""
     if finished or model.metrics is history[-1]:
         checkpoint.save(model, folder, finished=finished)

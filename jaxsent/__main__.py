@@ -1,0 +1,6 @@
+"""`python -m jaxsent`."""
+
+from jaxsent.cli.main import run
+
+if __name__ == "__main__":
+    run()
