@@ -7,11 +7,13 @@ from jaxsent.config import Config
 from jaxsent.data.predictions import Phrase, Prediction
 from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.evaluation.evaluate import evaluate
+from jaxsent.experiments.reproduce import reproduce
 from jaxsent.gradients.check import gradcheck
 from jaxsent.inference.checkpoint import load
 from jaxsent.inference.model import Model
 from jaxsent.models.kinds import register_cell
 from jaxsent.models.parts import Cell
+from jaxsent.report.document import Report
 from jaxsent.training.flagfiles import configure
 from jaxsent.training.run import train
 
@@ -22,11 +24,13 @@ __all__ = [
     "Model",
     "Phrase",
     "Prediction",
+    "Report",
     "TrainingError",
     "configure",
     "evaluate",
     "gradcheck",
     "load",
     "register_cell",
+    "reproduce",
     "train",
 ]

@@ -43,6 +43,9 @@ class Config:
     dev_data: str = _setting("", "A file of trees to choose the best epoch on.")
     levels: int = _setting(5, "Labels in tree files run from 0 to levels - 1.", least=2, most=1000)
     binary: bool = _setting(False, "Merge the labels into negative and positive; drop neutral.")
+    half_neutral: bool = _setting(
+        False, "With --binary, train on neutral phrases too, as half negative and half positive."
+    )
     lemmatise: bool = _setting(False, "Replace each word by its English lemma.")
     train_on: str = _setting(
         "phrases",
@@ -59,6 +62,7 @@ class Config:
     l2: float = _setting(0.0, "L2 strength on the weights that all words share.")
     l2_words: float = _setting(0.0, "L2 strength on words: λ of the bag of words.")
     l2_tensor: float = _setting(0.0, "L2 strength on the RNTN's tensor.")
+    smoothing: float = _setting(1.0, "Naive Bayes: added to every count.", least=1e-10)
 
     epochs: int = _setting(10, "Passes over the training data.", least=1)
     batch_size: int = _setting(25, "Trees or phrases in a minibatch.", least=1)
@@ -68,11 +72,9 @@ class Config:
     tensor_rate: float = _setting(1.0, "The RNTN tensor's step size, likewise.")
     dropout: float = _setting(0.0, "Dropout on word vectors.", most=0.99)
     output_dropout: float = _setting(0.0, "Dropout on the classifier's input.", most=0.99)
-    word_dropout: float = _setting(0.0, "The chance that any word is hidden.", most=0.99)
     rare_dropout: float = _setting(
         0.25, "α: a word seen n times is hidden with chance α / (α + n), to train the unknown word."
     )
-    root_weight: float = _setting(1.0, "The weight of a tree's root in the loss.")
     averaging: float = _setting(0.0, "Average the weights over about this many recent epochs.")
 
     solver: str = _setting(

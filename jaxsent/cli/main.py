@@ -11,7 +11,7 @@ from types import ModuleType
 from absl import flags
 from tqdm import tqdm
 
-from jaxsent.cli import evaluate, gradcheck, predict, train
+from jaxsent.cli import evaluate, gradcheck, predict, reproduce, train
 from jaxsent.errors import JaxsentError
 from jaxsent.report.tables import printable
 
@@ -20,6 +20,7 @@ COMMANDS: dict[str, ModuleType] = {
     "train": train,
     "evaluate": evaluate,
     "predict": predict,
+    "reproduce": reproduce,
     "gradcheck": gradcheck,
 }
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")

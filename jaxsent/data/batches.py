@@ -1,5 +1,6 @@
 """What trees and phrases have in common once they are packed into arrays of a few shapes."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,21 +25,21 @@ class Batch(NamedTuple):
       rows: the distinct vocabulary rows in use, padded with numbers past the vocabulary's end.
         The layout refers to words by their place in this list.
       layout: `Waves` for trees, `Lanes` for phrases.
-      labels: each output's label; 0 where there is none.
-      weights: each output's weight in the loss; 0 for padding and unlabelled nodes.
+      targets: the weight in the loss of each label of each output; zero for padding and for
+        unlabelled nodes. Prediction needs none.
     """
 
     rows: Int[Tensor, " rows"]
     layout: Any
-    labels: Int[Tensor, " outputs"]
-    weights: Float[Tensor, " outputs"]
+    targets: Float[Tensor, "outputs levels"] | None = None
 
 
 class Packed(NamedTuple):
-    """A batch, and which of its outputs belongs to each of its examples' labels, in order."""
+    """A batch, and which of its `outputs` belongs to each of its examples' labels, in order."""
 
     batch: Batch
     positions: Int[np.ndarray, " nodes"]
+    outputs: int
 
 
 def bucket(size: int, steps: int) -> int:
@@ -63,14 +64,13 @@ def distinct_rows(
     return np.concatenate([distinct, padding]).astype(np.int32), places
 
 
-def labelled_batch(
-    rows: Int[np.ndarray, " rows"],
-    layout: Any,
-    labels: Int[np.ndarray, " nodes"],
-    positions: Int[np.ndarray, " nodes"],
-    outputs: int,
-) -> Packed:
-    """Puts `labels` at `positions` among a layout's outputs."""
-    placed, weights = np.zeros(outputs, np.int32), np.zeros(outputs, np.float32)
-    placed[positions], weights[positions] = np.maximum(labels, 0), labels >= 0
-    return Packed(Batch(rows, layout, placed, weights), positions)
+def with_targets(
+    packed: Packed,
+    examples: Sequence[Encoded],
+    meanings: Float[np.ndarray, "labels levels"],
+) -> Batch:
+    """The batch of `examples`, with row k of `meanings` as the target where the label is k."""
+    labels = np.concatenate([example.labels for example in examples])
+    targets = np.zeros((packed.outputs, meanings.shape[1]), np.float32)
+    targets[packed.positions[labels >= 0]] = meanings[labels[labels >= 0]]
+    return packed.batch._replace(targets=targets)

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterator
 
-from jaxsent.data.examples import MAX_WORDS, UNLABELLED, Example
+from jaxsent.data.examples import MAX_WORDS, UNLABELLED, Example, numbered_tree
 from jaxsent.errors import JaxsentError
 
 # Only ASCII space separates tokens: some of the treebank's words hold a no-break space.
@@ -98,7 +98,7 @@ def _parse_tree(
             labels[node] = _parse_label(bracket.atoms[0], levels)
         stack.pop()
         if not stack:
-            return _number_nodes(words, children, labels)
+            return numbered_tree(words, children, labels)
         stack[-1].nodes.append(node)
     raise _SyntaxError("expected a ')' for this '(' before the input ends", stack[-1].offset)
 
@@ -113,16 +113,6 @@ def _parse_label(token: re.Match[str], levels: int) -> int:
 
 def _unexpected(token: re.Match[str], wanted: str, hint: str = "") -> _SyntaxError:
     return _SyntaxError(f"found {token[0][:40]!r}, expected {wanted}{hint}", token.start())
-
-
-def _number_nodes(words: list[str], children: list[list[int]], labels: dict[int, int]) -> Example:
-    nodes = [*range(len(words)), *(~j for j in range(len(children)))]
-    number = {node: i for i, node in enumerate(nodes)}
-    return Example(
-        tuple(words),
-        tuple(labels.get(node, UNLABELLED) for node in nodes),
-        tuple((number[left], number[right]) for left, right in children),
-    )
 
 
 def format_tree(tree: Example) -> str:

@@ -1,13 +1,15 @@
 """Phrases and trees: the two kinds of example that every model is trained and tested on."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
 UNLABELLED = -1
 MAX_WORDS = 10_000  # In one phrase or tree, at any depth.
+_LONGEST_CHAIN = 32
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -37,6 +39,43 @@ class Example:
             Example(self.words[start:end], (label,))
             for (start, end), label in zip(self.spans(), self.labels, strict=True)
         ]
+
+
+def from_nested(nested: Any) -> Example:
+    """The unlabelled tree of a word or of nested pairs, such as ("not", ("very", "good"))."""
+    words: list[str] = []
+    inner: list[tuple[int, int]] = []  # Inner node j is ~j until the words are counted.
+
+    def visit(part: Any) -> int:
+        if isinstance(part, str):
+            words.append(part)
+            return len(words) - 1
+        inner.append((visit(part[0]), visit(part[1])))
+        return ~(len(inner) - 1)
+
+    visit(nested)
+    return numbered_tree(words, inner, {})
+
+
+def numbered_tree(
+    words: Sequence[str], children: Sequence[Sequence[int]], labels: Mapping[int, int]
+) -> Example:
+    """A tree from nodes that were named before its words were counted: word i, or inner node ~j."""
+    nodes = [*range(len(words)), *(~j for j in range(len(children)))]
+    number = {node: i for i, node in enumerate(nodes)}
+    return Example(
+        tuple(words),
+        tuple(labels.get(node, UNLABELLED) for node in nodes),
+        tuple((number[left], number[right]) for left, right in children),
+    )
+
+
+def right_branching(parts: Sequence[Any]) -> Any:
+    """Nested pairs: a (b (c d)). A long sequence is halved first, so the depth stays small."""
+    if len(parts) == 1:
+        return parts[0]
+    middle = 1 if len(parts) <= _LONGEST_CHAIN else len(parts) // 2
+    return right_branching(parts[:middle]), right_branching(parts[middle:])
 
 
 def all_labels(examples: Sequence[Example]) -> Int[np.ndarray, " nodes"]:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from jaxsent.data import batches
-from jaxsent.data.batches import Encoded, Packed, Tensor
+from jaxsent.data.batches import Batch, Encoded, Packed, Tensor
 from jaxsent.data.examples import Example
 from jaxsent.data.vocabulary import Vocabulary
 
@@ -68,5 +68,4 @@ def pack_phrases(
     ends = np.zeros(outputs, np.int32)
     ends[positions] = firsts + sizes - 1
     layout = Lanes(words.reshape(shape), owners.reshape(shape), starts.reshape(shape), ends)
-    labels = np.concatenate([phrase.labels for phrase in phrases])
-    return batches.labelled_batch(rows, layout, labels, positions, outputs)
+    return Packed(Batch(rows, layout), positions, outputs)

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.data import batches
-from jaxsent.data.batches import Encoded, Packed, Tensor
+from jaxsent.data.batches import Batch, Encoded, Packed, Tensor
 from jaxsent.data.examples import Example
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.errors import JaxsentError
@@ -87,8 +87,7 @@ def pack_trees(trees: Sequence[Encoded], vocabulary_size: int, capacity: int, st
     mentions = np.full(leaves + waves * width, grid.size, np.int32)
     mentions[positions[children]] = 2 * slots[:, None] + np.arange(2)
     layout = Waves(leaf_words, grid.reshape(waves, width, 2), mentions)
-    labels = np.concatenate([tree.labels for tree in trees])
-    return batches.labelled_batch(rows, layout, labels, positions, len(mentions))
+    return Packed(Batch(rows, layout), positions, len(mentions))
 
 
 def _schedule(

@@ -35,6 +35,11 @@ def evaluate(
     corpus = corpora.load(config, [split], data_dir)
     if config.data == model.config.data and corpus.checksum != model.data_checksum:
         _log.warning("%s has changed since this model was trained on it", config.data)
+    return figures_on(model, corpus, split)
+
+
+def figures_on(model: Model, corpus: corpora.Corpus, split: str) -> Metrics:
+    """Measures a model on a corpus that is already read."""
     examples = examples_for(model, corpus, split)
     return measure(examples, verdicts(model, examples))
 

@@ -15,7 +15,7 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array
 from tqdm import tqdm
 
-from jaxsent.data.batches import Batch
+from jaxsent.data.batches import Batch, with_targets
 from jaxsent.data.brackets import parse_trees
 from jaxsent.data.examples import Example, flatten
 from jaxsent.data.vocabulary import Vocabulary
@@ -99,25 +99,27 @@ def _check_kind(name: str, kind: Kind) -> Iterator[Check]:
     for case, trees in cases.items():
         examples = trees if kind.reads_trees else flatten(trees, "nodes")
         capacity = _CAPACITY if kind.reads_trees else 4 * _CAPACITY
-        batch, _ = kind.pack(kind.encode(_VOCABULARY, examples), len(_VOCABULARY), capacity, 1)
+        encoded = kind.encode(_VOCABULARY, examples)
+        packed = kind.pack(encoded, len(_VOCABULARY), capacity, 1)
+        batch = with_targets(packed, encoded, np.eye(_LEVELS))
         local = start._replace(words=network.gather(start.words, batch.rows))
         local = jax.tree.map(lambda a: np.asarray(a) + rng.uniform(-0.7, 0.7, a.shape), local)
         yield from _compare(name, case, _gradients(_loss, kind.network, hand, local, batch))
 
     # The head alone, for its gradient in the score ξ or the logits.
-    labels = np.arange(_LEVELS)
-    shape = (_LEVELS, 1 if kind.network.head.ordinal else _LEVELS)
+    targets = np.vstack([np.eye(_LEVELS), rng.random(_LEVELS)])
+    shape = (len(targets), 1 if kind.network.head.ordinal else _LEVELS)
     for case, size in {"every class": 2, "far scores": 60}.items():
         point = {"head": local.head, "scores": rng.uniform(-size, size, shape)}
-        yield from _compare(name, case, _gradients(_head_loss, kind.network, hand, point, labels))
+        yield from _compare(name, case, _gradients(_head_loss, kind.network, hand, point, targets))
 
 
 def _loss(net: Network, local: Params, batch: Batch) -> Array:
     return network.loss(net, local, batch, _PENALTY)
 
 
-def _head_loss(net: Network, point: dict[str, Any], labels: Array) -> Array:
-    return jax.vmap(net.head.loss, (None, 0, 0))(point["head"], point["scores"], labels).sum()
+def _head_loss(net: Network, point: dict[str, Any], targets: Array) -> Array:
+    return jax.vmap(net.head.loss, (None, 0, 0))(point["head"], point["scores"], targets).sum()
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))

@@ -2,13 +2,16 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds, cuts
 
 
 def ordered_logit(
-    g: Float[Array, ""], thresholds: Thresholds, outputs: Float[Array, "1"], label: Int[Array, ""]
+    g: Float[Array, ""],
+    thresholds: Thresholds,
+    outputs: Float[Array, "1"],
+    target: Float[Array, " levels"],
 ) -> tuple[Thresholds, Float[Array, "1"]]:
     """Yessenalina and Cardie (2011), section 2.2, with A = F(κ_y − ξ) and B = F(κ_{y−1} − ξ).
 
@@ -18,24 +21,35 @@ def ordered_logit(
     The case j = y is 0/0 in the tails, so it is computed as its equal, A − 1 − 1 / (e^τ − 1).
     """
     margins = cuts(thresholds) - outputs[0]
-    a_less_one = -jnp.pad(jax.nn.sigmoid(-margins), (0, 1))[label]
-    b = jnp.pad(jax.nn.sigmoid(margins), (1, 0))[label]
-    kappa0 = a_less_one + b
-    own_gap = a_less_one - 1 / jnp.expm1(jnp.maximum(thresholds.tau, TAU_FLOOR / 2))
-    j = 1 + jnp.arange(len(thresholds.tau))
-    tau = jnp.where(j < label, kappa0, jnp.where(j == label, own_gap, 0))
-    return Thresholds(g * kappa0, g * tau), -g * kappa0[None]
+    a_less_one = -jnp.pad(jax.nn.sigmoid(-margins), (0, 1))  # For each label y.
+    b = jnp.pad(jax.nn.sigmoid(margins), (1, 0))
+    by_label = g * target * (a_less_one + b)
+    own_gap = a_less_one[1:-1] - 1 / jnp.expm1(jnp.maximum(thresholds.tau, TAU_FLOOR / 2))
+    higher_labels = jnp.cumsum(by_label[::-1])[::-1][2:]
+    tau = higher_labels + g * target[1:-1] * own_gap
+    return Thresholds(by_label.sum(), tau), -by_label.sum()[None]
 
 
 def softmax(
     g: Float[Array, ""],
     bias: Float[Array, " levels"],
     outputs: Float[Array, " levels"],
-    label: Int[Array, ""],
+    target: Float[Array, " levels"],
 ) -> tuple[Float[Array, " levels"], Float[Array, " levels"]]:
     """∂L/∂outputs = ∂L/∂bias = softmax(outputs + bias) − target."""
-    target = jax.nn.one_hot(label, len(bias), dtype=bias.dtype)
-    error = g * (jax.nn.softmax(outputs + bias) - target)
+    error = g * (target.sum() * jax.nn.softmax(outputs + bias) - target)
+    return error, error
+
+
+def hinge(
+    g: Float[Array, ""],
+    bias: Float[Array, " levels"],
+    outputs: Float[Array, " levels"],
+    target: Float[Array, " levels"],
+) -> tuple[Float[Array, " levels"], Float[Array, " levels"]]:
+    """∂L/∂f_k = −2 max(0, 1 − f_k) for the label, and 2 max(0, 1 + f_k) for the others."""
+    f, others = outputs + bias, target.sum() - target
+    error = 2 * g * (others * jnp.maximum(0, 1 + f) - target * jnp.maximum(0, 1 - f))
     return error, error
 
 

@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 from jaxsent.data.lanes import Lanes
 from jaxsent.models import matrix_space as model
 from jaxsent.models.network import gather
+from jaxsent.models.vector_average import lengths
 
 
 def bag_of_words(
@@ -16,6 +17,13 @@ def bag_of_words(
 ) -> tuple[None, Float[Array, "rows width"]]:
     """∂L/∂w_j = Σ_i c_ij ∂L/∂ξ_i, with c_ij the count of word j in phrase i (section 2.3)."""
     return None, jnp.zeros_like(rows).at[lanes.words].add(gather(g, lanes.phrases))
+
+
+def vector_average(
+    g: Float[Array, "phrases d"], shared: None, rows: Float[Array, "rows d"], lanes: Lanes
+) -> tuple[None, Float[Array, "rows d"]]:
+    """The bag of words' gradient, with each phrase's share divided by its length."""
+    return bag_of_words(g / lengths(rows, lanes), shared, rows, lanes)
 
 
 def matrix_space_forward(

@@ -9,7 +9,15 @@ from jaxtyping import Array, Float
 
 from jaxsent.data.waves import Waves
 from jaxsent.gradients import cells, heads, phrases, structure
-from jaxsent.models import bag_of_words, matrix_space, network, ordered_logit, softmax
+from jaxsent.models import (
+    bag_of_words,
+    hinge,
+    matrix_space,
+    network,
+    ordered_logit,
+    softmax,
+    vector_average,
+)
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Cell
 
@@ -17,9 +25,11 @@ from jaxsent.models.parts import Cell
 RULES: dict[Callable[..., Any], Callable[..., tuple[Any, ...]]] = {
     ordered_logit.loss: heads.ordered_logit,
     softmax.loss: heads.softmax,
+    hinge.loss: heads.hinge,
     network.linear: heads.linear,
     network.half_square: heads.half_square,
     bag_of_words.compose: phrases.bag_of_words,
+    vector_average.compose: phrases.vector_average,
 }
 # Those whose backward pass reuses the forward pass's work, as the two functions `defvjp` takes.
 PASSES: dict[Callable[..., Any], tuple[Callable[..., Any], Callable[..., Any]]] = {

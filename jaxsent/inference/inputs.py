@@ -4,12 +4,11 @@ import itertools
 from typing import NamedTuple
 
 from jaxsent.data.brackets import parse_trees
-from jaxsent.data.examples import MAX_WORDS, UNLABELLED, Example
+from jaxsent.data.examples import MAX_WORDS, Example, from_nested, right_branching
 from jaxsent.data.text import token_spans
 from jaxsent.errors import JaxsentError
 
 MAX_CHARACTERS = 1_000_000
-_LONGEST_CHAIN = 32
 
 
 class Input(NamedTuple):
@@ -29,7 +28,9 @@ def read_input(line: str, input_format: str, source: str, number: int) -> Input:
         offsets = token_spans(line)
         if len(offsets) > MAX_WORDS:
             raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
-        return Input(line, offsets, _bracket(tuple(line[start:end] for start, end in offsets)))
+        # not (very good): the order in which the matrices act on v. A blank is one unknown word.
+        tokens = [line[start:end] for start, end in offsets] or [""]
+        return Input(line, offsets, from_nested(right_branching(tokens)))
 
     trees = list(parse_trees(line, levels=None, source=source, first_line=number))
     if len(trees) > 1:
@@ -38,22 +39,3 @@ def read_input(line: str, input_format: str, source: str, number: int) -> Input:
     starts = itertools.accumulate((len(word) + 1 for word in words), initial=0)
     offsets = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
     return Input(" ".join(words), offsets, trees[0])
-
-
-def _bracket(words: tuple[str, ...]) -> Example:
-    """The phrases to show of plain text: not (very good), the order in which matrices act on v.
-
-    A long text is halved first, which keeps the total length of its phrases near linear.
-    """
-    children: list[tuple[int, int]] = []
-
-    def node(start: int, end: int) -> int:
-        if end - start == 1:
-            return start
-        middle = start + 1 if end - start <= _LONGEST_CHAIN else (start + end) // 2
-        children.append((node(start, middle), node(middle, end)))
-        return len(words) + len(children) - 1
-
-    if words:
-        node(0, len(words))
-    return Example(words, (UNLABELLED,) * (len(words) + len(children)), tuple(children))

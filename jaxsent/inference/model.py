@@ -83,9 +83,7 @@ def predict_inputs(model: Model, inputs: Sequence[Input]) -> list[Prediction]:
     """One prediction for each input."""
     if not inputs:
         return []
-    # A blank input is scored as one unknown word.
-    trees = [i.tree if i.offsets else Example(("",), children=()) for i in inputs]
-    levels, scores, log_probabilities = verdicts(model, trees)
+    levels, scores, log_probabilities = verdicts(model, [given.tree for given in inputs])
     probabilities = np.exp(log_probabilities.astype(np.float64))
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     results = (
@@ -94,7 +92,7 @@ def predict_inputs(model: Model, inputs: Sequence[Input]) -> list[Prediction]:
     )
 
     predictions = []
-    for (text, offsets, _), tree in zip(inputs, trees, strict=True):
+    for text, offsets, tree in inputs:
         scored = list(itertools.islice(results, len(tree.labels)))
         ranges = [(offsets[i][0], offsets[j - 1][1]) for i, j in tree.spans() if offsets]
         phrases = (Phrase(text[a:b], a, b, *r) for (a, b), r in zip(ranges, scored, strict=False))

@@ -43,7 +43,7 @@ def score(kind: Kind, params: Params, prepared: Prepared) -> Verdict:
     """A verdict for each label of the prepared examples, in order, as NumPy arrays."""
     verdicts = [
         Verdict(*(np.asarray(a)[positions] for a in _predict(kind.network, params, batch)))
-        for batch, positions in prepared.batches
+        for batch, positions, _ in prepared.batches
     ]
     return Verdict(
         *(np.concatenate(parts)[prepared.order] for parts in zip(*verdicts, strict=True))

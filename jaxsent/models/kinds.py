@@ -9,6 +9,7 @@ from jaxsent.data.batches import Encoded, Packed
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,
+    hinge,
     matrix_space,
     mvrnn,
     ordered_logit,
@@ -16,6 +17,7 @@ from jaxsent.models import (
     rnn,
     rntn,
     softmax,
+    vector_average,
 )
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Cell
@@ -29,11 +31,13 @@ class Kind:
       network: its forward functions.
       fit: the name of its entry in `training.run.FITTERS`.
       defaults: the settings in which it differs from `Config`'s defaults.
+      pairs: whether adjacent pairs of words count as words too.
     """
 
     network: Network
     fit: str
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    pairs: bool = False
 
     @property
     def reads_trees(self) -> bool:
@@ -48,9 +52,23 @@ class Kind:
         return waves.pack_trees if self.reads_trees else lanes.pack_phrases
 
 
+# Chosen on the treebank's dev trees. The tensor's 62,500 entries must move far more slowly than
+# the other weights, or the model collapses; the words, each seldom seen, must move faster.
+_TREE_RECIPE = {
+    "epochs": 12,
+    "word_rate": 10.0,
+    "tensor_rate": 0.1,
+    "l2": 1e-3,
+    "l2_words": 1e-3,
+    "l2_tensor": 0.03,
+    "dropout": 0.2,
+    "rare_dropout": 1.0,
+    "averaging": 2.0,
+}
+
+
 def _over_trees(cell: Cell) -> Kind:
-    defaults = {"l2": 1e-3, "l2_words": 1e-3, "l2_tensor": 1e-2}
-    return Kind(Network(recursive.composition(cell), softmax.HEAD), "minibatches", defaults)
+    return Kind(Network(recursive.composition(cell), softmax.HEAD), "minibatches", _TREE_RECIPE)
 
 
 KINDS: dict[str, Kind] = {
@@ -61,6 +79,17 @@ KINDS: dict[str, Kind] = {
         Network(matrix_space.COMPOSITION, ordered_logit.HEAD),
         "algorithm_1",
         {"dim": 3, "l2_words": 1.0},
+    ),
+    "prank": Kind(Network(bag_of_words.COMPOSITION, ordered_logit.HEAD), "prank", {"epochs": 50}),
+    "naive_bayes": Kind(Network(bag_of_words.COMPOSITION, softmax.HEAD), "counts"),
+    "bigram_naive_bayes": Kind(
+        Network(bag_of_words.COMPOSITION, softmax.HEAD), "counts", pairs=True
+    ),
+    "svm": Kind(Network(bag_of_words.COMPOSITION, hinge.HEAD), "lbfgs", {"l2_words": 10.0}),
+    "vector_average": Kind(
+        Network(vector_average.COMPOSITION, softmax.HEAD),
+        "minibatches",
+        {"batch_size": 256, "optimizer": "adam", "learning_rate": 0.003},
     ),
     "rnn": _over_trees(rnn.CELL),
     "mvrnn": _over_trees(mvrnn.CELL),

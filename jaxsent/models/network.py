@@ -97,11 +97,10 @@ def loss(
     dropout: Dropout = Dropout(),  # noqa: B008
     key: PRNGKeyArray | None = None,
 ) -> Float[Array, ""]:
-    """The weighted sum of the outputs' losses, plus L2. No work depends on the vocabulary."""
-    losses = jax.vmap(network.head.loss, (None, 0, 0))(
-        local.head, outputs(network, local, batch, dropout, key), jnp.asarray(batch.labels)
-    )
-    total = jnp.sum(batch.weights.astype(losses.dtype) * losses)
+    """The sum of the outputs' losses, plus L2. No work depends on the vocabulary."""
+    scores = outputs(network, local, batch, dropout, key)
+    targets = jnp.asarray(batch.targets, scores.dtype)
+    total = jax.vmap(network.head.loss, (None, 0, 0))(local.head, scores, targets).sum()
     for rows in jax.tree.leaves(local.words):
         total += penalty.words * network.half_square(rows)
     for weights in jax.tree.leaves((local.shared, local.readout)):

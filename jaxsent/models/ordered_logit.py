@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from jaxsent.models.parts import Head, Verdict
 
@@ -42,10 +42,10 @@ def log_probabilities(thresholds: Thresholds, xi: Float[Array, ""]) -> Float[Arr
 
 
 def loss(
-    thresholds: Thresholds, outputs: Float[Array, "1"], label: Int[Array, ""]
+    thresholds: Thresholds, outputs: Float[Array, "1"], target: Float[Array, " levels"]
 ) -> Float[Array, ""]:
-    """The negative log-likelihood of `label`."""
-    return -log_probabilities(thresholds, outputs[0])[label]
+    """The negative log-likelihood, −Σ_k I(y = k) log P(k), with `target` for the indicator."""
+    return -jnp.sum(target * log_probabilities(thresholds, outputs[0]))
 
 
 def predict(thresholds: Thresholds, outputs: Float[Array, "1"]) -> Verdict:

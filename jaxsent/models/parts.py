@@ -59,7 +59,7 @@ class Head(NamedTuple):
     Attributes:
       ordinal: whether it reads one score and thresholds, or one output for each level.
       init: levels → its parameters.
-      loss: (parameters, outputs, label) → the loss.
+      loss: (parameters, outputs, the weight of each label) → the loss.
       predict: (parameters, outputs) → Verdict.
     """
 

@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from jaxsent.models.parts import Head, Verdict
 
@@ -13,10 +13,10 @@ def init(levels: int) -> Float[Array, " levels"]:
 
 
 def loss(
-    bias: Float[Array, " levels"], outputs: Float[Array, " levels"], label: Int[Array, ""]
+    bias: Float[Array, " levels"], outputs: Float[Array, " levels"], target: Float[Array, " levels"]
 ) -> Float[Array, ""]:
-    """The cross-entropy of `label`."""
-    return -jax.nn.log_softmax(outputs + bias)[label]
+    """The cross-entropy."""
+    return -jnp.sum(target * jax.nn.log_softmax(outputs + bias))
 
 
 def predict(bias: Float[Array, " levels"], outputs: Float[Array, " levels"]) -> Verdict:

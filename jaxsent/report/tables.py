@@ -1,5 +1,7 @@
 """Rows of cells as aligned text or Markdown."""
 
+import html
+import re
 from collections.abc import Sequence
 
 
@@ -15,4 +17,17 @@ def text_table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
         for row in cells
+    )
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """The same table in Markdown. Markup in a cell stays text."""
+    header, *body = ["| " + " | ".join(map(escape_markdown, row)) + " |" for row in rows]
+    return "\n".join([header, "|---" + "|---:" * (len(rows[0]) - 1) + "|", *body])
+
+
+def escape_markdown(text: str) -> str:
+    """Escapes what Markdown, or the HTML and mathematics inside it, would act on."""
+    return re.sub(
+        r"[\\`*\[\]|$~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", html.escape(printable(text), False)
     )

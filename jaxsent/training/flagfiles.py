@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,7 @@ def configure(config: PathLike | Config | None = None, **settings: Any) -> Confi
 def define_flags(values: flags.FlagValues) -> None:
     """Defines a flag for each field of `Config`."""
     for field in dataclasses.fields(Config):
-        text = field.metadata["help"]
-        if choices := list(KINDS) if field.name == "model" else field.metadata["choices"]:
-            text += f" One of {', '.join(choices)}."
+        text = _help(field)
         by_default: dict[Any, list[str]] = {}
         for name, kind in KINDS.items():
             if field.name in kind.defaults:
@@ -56,10 +55,22 @@ def define_flags(values: flags.FlagValues) -> None:
         _DEFINERS[field.type](field.name, field.default, text, flag_values=values)
 
 
+def define_overrides(values: flags.FlagValues, names: Sequence[str]) -> None:
+    """Defines flags for some fields of `Config`, with no default: each config keeps its own."""
+    for field in dataclasses.fields(Config):
+        if field.name in names:
+            _DEFINERS[field.type](field.name, None, _help(field), flag_values=values)
+
+
+def _help(field: dataclasses.Field[Any]) -> str:
+    choices = list(KINDS) if field.name == "model" else field.metadata["choices"]
+    return field.metadata["help"] + (f" One of {', '.join(choices)}." if choices else "")
+
+
 def given_settings(values: flags.FlagValues) -> dict[str, Any]:
     """The fields of `Config` whose flags were given."""
     names = [field.name for field in dataclasses.fields(Config)]
-    return {name: values[name].value for name in names if values[name].present}
+    return {name: values[name].value for name in names if name in values and values[name].present}
 
 
 def format_flagfile(config: Config) -> str:

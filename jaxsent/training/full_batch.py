@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float
 from tqdm import trange
 
-from jaxsent.data.batches import Batch
+from jaxsent.data.batches import Batch, bucket
 from jaxsent.errors import TrainingError
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network
@@ -19,7 +19,7 @@ from jaxsent.models.network import Network, Penalty
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
 from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
-from jaxsent.training.job import Epoch, Job, initial_params, whole_batch
+from jaxsent.training.job import Epoch, Job, initial_params, make_batch
 
 _CONVEX_ITERATIONS = 2000
 # The loss is a sum, so rounding leaves a gradient that grows with the number of examples.
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 def fit_convex(job: Job) -> Iterator[Epoch]:
     """Yields the one optimum."""
-    yield _solve_convex(job, jax.device_put(whole_batch(job)))
+    yield _solve_convex(job, jax.device_put(make_batch(job, job.examples, len(job.examples))))
 
 
 def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
@@ -41,7 +41,7 @@ def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
     word's matrix. `l2_words` acts only on the bag of words that it starts from.
     """
     config = job.config
-    batch = jax.device_put(whole_batch(job))
+    batch = jax.device_put(make_batch(job, job.examples, len(job.examples)))
     params = initial_params(job)
     if config.start == "bag_of_words":
         weights = _solve_convex(job._replace(kind=KINDS["bag_of_words"]), batch).params
@@ -77,7 +77,7 @@ def _solve(job: Job, batch: Batch, params: Params, penalty: Penalty, iterations:
         lower,
         (batch, penalty),
         iterations=iterations,
-        tolerance=_TOLERANCE_PER_EXAMPLE * len(job.examples),
+        tolerance=_TOLERANCE_PER_EXAMPLE * max(bucket(len(job.examples), 4), 100),
         solver=config.solver,
         float64=config.float64,
     )

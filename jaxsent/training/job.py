@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
+from jaxtyping import Float
 
 from jaxsent.config import Config
-from jaxsent.data.batches import Batch, Encoded
+from jaxsent.data.batches import Batch, Encoded, with_targets
 from jaxsent.models import network
 from jaxsent.models.kinds import Kind
 from jaxsent.models.parts import Params
@@ -17,7 +19,11 @@ class Job(NamedTuple):
     kind: Kind
     examples: Sequence[Encoded]
     vocabulary_size: int
-    levels: int
+    meanings: Float[np.ndarray, "labels levels"]  # The target that each label stands for.
+
+    @property
+    def levels(self) -> int:
+        return self.meanings.shape[1]
 
 
 class Epoch(NamedTuple):
@@ -33,6 +39,7 @@ def initial_params(job: Job) -> Params:
     return network.init(job.kind.network, key, job.config.dim, job.vocabulary_size, job.levels)
 
 
-def whole_batch(job: Job) -> Batch:
-    """All the training examples at once."""
-    return job.kind.pack(job.examples, job.vocabulary_size, len(job.examples), 4).batch
+def make_batch(job: Job, examples: Sequence[Encoded], capacity: int) -> Batch:
+    """At most `capacity` training examples, with their targets."""
+    packed = job.kind.pack(examples, job.vocabulary_size, capacity, 4)
+    return with_targets(packed, examples, job.meanings)

@@ -19,8 +19,8 @@ with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "JAXopt is no longer maintained", DeprecationWarning)
     import jaxopt
 
-# A solver aims at a projected gradient of this size, and goes on while the loss still falls.
-_AIM = 1e-5
+# A solver aims this far inside the tolerance, which is only what rounding may leave it with.
+_AIM = 1e-3
 
 
 class Solution(NamedTuple):
@@ -81,7 +81,8 @@ def minimise(
         threadpoolctl.threadpool_limits(1, user_api="blas"),  # Its threads fight with XLA's.
     ):
         data = jax.device_put(data)
-        params, state = _runner(function, solver, iterations)(start, (lower, upper), data)
+        run = _runner(function, solver, iterations, _AIM * tolerance)
+        params, state = run(start, (lower, upper), data)
         params, (loss, gradient) = jax.device_get((params, _value_and_grad(function)(params, data)))
 
     flat, flat_gradient, bounds = (
@@ -105,12 +106,14 @@ def _value_and_grad(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @functools.lru_cache(maxsize=32)
-def _runner(function: Callable[..., Any], solver: str, iterations: int) -> Callable[..., Any]:
+def _runner(
+    function: Callable[..., Any], solver: str, iterations: int, aim: float
+) -> Callable[..., Any]:
     options = {
         "fun": _value_and_grad(function),
         "value_and_grad": True,
         "maxiter": iterations,
-        "tol": _AIM,
+        "tol": aim,
     }
     if solver == "scipy":
         return jaxopt.ScipyBoundedMinimize(

@@ -19,7 +19,7 @@ from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
 from jaxsent.models.network import Dropout, Network, Penalty
 from jaxsent.models.parts import Params
-from jaxsent.training.job import Epoch, Job, initial_params
+from jaxsent.training.job import Epoch, Job, initial_params, make_batch
 
 _SCALINGS = {
     "adagrad": optax.scale_by_rss(initial_accumulator_value=0.1),
@@ -127,7 +127,7 @@ def fit(job: Job) -> Iterator[Epoch]:
         for i, batch in enumerate(progress):
             state, loss = step(recipe, state, batch, rates)
             losses.append(loss)
-            weight += float(batch.weights.sum())
+            weight += float(np.sum(batch.targets))
             if decay and i in averaged_at:
                 mass = decay * mass + 1
                 average = _blend(average, state.params, 1 / mass)
@@ -144,7 +144,7 @@ def _batches(job: Job, epoch: int) -> Iterator[Batch]:
     rng = np.random.default_rng([config.seed, epoch])
     rows = np.concatenate([example.rows for example in job.examples])
     seen = np.bincount(rows)[rows]
-    kept = (1 - config.word_dropout) * seen / (seen + config.rare_dropout)
+    kept = seen / (seen + config.rare_dropout)
     rows = np.where(rng.random(len(rows)) < kept, rows, UNKNOWN)
     ends = np.cumsum([0] + [len(example.rows) for example in job.examples]).tolist()
 
@@ -155,8 +155,5 @@ def _batches(job: Job, epoch: int) -> Iterator[Batch]:
             job.examples[i]._replace(rows=rows[ends[i] : ends[i + 1]])
             for i in order[first : first + capacity]
         ]
-        batch, positions = job.kind.pack(examples, job.vocabulary_size, capacity, 4)
-        roots = positions[np.cumsum([len(example.labels) for example in examples]) - 1]
-        weights = np.array(batch.weights) / capacity
-        weights[roots] *= config.root_weight
-        yield batch._replace(weights=weights)
+        batch = make_batch(job, examples, capacity)
+        yield batch._replace(targets=np.asarray(batch.targets) / capacity)

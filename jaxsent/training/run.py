@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxsent.config import Config
 from jaxsent.data import corpus as corpora
-from jaxsent.data.examples import UNLABELLED, all_labels, flatten
+from jaxsent.data.examples import UNLABELLED, all_labels, flatten, polarities, to_binary
 from jaxsent.data.files import PathLike
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.errors import JaxsentError, TrainingError
@@ -21,7 +21,7 @@ from jaxsent.evaluation.metrics import measure
 from jaxsent.inference import scoring
 from jaxsent.inference.model import Model
 from jaxsent.models.kinds import Kind, find_kind
-from jaxsent.training import full_batch, minibatches
+from jaxsent.training import counting, full_batch, minibatches
 from jaxsent.training import workdir as workdirs
 from jaxsent.training.flagfiles import configure
 from jaxsent.training.job import Epoch, Job
@@ -30,15 +30,24 @@ _log = logging.getLogger(__name__)
 
 
 class Fitter(NamedTuple):
-    """A way of fitting, and whether its best epoch on dev is kept or its last."""
+    """A way of fitting.
+
+    Attributes:
+      epochs: yields the model after each epoch.
+      keeps_best: whether the best epoch on dev is kept, or the last.
+      seeded: whether the seed can change the result.
+    """
 
     epochs: Callable[[Job], Iterator[Epoch]]
     keeps_best: bool
+    seeded: bool = True
 
 
 FITTERS = {
     "minibatches": Fitter(minibatches.fit, keeps_best=True),
-    "lbfgs": Fitter(full_batch.fit_convex, keeps_best=False),
+    "counts": Fitter(counting.fit_naive_bayes, keeps_best=False, seeded=False),
+    "prank": Fitter(counting.fit_prank, keeps_best=True),
+    "lbfgs": Fitter(full_batch.fit_convex, keeps_best=False, seeded=False),
     "algorithm_1": Fitter(full_batch.fit_algorithm_1, keeps_best=False),
 }
 
@@ -106,8 +115,8 @@ def fit(config: Config, corpus: corpora.Corpus, folder: Path | None = None) -> M
 def models_by_epoch(config: Config, corpus: corpora.Corpus) -> Iterator[Model]:
     """Yields the model after each epoch, with its figures on dev."""
     kind = find_kind(config.model)
-    corpus = corpora.binarised(corpus) if config.binary else corpus
     job, vocabulary = _make_job(config, kind, corpus)
+    corpus = corpora.binarised(corpus) if config.binary else corpus
     dev = corpus.splits["dev"]
     prepared = scoring.prepare(kind, vocabulary, dev) if dev else None
 
@@ -128,14 +137,20 @@ def models_by_epoch(config: Config, corpus: corpora.Corpus) -> Iterator[Model]:
 
 def _make_job(config: Config, kind: Kind, corpus: corpora.Corpus) -> tuple[Job, Vocabulary]:
     examples = corpus.splits["train"]
+    meanings = np.eye(corpus.levels)
+    if config.binary and config.half_neutral:
+        sides = polarities(corpus.levels)[:, None]
+        meanings = np.where(sides == UNLABELLED, 0.5, sides == np.arange(2))
+    elif config.binary:
+        examples, meanings = to_binary(examples, corpus.levels), np.eye(2)
     if not kind.reads_trees:
         examples = flatten(examples, config.train_on)
     if len(set(all_labels(examples).tolist()) - {UNLABELLED}) < 2:
         hint = " (for labels that are 0 and 1 already, use --levels=2)" if config.binary else ""
         raise JaxsentError(f"the training part of {config.data} needs two different labels{hint}")
-    vocabulary = Vocabulary(lemmatise=config.lemmatise).fit(examples)
+    vocabulary = Vocabulary(lemmatise=config.lemmatise, pairs=kind.pairs).fit(examples)
     encoded = kind.encode(vocabulary, examples)
-    return Job(config, kind, encoded, len(vocabulary), corpus.levels), vocabulary
+    return Job(config, kind, encoded, len(vocabulary), meanings), vocabulary
 
 
 def _merit(model: Model) -> float:

@@ -1,0 +1,59 @@
+"""Reproduce a paper's table, with its published figures beside ours.
+
+usage: jaxsent reproduce matrix_space|treebank|composition [CHECKPOINT ...] [--workdir=DIR]
+
+  matrix_space  Tables 2 and 3 of Yessenalina and Cardie (2011), on MPQA
+  treebank      the table of Socher et al. (2013), with analyses by length and label
+  composition   "X but Y" and negation, for the checkpoints named or else the treebank's models
+
+Run the same command again to resume. For a quick look:
+
+  jaxsent reproduce matrix_space --folds=2 --seeds=1 --rounds=5 --epochs=20
+  jaxsent reproduce treebank --seeds=1 --rows=naive_bayes,rntn
+"""
+
+import os
+
+import jax
+from absl import flags
+
+from jaxsent.cli import common
+from jaxsent.config import FOLDS
+from jaxsent.experiments.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, reproduce
+from jaxsent.training import flagfiles
+
+TAKES_ARGUMENTS = True
+_MOST_WORKERS = 4  # Each needs about a gigabyte.
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("workdir", DEFAULT_WORKDIR, "Holds the runs and the report.", values)
+    flags.DEFINE_list("rows", None, "Only these rows, separated by commas.", values)
+    flags.DEFINE_integer("folds", FOLDS, "matrix_space: how many folds.", flag_values=values)
+    text = "How many seeds. By default 2 for matrix_space's random start, and otherwise 5."
+    flags.DEFINE_integer("seeds", None, text, flag_values=values)
+    text = f"Processes that train at once. By default one for each core, up to {_MOST_WORKERS}."
+    flags.DEFINE_integer("workers", None, text, flag_values=values)
+    common.define_data_dir(values)
+    common.define_format(values, ("text", "json", "markdown"))
+    flagfiles.define_overrides(values, SETTINGS)
+
+
+def main(values: flags.FlagValues, arguments: list[str]) -> int:
+    if not arguments:
+        raise flags.Error(f"name a table: {', '.join(TABLES)}")
+    # Processes cannot share an accelerator.
+    cores = min(os.cpu_count() or 1, _MOST_WORKERS) if jax.default_backend() == "cpu" else 1
+    report = reproduce(
+        arguments[0],
+        checkpoints=arguments[1:],
+        workdir=values.workdir,
+        rows=values.rows,
+        folds=values.folds,
+        seeds=values.seeds,
+        workers=cores if values.workers is None else values.workers,
+        data_dir=values.data_dir,
+        **flagfiles.given_settings(values),
+    )
+    print(report.render(values.format))
+    return 0

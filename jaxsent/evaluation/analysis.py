@@ -1,0 +1,65 @@
+"""Labels and accuracy by phrase length, confusions, and a model's most extreme phrases."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxsent.data.examples import UNLABELLED, Example, all_labels, root_positions
+from jaxsent.evaluation.metrics import mean
+from jaxsent.models.parts import Verdict
+
+_LENGTHS = {"1": 1, "2": 2, "3": 3, "4-5": 4, "6-10": 6, "11-20": 11, "21+": 21}  # From.
+_NGRAM_LENGTHS = (1, 2, 3, 5, 8)
+_NGRAMS_SHOWN = 5
+
+
+def labels_by_length(examples: Sequence[Example], levels: int) -> dict[str, list[float | None]]:
+    """For each range of lengths, the percentage of phrases that have each label."""
+    gold = all_labels(examples)
+    return {
+        name: [mean(100.0 * (gold == level), chosen) for level in range(levels)]
+        for name, chosen in _by_length(examples).items()
+    }
+
+
+def accuracy_by_length(examples: Sequence[Example], verdict: Verdict) -> dict[str, float | None]:
+    """For each range of lengths, the percentage of phrases that are labelled correctly."""
+    right = 100.0 * (verdict.label == all_labels(examples))
+    return {name: mean(right, chosen) for name, chosen in _by_length(examples).items()}
+
+
+def confusion(examples: Sequence[Example], verdict: Verdict) -> dict[str, list[list[int]]]:
+    """Counts by true label (rows) and predicted label (columns), on all nodes and on roots."""
+    gold, levels = all_labels(examples), verdict.log_probabilities.shape[1]
+
+    def count(nodes: Int[np.ndarray, " chosen"]) -> list[list[int]]:
+        nodes = nodes[gold[nodes] != UNLABELLED]
+        cells = np.bincount(gold[nodes] * levels + verdict.label[nodes], minlength=levels**2)
+        return cells.reshape(levels, levels).tolist()
+
+    return {"all": count(np.arange(len(gold))), "root": count(root_positions(examples))}
+
+
+def extreme_phrases(examples: Sequence[Example], verdict: Verdict) -> dict[str, dict[str, Any]]:
+    """For several lengths, the distinct phrases that score highest and lowest."""
+    phrases = [phrase.words for example in examples for phrase in example.phrases()]
+    ranked: dict[int, dict[str, None]] = {length: {} for length in _NGRAM_LENGTHS}
+    for node in np.argsort(verdict.score, kind="stable").tolist():
+        if len(phrases[node]) in ranked:
+            ranked[len(phrases[node])][" ".join(phrases[node]).lower()] = None
+    return {
+        str(length): {
+            "positive": list(reversed(texts))[:_NGRAMS_SHOWN],
+            "negative": list(texts)[:_NGRAMS_SHOWN],
+        }
+        for length, texts in ranked.items()
+    }
+
+
+def _by_length(examples: Sequence[Example]) -> dict[str, np.ndarray]:
+    lengths = [end - start for example in examples for start, end in example.spans()]
+    group = np.digitize(lengths, list(_LENGTHS.values())) - 1
+    labelled = all_labels(examples) != UNLABELLED
+    return {name: labelled & (group == i) for i, name in enumerate(_LENGTHS)}

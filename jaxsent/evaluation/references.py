@@ -1,0 +1,45 @@
+"""Two rules that learn nothing about composition, to show how much of a score is free."""
+
+import collections
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from jaxsent.data.corpus import Corpus, binarised
+from jaxsent.data.examples import Example, all_labels, flatten
+from jaxsent.evaluation.metrics import Metrics, measure
+from jaxsent.models.parts import Verdict
+
+
+def _always_neutral(train: Sequence[Example], test: Sequence[Example], default: int) -> list[int]:
+    return [default] * len(all_labels(test))
+
+
+def _phrase_lookup(train: Sequence[Example], test: Sequence[Example], default: int) -> list[int]:
+    counts = collections.Counter(flatten(train, "nodes"))
+    known = {phrase.words: phrase.labels[0] for phrase, _ in reversed(counts.most_common())}
+    return [known.get(phrase.words, default) for tree in test for phrase in tree.phrases()]
+
+
+RULES: dict[str, Callable[..., list[int]]] = {
+    "always_neutral": _always_neutral,
+    "phrase_lookup": _phrase_lookup,
+}
+
+
+def measure_rule(name: str, corpus: Corpus) -> Metrics:
+    """A rule's test accuracy. With two classes, the commoner in training stands in for neutral."""
+    two_class = binarised(corpus)
+    labels = all_labels(two_class.splits["train"])
+    commoner = int((labels == 1).sum() >= (labels == 0).sum())
+    figures: Metrics = {}
+    for prefix, data, default in (
+        ("fine", corpus, corpus.levels // 2),
+        ("binary", two_class, commoner),
+    ):
+        guesses = np.array(RULES[name](data.splits["train"], data.splits["test"], default))
+        # Only the order of these stand-ins for log-probabilities counts.
+        verdict = Verdict(guesses, guesses, np.eye(data.levels)[guesses] - 1)
+        measured = measure(data.splits["test"], verdict)
+        figures |= {key: value for key, value in measured.items() if key.startswith(prefix)}
+    return figures

@@ -1,0 +1,30 @@
+"""VecAvg: a phrase is the mean of its words' vectors. Socher et al. (2013)."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxsent.data.lanes import Lanes
+from jaxsent.models import bag_of_words
+from jaxsent.models.parts import Composition, Params
+from jaxsent.models.recursive import uniform
+
+
+def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
+    """Small uniform word vectors, and a classifier."""
+    words_key, readout_key = jax.random.split(key)
+    words = uniform(words_key, (vocabulary_size, dim), 0.01)
+    return Params(words, None, uniform(readout_key, (dim, width), dim**-0.5))
+
+
+def lengths(rows: Float[Array, "rows d"], lanes: Lanes) -> Float[Array, "phrases 1"]:
+    """The number of words in each phrase, and 1 for padding."""
+    return jnp.maximum(bag_of_words.compose(None, jnp.ones_like(rows[:, :1]), lanes), 1)
+
+
+def compose(shared: None, rows: Float[Array, "rows d"], lanes: Lanes) -> Float[Array, "phrases d"]:
+    """Averages the words of each phrase."""
+    return bag_of_words.compose(shared, rows, lanes) / lengths(rows, lanes)
+
+
+COMPOSITION = Composition(init, compose)

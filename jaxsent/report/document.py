@@ -1,0 +1,64 @@
+"""A study's results, as data and as titled tables."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from jaxsent.report.tables import escape_markdown, markdown_table, printable, text_table
+
+
+class Section(NamedTuple):
+    """A table whose first row is its header, and a remark under it."""
+
+    title: str
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """What `jaxsent.reproduce` returns. It prints as text, and a notebook shows its tables.
+
+    Attributes:
+      data: every figure, as `--format=json` prints them.
+    """
+
+    data: Mapping[str, Any]
+    _sections: Sequence[Section] = dataclasses.field(repr=False)
+
+    def render(self, format: str = "text") -> str:
+        """The report as "text", "json" or "markdown"."""
+        if format == "json":
+            return json.dumps(self.data)
+        heading, table, line = {
+            "text": ("", text_table, printable),
+            "markdown": ("### ", markdown_table, escape_markdown),
+        }[format]
+        return "\n\n".join(
+            part
+            for title, rows, note in self._sections
+            for part in (heading + line(title), table(rows), line(note))
+            if part
+        )
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_markdown_(self) -> str:
+        return self.render("markdown")
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    """A figure, or a dash where there is none."""
+    return "-" if value is None else f"{value:.{digits}f}"
+
+
+def figure(row: Mapping[str, Any], metric: str, digits: int = 1) -> str:
+    """A row's mean, then its spread and the published figure if it has them."""
+    spread, paper = row["spread"].get(metric), row.get("paper", {}).get(metric)
+    return (
+        number(row[metric], digits)
+        + ("" if spread is None else f" ± {number(spread, digits)}")
+        + ("" if paper is None else f" ({number(paper, digits)})")
+    )

@@ -1,0 +1,65 @@
+"""The two models that are fitted by counting on the host: naive Bayes and PRank."""
+
+import bisect
+from collections.abc import Iterator
+
+import jax
+import numpy as np
+from tqdm import trange
+
+from jaxsent.data.vocabulary import UNKNOWN
+from jaxsent.errors import JaxsentError
+from jaxsent.models.ordered_logit import Thresholds
+from jaxsent.models.parts import Params
+from jaxsent.training.job import Epoch, Job
+
+_ABSENT_CLASS = 1e-10  # Its count, so that its logarithm is finite.
+
+
+def fit_naive_bayes(job: Job) -> Iterator[Epoch]:
+    """Multinomial naive Bayes: words weigh log P(word | class), and the bias is log P(class)."""
+    targets = job.meanings[np.concatenate([example.labels for example in job.examples])]
+    rows = [example.rows for example in job.examples]
+    counts = np.full((job.vocabulary_size, job.levels), job.config.smoothing)
+    np.add.at(counts, np.concatenate(rows), np.repeat(targets, list(map(len, rows)), axis=0))
+    weights = np.log(counts / np.delete(counts, UNKNOWN, axis=0).sum(axis=0))
+    weights[UNKNOWN] = 0
+    prior = np.maximum(targets.sum(axis=0), _ABSENT_CLASS) / len(targets)
+    yield Epoch(_on_device(Params(weights, head=np.log(prior))), {})
+
+
+def fit_prank(job: Job) -> Iterator[Epoch]:
+    """PRank (Crammer and Singer 2001): a perceptron on word counts, with ordered thresholds b.
+
+    It predicts the first r with w·x < b_r. On a mistake, s_r = +1 for r below the label and −1
+    otherwise, and t_r = s_r where s_r (w·x − b_r) ≤ 0; then w += (Σ t_r) x and b_r −= t_r.
+    """
+    if job.config.binary and job.config.half_neutral:
+        raise JaxsentError("PRank needs one label for each phrase, so it cannot use --half_neutral")
+    examples = [(example.rows.tolist(), int(example.labels[0])) for example in job.examples]
+    weights, cuts = [0] * job.vocabulary_size, [0] * (job.levels - 1)
+    rng = np.random.default_rng(job.config.seed)
+    for _ in trange(job.config.epochs, desc="epoch", leave=False, disable=None):
+        lost = 0
+        for i in rng.permutation(len(examples)).tolist():
+            rows, label = examples[i]
+            score = sum(map(weights.__getitem__, rows))
+            if (predicted := bisect.bisect_right(cuts, score)) == label:
+                continue
+            lost += abs(predicted - label)
+            change = 0
+            for r, cut in enumerate(cuts):
+                sign = 1 if r < label else -1
+                if sign * (score - cut) <= 0:
+                    change += sign
+                    cuts[r] -= sign
+            for row in rows:
+                weights[row] += change
+        # Scores are whole numbers, so half a step down turns PRank's ≥ into the head's >.
+        head = Thresholds(*jax.tree.map(np.asarray, (cuts[0] - 0.5, np.diff(cuts))))
+        params = Params(np.array(weights)[:, None], head=head)
+        yield Epoch(_on_device(params), {"train_loss": lost / len(examples)})
+
+
+def _on_device(params: Params) -> Params:
+    return jax.device_put(jax.tree.map(np.float32, params))

@@ -1,0 +1,117 @@
+import dataclasses
+import json
+import subprocess
+import sys
+
+import pytest
+
+import jaxsent
+from jaxsent.cli.main import COMMANDS
+from tests.samples import trees
+
+
+def test_train_with_no_flags_shows_both_models(cli):
+    result = cli("train")
+    rows = {line.split("  ")[0]: line.split() for line in result.out.splitlines()}
+    assert result.status == 0
+    assert {"good", "not good", "not very good"} <= set(rows)
+    ours, theirs = map(float, result.out.split()[-2:])
+    assert ours < theirs
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_lists_only_a_command_s_own_flags(cli, name):
+    result = cli(name, "--help")
+    assert (result.status, result.err) == (0, "")
+    assert f"usage: jaxsent {name}" in result.out
+    assert ("--learning_rate" in result.out) == (name == "train")
+    assert name in cli("--help").out
+
+
+def test_flags_override_the_config_and_the_fold_is_remembered(cli, mpqa_sample, tmp_path):
+    data_dir = f"--data_dir={mpqa_sample.parent}"
+    flags = "--fold=3", "--l2_words=2", "--config=mpqa_bag_of_words", f"--workdir={tmp_path}"
+    assert cli("train", *flags, data_dir).status == 0
+    model = jaxsent.load(tmp_path)
+    assert (model.config.l2_words, model.config.lemmatise) == (2, True)
+    flags = f"--checkpoint={tmp_path}", "--data=mpqa", "--split=dev", "--format=json"
+    figures = json.loads(cli("evaluate", *flags, data_dir).out)
+    assert figures["log_loss"] == pytest.approx(model.metrics["dev_log_loss"])
+
+
+def test_the_command_and_the_library_agree(cli, phrase_run):
+    result = cli("predict", f"--checkpoint={phrase_run}", "--format=json", "Not bad.")
+    [expected] = jaxsent.load(phrase_run).predict(["Not bad."])
+    assert json.loads(result.out) == json.loads(json.dumps(dataclasses.asdict(expected)))
+
+
+def test_predicted_trees_can_be_read_back(cli, tree_run, phrase_run):
+    result = cli("predict", f"--checkpoint={tree_run}", "--format=trees", "((not) (4 good))")
+    assert result.out == "(1 (2 not) (3 good))\n"
+    result = cli("predict", f"--checkpoint={phrase_run}", "--format=trees", "not (good)")
+    assert trees(result.out)[0].words == ("not", "-LRB-", "good", "-RRB-")
+
+
+def test_a_bad_line_does_not_stop_the_others(cli, phrase_run):
+    stdin = b"\xef\xbb\xbfgood\r\n\r\n" + b"a " * 10_001 + b"\n" + b"a" * 2_500_000 + b"\nbad"
+    result = cli("predict", f"--checkpoint={phrase_run}", "--format=json", "--input=-", stdin=stdin)
+    answers = [json.loads(line) for line in result.out.splitlines()]
+    assert result.status == 1
+    assert [answer.get("text") for answer in answers] == ["good", "", None, None, "bad"]
+    assert "line 3: an input may have at most 10,000 words" in result.err
+    assert "line 4: an input may have at most 1,000,000 characters" in result.err
+
+
+@pytest.mark.parametrize("format", ["text", "json", "trees"])
+def test_terminal_escapes_stay_text(cli, phrase_run, format):
+    result = cli("predict", f"--checkpoint={phrase_run}", f"--format={format}", "good\x1b[2J\x9b")
+    assert "good" in result.out
+    assert not {"\x1b", "\x9b"} & set(result.out)
+
+
+@pytest.mark.parametrize(
+    ("argv", "message"),
+    [
+        ("learn", "no command 'learn'"),
+        ("train --epoch=3", "Did you mean: epochs"),
+        ("train --epochs=many", "--epochs"),
+        ("train --fold=10", "--fold must be a whole number from 0 to 9"),
+        ("train --learning_rate=nan", "--learning_rate must be"),
+        ("train --model=cnn", "no kind of model 'cnn'"),
+        ("train --config=absent", "neither a file nor one of"),
+        ("train --model=rnn", "reads bracketed trees"),
+        ("train --dim=2", "at least 3"),
+        ("train --data=sst --data_dir=absent", "not a folder"),
+        ("train --flagfile=absent", "flagfile"),
+        ("train sst", "unexpected argument"),
+        ("evaluate --data=demo", "--checkpoint"),
+        ("evaluate --data=demo --checkpoint=.", "not a checkpoint"),
+        ("evaluate --checkpoint={trees}", "--data is required"),
+        ("predict --checkpoint={trees} good", "expected '(' to open a bracketed tree"),
+        ("predict --checkpoint={trees} --input_format=text good", "reads bracketed trees"),
+        ("predict --checkpoint={trees} --input=absent", "No such file"),
+        ("reproduce", "name a table"),
+        ("reproduce table_9", "no table 'table_9'"),
+        ("reproduce treebank --rows=cnn", "no row 'cnn'"),
+        ("reproduce matrix_space --folds=11", "--folds must be"),
+        ("reproduce matrix_space", "mpqa.cs.pitt.edu"),
+    ],
+)
+def test_bad_input_gets_one_message(cli, tree_run, tmp_path, monkeypatch, argv, message):
+    monkeypatch.chdir(tmp_path)
+    result = cli(*(argument.format(trees=tree_run) for argument in argv.split()))
+    errors = [line for line in result.err.splitlines() if line.startswith("error: ")]
+    assert result.status != 0
+    assert len(errors) == 1
+    assert message in errors[0]
+
+
+def test_a_closed_pipe_ends_quietly(phrase_run, tmp_path):
+    (tmp_path / "lines").write_text("not very good\n" * 2000)
+    flags = [f"--checkpoint={phrase_run}", f"--input={tmp_path / 'lines'}"]
+    command = [sys.executable, "-m", "jaxsent", "predict", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert b"not very good" in process.stdout.readline()
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+    assert process.returncode == 0

@@ -1,0 +1,89 @@
+import io
+import os
+import socket
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import hypothesis
+import pytest
+
+import jaxsent
+from jaxsent.cli.main import main
+from tests import samples
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=50
+)
+hypothesis.settings.load_profile("seeded")
+
+# Read before `isolated` hides it.
+CORPORA = Path(os.environ["JAXSENT_DATA"]).resolve() if os.environ.get("JAXSENT_DATA") else None
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test sees the user's cache or data, and a download meets a local port that refuses it."""
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        patch.setenv("JAXSENT_SST_URL", f"http://127.0.0.1:{refusing.getsockname()[1]}/trees.zip")
+        patch.setenv("no_proxy", "127.0.0.1")
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("JAXSENT_DATA", raising=False)
+        yield
+
+
+def _corpus_folder(member):
+    if CORPORA is None or not (CORPORA / member).exists():
+        pytest.skip(f"needs {member} in the folder that JAXSENT_DATA names")
+    return CORPORA
+
+
+@pytest.fixture
+def sst_dir():
+    return _corpus_folder("sst/train.txt")
+
+
+@pytest.fixture
+def mpqa_dir():
+    return _corpus_folder("database.mpqa.1.2.tar.gz")
+
+
+@pytest.fixture(scope="session")
+def trees_dir(tmp_path_factory):
+    return samples.write_treebank(tmp_path_factory.mktemp("trees"))
+
+
+@pytest.fixture(scope="session")
+def mpqa_sample(tmp_path_factory):
+    return samples.write_mpqa(tmp_path_factory.mktemp("mpqa") / "database.mpqa.1.2")
+
+
+@pytest.fixture(scope="session")
+def tree_run(tmp_path_factory, trees_dir):
+    folder = tmp_path_factory.mktemp("rntn")
+    jaxsent.train(model="rntn", data=trees_dir, workdir=folder, **samples.SMALL)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def phrase_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("matrix")
+    jaxsent.train(workdir=folder)
+    return folder
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    def run(*argv, stdin=b""):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        return Result(main([str(argument) for argument in argv]), *capsys.readouterr())
+
+    return run

@@ -1,0 +1,106 @@
+import ast
+import json
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxsent
+from jaxsent.data.batches import with_targets
+from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.gradients import cells, check, heads, phrases, structure, wrappers
+from jaxsent.models import matrix_space, network, ordered_logit, rnn
+from jaxsent.models.kinds import KINDS
+from tests.samples import trees
+
+NETWORKS = list({kind.network: name for name, kind in reversed(KINDS.items())}.values())
+
+
+def loss_program(name, gradients):
+    kind, vocabulary = KINDS[name], Vocabulary(("a",))
+    encoded = kind.encode(vocabulary, trees("(1 (2 a) (3 b))"))
+    batch = with_targets(kind.pack(encoded, 2, 4, 1), encoded, np.eye(5))
+    params = network.init(kind.network, jax.random.key(0), 3, 2, 5)
+    net = wrappers.with_gradients(kind.network, gradients)
+    return str(
+        jax.make_jaxpr(network.loss, static_argnums=0)(net, params, batch, network.Penalty())
+    )
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_gradients_match_autodiff_and_differences(name):
+    result = jaxsent.gradcheck(name)
+    assert result["max_relative_error"] < 1e-6
+    cases = {"random", "one word", "repeats", "end classes", "padding", "chains"}
+    assert cases <= {entry["case"] for entry in result["checks"]}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_the_reference_is_plain_and_every_part_has_a_rule(name):
+    assert "custom_vjp" not in loss_program(name, "auto")
+    plain = KINDS[name].network
+    hand = wrappers.with_gradients(plain, "hand")
+    assert isinstance(hand.head.loss, jax.custom_vjp)
+    assert plain.composition.cell in cells.RULES or isinstance(
+        hand.composition.compose, jax.custom_vjp
+    )
+
+
+@pytest.mark.parametrize("module", [cells, heads, phrases, structure])
+def test_the_rules_use_no_autodiff(module):
+    nodes = ast.walk(ast.parse(Path(module.__file__).read_text(encoding="utf-8")))
+    names = {getattr(node, "attr", getattr(node, "id", None)) for node in nodes}
+    assert not names & {"grad", "value_and_grad", "vjp", "jvp", "jacfwd", "jacrev", "linearize"}
+
+
+@pytest.fixture
+def replant():
+    wrappers.with_gradients.cache_clear()
+    yield
+    wrappers.with_gradients.cache_clear()
+
+
+def failures(result):
+    return {c["parameter"] for c in result["checks"] if c["against_autodiff"] > 1e-6} & {
+        c["parameter"] for c in result["checks"] if c["against_differences"] > 1e-6
+    }
+
+
+def test_a_small_error_in_tau_is_caught(replant, monkeypatch, cli):
+    def wrong(*arguments):
+        thresholds, xi = heads.ordered_logit(*arguments)
+        return thresholds._replace(tau=thresholds.tau * 1.0001), xi
+
+    monkeypatch.setitem(wrappers.RULES, ordered_logit.loss, wrong)
+    result = cli("gradcheck", "--model=bag_of_words", "--format=json")
+    assert result.status == 1
+    assert failures(json.loads(result.out)) == {"head.tau"}
+    assert "MISMATCH" in cli("gradcheck", "--model=bag_of_words").out
+
+
+def test_messages_sent_to_the_wrong_child_are_caught(replant, monkeypatch):
+    def wrong(*arguments):
+        weights, left, right = cells.rnn_backward(*arguments)
+        return weights, right, left
+
+    monkeypatch.setitem(cells.RULES, rnn.CELL, structure.CellRule(cells.rnn_forward, wrong))
+    assert failures(jaxsent.gradcheck("rnn")) == {"words", "shared.matrix", "shared.bias"}
+
+
+def test_a_gradient_that_is_not_finite_is_a_mismatch():
+    assert check.relative_error(np.array([np.nan]), np.array([1.0])) > check.TOLERANCE
+
+
+def test_the_matrix_gradient_follows_the_guard_against_overflow():
+    kind = KINDS["matrix_space"]
+    encoded = kind.encode(Vocabulary(("a",)), [trees("(1 a)")[0].phrases()[0]])
+    batch = kind.pack([encoded[0]._replace(rows=np.ones(60, np.int32))], 2, 1, 1).batch
+    rows = 5 * matrix_space.from_weights(jnp.array([0.5, 0.5]), 3)
+    by_hand, automatic = (
+        jax.grad(lambda r, net=net: net.composition.compose(None, r, batch.layout)[0, 0])(rows)
+        for net in (wrappers.with_gradients(kind.network, way) for way in ("hand", "auto"))
+    )
+    assert np.abs(by_hand).max() > 1e6
+    assert check.relative_error(by_hand, automatic) < 1e-5

@@ -1,0 +1,81 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jaxsent
+from jaxsent import JaxsentError
+from jaxsent.inference import checkpoint
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.fixture
+def folder(phrase_run, tmp_path):
+    return shutil.copytree(phrase_run, tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("format-*/*")), ids=lambda p: f"{p.parent.name}/{p.name}"
+)
+def test_models_from_every_format_still_answer_the_same(path):
+    """Never regenerate these: they stand for the models that users have saved."""
+    expected = json.loads((path / "expected.json").read_text())
+    [found] = jaxsent.load(path).predict(expected["input"], input_format="trees")
+    np.testing.assert_allclose([p.score for p in found.phrases], expected["scores"], atol=1e-4)
+
+
+def test_the_current_format_has_saved_samples():
+    assert list(SAVED.glob(f"format-{checkpoint.FORMAT_VERSION}/*/checkpoint.json"))
+
+
+def test_what_a_run_holds(folder):
+    index = json.loads((folder / "checkpoint.json").read_text())
+    assert index["labels"] == [0, 1, 2, 3, 4]
+    assert {"jax", "numpy"} <= set(index["versions"])
+    assert jaxsent.configure(folder / "flags.cfg") == jaxsent.load(folder).config
+    with np.load(next(folder.glob("*.npz")), allow_pickle=False) as arrays:
+        assert {arrays[name].dtype.name for name in arrays} == {"float32"}
+
+
+@pytest.mark.parametrize("name", ["*.npz", "checkpoint.json"])
+def test_a_truncated_file(folder, name):
+    path = next(folder.glob(name))
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(JaxsentError, match="damaged"):
+        jaxsent.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 99}, "upgrade jaxsent"),
+        ({"format_version": None}, "not written by jaxsent"),
+        ({"labels": [0, 1]}, "has shape"),
+        ({"vocabulary": {}}, "'entries' is missing"),
+    ],
+)
+def test_a_foreign_index(folder, change, message):
+    path = folder / "checkpoint.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(JaxsentError, match=message):
+        jaxsent.load(folder)
+
+
+@pytest.mark.parametrize("failing", [1, 2])
+def test_a_full_disk_leaves_the_old_model(folder, tree_run, monkeypatch, failing):
+    before, calls = jaxsent.load(folder).predict("not good"), []
+
+    def fsync(descriptor):
+        calls.append(descriptor)
+        if len(calls) == failing:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(JaxsentError, match="No space left"):
+        checkpoint.save(jaxsent.load(tree_run), folder, finished=True)
+    assert jaxsent.load(folder).predict("not good") == before
+    assert not list(folder.glob("*.partial"))

@@ -1,0 +1,74 @@
+"""Small made-up corpora in the formats of the real ones."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+from jaxsent.data import demo
+from jaxsent.data.brackets import parse_trees
+
+SMALL = {"dim": 8, "epochs": 12, "batch_size": 16}
+_ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, "superb": 4}
+
+
+def trees(text, levels=5):
+    return list(parse_trees(text, levels=levels, source="test"))
+
+
+def _clause(rng):
+    word = rng.choice(list(_ADJECTIVES))
+    label = _ADJECTIVES[word]
+    text = f"({label} {word})"
+    if rng.random() < 0.4:
+        label = (3, 3, 2, 1, 1)[label]
+        text = f"({label} (2 not) {text})"
+    return f"({label} (2 {rng.choice(['plot', 'cast', 'film'])}) ({label} (2 is) {text}))", label
+
+
+def _sentence(rng):
+    text, label = _clause(rng)
+    if rng.random() < 0.3:
+        second, last = _clause(rng)
+        text = f"({last} ({label} {text} (2 but)) {second})"
+    return text
+
+
+def write_treebank(folder):
+    rng = np.random.default_rng(0)
+    for name, count in {"train": 320, "dev": 40, "test": 60}.items():
+        (folder / f"{name}.txt").write_text("".join(_sentence(rng) + "\n" for _ in range(count)))
+    return folder
+
+
+def write_mpqa(folder, documents=12):
+    phrases = demo.splits()["train"][::2]
+    for number in range(documents):
+        text, lines = "", ["# id\tspan\ttype\tname\tattributes"]
+        for phrase in phrases[number::12]:
+            words, label = " ".join(phrase.words), phrase.labels[0]
+            polarity = ("negative", "negative", "neutral", "positive", "positive")[label]
+            intensity = "high" if label in (0, 4) else "medium"
+            lines.append(
+                f"{len(lines)}\t{len(text)},{len(text) + len(words)}\tstring\t"
+                f'GATE_expressive-subjectivity\tpolarity="{polarity}" intensity="{intensity}"'
+            )
+            text += words + ". "
+        write_document(folder, f"day/{number}", text.encode(), "\n".join(lines))
+    return folder
+
+
+def write_document(folder, name, text, annotations):
+    (folder / "docs" / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / "docs" / name).write_bytes(text)
+    (folder / "man_anns" / name).mkdir(parents=True)
+    (folder / "man_anns" / name / "gateman.mpqa.lre.1.2").write_text(annotations)
+
+
+def chain(words):
+    return "(2 " * (words - 1) + "(3 good)" + " (1 bad))" * (words - 1)
+
+
+_labels = st.sampled_from("01234_")
+_leaves = st.builds("({} {})".format, _labels, st.sampled_from(["a", "b", "c", "café", "8\xa01"]))
+bracketed = st.recursive(
+    _leaves, lambda t: st.builds("({} {} {})".format, _labels, t, t), max_leaves=20
+)

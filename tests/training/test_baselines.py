@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
+
+from jaxsent import configure
+from jaxsent.data import demo
+from jaxsent.data.corpus import Corpus
+from jaxsent.data.examples import Example, all_labels
+from jaxsent.inference.model import verdicts
+from jaxsent.training.run import fit
+
+TRAIN = demo.splits()["train"]
+TEST = [*demo.splits()["test"], Example(("unseen", "good", "good"))]
+
+
+def trained(examples=TRAIN, levels=5, **settings):
+    return fit(configure(**settings), Corpus({"train": examples, "dev": []}, levels, ""))
+
+
+def counts(longest):
+    vectoriser = CountVectorizer(token_pattern=r"\S+", ngram_range=(1, longest))
+    train, test = ([" ".join(e.words) for e in part] for part in (TRAIN, TEST))
+    return vectoriser.fit_transform(train), vectoriser.transform(test)
+
+
+@pytest.mark.parametrize(("name", "longest"), [("naive_bayes", 1), ("bigram_naive_bayes", 2)])
+def test_naive_bayes_is_that_of_scikit_learn(name, longest):
+    train, test = counts(longest)
+    expected = MultinomialNB(alpha=0.5).fit(train, all_labels(TRAIN)).predict_log_proba(test)
+    found = verdicts(trained(model=name, smoothing=0.5), TEST).log_probabilities
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_the_svm_is_that_of_scikit_learn():
+    train, _ = counts(1)
+    # Ours leaves the bias free, which a large intercept_scaling comes close to.
+    reference = LinearSVC(C=0.25, intercept_scaling=100, dual=False, tol=1e-10, max_iter=10_000)
+    reference.fit(train, all_labels(TRAIN))
+    params = trained(model="svm", l2_words=4, float64=True).params
+    np.testing.assert_allclose(params.words[1:].T, reference.coef_, atol=2e-3)
+    np.testing.assert_allclose(params.head, reference.intercept_, atol=2e-3)
+
+
+def test_prank_is_the_published_update():
+    x, y = counts(1)[0].toarray(), all_labels(TRAIN)
+    w, b, rng = np.zeros(x.shape[1]), np.zeros(4), np.random.default_rng(0)
+    for _ in range(3):
+        for i in rng.permutation(len(y)):
+            if np.argmax(np.r_[x[i] @ w - b < 0, True]) != y[i]:
+                s = np.where(np.arange(4) < y[i], 1, -1)
+                t = np.where(s * (x[i] @ w - b) <= 0, s, 0)
+                w, b = w + t.sum() * x[i], b - t
+    model = trained(model="prank", epochs=3)
+    np.testing.assert_array_equal(model.params.words[1:, 0], w)
+    np.testing.assert_array_equal(verdicts(model, TRAIN).label, ((x @ w)[:, None] >= b).sum(1))
