@@ -96,7 +96,8 @@ class Config:
             if (wanted := _fault(field, value)) is not None:
                 raise JaxsentError(f"--{field.name} must be {wanted}, not {value!r}")
             # NumPy scalars from a sweep become the plain values that JSON can hold.
-            object.__setattr__(self, field.name, type(field.default)(value))
+            plain: Any = field.type
+            object.__setattr__(self, field.name, plain(value))
 
 
 def _fault(field: dataclasses.Field[Any], value: Any) -> str | None:

@@ -15,7 +15,7 @@ from jaxsent.cli import evaluate, gradcheck, predict, reproduce, train
 from jaxsent.errors import JaxsentError
 from jaxsent.report.tables import printable
 
-# Each has a docstring (its help), TAKES_ARGUMENTS, define_flags(values) and main(values, arguments).
+# Each has its help as its docstring, TAKES_ARGUMENTS, define_flags and main.
 COMMANDS: dict[str, ModuleType] = {
     "train": train,
     "evaluate": evaluate,

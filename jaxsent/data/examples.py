@@ -104,7 +104,7 @@ def to_binary(examples: Sequence[Example], levels: int) -> list[Example]:
 
 
 def flatten(examples: Sequence[Example], unit: str) -> list[Example]:
-    """The labelled `sentences`, distinct `phrases` or `nodes` of trees. Phrases stay as they are."""
+    """The labelled `sentences`, distinct `phrases` or `nodes` of trees. Phrases are all kept."""
     if unit == "sentences":
         phrases = [Example(example.words, example.labels[-1:]) for example in examples]
     else:

@@ -19,11 +19,10 @@ from jaxsent.config import Config
 from jaxsent.data import corpus as corpora
 from jaxsent.data import files
 from jaxsent.errors import JaxsentError, TrainingError
-from jaxsent.evaluation.metrics import Metrics
 from jaxsent.inference import checkpoint
 from jaxsent.inference.model import Model
 from jaxsent.training import run, workdir
-from jaxsent.training.flagfiles import configure, format_flagfile
+from jaxsent.training.flagfiles import configure
 
 _log = logging.getLogger(__name__)
 
@@ -59,7 +58,9 @@ class Study:
 
     def path(self, config: Config) -> Path:
         """The work directory of a run."""
-        identity = format_flagfile(config) + self.corpus(config).checksum
+        # Defaults are left out, so that a release with a new setting finds the same runs.
+        changed = dataclasses.asdict(config).items() - dataclasses.asdict(Config()).items()
+        identity = repr(sorted(changed)) + self.corpus(config).checksum
         return self.folder / f"{config.model}-{files.checksum([identity.encode()])[:12]}"
 
     def load(self, config: Config) -> Model:
@@ -98,7 +99,7 @@ class Study:
                 yield from (f.result() for f in concurrent.futures.as_completed(futures))
             except concurrent.futures.BrokenExecutor:
                 raise JaxsentError(
-                    "a worker was killed, perhaps for want of memory; run again with fewer --workers"
+                    "a worker was killed, perhaps for want of memory; try fewer --workers"
                 ) from None
             finally:  # After an error or an interruption, do not wait for the other runs.
                 for worker in set(multiprocessing.active_children()) - others:
@@ -113,7 +114,7 @@ class Study:
                 raise TrainingError(f"{folder}: {error}") from None
 
 
-def summarise(runs: Sequence[Metrics]) -> dict[str, Any]:
+def summarise(runs: Sequence[Mapping[str, float | None]]) -> dict[str, Any]:
     """Each metric's mean; under "spread", its standard deviation; and under "runs", its values."""
     values = {name: [run[name] for run in runs] for name in runs[0]}
     known = {name: np.array(column) for name, column in values.items() if None not in column}

@@ -39,7 +39,7 @@ def runs(study: Study, row: str, seeds: int, *, binary: bool) -> list[Config]:
 
 
 def reproduce(study: Study, rows: Sequence[str], seeds: int) -> Report:
-    """Trains a five-class and a two-class model for each row and seed, and scores the test trees."""
+    """Trains a five-class and a two-class model for each row and seed, and tests them."""
     corpus = study.corpus(study.config("sst_rntn"))
     pairs = {
         row: list(zip(*(runs(study, row, seeds, binary=b) for b in (False, True)), strict=True))

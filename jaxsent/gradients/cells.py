@@ -1,4 +1,4 @@
-"""The cells' gradients. Throughout, g = ∂L/∂p and δ = g ⊙ (1 − p²); docs/gradients.md derives them."""
+"""The cells' gradients, derived in docs/gradients.md. Here g = ∂L/∂p and δ = g ⊙ (1 − p²)."""
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float

@@ -51,7 +51,7 @@ def backward(rule: CellRule, saved: Any, g: Float[Array, "nodes d"]) -> tuple[An
 
     def received(sent: Any, mentions: Array, own: Array) -> Any:
         (vector, *rest), structure = jax.tree.flatten(take(sent, mentions))
-        return structure.unflatten([vector + own, *rest])
+        return jax.tree.unflatten(structure, [vector + own, *rest])
 
     def step(sent: Any, wave: tuple[Any, ...]) -> tuple[Any, Any]:
         at, mentions, own, *inputs = wave

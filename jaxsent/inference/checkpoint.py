@@ -118,7 +118,7 @@ def _from_index(folder: Path, index: dict[str, Any]) -> Model:
             if array.shape != expected.shape:
                 raise ValueError(f"{name} has shape {array.shape}, not {expected.shape}")
             leaves.append(jnp.asarray(array, expected.dtype))
-    params = jax.tree.structure(template).unflatten(leaves)
+    params = jax.tree.unflatten(jax.tree.structure(template), leaves)
     return Model(config, labels, vocabulary, params, index["data_checksum"], index["metrics"])
 
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from jaxsent.data.batches import Tensor
 from jaxsent.data.lanes import Lanes
 from jaxsent.data.vocabulary import UNKNOWN
 from jaxsent.errors import JaxsentError
@@ -53,12 +54,12 @@ def times(vector: Float[Array, " m"], matrix: Float[Array, "m m"]) -> Float[Arra
 
 
 def prefixes(
-    matrices: Float[Array, "length m m"], starts: Bool[Array, " length"]
+    matrices: Float[Array, "length m m"], starts: Bool[Tensor, " length"]
 ) -> tuple[Float[Array, "length m"], Float[Array, " length"]]:
     """uᵀ W₁ … W_j at each word j of one lane, and the factor that kept it from overflowing."""
     u, _ = boundary_vectors(matrices.shape[-1], matrices.dtype)
 
-    def step(prefix: Array, word: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+    def step(prefix: Array, word: tuple[Array, Tensor]) -> tuple[Array, tuple[Array, Array]]:
         matrix, start = word
         prefix = times(jnp.where(start, u, prefix), matrix)
         size = jax.lax.stop_gradient(jnp.abs(prefix).max())

@@ -115,7 +115,8 @@ def _drop(arrays: Any, rate: float, key: PRNGKeyArray | None, stream: int) -> An
         return arrays
     leaves, structure = jax.tree.flatten(arrays)
     keys = jax.random.split(jax.random.fold_in(key, stream), len(leaves))
-    return structure.unflatten(
-        jnp.where(jax.random.bernoulli(k, 1 - rate, a.shape), a / (1 - rate), 0)
-        for k, a in zip(keys, leaves, strict=True)
+    return jax.tree.map(
+        lambda a, k: jnp.where(jax.random.bernoulli(k, 1 - rate, a.shape), a / (1 - rate), 0),
+        arrays,
+        jax.tree.unflatten(structure, keys),
     )

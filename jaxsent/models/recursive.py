@@ -43,7 +43,7 @@ def climb(
     """
     count, width, _ = waves.children.shape
 
-    def step(nodes: Any, wave: tuple[Array, Array]) -> tuple[Any, Any]:
+    def step(nodes: Any, wave: tuple[Array, Tensor]) -> tuple[Any, Any]:
         at, children = wave
         parents, kept = compose_wave(take(nodes, children[:, 0]), take(nodes, children[:, 1]))
         return put(nodes, parents, at), kept

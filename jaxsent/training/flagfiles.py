@@ -34,6 +34,9 @@ def configure(config: PathLike | Config | None = None, **settings: Any) -> Confi
     known = [field.name for field in dataclasses.fields(Config)]
     if unknown := [name for name in settings if name not in known]:
         raise JaxsentError(f"there is no setting {unknown[0]!r}; there are {', '.join(known)}")
+    demo = {"data": Config.data, "model": Config.model}
+    if config is None and all(settings.get(name, value) == value for name, value in demo.items()):
+        config = "demo_matrix_space"
     if isinstance(config, Config):
         settings = dataclasses.asdict(config) | settings
     elif config is not None:

@@ -16,7 +16,7 @@ from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network
 from jaxsent.models.kinds import KINDS
 from jaxsent.models.network import Network, Penalty
-from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
+from jaxsent.models.ordered_logit import TAU_FLOOR
 from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
 from jaxsent.training.job import Epoch, Job, initial_params, make_batch
@@ -70,7 +70,7 @@ def _solve(job: Job, batch: Batch, params: Params, penalty: Penalty, iterations:
     local = params._replace(words=network.gather(params.words, batch.rows))
     lower = jax.tree.map(lambda _: -np.inf, local)
     if job.kind.network.head.ordinal:
-        lower = lower._replace(head=Thresholds(lower.head.kappa0, np.float64(TAU_FLOOR)))
+        lower = lower._replace(head=lower.head._replace(tau=TAU_FLOOR))
     solution = lbfgs.minimise(
         _objective(with_gradients(job.kind.network, config.gradients)),
         local,

@@ -110,7 +110,8 @@ def test_which_annotations_count(tmp_path):
     annotations = [
         f'1\t3,6\tstring\t{expressive}\tpolarity="neutral" intensity="high"',
         f'2\t3,6\tstring\t{expressive}\tpolarity="negative" intensity="extreme"',
-        f'3\t7,13\tstring\t{direct}\tpolarity="positive" intensity="high" expression-intensity="medium"',
+        f'3\t7,13\tstring\t{direct}\tpolarity="positive" intensity="high" '
+        'expression-intensity="medium"',
         f'4\t14,18\tstring\t{expressive}\tpolarity="positive" intensity="low"',
         f'5\t14,18\tstring\t{expressive}\tpolarity="uncertain-positive" intensity="high"',
     ]
