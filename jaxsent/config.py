@@ -87,7 +87,7 @@ class Config:
         "bag_of_words", "Algorithm 1: the starting point.", choices=("bag_of_words", "random")
     )
     rounds: int = _setting(25, "Algorithm 1: rounds of solving and projecting (T).", least=1)
-    iterations: int = _setting(10, "Algorithm 1: L-BFGS-B iterations in a round.", least=1)
+    iterations: int = _setting(7, "Algorithm 1: L-BFGS-B iterations in a round.", least=1)
     shrink: float = _setting(0.1, "Algorithm 1: singular values go to this power (h).", most=1)
 
     def __post_init__(self) -> None:

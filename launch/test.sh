@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Runs the tests, installing what they need into .venv first. Arguments go to pytest.
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+prepare test
+cd "$root"
+exec "$venv/bin/python" -m pytest --numprocesses=2 --dist=loadfile "$@"
