@@ -40,6 +40,11 @@ def as_json(prediction: Prediction) -> str:
 
 def as_brackets(prediction: Prediction) -> str:
     """The treebank's format, with the predicted labels."""
+    return format_tree(as_tree(prediction))
+
+
+def as_tree(prediction: Prediction) -> Example:
+    """The phrases as the tree that they came from, with their predicted labels."""
     phrases = prediction.phrases
     count = (len(phrases) + 1) // 2
     starting: dict[int, int] = {}  # The longest phrase so far that starts or ends at each offset.
@@ -51,7 +56,7 @@ def as_brackets(prediction: Prediction) -> str:
         starting[phrase.start] = ending[phrase.end] = node
     # A no-break space is part of a word here, and must not become a separator.
     words = tuple(printable(word.text).replace(" ", "\xa0") for word in phrases[:count])
-    return format_tree(Example(words, tuple(p.label for p in phrases), tuple(children)))
+    return Example(words, tuple(p.label for p in phrases), tuple(children))
 
 
 FORMATS: dict[str, Callable[[Prediction], str]] = {
