@@ -33,6 +33,24 @@ class Config:
     model: str = _setting("matrix_space", "The kind of model.")
     seed: int = _setting(0, "Seeds the starting point, shuffling and dropout.", most=2**32 - 1)
     dim: int = _setting(25, "Size of word vectors (d) or word matrices (m).", least=1, most=1024)
+    head: str = _setting(
+        "own",
+        "How a neural model's scores become a label; own is the choice of its paper.",
+        choices=("own", "softmax", "ordered_logit"),
+    )
+    vectors: str = _setting(
+        "",
+        "Pretrained words: a GloVe, word2vec or fastText text file, or the name or folder of a "
+        "Hugging Face encoder.",
+    )
+    hidden: int = _setting(
+        0, "Units between a pretrained vector and its word; with 0 the map is linear.", most=8192
+    )
+    minibatches: bool = _setting(
+        False,
+        "Train matrix_space or bag_of_words with optax, not L-BFGS-B. --vectors and --head=softmax "
+        "imply it.",
+    )
     gradients: str = _setting(
         "hand", "Hand-derived or automatic gradients.", choices=("hand", "auto")
     )
@@ -70,6 +88,7 @@ class Config:
     learning_rate: float = _setting(0.03, "The optimiser's step size.")
     word_rate: float = _setting(1.0, "The words' step size, as a multiple of learning_rate.")
     tensor_rate: float = _setting(1.0, "The RNTN tensor's step size, likewise.")
+    projection_rate: float = _setting(1.0, "The step size of the map from vectors, likewise.")
     dropout: float = _setting(0.0, "Dropout on word vectors.", most=0.99)
     output_dropout: float = _setting(0.0, "Dropout on the classifier's input.", most=0.99)
     rare_dropout: float = _setting(

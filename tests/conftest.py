@@ -27,6 +27,7 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
         patch.setenv("JAXSENT_SST_URL", f"http://127.0.0.1:{refusing.getsockname()[1]}/trees.zip")
+        patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("no_proxy", "127.0.0.1")
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("JAXSENT_DATA", raising=False)
@@ -57,6 +58,11 @@ def trees_dir(tmp_path_factory):
 @pytest.fixture(scope="session")
 def mpqa_sample(tmp_path_factory):
     return samples.write_mpqa(tmp_path_factory.mktemp("mpqa") / "database.mpqa.1.2")
+
+
+@pytest.fixture(scope="session")
+def vectors_file(tmp_path_factory):
+    return samples.write_vectors(tmp_path_factory.mktemp("vectors") / "vectors.txt")
 
 
 @pytest.fixture(scope="session")

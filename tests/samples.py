@@ -63,6 +63,17 @@ def write_document(folder, name, text, annotations):
     (folder / "man_anns" / name / "gateman.mpqa.lre.1.2").write_text(annotations)
 
 
+def write_vectors(path):
+    """Vectors whose first number is a word's sentiment; the rest only tell words apart."""
+    rng = np.random.default_rng(0)
+    alone = [e for part in demo.splits().values() for e in part if len(e.words) == 1]
+    labels = {example.words[0]: example.labels[0] for example in alone} | _ADJECTIVES
+    labels |= dict.fromkeys(["not", "very", "is", "but", "plot", "cast", "film"], 2)
+    rows = ([word, label - 2, *rng.normal(0, 0.1, 3).round(3)] for word, label in labels.items())
+    path.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
 def chain(words):
     return "(2 " * (words - 1) + "(3 good)" + " (1 bad))" * (words - 1)
 

@@ -29,6 +29,7 @@ _MOST_WORKERS = 4  # Each needs about a gigabyte.
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("workdir", DEFAULT_WORKDIR, "Holds the runs and the report.", values)
     flags.DEFINE_list("rows", None, "Only these rows, separated by commas.", values)
+    flags.DEFINE_bool("pretrained", False, "Add the rows that use pretrained vectors.", values)
     flags.DEFINE_integer("folds", FOLDS, "matrix_space: how many folds.", flag_values=values)
     text = "How many seeds. By default 2 for matrix_space's random start, and otherwise 5."
     flags.DEFINE_integer("seeds", None, text, flag_values=values)
@@ -49,6 +50,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         checkpoints=arguments[1:],
         workdir=values.workdir,
         rows=values.rows,
+        pretrained=values.pretrained,
         folds=values.folds,
         seeds=values.seeds,
         workers=cores if values.workers is None else values.workers,

@@ -27,11 +27,13 @@ class Batch(NamedTuple):
       layout: `Waves` for trees, `Lanes` for phrases.
       targets: the weight in the loss of each label of each output; zero for padding and for
         unlabelled nodes. Prediction needs none.
+      vectors: the pretrained vector of each of `rows`, if the model has them.
     """
 
     rows: Int[Tensor, " rows"]
     layout: Any
     targets: Float[Tensor, "outputs levels"] | None = None
+    vectors: Float[Tensor, "rows size"] | None = None
 
 
 class Packed(NamedTuple):
@@ -74,3 +76,10 @@ def with_targets(
     targets = np.zeros((packed.outputs, meanings.shape[1]), np.float32)
     targets[packed.positions[labels >= 0]] = meanings[labels[labels >= 0]]
     return packed.batch._replace(targets=targets)
+
+
+def with_vectors(batch: Batch, table: Float[np.ndarray, "words size"] | None) -> Batch:
+    """The batch with its rows of `table`, if there is one."""
+    return (
+        batch if table is None else batch._replace(vectors=table.take(batch.rows, 0, mode="clip"))
+    )

@@ -2,12 +2,15 @@
 
 import contextlib
 import hashlib
+import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import platformdirs
+from jaxtyping import UInt8
 
 from jaxsent.errors import JaxsentError
 
@@ -60,3 +63,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise JaxsentError(f"cannot write {path}: {error.strerror}") from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def to_bytes(words: Sequence[str]) -> UInt8[np.ndarray, " bytes"]:
+    """Words as an array for an npz file. NumPy's own strings are all padded to the longest."""
+    return np.frombuffer(json.dumps(words).encode(), np.uint8)
+
+
+def from_bytes(array: UInt8[np.ndarray, " bytes"]) -> list[str]:
+    """Undoes `to_bytes`."""
+    return json.loads(array.tobytes())

@@ -44,6 +44,11 @@ class Vocabulary:
         entries = {form for example in examples for form in self._forms(example.words)}
         return dataclasses.replace(self, entries=tuple(sorted(entries)))
 
+    def extended(self, examples: Iterable[Example]) -> "Vocabulary":
+        """This vocabulary, and after it those entries of `examples` that it lacks."""
+        unseen = (entry for entry in self.fit(examples).entries if entry not in self._rows)
+        return dataclasses.replace(self, entries=(*self.entries, *unseen))
+
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """The rows of a phrase. An empty phrase is one unknown word."""
         rows = [self._rows.get(form, UNKNOWN) for form in self._forms(words)]

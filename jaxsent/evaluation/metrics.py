@@ -15,9 +15,10 @@ def measure(examples: Sequence[Example], verdict: Verdict) -> Metrics:
     """Compares a verdict for each of the examples' labels with that label.
 
     Returns:
-      `count`, `accuracy`, `ranking_loss` and `log_loss` of the whole examples that have a label;
-      and for trees `fine_all`, `fine_root`, `binary_all` and `binary_root`. Accuracies are
-      percentages. A figure that has nothing to count is None, as `fine_*` is with two levels.
+      `count`, `accuracy`, `ranking_loss`, `log_loss` and `calibration_error` of the whole
+      examples that have a label; and for trees `fine_all`, `fine_root`, `binary_all` and
+      `binary_root`. Accuracies are percentages. A figure that has nothing to count is None, as
+      `fine_*` is with two levels.
     """
     gold = all_labels(examples)
     levels = verdict.log_probabilities.shape[1]
@@ -25,11 +26,15 @@ def measure(examples: Sequence[Example], verdict: Verdict) -> Metrics:
     roots = np.zeros(len(gold), bool)
     roots[root_positions(examples)] = True
     right = 100.0 * (verdict.label == gold)
+    confidence = 100 * np.exp(verdict.log_probabilities[np.arange(len(gold)), verdict.label])
     metrics: Metrics = {
         "count": int((roots & labelled).sum()),
         "accuracy": mean(right, roots & labelled),
         "ranking_loss": mean(np.abs(verdict.label - gold), roots & labelled),
         "log_loss": mean(-verdict.log_probabilities[np.arange(len(gold)), gold], roots & labelled),
+        "calibration_error": _calibration_error(
+            confidence[roots & labelled], right[roots & labelled]
+        ),
     }
     if all(example.children is None for example in examples):
         return metrics
@@ -44,6 +49,14 @@ def measure(examples: Sequence[Example], verdict: Verdict) -> Metrics:
         "binary_all": mean(right_side, polar),
         "binary_root": mean(right_side, polar & roots),
     }
+
+
+def _calibration_error(
+    confidence: Float[np.ndarray, " n"], right: Float[np.ndarray, " n"]
+) -> float | None:
+    """The mean gap between confidence and accuracy, in points, over ten bins of confidence."""
+    gaps = np.bincount(np.digitize(confidence, range(10, 100, 10)), confidence - right)
+    return float(np.abs(gaps).sum() / len(right)) if len(right) else None
 
 
 def is_positive(log_probabilities: Float[np.ndarray, "nodes levels"]) -> Bool[np.ndarray, " nodes"]:

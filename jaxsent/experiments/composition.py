@@ -9,7 +9,8 @@ from jaxsent.evaluation import probes
 from jaxsent.experiments import treebank
 from jaxsent.experiments.study import Study, summarise
 from jaxsent.inference.checkpoint import load
-from jaxsent.report.document import Report, Section, figure
+from jaxsent.inference.model import Model
+from jaxsent.report.document import Report, Section, figure, marked, marks
 
 ROWS = tuple(treebank.PAPER)
 
@@ -21,24 +22,34 @@ def reproduce(
     models = {os.fspath(path): load(path) for path in checkpoints}
     corpus = study.corpus(study.config("sst_rntn"))
     cases = probes.find_cases(corpus.splits["test"], corpus.levels)
-    results = {name: [probes.probe(model, cases, corpus.levels)] for name, model in models.items()}
+
+    def summary(group: Sequence[Model]) -> dict[str, Any]:
+        figures = [probes.probe(model, cases, corpus.levels) for model in group]
+        return summarise(figures) | {"vectors": group[0].config.vectors}
+
+    results = {name: summary([model]) for name, model in models.items()}
     if not checkpoints:
         runs = {row: treebank.runs(study, row, seeds, binary=False) for row in rows}
         study.train([config for configs in runs.values() for config in configs], "composition")
         for row, configs in runs.items():
-            results[row] = [probes.probe(study.load(c), cases, corpus.levels) for c in configs]
+            results[row] = summary([study.load(config) for config in configs])
 
     data: dict[str, Any] = {
         "counts": {name: len(found.nodes) for name, found in cases.items()},
-        "rows": {name: summarise(figures) for name, figures in results.items()},
+        "rows": results,
     }
     table = [
         ["model", *cases],
         ["(cases)", *map(str, data["counts"].values())],
-        *([name, *(figure(row, case) for case in cases)] for name, row in data["rows"].items()),
+        *(
+            [marked(name, row), *(figure(row, case) for case in cases)]
+            for name, row in data["rows"].items()
+        ),
     ]
     note = (
         "The treebank_ columns and but come from the test trees. The other two are model-labelled "
         "pairs of sentences. None is the paper's own set."
     )
-    return Report(data, [Section("Composition probes: cases right (%)", table, note)])
+    return Report(
+        data, [Section("Composition probes: cases right (%)", table, note + marks(results))]
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from jaxsent.config import Config
 from jaxsent.evaluation.evaluate import figures_on
 from jaxsent.experiments.study import Study, summarise
-from jaxsent.report.document import Report, Section, figure, number
+from jaxsent.report.document import Report, Section, figure, marked, marks, number
 
 PAPER = {
     "prank": 0.7808,
@@ -18,6 +18,9 @@ PAPER = {
 }
 BASELINES = ("bag_of_words", "bag_of_words_by_ranking_loss")
 ROWS = (*PAPER, BASELINES[1])
+PRETRAINED = ("bag_of_words_vectors", "matrix_space_vectors")
+# Each model, and those that it is held against.
+COMPARISONS = {"matrix_space": BASELINES, "matrix_space_vectors": PRETRAINED[:1]}
 
 LAMBDAS = tuple(10.0**power for power in range(-4, 5))
 SHRINKS = (0.1, 0.5, 0.9)
@@ -60,7 +63,8 @@ def reproduce(study: Study, rows: Sequence[str], folds: int, seeds: int) -> Repo
             chosen[row] = min(grids[row], key=lambda grid: _validation(study, grid, metric))
 
     bags = [on_folds("mpqa_bag_of_words", l2_words=strength) for strength in LAMBDAS]
-    grids |= dict.fromkeys(BASELINES, bags) | {"prank": [on_folds("mpqa_prank")]}
+    grids |= dict.fromkeys(BASELINES, bags)
+    grids |= {row: [on_folds(f"mpqa_{row}")] for row in rows if row in ("prank", *PRETRAINED)}
     if {*BASELINES, "matrix_space"} & set(rows):
         choose(dict(zip(BASELINES, ("log_loss", "ranking_loss"), strict=True)))
         strength = chosen["bag_of_words"][0].l2_words
@@ -79,9 +83,10 @@ def reproduce(study: Study, rows: Sequence[str], folds: int, seeds: int) -> Repo
     for row in rows:
         data["rows"][row] = _row(study, chosen[row], grids[row], PAPER.get(row))
     data["comparisons"] = {
-        row: _compare(data["rows"]["matrix_space"], data["rows"][row])
-        for row in BASELINES
-        if {row, "matrix_space"} <= set(rows)
+        row: {"model": ours} | _compare(data["rows"][ours], data["rows"][row])
+        for ours, baselines in COMPARISONS.items()
+        for row in baselines
+        if {row, ours} <= set(rows)
     }
     data["phrases"], data["orderings"] = {}, {}
     for column, row in enumerate(("matrix_space", "bag_of_words")):
@@ -106,6 +111,7 @@ def _row(
     metrics = ("ranking_loss", "log_loss")
     return summarise([{m: test[m] for m in ("ranking_loss", "accuracy")} for test in tests]) | {
         "paper": {"ranking_loss": paper},
+        "vectors": best[0].vectors,
         "settings": swept(best),
         "validation": [swept(c) | {m: _validation(study, c, m) for m in metrics} for c in grid],
     }
@@ -137,17 +143,24 @@ def _sections(data: dict[str, Any]) -> list[Section]:
     folds = data["folds"]
     results = [["model", "ranking loss", "chosen on validation"]] + [
         [
-            name,
+            marked(name, row),
             figure(row, "ranking_loss", 4),
             " ".join(f"{k}={v:g}" for k, v in row["settings"].items()),
         ]
         for name, row in data["rows"].items()
     ]
     note = "Mean ± standard deviation over the folds, with the paper's figure in brackets."
-    sections = [Section(f"Table 2: ranking loss on {folds} test folds", results, note)]
+    sections = [
+        Section(f"Table 2: ranking loss on {folds} test folds", results, note + marks(data["rows"]))
+    ]
     if data["comparisons"]:
-        gains = [["matrix_space against", "gain", "folds won", "p"]] + [
-            [name, number(c["gain"], 4), str(c["folds_won"]), number(c["p_value"], 5)]
+        gains = [["models", "gain", "folds won", "p"]] + [
+            [
+                f"{c['model']} against {name}",
+                number(c["gain"], 4),
+                str(c["folds_won"]),
+                number(c["p_value"], 5),
+            ]
             for name, c in data["comparisons"].items()
         ]
         sections.append(Section("Paired t-test", gains, "The paper's gain is 0.0290, p < 0.001."))

@@ -1,6 +1,5 @@
 """One call for each of the papers' tables."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,14 @@ TABLES = {
 }
 # The fields of `Config` that may be set for every run of a table.
 SETTINGS = (
-    *("data", "dim", "epochs", "gradients"),
+    *("data", "dim", "epochs", "gradients", "vectors"),
     *("neutral", "fold_by", "rounds", "iterations", "solver", "float64"),
 )
+PRETRAINED = {
+    "matrix_space": matrix_space.PRETRAINED,
+    "treebank": treebank.PRETRAINED,
+    "composition": treebank.PRETRAINED,
+}
 DEFAULT_WORKDIR = "runs/reproduce"
 
 
@@ -30,6 +34,7 @@ def reproduce(
     *,
     workdir: files.PathLike = DEFAULT_WORKDIR,
     rows: Sequence[str] | None = None,
+    pretrained: bool = False,
     folds: int = FOLDS,
     seeds: int | None = None,
     checkpoints: Sequence[files.PathLike] = (),
@@ -42,18 +47,22 @@ def reproduce(
     Args:
       table: "matrix_space", "treebank" or "composition".
       workdir: holds the runs, and the report as TABLE.txt, TABLE.json and TABLE.md.
-      rows: which of the table's rows; by default all.
+      rows: which of the table's rows; by default all of the paper's.
+      pretrained: adds the rows that use pretrained vectors.
       folds: for matrix_space, how many of the ten folds.
       seeds: how many seeds; by default two for matrix_space's random start, and otherwise five.
       checkpoints: for composition, saved models to probe in place of the rows.
       workers: processes that train at once. With more than one, a script needs a `__main__` guard.
       data_dir: where named corpora are kept.
-      **settings: data, dim, epochs, gradients, neutral, fold_by, rounds, iterations, solver or
-        float64, for every run.
+      **settings: data, dim, epochs, gradients, vectors, neutral, fold_by, rounds, iterations,
+        solver or float64, for every run.
     """
     if table not in TABLES:
         raise JaxsentError(f"there is no table {table!r}; the tables are {', '.join(TABLES)}")
-    for noun, given, known in ("row", rows or (), TABLES[table]), ("setting", settings, SETTINGS):
+    for noun, given, known in (
+        ("row", rows or (), (*TABLES[table], *PRETRAINED[table])),
+        ("setting", settings, SETTINGS),
+    ):
         if unknown := [name for name in given if name not in known]:
             raise JaxsentError(f"{table} has no {noun} {unknown[0]!r}; it has {', '.join(known)}")
     seeds = seeds if seeds is not None else 2 if table == "matrix_space" else 5
@@ -61,12 +70,11 @@ def reproduce(
         raise JaxsentError(
             f"--folds must be from 1 to {FOLDS}, and --seeds and --workers at least 1"
         )
-    if checkpoints and (table != "composition" or rows):
+    if checkpoints and (table != "composition" or rows or pretrained):
         raise JaxsentError("checkpoints take the place of --rows, and only for composition")
 
-    settings = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
     study = Study(Path(workdir).expanduser(), data_dir, settings, workers)
-    rows = list(dict.fromkeys(rows or TABLES[table]))
+    rows = list(dict.fromkeys([*(rows or TABLES[table]), *PRETRAINED[table] * pretrained]))
     if table == "matrix_space":
         report = matrix_space.reproduce(study, rows, folds, seeds)
     elif table == "treebank":

@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import logging
+import logging.handlers
 import multiprocessing
 import os
 import signal
@@ -44,7 +45,10 @@ class Study:
 
     def config(self, name: str, **settings: Any) -> Config:
         """A shipped config, under the study's settings and then these."""
-        return configure(name, **{**self.settings, **settings})
+        shared = dict(self.settings)
+        if not configure(name).vectors:  # Other vectors are only for the rows that have some.
+            shared.pop("vectors", None)
+        return configure(name, **shared | settings)
 
     def corpus(self, config: Config) -> corpora.Corpus:
         """All three splits of the config's data, read once."""
@@ -96,7 +100,10 @@ class Study:
         ) as pool:
             futures = [pool.submit(_train_in_worker, config) for config in configs]
             try:
-                yield from (f.result() for f in concurrent.futures.as_completed(futures))
+                for future in concurrent.futures.as_completed(futures):
+                    for warning in future.result():
+                        _log.warning("%s", warning)
+                    yield
             except concurrent.futures.BrokenExecutor:
                 raise JaxsentError(
                     "a worker was killed, perhaps for want of memory; try fewer --workers"
@@ -154,5 +161,12 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _train_in_worker(config: Config) -> None:
-    _worker_study._train_one(config)
+def _train_in_worker(config: Config) -> list[str]:
+    """Returns the run's warnings, such as that of a stalled solver."""
+    log, kept = logging.getLogger("jaxsent.training"), logging.handlers.BufferingHandler(10**6)
+    log.addHandler(kept)
+    try:
+        _worker_study._train_one(config)
+    finally:
+        log.removeHandler(kept)
+    return [f"{_worker_study.path(config)}: {record.getMessage()}" for record in kept.buffer]

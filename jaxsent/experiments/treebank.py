@@ -1,5 +1,6 @@
 """The treebank table of Socher et al. (2013), and the analyses around it."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +13,9 @@ from jaxsent.evaluation.evaluate import examples_for, figures_on
 from jaxsent.evaluation.metrics import measure
 from jaxsent.experiments.study import Study, summarise
 from jaxsent.inference.model import verdicts
-from jaxsent.models.kinds import find_kind
-from jaxsent.report.document import Report, Section, figure, number
+from jaxsent.models.kinds import kind_for
+from jaxsent.report.document import Report, Section, figure, marked, marks, number
+from jaxsent.training.flagfiles import shipped_configs
 from jaxsent.training.run import FITTERS
 
 METRICS = ("fine_all", "fine_root", "binary_all", "binary_root")
@@ -28,13 +30,23 @@ PAPER = {
     "rntn": (80.7, 45.7, 87.6, 85.4),
 }
 ROWS = (*references.RULES, *PAPER)
+PRETRAINED = (
+    "matrix_space_vectors",
+    "matrix_space_vectors_softmax",
+    "rntn_vectors_ordinal",
+    "rntn_vectors",
+    "tree_lstm_ordinal",
+    "tree_lstm",
+)
 
 
 def runs(study: Study, row: str, seeds: int, *, binary: bool) -> list[Config]:
     """A row's runs: one for each seed, unless its fitting draws no random numbers."""
     name = f"sst_{row}_binary" if binary else f"sst_{row}"
+    if name not in shipped_configs():  # With two classes the heads are the same model.
+        return []
     config = study.config(name)
-    count = seeds if FITTERS[find_kind(config.model).fit].seeded else 1
+    count = seeds if FITTERS[kind_for(config).fit].seeded else 1
     return [study.config(name, seed=seed) for seed in range(count)]
 
 
@@ -42,11 +54,13 @@ def reproduce(study: Study, rows: Sequence[str], seeds: int) -> Report:
     """Trains a five-class and a two-class model for each row and seed, and tests them."""
     corpus = study.corpus(study.config("sst_rntn"))
     pairs = {
-        row: list(zip(*(runs(study, row, seeds, binary=b) for b in (False, True)), strict=True))
+        row: [runs(study, row, seeds, binary=binary) for binary in (False, True)]
         for row in rows
         if row not in references.RULES
     }
-    study.train([config for row in pairs.values() for pair in row for config in pair], "treebank")
+    study.train(
+        [config for row in pairs.values() for configs in row for config in configs], "treebank"
+    )
 
     data: dict[str, Any] = {
         "seeds": seeds,
@@ -58,35 +72,36 @@ def reproduce(study: Study, rows: Sequence[str], seeds: int) -> Report:
         if row in references.RULES:
             data["rows"][row] = summarise([references.measure_rule(row, corpus)])
         else:
-            data["rows"][row], data["models"][row] = _score(study, corpus, pairs[row])
+            data["rows"][row], data["models"][row] = _score(study, corpus, *pairs[row])
             data["rows"][row]["paper"] = dict(zip(METRICS, PAPER.get(row, ()), strict=False))
     return Report(data, _sections(data))
 
 
 def _score(
-    study: Study, corpus: Corpus, pairs: Sequence[Sequence[Config]]
+    study: Study, corpus: Corpus, five_class: Sequence[Config], two_class: Sequence[Config]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A row of the table, and the analyses of its five-class models."""
     figures, by_length, confusions = [], [], []
-    for five_class, two_class in pairs:
-        model = study.load(five_class)
+    for config, twin in itertools.zip_longest(five_class, two_class):
+        model = study.load(config)
         trees = examples_for(model, corpus, "test")
         verdict = verdicts(model, trees)
-        fine, binary = measure(trees, verdict), figures_on(study.load(two_class), corpus, "test")
+        fine = measure(trees, verdict)
+        binary = figures_on(study.load(twin), corpus, "test") if twin else {}
         figures.append(
-            {m: fine[m] for m in METRICS[:2]}
-            | {m: binary[m] for m in METRICS[2:]}
+            {m: fine[m] for m in (*METRICS[:2], "ranking_loss", "calibration_error")}
+            | {m: binary.get(m) for m in METRICS[2:]}
             | {f"five_class_{m}": fine[m] for m in METRICS[2:]}
         )
         by_length.append(analysis.accuracy_by_length(trees, verdict))
         confusions.append(analysis.confusion(trees, verdict))
     dev = corpus.splits["dev"]
-    return summarise(figures), {
+    return summarise(figures) | {"vectors": five_class[0].vectors}, {
         "accuracy_by_length": summarise(by_length),
         "confusion": {
             k: np.sum([c[k] for c in confusions], axis=0).tolist() for k in confusions[0]
         },
-        "extreme_phrases": analysis.extreme_phrases(dev, verdicts(study.load(pairs[0][0]), dev)),
+        "extreme_phrases": analysis.extreme_phrases(dev, verdicts(study.load(five_class[0]), dev)),
     }
 
 
@@ -98,10 +113,11 @@ def _sections(data: dict[str, Any]) -> list[Section]:
             "Accuracy on the test trees",
             [
                 ["model", *METRICS],
-                *([n, *(figure(r, m) for m in METRICS)] for n, r in rows.items()),
+                *([marked(n, r), *(figure(r, m) for m in METRICS)] for n, r in rows.items()),
             ],
             f"Mean ± standard deviation over {data['seeds']} seeds, with the paper's figure in "
-            "brackets. Binary figures leave out neutral nodes and come from a two-class model.",
+            "brackets. Binary figures leave out neutral nodes and come from a two-class model."
+            + marks(rows),
         ),
         Section(
             "Labels by phrase length in the training trees (%)",
@@ -111,19 +127,25 @@ def _sections(data: dict[str, Any]) -> list[Section]:
     if not models:
         return sections
 
-    derived = [f"five_class_{m}" for m in METRICS[2:]]
+    digits = {f"five_class_{m}": 1 for m in METRICS[2:]} | {
+        "ranking_loss": 3,
+        "calibration_error": 1,
+    }
     by_length = {name: model["accuracy_by_length"] for name, model in models.items()}
     name, model = list(models.items())[-1]
     extremes = model["extreme_phrases"]
     return [
         *sections,
         Section(
-            "Binary accuracy of the five-class models",
+            "More figures of the five-class models",
             [
-                ["model", *METRICS[2:]],
-                *([n, *(figure(rows[n], m) for m in derived)] for n in models),
+                ["model", *(name.removeprefix("five_class_") for name in digits)],
+                *(
+                    [marked(n, rows[n]), *(figure(rows[n], *d) for d in digits.items())]
+                    for n in models
+                ),
             ],
-            "Positive against negative probability, as `jaxsent evaluate` reports it.",
+            "Binary figures compare positive with negative probability. The last two are of roots.",
         ),
         Section(
             "Five-class accuracy by phrase length",

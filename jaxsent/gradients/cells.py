@@ -1,10 +1,11 @@
 """The cells' gradients, derived in docs/gradients.md. Here g = ∂L/∂p and δ = g ⊙ (1 − p²)."""
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxsent.gradients.structure import CellRule
-from jaxsent.models import mvrnn, rnn, rntn
+from jaxsent.models import mvrnn, rnn, rntn, tree_lstm
 
 Vectors = Float[Array, "nodes d"]
 
@@ -99,7 +100,58 @@ def mvrnn_backward(
     return mvrnn.Weights(*g_linear, jnp.einsum("nij,nkj->ik", delta, stacked)), g_left, g_right
 
 
+def tree_lstm_prepare(weights: tree_lstm.Weights) -> tuple[Array, ...]:
+    """W both ways round, so that neither pass transposes it at every wave."""
+    return weights.matrix.T, *weights
+
+
+def tree_lstm_forward(
+    prepared: tuple[Array, ...], left: tree_lstm.Node, right: tree_lstm.Node
+) -> tuple[tree_lstm.Node, tuple[Array, ...]]:
+    """Keeps the gates, tanh(u) and tanh(c)."""
+    transposed, _, bias = prepared
+    z = jnp.concatenate([left.hidden, right.hidden], axis=1) @ transposed + bias[None]
+    *gates, u = jnp.split(z, 5, axis=1)
+    i, f_left, f_right, o = map(jax.nn.sigmoid, gates)
+    u = jnp.tanh(u)
+    memory = i * u + f_left * left.memory + f_right * right.memory
+    squashed = jnp.tanh(memory)
+    return tree_lstm.Node(o * squashed, memory), (i, f_left, f_right, o, u, squashed)
+
+
+def tree_lstm_backward(
+    prepared: tuple[Array, ...],
+    left: tree_lstm.Node,
+    right: tree_lstm.Node,
+    kept: tuple[Array, ...],
+    g: tree_lstm.Node,
+) -> tuple[tree_lstm.Weights, tree_lstm.Node, tree_lstm.Node]:
+    """With e = ∂L/∂c + ∂L/∂h ⊙ o ⊙ (1 − tanh² c), a child's memory gets e ⊙ its forget gate.
+
+    δ is what each gate multiplies, times e (or ∂L/∂h for o), times the gate's slope.
+    """
+    _, matrix, _ = prepared
+    i, f_left, f_right, o, u, squashed = kept
+    e = g.memory + g.hidden * o * (1 - squashed * squashed)
+    by_gate = [
+        e * u * i * (1 - i),
+        e * left.memory * f_left * (1 - f_left),
+        e * right.memory * f_right * (1 - f_right),
+        g.hidden * squashed * o * (1 - o),
+        e * i * (1 - u * u),
+    ]
+    delta = jnp.concatenate(by_gate, axis=1)
+    x = jnp.concatenate([left.hidden, right.hidden], axis=1)
+    g_left, g_right = jnp.split(delta @ matrix, 2, axis=1)
+    return (
+        tree_lstm.Weights(delta.T @ x, delta.sum(0)),
+        tree_lstm.Node(g_left, e * f_left),
+        tree_lstm.Node(g_right, e * f_right),
+    )
+
+
 RULES = {
+    tree_lstm.CELL: CellRule(tree_lstm_forward, tree_lstm_backward, tree_lstm_prepare),
     rnn.CELL: CellRule(rnn_forward, rnn_backward),
     rntn.CELL: CellRule(rntn_forward, rntn_backward, rntn_prepare),
     mvrnn.CELL: CellRule(mvrnn_forward, mvrnn_backward),

@@ -15,13 +15,14 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array
 from tqdm import tqdm
 
-from jaxsent.data.batches import Batch, with_targets
+from jaxsent.config import Config
+from jaxsent.data.batches import Batch, with_targets, with_vectors
 from jaxsent.data.brackets import parse_trees
 from jaxsent.data.examples import Example, flatten
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
-from jaxsent.models.kinds import KINDS, Kind, find_kind
+from jaxsent.models.kinds import KINDS, find_kind, kind_for
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Params
 
@@ -56,12 +57,13 @@ def gradcheck(model: str | None = None) -> dict[str, Any]:
     Returns:
       `max_relative_error`, whether it `passed` (is under 1e-6), and the `checks`.
     """
-    names: dict[Network, str] = {}
+    configs: dict[tuple[Network, str], tuple[str, Config]] = {}
     for name in [model] if model else KINDS:
-        names.setdefault(find_kind(name).network, name)
+        for title, config in _forms(name):
+            configs.setdefault((kind_for(config).network, config.vectors), (title, config))
     with jax.enable_x64(True), jax.default_matmul_precision("highest"):
-        progress = tqdm(names.values(), "gradcheck", leave=False, disable=None)
-        checks = [check for name in progress for check in _check_kind(name, KINDS[name])]
+        progress = tqdm(configs.values(), "gradcheck", leave=False, disable=None)
+        checks = [check for title, config in progress for check in _check_kind(title, config)]
     worst = max(max(check.against_autodiff, check.against_differences) for check in checks)
     return {
         "max_relative_error": worst,
@@ -89,10 +91,22 @@ def finite_differences(function: Callable[..., Array], point: Any, *data: Any) -
     return unravel(jax.vmap(slope)(_STEP * jnp.eye(len(flat), dtype=flat.dtype)))
 
 
-def _check_kind(name: str, kind: Kind) -> Iterator[Check]:
+def _forms(name: str) -> Iterator[tuple[str, Config]]:
+    """A kind as it comes and, if it can take them, with pretrained vectors and its other head."""
+    kind = find_kind(name)
+    yield name, Config(model=name)
+    if (kind.neural or kind).fit == "minibatches":
+        head = "softmax" if kind.network.head.ordinal else "ordered_logit"
+        yield f"{name}+vectors+{head}", Config(model=name, head=head, vectors="random")
+
+
+def _check_kind(name: str, config: Config) -> Iterator[Check]:
+    kind = kind_for(config)
     rng = np.random.default_rng(0)
     hand = with_gradients(kind.network, "hand")
-    start = network.init(kind.network, jax.random.key(0), _DIM, len(_VOCABULARY), _LEVELS)
+    vectors = rng.normal(size=(len(_VOCABULARY), _DIM)) if config.vectors else None
+    sizes = _DIM, len(_VOCABULARY), _LEVELS, 0 if vectors is None else _DIM, 2
+    start = network.init(kind.network, jax.random.key(0), *sizes)
     cases = {"random": [_random_tree(rng, size) for size in (2, 3, 4, 5)]} | {
         case: list(parse_trees(text, levels=_LEVELS, source=case))
         for case, text in _AWKWARD.items()
@@ -102,7 +116,7 @@ def _check_kind(name: str, kind: Kind) -> Iterator[Check]:
         capacity = _CAPACITY if kind.reads_trees else 4 * _CAPACITY
         encoded = kind.encode(_VOCABULARY, examples)
         packed = kind.pack(encoded, len(_VOCABULARY), capacity, 1)
-        batch = with_targets(packed, encoded, np.eye(_LEVELS))
+        batch = with_vectors(with_targets(packed, encoded, np.eye(_LEVELS)), vectors)
         local = start._replace(words=network.gather(start.words, batch.rows))
         local = jax.tree.map(lambda a: np.asarray(a) + rng.uniform(-0.7, 0.7, a.shape), local)
         yield from _compare(name, case, _gradients(_loss, kind.network, hand, local, batch))

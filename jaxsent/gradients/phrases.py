@@ -29,28 +29,50 @@ def vector_average(
 def matrix_space_forward(
     shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
 ) -> tuple[Float[Array, "phrases 1"], Any]:
-    """The scores, and the prefixes that the backward pass needs."""
-    matrices = rows[lanes.words]
-    products, scales = jax.vmap(model.prefixes)(matrices, lanes.starts)
-    return model.scores(products, lanes), (rows, lanes, matrices, products, scales)
+    """The scores ξ."""
+    _, v = model.boundary_vectors(rows.shape[-1], rows.dtype)
+    products, saved = _products_forward(rows, lanes)
+    return products @ v[:, None], (saved, v)
 
 
 def matrix_space_backward(
     saved: Any, g: Float[Array, "phrases 1"]
 ) -> tuple[None, Float[Array, "rows m m"], None]:
     """∂ξ/∂W_j = (uᵀ W₁ … W_{j−1})ᵀ (W_{j+1} … W_p v)ᵀ, summed over repeats (section 2.2.1)."""
+    saved, v = saved
+    return products_backward(saved, g * v[None, :])
+
+
+def free_matrices_forward(
+    shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
+) -> tuple[Float[Array, "phrases m"], Any]:
+    """The products of I + each row."""
+    return _products_forward(rows + jnp.eye(rows.shape[-1], dtype=rows.dtype)[None], lanes)
+
+
+def _products_forward(rows: Float[Array, "rows m m"], lanes: Lanes) -> tuple[Array, Any]:
+    matrices = rows[lanes.words]
+    prefixes, scales = jax.vmap(model.prefixes)(matrices, lanes.starts)
+    return model.at_ends(prefixes, lanes), (rows, lanes, matrices, prefixes, scales)
+
+
+def products_backward(
+    saved: Any, g: Float[Array, "phrases m"]
+) -> tuple[None, Float[Array, "rows m m"], None]:
+    """The paper's gradient, with each phrase's g = ∂L/∂(uᵀ W₁ … W_p) in the place of v."""
     rows, lanes, *by_lane = saved
-    u, v = model.boundary_vectors(rows.shape[-1], rows.dtype)
+    u, _ = model.boundary_vectors(rows.shape[-1], rows.dtype)
 
     def step(suffix: Array, word: tuple[Array, ...]) -> tuple[Array, Array]:
         matrix, end, g_phrase, scale = word
-        suffix = scale * jnp.where(end, g_phrase * v, suffix)
+        suffix = scale * jnp.where(end, g_phrase, suffix)
         return model.times(suffix, matrix.T), suffix
 
-    def lane(starts: Array, g: Array, matrices: Array, products: Array, scales: Array) -> Array:
-        before = jnp.where(starts[:, None], u[None, :], jnp.roll(products, 1, axis=0))
-        _, after = jax.lax.scan(step, v, (matrices, jnp.roll(starts, -1), g, scales), reverse=True)
+    def lane(starts: Array, g: Array, matrices: Array, prefixes: Array, scales: Array) -> Array:
+        before = jnp.where(starts[:, None], u[None, :], jnp.roll(prefixes, 1, axis=0))
+        words = matrices, jnp.roll(starts, -1), g, scales
+        _, after = jax.lax.scan(step, jnp.zeros_like(u), words, reverse=True)
         return before[:, :, None] * after[:, None, :]
 
-    by_word = jax.vmap(lane)(lanes.starts, gather(g[:, 0], lanes.phrases), *by_lane)
+    by_word = jax.vmap(lane)(lanes.starts, gather(g, lanes.phrases), *by_lane)
     return None, jnp.zeros_like(rows).at[lanes.words].add(by_word), None

@@ -34,6 +34,7 @@ RULES: dict[Callable[..., Any], Callable[..., tuple[Any, ...]]] = {
 # Those whose backward pass reuses the forward pass's work, as the two functions `defvjp` takes.
 PASSES: dict[Callable[..., Any], tuple[Callable[..., Any], Callable[..., Any]]] = {
     matrix_space.compose: (phrases.matrix_space_forward, phrases.matrix_space_backward),
+    matrix_space.compose_free: (phrases.free_matrices_forward, phrases.products_backward),
 }
 
 

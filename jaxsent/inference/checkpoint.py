@@ -1,10 +1,11 @@
-"""A model on disk: `checkpoint.json`, and the file of arrays that it names.
+"""A model on disk: `checkpoint.json`, and the files of arrays that it names.
 
 The arrays are written in full under a name of their own before the JSON is replaced, so a reader
 finds the old model or the new one and never a mixture. Nothing is pickled.
 """
 
 import dataclasses
+import functools
 import importlib.metadata
 import io
 import json
@@ -18,11 +19,12 @@ import numpy as np
 
 from jaxsent.config import Config
 from jaxsent.data import files
+from jaxsent.data.vectors import Vectors
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.errors import JaxsentError
 from jaxsent.inference.model import Model
 from jaxsent.models import network
-from jaxsent.models.kinds import find_kind
+from jaxsent.models.kinds import kind_for
 from jaxsent.models.parts import Params
 
 FORMAT_VERSION = 1
@@ -34,14 +36,19 @@ _log = logging.getLogger(__name__)
 
 def save(model: Model, folder: Path, *, finished: bool) -> None:
     """Replaces the checkpoint in `folder`. `finished` says whether training has ended."""
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **_named_arrays(model.params))
-    digest = files.checksum([buffer.getvalue()])
-    arrays = _arrays_path(folder, digest)
+    parts = {"params": _serialise(_named_arrays(model.params))}
+    if model.vectors is not None:
+        parts["vectors"] = _serialise_vectors(model.vectors)
+    digests = {part: digest for part, (digest, _) in parts.items()}
+    for part, (digest, content) in parts.items():
+        path = _arrays_path(folder, part, digest)
+        if not path.exists() or path.read_bytes() != content:
+            with files.replacing(path) as file:
+                file.write(content)
     index = {
         "format_version": FORMAT_VERSION,
         "finished": finished,
-        "params_sha256": digest,
+        **{f"{part}_sha256": digest for part, digest in digests.items()},
         "config": dataclasses.asdict(model.config),
         "labels": model.labels,
         "data_checksum": model.data_checksum,
@@ -53,13 +60,12 @@ def save(model: Model, folder: Path, *, finished: bool) -> None:
         },
         "vocabulary": dataclasses.asdict(model.vocabulary),
     }
-    with files.replacing(arrays) as file:
-        file.write(buffer.getvalue())
     with files.replacing(folder / INDEX) as file:
         file.write(json.dumps(index, indent=1).encode())
-    for old in folder.glob(f"params-{'[0-9a-f]' * 16}.npz"):
-        if old != arrays:
-            old.unlink()
+    for part in "params", "vectors":
+        for old in folder.glob(f"{part}-{'[0-9a-f]' * 16}.npz"):
+            if old != _arrays_path(folder, part, digests.get(part, "")):
+                old.unlink()
 
 
 def load(path: files.PathLike | None = None) -> Model:
@@ -102,28 +108,48 @@ def _from_index(folder: Path, index: dict[str, Any]) -> Model:
     config, labels = Config(**index["config"]), tuple(index["labels"])
     words = index["vocabulary"]
     vocabulary = Vocabulary(**{**words, "entries": tuple(words["entries"])})
-    path = _arrays_path(folder, index["params_sha256"])
-    content = path.read_bytes()
-    if files.checksum([content]) != index["params_sha256"]:
-        raise ValueError(f"{path.name} is cut short or altered")
+    vectors = None
+    if config.vectors:
+        stored = _read_arrays(folder, "vectors", index)
+        vectors = Vectors(tuple(files.from_bytes(stored["words"])), stored["matrix"])
 
-    net = find_kind(config.model).network
-    template = jax.eval_shape(
-        lambda: network.init(net, jax.random.key(0), config.dim, len(vocabulary), len(labels))
-    )
-    leaves = []
-    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-        for name, expected in _named_arrays(template).items():
-            array = arrays[name]
-            if array.shape != expected.shape:
-                raise ValueError(f"{name} has shape {array.shape}, not {expected.shape}")
-            leaves.append(jnp.asarray(array, expected.dtype))
+    sizes = config.dim, len(vocabulary), len(labels), vectors.matrix.shape[1] if vectors else 0
+    net = kind_for(config).network
+    template = jax.eval_shape(lambda: network.init(net, jax.random.key(0), *sizes, config.hidden))
+    arrays, leaves = _read_arrays(folder, "params", index), []
+    for name, expected in _named_arrays(template).items():
+        if arrays[name].shape != expected.shape:
+            raise ValueError(f"{name} has shape {arrays[name].shape}, not {expected.shape}")
+        leaves.append(jnp.asarray(arrays[name], expected.dtype))
     params = jax.tree.unflatten(jax.tree.structure(template), leaves)
-    return Model(config, labels, vocabulary, params, index["data_checksum"], index["metrics"])
+    return Model(
+        config, labels, vocabulary, params, index["data_checksum"], index["metrics"], vectors
+    )
 
 
-def _arrays_path(folder: Path, digest: str) -> Path:
-    return folder / f"params-{digest[:16]}.npz"
+def _serialise(arrays: dict[str, Any]) -> tuple[str, bytes]:
+    """An npz file's SHA-256, and its bytes."""
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return files.checksum([content := buffer.getvalue()]), content
+
+
+@functools.lru_cache(maxsize=1)  # They are large, and the same after every epoch.
+def _serialise_vectors(vectors: Vectors) -> tuple[str, bytes]:
+    return _serialise({"words": files.to_bytes(vectors.words), "matrix": vectors.matrix})
+
+
+def _read_arrays(folder: Path, part: str, index: dict[str, Any]) -> dict[str, Any]:
+    digest = index[f"{part}_sha256"]
+    path = _arrays_path(folder, part, digest)
+    if files.checksum([content := path.read_bytes()]) != digest:
+        raise ValueError(f"{path.name} is cut short or altered")
+    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def _arrays_path(folder: Path, part: str, digest: str) -> Path:
+    return folder / f"{part}-{digest[:16]}.npz"
 
 
 def _named_arrays(params: Params) -> dict[str, Any]:

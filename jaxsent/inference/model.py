@@ -10,11 +10,12 @@ import numpy as np
 from jaxsent.config import Config
 from jaxsent.data.examples import Example
 from jaxsent.data.predictions import Phrase, Prediction
+from jaxsent.data.vectors import Vectors
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.errors import JaxsentError
 from jaxsent.inference import scoring
 from jaxsent.inference.inputs import Input, read_input
-from jaxsent.models.kinds import Kind, find_kind
+from jaxsent.models.kinds import kind_for
 from jaxsent.models.parts import Params, Verdict
 
 
@@ -29,6 +30,7 @@ class Model:
       params: its parameters.
       data_checksum: identifies its training data.
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
+      vectors: its pretrained words, if it has any.
     """
 
     config: Config
@@ -37,6 +39,7 @@ class Model:
     params: Params = dataclasses.field(repr=False)
     data_checksum: str = dataclasses.field(repr=False)
     metrics: Mapping[str, Any] = dataclasses.field(repr=False)
+    vectors: Vectors | None = dataclasses.field(default=None, repr=False)
 
     def predict(
         self, texts: str | Iterable[str], *, input_format: str | None = None
@@ -56,14 +59,9 @@ class Model:
         return predict_inputs(self, inputs)
 
 
-def kind_of(model: Model) -> Kind:
-    """The model's entry in the table of kinds."""
-    return find_kind(model.config.model)
-
-
 def choose_format(model: Model, input_format: str | None) -> str:
     """How the model is to read its inputs."""
-    reads_trees = kind_of(model).reads_trees
+    reads_trees = kind_for(model.config).reads_trees
     if input_format not in (None, "text", "trees"):
         raise JaxsentError(f"input_format must be text or trees, not {input_format!r}")
     if input_format == "text" and reads_trees:
@@ -75,8 +73,10 @@ def choose_format(model: Model, input_format: str | None) -> str:
 
 def verdicts(model: Model, examples: Sequence[Example]) -> Verdict:
     """A verdict for each label of `examples`, in order."""
-    kind = kind_of(model)
-    return scoring.score(kind, model.params, scoring.prepare(kind, model.vocabulary, examples))
+    kind = kind_for(model.config)
+    return scoring.score(
+        kind, model.params, scoring.prepare(kind, model.vocabulary, model.vectors, examples)
+    )
 
 
 def predict_inputs(model: Model, inputs: Sequence[Input]) -> list[Prediction]:

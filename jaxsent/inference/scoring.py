@@ -9,6 +9,7 @@ from jaxtyping import Int
 
 from jaxsent.data.batches import Encoded, Packed, bucket
 from jaxsent.data.examples import Example
+from jaxsent.data.vectors import Vectors
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.models import network
 from jaxsent.models.kinds import Kind
@@ -27,14 +28,29 @@ class Prepared(NamedTuple):
     order: Int[np.ndarray, " nodes"]
 
 
-def prepare(kind: Kind, vocabulary: Vocabulary, examples: Sequence[Example]) -> Prepared:
-    """Packs at least one example, to be scored once or after every epoch."""
+def prepare(
+    kind: Kind, vocabulary: Vocabulary, vectors: Vectors | None, examples: Sequence[Example]
+) -> Prepared:
+    """Packs at least one example, to be scored once or after every epoch.
+
+    With `vectors`, an unseen word gets a row past the model's table, where its residual is zero.
+    """
+    rows = len(vocabulary)
+    if vectors is not None:
+        vocabulary = vocabulary.extended(examples)
+        rows = max(2 * rows, len(vocabulary))  # With room to spare, so the shapes seldom change.
     encoded = kind.encode(vocabulary, examples)
     by_length = sorted(range(len(encoded)), key=lambda i: len(encoded[i].rows))
-    batches = [
-        kind.pack(group, len(vocabulary), max(_SMALLEST_CAPACITY, bucket(len(group), 1)), 1)
-        for group in _groups([encoded[i] for i in by_length])
-    ]
+    forms = dict(enumerate(vocabulary.entries, start=1)) if vectors is not None else {}
+
+    def pack(group: Sequence[Encoded]) -> Packed:
+        packed = kind.pack(group, rows, max(_SMALLEST_CAPACITY, bucket(len(group), 1)), 1)
+        if vectors is None:
+            return packed
+        found = vectors.lookup([forms.get(row, "") for row in packed.batch.rows.tolist()])
+        return packed._replace(batch=packed.batch._replace(vectors=found))
+
+    batches = [pack(group) for group in _groups([encoded[i] for i in by_length])]
     owners = np.repeat(by_length, [len(encoded[i].labels) for i in by_length])
     return Prepared(batches, np.argsort(owners, kind="stable"))
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from jaxsent.config import Config
 from jaxsent.data import lanes, waves
 from jaxsent.data.batches import Encoded, Packed
 from jaxsent.errors import JaxsentError
@@ -17,10 +18,11 @@ from jaxsent.models import (
     rnn,
     rntn,
     softmax,
+    tree_lstm,
     vector_average,
 )
 from jaxsent.models.network import Network
-from jaxsent.models.parts import Cell
+from jaxsent.models.parts import Cell, Composition
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,12 +34,14 @@ class Kind:
       fit: the name of its entry in `training.run.FITTERS`.
       defaults: the settings in which it differs from `Config`'s defaults.
       pairs: whether adjacent pairs of words count as words too.
+      neural: the form that it takes in order to be trained in minibatches, if that is another.
     """
 
     network: Network
     fit: str
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     pairs: bool = False
+    neural: "Kind | None" = None
 
     @property
     def reads_trees(self) -> bool:
@@ -67,18 +71,31 @@ _TREE_RECIPE = {
 }
 
 
-def _over_trees(cell: Cell) -> Kind:
-    return Kind(Network(recursive.composition(cell), softmax.HEAD), "minibatches", _TREE_RECIPE)
+_PHRASE_RECIPE = {"batch_size": 64, "optimizer": "adam", "learning_rate": 0.003, "averaging": 2.0}
+_HEADS = {"softmax": softmax.HEAD, "ordered_logit": ordered_logit.HEAD}
+
+
+def _over_trees(cell: Cell, **defaults: Any) -> Kind:
+    network = Network(recursive.composition(cell), softmax.HEAD)
+    return Kind(network, "minibatches", _TREE_RECIPE | defaults)
+
+
+def _over_phrases(composition: Composition, **defaults: Any) -> Kind:
+    return Kind(Network(composition, ordered_logit.HEAD), "minibatches", _PHRASE_RECIPE | defaults)
 
 
 KINDS: dict[str, Kind] = {
     "bag_of_words": Kind(
-        Network(bag_of_words.COMPOSITION, ordered_logit.HEAD), "lbfgs", {"l2_words": 1.0}
+        Network(bag_of_words.COMPOSITION, ordered_logit.HEAD),
+        "lbfgs",
+        {"l2_words": 1.0},
+        neural=_over_phrases(bag_of_words.COMPOSITION),
     ),
     "matrix_space": Kind(
         Network(matrix_space.COMPOSITION, ordered_logit.HEAD),
         "algorithm_1",
         {"dim": 3, "l2_words": 1.0},
+        neural=_over_phrases(matrix_space.FREE_COMPOSITION, dim=6),
     ),
     "prank": Kind(Network(bag_of_words.COMPOSITION, ordered_logit.HEAD), "prank", {"epochs": 50}),
     "naive_bayes": Kind(Network(bag_of_words.COMPOSITION, softmax.HEAD), "counts"),
@@ -94,6 +111,7 @@ KINDS: dict[str, Kind] = {
     "rnn": _over_trees(rnn.CELL),
     "mvrnn": _over_trees(mvrnn.CELL),
     "rntn": _over_trees(rntn.CELL),
+    "tree_lstm": _over_trees(tree_lstm.CELL, dim=150, epochs=8),
 }
 _BUILT_IN = frozenset(KINDS)
 
@@ -103,6 +121,17 @@ def find_kind(name: str) -> Kind:
     if name not in KINDS:
         raise JaxsentError(f"there is no kind of model {name!r}; the kinds are {', '.join(KINDS)}")
     return KINDS[name]
+
+
+def kind_for(config: Config) -> Kind:
+    """The config's kind, in the form and with the head that its settings call for."""
+    kind = find_kind(config.model)
+    head = _HEADS.get(config.head, kind.network.head)
+    if config.minibatches or config.vectors or head != kind.network.head:
+        kind = kind.neural or kind
+        if kind.fit != "minibatches":
+            raise JaxsentError(f"--vectors, --head and --minibatches are not for {config.model}")
+    return dataclasses.replace(kind, network=kind.network._replace(head=head))
 
 
 def register_cell(name: str, cell: Cell) -> None:

@@ -69,19 +69,38 @@ def prefixes(
     return jax.lax.scan(step, u, (matrices, starts))[1]
 
 
-def scores(products: Float[Array, "lanes length m"], lanes: Lanes) -> Float[Array, "phrases 1"]:
-    """Closes the prefix at each phrase's last word with v."""
-    m = products.shape[-1]
-    _, v = boundary_vectors(m, products.dtype)
-    return products.reshape(-1, m)[lanes.ends] @ v[:, None]
+def at_ends(by_word: Float[Array, "lanes length m"], lanes: Lanes) -> Float[Array, "phrases m"]:
+    """The prefix at each phrase's last word."""
+    return by_word.reshape(-1, by_word.shape[-1])[lanes.ends]
+
+
+def products(rows: Float[Array, "rows m m"], lanes: Lanes) -> Float[Array, "phrases m"]:
+    """uᵀ W₁ … W_p for each phrase."""
+    return at_ends(jax.vmap(prefixes)(rows[lanes.words], lanes.starts)[0], lanes)
 
 
 def compose(
     shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
 ) -> Float[Array, "phrases 1"]:
     """ξ for each phrase."""
-    products, _ = jax.vmap(prefixes)(rows[lanes.words], lanes.starts)
-    return scores(products, lanes)
+    return products(rows, lanes) @ boundary_vectors(rows.shape[-1], rows.dtype)[1][:, None]
+
+
+def init_free(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
+    """Every word is the identity. The readout, a v for each of the head's inputs, is learned."""
+    words = jnp.zeros_like(init(key, dim, vocabulary_size, width).words)
+    return Params(words, None, jax.random.normal(key, (dim, width), jnp.float32) / math.sqrt(dim))
+
+
+def compose_free(
+    shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
+) -> Float[Array, "phrases m"]:
+    """For minibatches: the table holds W − I, which L2 and dropout pull towards zero.
+
+    u stays fixed, since a change of basis turns any other u into it.
+    """
+    return products(rows + jnp.eye(rows.shape[-1], dtype=rows.dtype)[None], lanes)
 
 
 COMPOSITION = Composition(init, compose)
+FREE_COMPOSITION = Composition(init_free, compose_free)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxsent.data.batches import Batch, Tensor
+from jaxsent.models import pretrained
 from jaxsent.models.parts import Composition, Head, Params, Verdict
 
 Scalar = float | Float[Array, ""]
@@ -22,10 +23,10 @@ class Penalty(NamedTuple):
 
 
 class Dropout(NamedTuple):
-    """Rates on the words' rows and on the readout's input."""
+    """Rates on the words, or their pretrained vectors, and on the readout's input."""
 
-    words: float = 0.0
-    features: float = 0.0
+    words: Scalar | None = None
+    features: Scalar | None = None
 
 
 def linear(
@@ -50,11 +51,20 @@ class Network(NamedTuple):
 
 
 def init(
-    network: Network, key: PRNGKeyArray, dim: int, vocabulary_size: int, levels: int
+    network: Network,
+    key: PRNGKeyArray,
+    dim: int,
+    vocabulary_size: int,
+    levels: int,
+    vector_size: int = 0,
+    hidden: int = 0,
 ) -> Params:
-    """The parameters that training starts from."""
+    """The parameters that training starts from; `vector_size` is that of any pretrained vectors."""
     width = 1 if network.head.ordinal else levels
     params = network.composition.init(key, dim, vocabulary_size, width)
+    if vector_size:
+        layers = pretrained.init(jax.random.fold_in(key, 2), vector_size, hidden, params.words)
+        params = params._replace(projection=layers)
     return params._replace(head=network.head.init(levels))
 
 
@@ -82,7 +92,12 @@ def outputs(
     key: PRNGKeyArray | None = None,
 ) -> Float[Array, "outputs width"]:
     """The head's input. `local.words` holds only the rows that `gather` took for this batch."""
-    rows = _drop(local.words, dropout.words, key, 0)
+    if local.projection is None:
+        rows = _drop(local.words, dropout.words, key, 0)
+    else:
+        vectors = jnp.asarray(batch.vectors, local.projection[0].matrix.dtype)
+        vectors = _drop(vectors, dropout.words, key, 0)
+        rows = pretrained.add_to_rows(network.linear, local.projection, vectors, local.words)
     features = network.composition.compose(local.shared, rows, batch.layout)
     if local.readout is None:
         return features
@@ -103,15 +118,15 @@ def loss(
     total = jax.vmap(network.head.loss, (None, 0, 0))(local.head, scores, targets).sum()
     for rows in jax.tree.leaves(local.words):
         total += penalty.words * network.half_square(rows)
-    for weights in jax.tree.leaves((local.shared, local.readout)):
+    for weights in jax.tree.leaves((local.shared, local.readout, local.projection)):
         if weights.ndim > 1:
             strength = penalty.weights if weights.ndim == 2 else penalty.tensor
             total += strength * network.half_square(weights)
     return total
 
 
-def _drop(arrays: Any, rate: float, key: PRNGKeyArray | None, stream: int) -> Any:
-    if rate == 0 or key is None:
+def _drop(arrays: Any, rate: Scalar | None, key: PRNGKeyArray | None, stream: int) -> Any:
+    if rate is None or key is None:
         return arrays
     leaves, structure = jax.tree.flatten(arrays)
     keys = jax.random.split(jax.random.fold_in(key, stream), len(leaves))

@@ -14,12 +14,14 @@ class Params(NamedTuple):
       shared: the composition's own weights, if it has any.
       readout: turns a phrase's vector into the head's input; None if it is that already.
       head: thresholds or biases.
+      projection: from pretrained vectors to rows, to which `words` is then a residual.
     """
 
     words: Any
     shared: Any = None
     readout: Float[Array, "features width"] | None = None
     head: Any = None
+    projection: Any = None
 
 
 class Cell(NamedTuple):

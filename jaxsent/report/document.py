@@ -54,6 +54,17 @@ def number(value: float | None, digits: int = 1) -> str:
     return "-" if value is None else f"{value:.{digits}f}"
 
 
+def marked(name: str, row: Mapping[str, Any]) -> str:
+    """A row's name, with a dagger if its model uses pretrained vectors."""
+    return f"{name} †" if row.get("vectors") else name
+
+
+def marks(rows: Mapping[str, Mapping[str, Any]]) -> str:
+    """The footnote to `marked`, if any row needs it."""
+    sources = dict.fromkeys(row["vectors"] for row in rows.values() if row.get("vectors"))
+    return f" † Uses pretrained vectors: {', '.join(sources)}." if sources else ""
+
+
 def figure(row: Mapping[str, Any], metric: str, digits: int = 1) -> str:
     """A row's mean, then its spread and the published figure if it has them."""
     spread, paper = row["spread"].get(metric), row.get("paper", {}).get(metric)

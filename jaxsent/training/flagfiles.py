@@ -11,7 +11,7 @@ from absl import flags
 from jaxsent.config import Config
 from jaxsent.data.files import PathLike, read_text
 from jaxsent.errors import JaxsentError
-from jaxsent.models.kinds import KINDS, find_kind
+from jaxsent.models.kinds import KINDS, kind_for
 
 _DEFINERS: dict[Any, Any] = {
     str: flags.DEFINE_string,
@@ -34,6 +34,7 @@ def configure(config: PathLike | Config | None = None, **settings: Any) -> Confi
     known = [field.name for field in dataclasses.fields(Config)]
     if unknown := [name for name in settings if name not in known]:
         raise JaxsentError(f"there is no setting {unknown[0]!r}; there are {', '.join(known)}")
+    settings = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
     demo = {"data": Config.data, "model": Config.model}
     if config is None and all(settings.get(name, value) == value for name, value in demo.items()):
         config = "demo_matrix_space"
@@ -41,7 +42,7 @@ def configure(config: PathLike | Config | None = None, **settings: Any) -> Confi
         settings = dataclasses.asdict(config) | settings
     elif config is not None:
         settings = _read_flagfile(_find(config)) | settings
-    kind = find_kind(settings.get("model", Config.model))
+    kind = kind_for(Config(**settings))
     return Config(**{**kind.defaults, **settings})
 
 

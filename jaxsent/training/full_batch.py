@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float
 from tqdm import trange
 
-from jaxsent.data.batches import Batch, bucket
+from jaxsent.data.batches import Batch
 from jaxsent.errors import TrainingError
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network
@@ -22,8 +22,6 @@ from jaxsent.training import lbfgs
 from jaxsent.training.job import Epoch, Job, initial_params, make_batch
 
 _CONVEX_ITERATIONS = 2000
-# The loss is a sum, so rounding leaves a gradient that grows with the number of examples.
-_TOLERANCE_PER_EXAMPLE = 1e-3
 
 _project = jax.jit(jax.vmap(matrix_space.project, (0, None)))
 _log = logging.getLogger(__name__)
@@ -77,7 +75,7 @@ def _solve(job: Job, batch: Batch, params: Params, penalty: Penalty, iterations:
         lower,
         (batch, penalty),
         iterations=iterations,
-        tolerance=_TOLERANCE_PER_EXAMPLE * max(bucket(len(job.examples), 4), 100),
+        tolerance=lbfgs.tolerance_for(len(job.examples)),
         solver=config.solver,
         float64=config.float64,
     )

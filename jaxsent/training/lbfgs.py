@@ -13,6 +13,7 @@ import jax
 import numpy as np
 import threadpoolctl
 
+from jaxsent.data.batches import bucket
 from jaxsent.errors import TrainingError
 
 with warnings.catch_warnings():
@@ -39,6 +40,11 @@ class Solution(NamedTuple):
     gradient: float
     iterations: int
     status: Literal["converged", "limit", "stalled"]
+
+
+def tolerance_for(examples: int) -> float:
+    """The gradient that float32 may leave in a sum of so many losses."""
+    return 1e-3 * max(bucket(examples, 4), 100)  # Rounded, since a solver is compiled for it.
 
 
 def minimise(

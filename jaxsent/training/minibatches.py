@@ -19,6 +19,7 @@ from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
 from jaxsent.models.network import Dropout, Network, Penalty
 from jaxsent.models.parts import Params
+from jaxsent.training import thresholds
 from jaxsent.training.job import Epoch, Job, initial_params, make_batch
 
 _SCALINGS = {
@@ -45,7 +46,6 @@ class Recipe(NamedTuple):
 
     network: Network
     optimizer: str
-    dropout: Dropout
 
 
 class Rates(NamedTuple):
@@ -53,8 +53,10 @@ class Rates(NamedTuple):
 
     words: float
     tensor: float
+    projection: float
     rest: float
     penalty: Penalty
+    dropout: Dropout
 
 
 def init(recipe: Recipe, params: Params, key: PRNGKeyArray) -> State:
@@ -73,21 +75,18 @@ def step(
     # The optimiser's scalars, such as Adam's count, are the same for every row.
     by_row = (state.params.words, state.for_words)
     rows, for_rows = jax.tree.map(lambda a: network.gather(a, batch.rows) if a.ndim else a, by_row)
-    loss, gradient = jax.value_and_grad(network.loss, argnums=1)(
-        recipe.network,
-        state.params._replace(words=rows),
-        batch,
-        rates.penalty,
-        recipe.dropout,
-        dropout_key,
-    )
+
+    def objective(local: Params) -> Array:
+        local = thresholds.constrain(local)
+        return network.loss(recipe.network, local, batch, rates.penalty, rates.dropout, dropout_key)
+
+    loss, gradient = jax.value_and_grad(objective)(state.params._replace(words=rows))
 
     direction, for_rest = scaling.update(gradient._replace(words=None), state.for_rest)
-    rest = jax.tree.map(
-        lambda p, d: p - (rates.tensor if p.ndim == 3 else rates.rest) * d,
-        state.params._replace(words=None),
-        direction,
-    )
+    sizes = jax.tree.map(lambda d: rates.tensor if d.ndim == 3 else rates.rest, direction)
+    sizes = sizes._replace(projection=jax.tree.map(lambda _: rates.projection, sizes.projection))
+    rest = state.params._replace(words=None)
+    rest = jax.tree.map(lambda p, size, d: p - size * d, rest, sizes, direction)
     direction, for_rows = scaling.update(gradient.words, for_rows)
     rows = jax.tree.map(lambda p, d: p - rates.words * d, rows, direction)
     words, for_words = jax.tree.map(
@@ -106,14 +105,17 @@ def _blend(average: Params, params: Params, share: float) -> Params:
 def fit(job: Job) -> Iterator[Epoch]:
     """Yields the model, or the moving average of it, after each epoch."""
     config = job.config
-    recipe = Recipe(
-        with_gradients(job.kind.network, config.gradients),
-        config.optimizer,
-        Dropout(config.dropout, config.output_dropout),
-    )
+    recipe = Recipe(with_gradients(job.kind.network, config.gradients), config.optimizer)
     penalty = Penalty(config.l2_words, config.l2, config.l2_tensor)
     rate = config.learning_rate
-    rates = Rates(rate * config.word_rate, rate * config.tensor_rate, rate, penalty)
+    rates = Rates(
+        rate * config.word_rate,
+        rate * config.tensor_rate,
+        rate * config.projection_rate,
+        rate,
+        penalty,
+        Dropout(config.dropout or None, config.output_dropout or None),
+    )
     state = init(recipe, initial_params(job), jax.random.fold_in(jax.random.key(config.seed), 1))
 
     steps = math.ceil(len(job.examples) / config.batch_size)
@@ -135,17 +137,23 @@ def fit(job: Job) -> Iterator[Epoch]:
         if not mean_loss < _DIVERGED * math.log(job.levels):
             raise TrainingError(f"the loss diverged to {mean_loss:.3g}; lower --learning_rate")
         params = jax.tree.map(jnp.copy, average if decay else state.params)
+        if job.kind.network.head.ordinal:
+            params = thresholds.refit(job, thresholds.constrain(params))
         yield Epoch(jax.block_until_ready(params), {"train_loss": mean_loss})
 
 
 def _batches(job: Job, epoch: int) -> Iterator[Batch]:
-    """Shuffled batches, with some words hidden so that the unknown word is trained."""
+    """Shuffled batches, with some words hidden so that the unknown word is trained.
+
+    A hidden word keeps any pretrained vector and loses its residual, as an unseen word would.
+    """
     config = job.config
     rng = np.random.default_rng([config.seed, epoch])
     rows = np.concatenate([example.rows for example in job.examples])
     seen = np.bincount(rows)[rows]
     kept = seen / (seen + config.rare_dropout)
-    rows = np.where(rng.random(len(rows)) < kept, rows, UNKNOWN)
+    hidden = UNKNOWN if job.vectors is None else rows + job.vocabulary_size
+    rows = np.where(rng.random(len(rows)) < kept, rows, hidden)
     ends = np.cumsum([0] + [len(example.rows) for example in job.examples]).tolist()
 
     order = rng.permutation(len(job.examples)).tolist()

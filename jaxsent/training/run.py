@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -13,18 +12,16 @@ import numpy as np
 
 from jaxsent.config import Config
 from jaxsent.data import corpus as corpora
-from jaxsent.data.examples import UNLABELLED, all_labels, flatten, polarities, to_binary
 from jaxsent.data.files import PathLike
-from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.evaluation.metrics import measure
 from jaxsent.inference import scoring
 from jaxsent.inference.model import Model
-from jaxsent.models.kinds import Kind, find_kind
+from jaxsent.models.kinds import kind_for
 from jaxsent.training import counting, full_batch, minibatches
 from jaxsent.training import workdir as workdirs
 from jaxsent.training.flagfiles import configure
-from jaxsent.training.job import Epoch, Job
+from jaxsent.training.job import Epoch, Job, make_job
 
 _log = logging.getLogger(__name__)
 
@@ -76,7 +73,6 @@ def train(
       TrainingError: training diverged. `workdir` keeps the last good model.
     """
     settings |= {"data": data} if data is not None else {}
-    settings = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
     config = configure(config, **settings)
     folder = Path(workdir).expanduser() if workdir else None
     with workdirs.locked(folder) if folder else contextlib.nullcontext():
@@ -87,7 +83,7 @@ def train(
 
 def fit(config: Config, corpus: corpora.Corpus, folder: Path | None = None) -> Model:
     """Trains on a corpus that is already read."""
-    keeps_best = FITTERS[find_kind(config.model).fit].keeps_best
+    keeps_best = FITTERS[kind_for(config).fit].keeps_best
     kept: Model | None = None
     history: list[Mapping[str, Any]] = []
     try:
@@ -114,11 +110,11 @@ def fit(config: Config, corpus: corpora.Corpus, folder: Path | None = None) -> M
 
 def models_by_epoch(config: Config, corpus: corpora.Corpus) -> Iterator[Model]:
     """Yields the model after each epoch, with its figures on dev."""
-    kind = find_kind(config.model)
-    job, vocabulary = _make_job(config, kind, corpus)
+    kind = kind_for(config)
+    job, vocabulary, vectors = make_job(config, corpus)
     corpus = corpora.binarised(corpus) if config.binary else corpus
     dev = corpus.splits["dev"]
-    prepared = scoring.prepare(kind, vocabulary, dev) if dev else None
+    prepared = scoring.prepare(kind, vocabulary, vectors, dev) if dev else None
 
     started = time.perf_counter()
     for number, (params, record) in enumerate(FITTERS[kind.fit].epochs(job), start=1):
@@ -130,33 +126,21 @@ def models_by_epoch(config: Config, corpus: corpora.Corpus) -> Iterator[Model]:
             metrics |= {f"dev_{name}": value for name, value in figures.items()}
         _log.info("%s", _summary(metrics))
         yield Model(
-            config, tuple(range(corpus.levels)), vocabulary, params, corpus.checksum, metrics
+            config,
+            tuple(range(corpus.levels)),
+            vocabulary,
+            params,
+            corpus.checksum,
+            metrics,
+            vectors,
         )
         started = time.perf_counter()
-
-
-def _make_job(config: Config, kind: Kind, corpus: corpora.Corpus) -> tuple[Job, Vocabulary]:
-    examples = corpus.splits["train"]
-    meanings = np.eye(corpus.levels)
-    if config.binary and config.half_neutral:
-        sides = polarities(corpus.levels)[:, None]
-        meanings = np.where(sides == UNLABELLED, 0.5, sides == np.arange(2))
-    elif config.binary:
-        examples, meanings = to_binary(examples, corpus.levels), np.eye(2)
-    if not kind.reads_trees:
-        examples = flatten(examples, config.train_on)
-    if len(set(all_labels(examples).tolist()) - {UNLABELLED}) < 2:
-        hint = " (for labels that are 0 and 1 already, use --levels=2)" if config.binary else ""
-        raise JaxsentError(f"the training part of {config.data} needs two different labels{hint}")
-    vocabulary = Vocabulary(lemmatise=config.lemmatise, pairs=kind.pairs).fit(examples)
-    encoded = kind.encode(vocabulary, examples)
-    return Job(config, kind, encoded, len(vocabulary), meanings), vocabulary
 
 
 def _merit(model: Model) -> float:
     """How good an epoch is on dev. With no dev labels all are equal, and the last is kept."""
     metrics = model.metrics
-    if find_kind(model.config.model).network.head.ordinal:
+    if kind_for(model.config).network.head.ordinal:
         return -(metrics.get("dev_ranking_loss") or 0)
     nodes = metrics.get("dev_fine_all") or metrics.get("dev_binary_all") or 0
     return nodes + (metrics.get("dev_accuracy") or 0)

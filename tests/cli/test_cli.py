@@ -80,6 +80,8 @@ def test_terminal_escapes_stay_text(cli, phrase_run, format):
         ("train --model=cnn", "no kind of model 'cnn'"),
         ("train --config=absent", "neither a file nor one of"),
         ("train --model=rnn", "reads bracketed trees"),
+        ("train --vectors=a.txt", "no such file"),
+        ("train --model=rntn --data={corpus} --dim=1000", "past the limit"),
         ("train --dim=2", "at least 3"),
         ("train --data=sst --data_dir=absent", "not a folder"),
         ("train --flagfile=absent", "flagfile"),
@@ -97,9 +99,9 @@ def test_terminal_escapes_stay_text(cli, phrase_run, format):
         ("reproduce matrix_space", "mpqa.cs.pitt.edu"),
     ],
 )
-def test_bad_input_gets_one_message(cli, tree_run, tmp_path, monkeypatch, argv, message):
+def test_bad_input_gets_one_message(cli, tree_run, trees_dir, tmp_path, monkeypatch, argv, message):
     monkeypatch.chdir(tmp_path)
-    result = cli(*(argument.format(trees=tree_run) for argument in argv.split()))
+    result = cli(*(argument.format(trees=tree_run, corpus=trees_dir) for argument in argv.split()))
     errors = [line for line in result.err.splitlines() if line.startswith("error: ")]
     assert result.status != 0
     assert len(errors) == 1

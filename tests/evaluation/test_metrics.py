@@ -22,6 +22,7 @@ def test_figures_on_partly_labelled_trees():
             "accuracy": 50,
             "ranking_loss": 1.5,
             "log_loss": -np.log(0.05 * 0.8) / 2,
+            "calibration_error": 30,  # 80% sure, and right half of the time.
             "fine_all": 60,
             "fine_root": 50,
             "binary_all": 200 / 3,

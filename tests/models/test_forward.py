@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from jaxsent.data.examples import Example
 from jaxsent.data.vocabulary import Vocabulary
@@ -49,7 +50,19 @@ def mvrnn(w, left, right):
     return rnn(w, big_c @ b, big_b @ c), np.tanh(w.mixer @ np.vstack([big_b, big_c]))
 
 
+def lstm_leaf(params, row):
+    c, o = params.words[row].reshape(2, -1)
+    return expit(o) * np.tanh(c), c
+
+
+def lstm(w, left, right):
+    i, f_left, f_right, o, u = (w.matrix @ np.r_[left[0], right[0]] + w.bias).reshape(5, -1)
+    c = expit(i) * np.tanh(u) + expit(f_left) * left[1] + expit(f_right) * right[1]
+    return expit(o) * np.tanh(c), c
+
+
 ORACLES = {
+    "tree_lstm": (lstm_leaf, lstm),
     "rnn": (lambda p, row: p.words[row], rnn),
     "rntn": (lambda p, row: p.words[row], rntn),
     "mvrnn": (lambda p, row: (p.words.vector[row], np.eye(4) + p.words.matrix[row]), mvrnn),

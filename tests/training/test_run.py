@@ -9,9 +9,9 @@ import pytest
 import jaxsent
 from jaxsent import JaxsentError, TrainingError
 from jaxsent.data.examples import all_labels
-from jaxsent.data.vocabulary import UNKNOWN
+from jaxsent.data.vocabulary import UNKNOWN, Vocabulary
 from jaxsent.models import kinds, network
-from jaxsent.training import flagfiles, full_batch, lbfgs, minibatches, run, workdir
+from jaxsent.training import flagfiles, full_batch, lbfgs, minibatches, workdir
 from jaxsent.training.job import Job, initial_params, make_batch
 from tests.samples import SMALL, trees
 
@@ -194,12 +194,14 @@ def test_a_new_cell_needs_no_gradient(trees_dir, tmp_path, monkeypatch):
 
 def step_arguments(name, vocabulary_size):
     kind = kinds.KINDS[name]
-    encoded = kind.encode(run.Vocabulary(("a",)), trees("(1 (2 a) (3 b))"))
+    encoded = kind.encode(Vocabulary(("a",)), trees("(1 (2 a) (3 b))"))
     job = Job(jaxsent.configure(model=name, dim=4), kind, encoded, vocabulary_size, np.eye(5))
-    recipe = minibatches.Recipe(run.find_kind(name).network, "adam", network.Dropout(0.1))
+    recipe = minibatches.Recipe(kind.network, "adam")
     recipe = recipe._replace(network=minibatches.with_gradients(recipe.network, "hand"))
     state = minibatches.init(recipe, initial_params(job), jax.random.key(0))
-    rates = minibatches.Rates(0.1, 0.1, 0.1, network.Penalty(0.1, 0.1, 0.1))
+    rates = minibatches.Rates(
+        0.1, 0.1, 0.1, 0.1, network.Penalty(0.1, 0.1, 0.1), network.Dropout(0.1)
+    )
     return recipe, state, make_batch(job, encoded, 4), rates
 
 
@@ -210,7 +212,9 @@ def test_a_step_only_gathers_from_and_scatters_to_the_vocabulary():
     assert operations <= {"parameter", "fusion", "scatter"}
 
 
-@pytest.mark.parametrize("name", ["rnn", "mvrnn", "rntn", "vector_average", "matrix_space"])
+@pytest.mark.parametrize(
+    "name", ["rnn", "mvrnn", "rntn", "tree_lstm", "vector_average", "matrix_space"]
+)
 def test_a_step_lowers_for_gpu_and_tpu(name):
     exported = jax.export.export(minibatches.step, platforms=["cuda", "tpu"])(
         *step_arguments(name, 9)

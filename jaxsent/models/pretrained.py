@@ -1,0 +1,46 @@
+"""Words from pretrained vectors: a word's row is f(its vector) plus a residual of its own.
+
+f is linear or has one hidden layer. It fills the first array of a row: the MV-RNN's vector, say.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxsent.models.recursive import uniform
+
+
+class Layer(NamedTuple):
+    matrix: Float[Array, "inputs outputs"]
+    bias: Float[Array, " outputs"]
+
+
+def init(key: PRNGKeyArray, size: int, hidden: int, words: Any) -> tuple[Layer, ...]:
+    """The layers from vectors of `size` to rows of the table `words`. The last starts small."""
+    outputs = math.prod(jax.tree.leaves(words)[0].shape[1:])
+    layers = [(size, hidden, 1.0), (hidden, outputs, 0.1)] if hidden else [(size, outputs, 0.1)]
+    return tuple(
+        Layer(uniform(k, (a, b), gain), jnp.zeros(b, jnp.float32))
+        for k, (a, b, gain) in zip(jax.random.split(key), layers, strict=False)
+    )
+
+
+def add_to_rows(
+    linear: Callable[..., Array],
+    layers: tuple[Layer, ...],
+    vectors: Float[Array, "rows size"],
+    rows: Any,
+) -> Any:
+    """Adds f(vector) to each residual.
+
+    A layer is divided by the root of its inputs, so one step size suits vectors of any length.
+    """
+    for number, (matrix, bias) in enumerate(layers):
+        inputs = jax.nn.gelu(vectors) if number else vectors
+        vectors = linear(matrix, inputs) / math.sqrt(len(matrix)) + bias[None]
+    (first, *rest), structure = jax.tree.flatten(rows)
+    return jax.tree.unflatten(structure, [first + vectors.reshape(first.shape), *rest])

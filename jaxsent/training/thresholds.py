@@ -1,0 +1,67 @@
+"""The ordered logit's thresholds under optax, which knows nothing of bounds."""
+
+import logging
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxsent.data.batches import Batch, bucket
+from jaxsent.models import network, ordered_logit
+from jaxsent.models.network import Network
+from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
+from jaxsent.models.parts import Params
+from jaxsent.training import lbfgs
+from jaxsent.training.job import Job, make_batch
+
+_BATCHES_AT_ONCE = 8
+
+_log = logging.getLogger(__name__)
+
+
+def constrain(params: Params) -> Params:
+    """optax moves a free number whose softplus is τ, so τ > 0 by construction."""
+    if not isinstance(params.head, Thresholds):
+        return params
+    return params._replace(
+        head=params.head._replace(tau=TAU_FLOOR + jax.nn.softplus(params.head.tau))
+    )
+
+
+def refit(job: Job, params: Params) -> Params:
+    """The thresholds that best fit the training scores as prediction gives them: no dropout."""
+    size = min(_BATCHES_AT_ONCE * job.config.batch_size, len(job.examples))
+    scores, targets = [], []
+    for first in range(0, len(job.examples), size):
+        batch = make_batch(job, job.examples[first : first + size], size, steps=1)
+        labelled = np.any(np.asarray(batch.targets), axis=1)
+        scores.append(np.asarray(_outputs(job.kind.network, params, batch))[labelled])
+        targets.append(np.asarray(batch.targets)[labelled])
+    count = sum(map(len, scores))
+    padding = (0, bucket(count, 4) - count), (0, 0)
+    solution = lbfgs.minimise(
+        _loss,
+        params.head,
+        params.head._replace(kappa0=-np.inf, tau=TAU_FLOOR),
+        (np.pad(np.concatenate(scores), padding), np.pad(np.concatenate(targets), padding)),
+        iterations=100,
+        tolerance=lbfgs.tolerance_for(count),
+        solver=job.config.solver,
+        float64=job.config.float64,
+    )
+    if solution.status != "converged":
+        _log.warning("refitting the thresholds left a gradient of %.3g", solution.gradient)
+    return params._replace(head=jax.device_put(jax.tree.map(np.float32, solution.params)))
+
+
+def _scores(net: Network, params: Params, batch: Batch) -> Float[Array, "outputs 1"]:
+    return network.outputs(
+        net, params._replace(words=network.gather(params.words, batch.rows)), batch
+    )
+
+
+_outputs = jax.jit(_scores, static_argnums=0)
+
+
+def _loss(thresholds: Thresholds, data: tuple[Array, Array]) -> Float[Array, ""]:
+    return jax.vmap(ordered_logit.loss, (None, 0, 0))(thresholds, *data).sum()
