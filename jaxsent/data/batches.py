@@ -1,6 +1,6 @@
-"""What trees and phrases have in common once they are packed into arrays of a few shapes."""
+"""What all examples have in common once they are packed into arrays of a few shapes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +19,11 @@ class Encoded(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Examples packed for one call of a model, which has an output for each phrase or node.
+    """Examples packed for one call of a model, which has an output for each of their labels.
 
     Attributes:
       rows: the distinct vocabulary rows in use, padded with numbers past the vocabulary's end.
-        The layout refers to words by their place in this list.
-      layout: `Waves` for trees, `Lanes` for phrases.
+      layout: `Waves`, `Lanes` or `Chart`, whose `words` are places in `rows`.
       targets: the weight in the loss of each label of each output; zero for padding and for
         unlabelled nodes. Prediction needs none.
       vectors: the pretrained vector of each of `rows`, if the model has them.
@@ -32,20 +31,56 @@ class Batch(NamedTuple):
 
     rows: Int[Tensor, " rows"]
     layout: Any
-    targets: Float[Tensor, "outputs levels"] | None = None
+    targets: Float[Tensor, "*shards outputs levels"] | None = None
     vectors: Float[Tensor, "rows size"] | None = None
 
 
+class Packing(NamedTuple):
+    """What decides a batch's shape, besides its examples.
+
+    Attributes:
+      vocabulary_size: the number of rows in the model's table of words.
+      capacity: the most examples that a batch may have.
+      steps: how finely sizes are rounded up; see `bucket`.
+      wide: whether few wide steps beat many full ones, as on an accelerator.
+      least: the smallest `Packed.shape` to give.
+    """
+
+    vocabulary_size: int
+    capacity: int
+    steps: int = 1
+    wide: bool = False
+    least: tuple[int, int] = (1, 1)
+
+
 class Packed(NamedTuple):
-    """A batch, and which of its `outputs` belongs to each of its examples' labels, in order."""
+    """A batch, and which of its `outputs` belongs to each of its examples' labels, in order.
+
+    For one capacity, the two numbers in `shape` fix the shapes of the layout.
+    """
 
     batch: Batch
     positions: Int[np.ndarray, " nodes"]
     outputs: int
+    shape: tuple[int, int]
+
+
+class Layout(NamedTuple):
+    """A way to arrange examples.
+
+    Attributes:
+      encode: (vocabulary, examples) → a list of `Encoded`.
+      pack: (some of those, `Packing`) → `Packed`.
+      padded: whether each example takes the room of the longest in its batch.
+    """
+
+    encode: Callable[..., list[Encoded]]
+    pack: Callable[[Sequence[Encoded], Packing], Packed]
+    padded: bool = False
 
 
 def bucket(size: int, steps: int) -> int:
-    """Rounds up to one of `steps` sizes (1, 2 or 4) for each doubling, to bound compilations.
+    """Rounds up to one of `steps` sizes (a power of two) in each doubling, to bound compilations.
 
     >>> [bucket(size, 4) for size in (15, 17, 21, 33)], bucket(17, 1)
     ([16, 20, 24, 40], 32)
@@ -55,21 +90,21 @@ def bucket(size: int, steps: int) -> int:
 
 
 def distinct_rows(
-    rows: Int[np.ndarray, " words"], slots: int, vocabulary_size: int
+    rows: Int[np.ndarray, " words"], slots: int, packing: Packing
 ) -> tuple[Int[np.ndarray, " rows"], Int[np.ndarray, " words"]]:
     """`Batch.rows` for a layout with room for `slots` words, and each word's place in it."""
     distinct, places = np.unique(rows, return_inverse=True)
-    # JAX would clamp a bad row silently.
-    if distinct[0] < 0 or distinct[-1] >= vocabulary_size:
-        raise IndexError(f"rows must lie in 0 … {vocabulary_size - 1}")
-    padding = vocabulary_size + np.arange(min(slots, bucket(vocabulary_size, 4)) - len(distinct))
+    size = packing.vocabulary_size
+    if distinct[0] < 0 or distinct[-1] >= size:  # JAX would clamp a bad row silently.
+        raise IndexError(f"rows must lie in 0 … {size - 1}")
+    if packing.steps > 1:
+        slots = min(slots, bucket(max(64, len(distinct)), 2))
+    padding = size + np.arange(min(slots, bucket(size, 4)) - len(distinct))
     return np.concatenate([distinct, padding]).astype(np.int32), places
 
 
 def with_targets(
-    packed: Packed,
-    examples: Sequence[Encoded],
-    meanings: Float[np.ndarray, "labels levels"],
+    packed: Packed, examples: Sequence[Encoded], meanings: Float[np.ndarray, "labels levels"]
 ) -> Batch:
     """The batch of `examples`, with row k of `meanings` as the target where the label is k."""
     labels = np.concatenate([example.labels for example in examples])
@@ -79,7 +114,30 @@ def with_targets(
 
 
 def with_vectors(batch: Batch, table: Float[np.ndarray, "words size"] | None) -> Batch:
-    """The batch with its rows of `table`, if there is one."""
-    return (
-        batch if table is None else batch._replace(vectors=table.take(batch.rows, 0, mode="clip"))
-    )
+    """The batch with its rows of `table`, if there is one. Rows past its end count round again."""
+    if table is None:
+        return batch
+    return batch._replace(vectors=table.take(batch.rows, 0, mode="wrap"))
+
+
+def in_shards(
+    layout: Layout,
+    examples: Sequence[Encoded],
+    packing: Packing,
+    meanings: Float[np.ndarray, "labels levels"],
+    shards: int,
+) -> Batch:
+    """A batch whose layout and targets have a leading axis of equal shards, which share `rows`."""
+    idle = examples[0]._replace(labels=np.full_like(examples[0].labels, -1))
+    by_length = sorted(examples, key=lambda example: len(example.rows))
+    groups = [by_length[i::shards] or [idle] for i in range(shards)]
+    packing = packing._replace(capacity=-(-packing.capacity // shards))
+    shapes = [layout.pack(group, packing).shape for group in groups]
+    packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
+    parts = [with_targets(layout.pack(group, packing), group, meanings) for group in groups]
+
+    words = np.stack([part.rows[part.layout.words] for part in parts])
+    rows, places = distinct_rows(words.ravel(), words.size, packing)
+    stacked = parts[0].layout._make(map(np.stack, zip(*(p.layout for p in parts), strict=True)))
+    stacked = stacked._replace(words=places.reshape(words.shape).astype(np.int32))
+    return Batch(rows, stacked, np.stack([np.asarray(part.targets) for part in parts]))

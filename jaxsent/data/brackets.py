@@ -2,9 +2,9 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from jaxsent.data.examples import MAX_WORDS, UNLABELLED, Example, numbered_tree
+from jaxsent.data.examples import MAX_DEPTH, MAX_WORDS, UNLABELLED, Example, numbered_tree
 from jaxsent.errors import JaxsentError
 
 # Only ASCII space separates tokens: some of the treebank's words hold a no-break space.
@@ -72,8 +72,8 @@ def _parse_tree(
         if token[0] == "(":
             if len(bracket.nodes) == 2 or len(bracket.atoms) == 2:
                 raise _unexpected(token, "')': a node holds one word or two nodes")
-            if len(stack) > MAX_WORDS:
-                raise _SyntaxError(f"a tree may be at most {MAX_WORDS:,} deep", token.start())
+            if len(stack) > MAX_DEPTH:
+                raise _SyntaxError(f"a tree may be at most {MAX_DEPTH:,} deep", token.start())
             stack.append(_Bracket(token.start()))
             continue
         if token[0] != ")":
@@ -115,14 +115,19 @@ def _unexpected(token: re.Match[str], wanted: str, hint: str = "") -> _SyntaxErr
     return _SyntaxError(f"found {token[0][:40]!r}, expected {wanted}{hint}", token.start())
 
 
-def format_tree(tree: Example) -> str:
-    """Writes a tree as `parse_trees` reads it."""
+def format_tree(tree: Example, names: Sequence[str] = ()) -> str:
+    """Writes a tree as `parse_trees` reads it or, with `names`, each label by its name."""
     opening: list[list[str]] = [[] for _ in tree.words]
     closing = [0] * len(tree.words)
     for (start, end), label in zip(tree.spans(), tree.labels, strict=True):
-        opening[start].append(f"({'_' if label == UNLABELLED else label} ")
+        name = "_" if label == UNLABELLED else _escaped(names[label]) if names else label
+        opening[start].append(f"({name} ")
         closing[end - 1] += 1
     return " ".join(
-        "".join(reversed(before)) + word.replace("(", "-LRB-").replace(")", "-RRB-") + ")" * after
+        "".join(reversed(before)) + _escaped(word) + ")" * after
         for before, word, after in zip(opening, tree.words, closing, strict=True)
     )
+
+
+def _escaped(word: str) -> str:
+    return word.replace("(", "-LRB-").replace(")", "-RRB-")

@@ -81,7 +81,7 @@ def _load(name: str) -> tuple[Any, Any]:
         ) from None
     source = Path(name).expanduser() if Path(name).expanduser().is_dir() else name
     try:
-        options = {"trust_remote_code": False}
+        options: dict[str, Any] = {"trust_remote_code": False}
         return AutoTokenizer.from_pretrained(source, **options), AutoModel.from_pretrained(
             source, **options
         )

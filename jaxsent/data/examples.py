@@ -1,15 +1,18 @@
 """Phrases and trees: the two kinds of example that every model is trained and tested on."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
+Label = int | str  # As the user knows it. Inside an `Example`, a label is a place on the scale.
+
 UNLABELLED = -1
-MAX_WORDS = 10_000  # In one phrase or tree, at any depth.
-_LONGEST_CHAIN = 32
+MAX_WORDS = 100_000  # In one text or tree.
+MAX_DEPTH = 10_000
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -17,12 +20,14 @@ class Example:
     """A phrase with one label or, if it has `children`, a binary tree with one at each node.
 
     A tree's nodes are numbered words first, then inner nodes, each after its children. So the
-    last label is that of the whole, for a tree as for a phrase.
+    last label is that of the whole, for a tree as for a phrase. A text of several
+    sentences has `breaks`: the first word of each sentence after the first.
     """
 
     words: tuple[str, ...]
     labels: tuple[int, ...] = (UNLABELLED,)
     children: tuple[tuple[int, int], ...] | None = None
+    breaks: tuple[int, ...] = ()
 
     def spans(self) -> list[tuple[int, int]]:
         """For each label, the range of words that it is about."""
@@ -32,6 +37,10 @@ class Example:
         for left, right in self.children:
             spans.append((spans[left][0], spans[right][1]))
         return spans
+
+    def sentence_spans(self) -> list[tuple[int, int]]:
+        """For each sentence, the range of its words."""
+        return list(itertools.pairwise((0, *self.breaks, len(self.words))))
 
     def phrases(self) -> list["Example"]:
         """For each label, its words as a phrase of their own."""
@@ -71,11 +80,14 @@ def numbered_tree(
 
 
 def right_branching(parts: Sequence[Any]) -> Any:
-    """Nested pairs: a (b (c d)). A long sequence is halved first, so the depth stays small."""
-    if len(parts) == 1:
-        return parts[0]
-    middle = 1 if len(parts) <= _LONGEST_CHAIN else len(parts) // 2
-    return right_branching(parts[:middle]), right_branching(parts[middle:])
+    """Nested pairs: a (b (c d))."""
+    return parts[0] if len(parts) == 1 else (parts[0], right_branching(parts[1:]))
+
+
+def balanced(parts: Sequence[Any]) -> Any:
+    """Nested pairs: (a b) (c d)."""
+    middle = len(parts) // 2
+    return (balanced(parts[:middle]), balanced(parts[middle:])) if middle else parts[0]
 
 
 def all_labels(examples: Sequence[Example]) -> Int[np.ndarray, " nodes"]:

@@ -4,9 +4,9 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import platformdirs
@@ -65,11 +65,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def to_bytes(words: Sequence[str]) -> UInt8[np.ndarray, " bytes"]:
-    """Words as an array for an npz file. NumPy's own strings are all padded to the longest."""
-    return np.frombuffer(json.dumps(words).encode(), np.uint8)
+def remove_partial(folder: Path) -> None:
+    """Deletes what `replacing` left in a folder when its process was killed."""
+    for path in folder.glob(".*.[0-9]*.partial"):
+        path.unlink(missing_ok=True)
 
 
-def from_bytes(array: UInt8[np.ndarray, " bytes"]) -> list[str]:
+def to_bytes(value: Any) -> UInt8[np.ndarray, " bytes"]:
+    """JSON as an array for an npz file. NumPy's own strings are all padded to the longest."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def from_bytes(array: UInt8[np.ndarray, " bytes"]) -> Any:
     """Undoes `to_bytes`."""
     return json.loads(array.tobytes())

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from jaxsent.data import batches
-from jaxsent.data.batches import Batch, Encoded, Packed, Tensor
+from jaxsent.data.batches import Batch, Encoded, Layout, Packed, Packing, Tensor
 from jaxsent.data.examples import Example
 from jaxsent.data.vocabulary import Vocabulary
 
@@ -30,7 +30,7 @@ class Lanes(NamedTuple):
     ends: Int[Tensor, " phrases"]
 
 
-def encode_phrases(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[Encoded]:
+def encode(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[Encoded]:
     """One record for each phrase, and for each node of each tree."""
     return [
         Encoded(vocabulary.encode(phrase.words), np.array(phrase.labels, np.int32))
@@ -39,12 +39,10 @@ def encode_phrases(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[
     ]
 
 
-def pack_phrases(
-    phrases: Sequence[Encoded], vocabulary_size: int, capacity: int, steps: int
-) -> Packed:
-    """Packs at most `capacity` phrases; the arguments are those of `waves.pack_trees`."""
+def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
+    """Fills each lane in turn."""
     sizes = np.array([len(phrase.rows) for phrase in phrases])
-    length = batches.bucket(max(_SHORTEST_LANE, int(sizes.max())), 1)
+    length = batches.bucket(max(_SHORTEST_LANE, packing.least[1], int(sizes.max())), 1)
     firsts = np.empty(len(phrases), np.int32)
     used = 0
     for i, size in enumerate(sizes.tolist()):
@@ -52,12 +50,12 @@ def pack_phrases(
             used += -used % length
         firsts[i] = used
         used += size
-    shape = (batches.bucket(-(-used // length), steps), length)
+    shape = max(packing.least[0], batches.bucket(-(-used // length), min(packing.steps, 4))), length
     slots = shape[0] * length
-    outputs = batches.bucket(capacity, steps)
+    outputs = batches.bucket(packing.capacity, packing.steps)
 
     rows, places = batches.distinct_rows(
-        np.concatenate([phrase.rows for phrase in phrases]), slots, vocabulary_size
+        np.concatenate([phrase.rows for phrase in phrases]), slots, packing
     )
     at = np.arange(len(places)) + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
     positions = np.arange(len(phrases), dtype=np.int32)
@@ -68,4 +66,7 @@ def pack_phrases(
     ends = np.zeros(outputs, np.int32)
     ends[positions] = firsts + sizes - 1
     layout = Lanes(words.reshape(shape), owners.reshape(shape), starts.reshape(shape), ends)
-    return Packed(Batch(rows, layout), positions, outputs)
+    return Packed(Batch(rows, layout), positions, outputs, shape)
+
+
+LAYOUT = Layout(encode, pack)

@@ -46,8 +46,19 @@ class Vocabulary:
 
     def extended(self, examples: Iterable[Example]) -> "Vocabulary":
         """This vocabulary, and after it those entries of `examples` that it lacks."""
-        unseen = (entry for entry in self.fit(examples).entries if entry not in self._rows)
-        return dataclasses.replace(self, entries=(*self.entries, *unseen))
+        unseen = [entry for entry in self.fit(examples).entries if entry not in self._rows]
+        wider = dataclasses.replace(self, entries=(*self.entries, *unseen))
+        # Indexing every entry again would cost more than scoring a sentence does.
+        vars(wider)["_rows"] = self._rows | {e: row for row, e in enumerate(unseen, len(self))}
+        return wider
+
+    def entry(self, row: int) -> str:
+        """What a row stands for; the unknown word is the empty string."""
+        return self.entries[row - 1] if row != UNKNOWN else ""
+
+    def rows_of(self, other: "Vocabulary") -> Int[np.ndarray, " other"]:
+        """This vocabulary's row for each row of `other`."""
+        return np.array([UNKNOWN, *(self._rows.get(entry, UNKNOWN) for entry in other.entries)])
 
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """The rows of a phrase. An empty phrase is one unknown word."""

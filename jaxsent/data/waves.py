@@ -7,10 +7,12 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.data import batches
-from jaxsent.data.batches import Batch, Encoded, Packed, Tensor
+from jaxsent.data.batches import Batch, Encoded, Layout, Packed, Packing, Tensor
 from jaxsent.data.examples import Example
 from jaxsent.data.vocabulary import Vocabulary
-from jaxsent.errors import JaxsentError
+
+_FEWEST_WAVES = 8
+_WORDS_A_SLOT = 48  # Long texts get wider waves, not more of them.
 
 
 class Waves(NamedTuple):
@@ -28,15 +30,11 @@ class Waves(NamedTuple):
     mentions: Int[Tensor, " nodes"]
 
 
-def encode_trees(vocabulary: Vocabulary, trees: Sequence[Example]) -> list[Encoded]:
+def encode(vocabulary: Vocabulary, trees: Sequence[Example]) -> list[Encoded]:
     """One record for each tree."""
     encoded = []
     for tree in trees:
-        if tree.children is None:
-            raise JaxsentError(
-                "this kind of model reads bracketed trees, such as (3 (2 not) (1 bad)), and was "
-                "given plain phrases; matrix_space and bag_of_words read those"
-            )
+        assert tree.children is not None, "phrases must be parsed first"
         depths = [0] * len(tree.labels)
         for node, (left, right) in reversed(list(enumerate(tree.children, len(tree.words)))):
             depths[left] = depths[right] = depths[node] + 1
@@ -51,16 +49,8 @@ def encode_trees(vocabulary: Vocabulary, trees: Sequence[Example]) -> list[Encod
     return encoded
 
 
-def pack_trees(trees: Sequence[Encoded], vocabulary_size: int, capacity: int, steps: int) -> Packed:
-    """Packs at most `capacity` trees. For one capacity, the shapes depend only on the waves.
-
-    Args:
-      trees: what `encode_trees` made.
-      vocabulary_size: the number of rows in the model's table of words.
-      capacity: sets the width of a wave.
-      steps: how finely the number of waves is rounded up; see `batches.bucket`.
-    """
-    width = batches.bucket(-(-capacity // 2), 1)  # Narrow enough that most waves are full.
+def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
+    """Schedules the inner nodes of all the trees together."""
     words = np.array([len(tree.rows) for tree in trees])
     # Number the forest's nodes tree after tree, as their labels are.
     sizes = 2 * words - 1
@@ -68,17 +58,20 @@ def pack_trees(trees: Sequence[Encoded], vocabulary_size: int, capacity: int, st
     is_leaf = np.arange(sizes.sum()) < np.repeat(firsts + words, sizes)
     inner = np.flatnonzero(~is_leaf)
     children = np.concatenate([t.children for t in trees]) + np.repeat(firsts, words - 1)[:, None]
-    order = np.argsort(-np.concatenate([tree.depths for tree in trees]), kind="stable")
+    depths = np.concatenate([tree.depths for tree in trees])
+    order = np.argsort(-depths, kind="stable")
     inner, children = inner[order], children[order]
 
+    width = max(packing.least[1], _width(int(words.sum()), int(depths.max(initial=0)) + 1, packing))
     slots = _schedule(inner, children, len(is_leaf), width)
-    waves = batches.bucket(max(4, int(slots.max(initial=0)) // width + 1), steps)
-    leaves = waves * width + capacity  # A tree has one more leaf than it has inner nodes.
+    needed = int(slots.max(initial=0)) // width + 1
+    waves = max(packing.least[0], batches.bucket(max(_FEWEST_WAVES, needed), packing.steps))
+    leaves = waves * width + packing.capacity  # A tree has one more leaf than it has inner nodes.
     positions = np.empty(len(is_leaf), np.int32)
     positions[is_leaf], positions[inner] = np.arange(words.sum()), leaves + slots
 
     rows, places = batches.distinct_rows(
-        np.concatenate([tree.rows for tree in trees]), leaves, vocabulary_size
+        np.concatenate([tree.rows for tree in trees]), leaves, packing
     )
     leaf_words = np.zeros(leaves, np.int32)
     leaf_words[: len(places)] = places
@@ -87,7 +80,15 @@ def pack_trees(trees: Sequence[Encoded], vocabulary_size: int, capacity: int, st
     mentions = np.full(leaves + waves * width, grid.size, np.int32)
     mentions[positions[children]] = 2 * slots[:, None] + np.arange(2)
     layout = Waves(leaf_words, grid.reshape(waves, width, 2), mentions)
-    return Packed(Batch(rows, layout), positions, len(mentions))
+    return Packed(Batch(rows, layout), positions, len(mentions), (waves, width))
+
+
+def _width(words: int, height: int, packing: Packing) -> int:
+    """On a CPU, narrow enough that most waves are full. A very deep tree cannot fill wide ones."""
+    width = max(-(-packing.capacity // 2), words // _WORDS_A_SLOT) * (4 if packing.wide else 1)
+    if height > _WORDS_A_SLOT:
+        width = min(width, 2 * words // height)
+    return batches.bucket(width, 1)
 
 
 def _schedule(
@@ -111,3 +112,6 @@ def _schedule(
         while filled[first_open] == width:
             first_open += 1
     return np.array(slots, np.int32)
+
+
+LAYOUT = Layout(encode, pack)
