@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsent.gradients.structure import CellRule
@@ -53,9 +54,23 @@ def rntn_backward(
     delta = g * (1 - p * p)
     s_x = (x @ by_slice).reshape(*delta.shape, -1)
     g_b, g_c = jnp.split(delta @ matrix + jnp.sum(s_x * delta[:, :, None], axis=1), 2, axis=1)
-    delta_x = (delta[:, :, None] * x[:, None, :]).reshape(len(x), -1)
-    g_tensor = (x.T @ delta_x).reshape(-1, *matrix.shape).transpose(1, 0, 2)
-    return rntn.Weights(g_tensor, delta.T @ x, delta.sum(0)), g_b, g_c
+    return rntn.Weights(_weighted_squares(delta, x), delta.T @ x, delta.sum(0)), g_b, g_c
+
+
+def _weighted_squares(delta: Vectors, x: Float[Array, "nodes n"]) -> Float[Array, "d n n"]:
+    """Σ δ_k x xᵀ over the nodes. It is symmetric, so half of its wrapped diagonals give it all.
+
+    One diagonal at a time also keeps the products x_i x_j in the cache.
+    """
+    n, twice = x.shape[1], jnp.tile(x.T, (2, 1))
+    diagonals = jax.lax.map(
+        lambda s: (twice[:n] * jax.lax.dynamic_slice_in_dim(twice, s, n)) @ delta,
+        jnp.arange(n // 2 + 1),
+    )
+    i, j = np.indices((n, n))
+    s = (j - i) % n
+    places = np.where(s <= n // 2, s * n + i, (n - s) * n + j)
+    return diagonals.reshape(-1, delta.shape[1])[places].transpose(2, 0, 1)
 
 
 def _mvrnn_inputs(left: mvrnn.Node, right: mvrnn.Node) -> tuple[Vectors, Vectors]:

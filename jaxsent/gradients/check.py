@@ -16,7 +16,7 @@ from jaxtyping import Array
 from tqdm import tqdm
 
 from jaxsent.config import Config
-from jaxsent.data.batches import Batch, with_targets, with_vectors
+from jaxsent.data.batches import Batch, Packing, with_targets, with_vectors
 from jaxsent.data.brackets import parse_trees
 from jaxsent.data.examples import Example, flatten
 from jaxsent.data.vocabulary import Vocabulary
@@ -28,7 +28,7 @@ from jaxsent.models.parts import Params
 
 TOLERANCE = 1e-6
 
-_LEVELS, _DIM, _CAPACITY, _STEP = 5, 3, 8, 1e-5
+_LEVELS, _DIM, _CAPACITY, _STEP = 5, 3, 4, 1e-5
 _VOCABULARY = Vocabulary(tuple("abcde"))
 _PENALTY = Penalty(0.3, 0.2, 0.1)
 _AWKWARD = {
@@ -54,11 +54,13 @@ class Check(NamedTuple):
 def gradcheck(model: str | None = None) -> dict[str, Any]:
     """Checks the gradients of one kind of model, or of every distinct network.
 
+    The parser, whose LSTM has no hand-derived gradient, is checked only when it is named.
+
     Returns:
       `max_relative_error`, whether it `passed` (is under 1e-6), and the `checks`.
     """
     configs: dict[tuple[Network, str], tuple[str, Config]] = {}
-    for name in [model] if model else KINDS:
+    for name in [model] if model else [name for name, kind in KINDS.items() if not kind.parses]:
         for title, config in _forms(name):
             configs.setdefault((kind_for(config).network, config.vectors), (title, config))
     with jax.enable_x64(True), jax.default_matmul_precision("highest"):
@@ -95,7 +97,7 @@ def _forms(name: str) -> Iterator[tuple[str, Config]]:
     """A kind as it comes and, if it can take them, with pretrained vectors and its other head."""
     kind = find_kind(name)
     yield name, Config(model=name)
-    if (kind.neural or kind).fit == "minibatches":
+    if (kind.neural or kind).fit == "minibatches" and not kind.parses:
         head = "softmax" if kind.network.head.ordinal else "ordered_logit"
         yield f"{name}+vectors+{head}", Config(model=name, head=head, vectors="random")
 
@@ -112,10 +114,11 @@ def _check_kind(name: str, config: Config) -> Iterator[Check]:
         for case, text in _AWKWARD.items()
     }
     for case, trees in cases.items():
-        examples = trees if kind.reads_trees else flatten(trees, "nodes")
-        capacity = _CAPACITY if kind.reads_trees else 4 * _CAPACITY
-        encoded = kind.encode(_VOCABULARY, examples)
-        packed = kind.pack(encoded, len(_VOCABULARY), capacity, 1)
+        whole = kind.reads_trees or kind.parses
+        encoded = kind.layout.encode(_VOCABULARY, trees if whole else flatten(trees, "nodes"))
+        packed = kind.layout.pack(
+            encoded, Packing(len(_VOCABULARY), _CAPACITY * (1 if whole else 8))
+        )
         batch = with_vectors(with_targets(packed, encoded, np.eye(_LEVELS)), vectors)
         local = start._replace(words=network.gather(start.words, batch.rows))
         local = jax.tree.map(lambda a: np.asarray(a) + rng.uniform(-0.7, 0.7, a.shape), local)

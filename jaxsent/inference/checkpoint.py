@@ -4,25 +4,29 @@ The arrays are written in full under a name of their own before the JSON is repl
 finds the old model or the new one and never a mixture. Nothing is pickled.
 """
 
+import contextlib
 import dataclasses
 import functools
 import importlib.metadata
 import io
 import json
 import logging
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float, Int8
 
 from jaxsent.config import Config
 from jaxsent.data import files
 from jaxsent.data.vectors import Vectors
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.errors import JaxsentError
-from jaxsent.inference.model import Model
+from jaxsent.inference.trained import Trained
 from jaxsent.models import network
 from jaxsent.models.kinds import kind_for
 from jaxsent.models.parts import Params
@@ -34,9 +38,19 @@ _LIBRARIES = ("jaxsent", "jax", "jaxlib", "jaxopt", "optax", "numpy", "scipy", "
 _log = logging.getLogger(__name__)
 
 
-def save(model: Model, folder: Path, *, finished: bool) -> None:
-    """Replaces the checkpoint in `folder`. `finished` says whether training has ended."""
-    parts = {"params": _serialise(_named_arrays(model.params))}
+def save(model: Trained, folder: Path, *, finished: bool, unit: float = 0) -> None:
+    """Replaces the checkpoint in `folder`.
+
+    Args:
+      model: what to save.
+      folder: where.
+      finished: whether training has ended.
+      unit: if given, the table of words is stored in one byte an entry, as multiples of this.
+    """
+    arrays = _named_arrays(model.params)
+    if unit:
+        arrays |= {"words": in_units(arrays["words"], unit), "words_unit": unit}
+    parts = {"params": _serialise(arrays)}
     if model.vectors is not None:
         parts["vectors"] = _serialise_vectors(model.vectors)
     digests = {part: digest for part, (digest, _) in parts.items()}
@@ -68,22 +82,42 @@ def save(model: Model, folder: Path, *, finished: bool) -> None:
                 old.unlink()
 
 
-def load(path: files.PathLike | None = None) -> Model:
-    """Opens the model in a work directory that `train` wrote."""
-    if path is None:
-        raise JaxsentError(
-            "name a model with --checkpoint: the folder that train's --workdir wrote"
-        )
-    folder = Path(path).expanduser()
+def in_units(array: Float[np.ndarray, "*shape"], unit: float) -> Int8[np.ndarray, "*shape"]:
+    """The nearest multiples of `unit` that fit in a byte."""
+    return np.round(np.asarray(array, np.float32) / unit).clip(-127, 127).astype(np.int8)
+
+
+def read(folder: Path, vectors: Vectors | None = None, *, warn: bool = True) -> Trained:
+    """The model in `folder`. If it has vectors they are read too, unless they are given."""
     index = read_index(folder)
-    try:
-        model = _from_index(folder, index)
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        reason = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise JaxsentError(f"the checkpoint in {folder} is damaged: {reason}") from None
-    if not index.get("finished"):
+    with _checked(folder):
+        model = _from_index(folder, index, vectors)
+    if warn and not index.get("finished"):
         _log.warning("the run in %s did not finish; this is its last good model", folder)
     return model
+
+
+def read_config(folder: Path) -> Config:
+    """Only the settings of the model in `folder`."""
+    with _checked(folder):
+        return Config(**read_index(folder)["config"])
+
+
+def read_vectors(folder: Path) -> Vectors:
+    """Only the pretrained vectors of the model in `folder`."""
+    with _checked(folder):
+        stored = _read_arrays(folder, "vectors", read_index(folder))
+        words = tuple(files.from_bytes(stored["words"]))
+        return Vectors(words, stored["matrix"], float(stored["unit"]))
+
+
+@contextlib.contextmanager
+def _checked(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, LookupError, TypeError, ValueError, BadZipFile, zlib.error) as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise JaxsentError(f"the checkpoint in {folder} is damaged: {reason}") from None
 
 
 def read_index(folder: Path) -> dict[str, Any]:
@@ -104,39 +138,40 @@ def read_index(folder: Path) -> dict[str, Any]:
     return index
 
 
-def _from_index(folder: Path, index: dict[str, Any]) -> Model:
+def _from_index(folder: Path, index: dict[str, Any], vectors: Vectors | None) -> Trained:
     config, labels = Config(**index["config"]), tuple(index["labels"])
     words = index["vocabulary"]
     vocabulary = Vocabulary(**{**words, "entries": tuple(words["entries"])})
-    vectors = None
-    if config.vectors:
-        stored = _read_arrays(folder, "vectors", index)
-        vectors = Vectors(tuple(files.from_bytes(stored["words"])), stored["matrix"])
+    vectors = vectors or (read_vectors(folder) if config.vectors else None)
 
     sizes = config.dim, len(vocabulary), len(labels), vectors.matrix.shape[1] if vectors else 0
     net = kind_for(config).network
     template = jax.eval_shape(lambda: network.init(net, jax.random.key(0), *sizes, config.hidden))
     arrays, leaves = _read_arrays(folder, "params", index), []
+    if "words_unit" in arrays:
+        arrays["words"] = arrays["words"] * np.float32(arrays["words_unit"])
     for name, expected in _named_arrays(template).items():
         if arrays[name].shape != expected.shape:
             raise ValueError(f"{name} has shape {arrays[name].shape}, not {expected.shape}")
-        leaves.append(jnp.asarray(arrays[name], expected.dtype))
+        leaves.append(jax.device_put(np.asarray(arrays[name], expected.dtype)))
     params = jax.tree.unflatten(jax.tree.structure(template), leaves)
-    return Model(
+    return Trained(
         config, labels, vocabulary, params, index["data_checksum"], index["metrics"], vectors
     )
 
 
 def _serialise(arrays: dict[str, Any]) -> tuple[str, bytes]:
-    """An npz file's SHA-256, and its bytes."""
+    """An npz file's SHA-256, and its bytes. Only quantised tables are worth compressing."""
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    quantised = any(getattr(array, "dtype", None) == np.int8 for array in arrays.values())
+    (np.savez_compressed if quantised else np.savez)(buffer, allow_pickle=False, **arrays)
     return files.checksum([content := buffer.getvalue()]), content
 
 
 @functools.lru_cache(maxsize=1)  # They are large, and the same after every epoch.
 def _serialise_vectors(vectors: Vectors) -> tuple[str, bytes]:
-    return _serialise({"words": files.to_bytes(vectors.words), "matrix": vectors.matrix})
+    words = files.to_bytes(vectors.words)
+    return _serialise({"words": words, "matrix": vectors.matrix, "unit": vectors.unit})
 
 
 def _read_arrays(folder: Path, part: str, index: dict[str, Any]) -> dict[str, Any]:

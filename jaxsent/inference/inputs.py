@@ -1,14 +1,15 @@
-"""One line of a user's input as a tree, with each word's offsets into the line."""
+"""One of a user's inputs as words, with each word's offsets into its text."""
 
 import itertools
+import re
 from typing import NamedTuple
 
 from jaxsent.data.brackets import parse_trees
-from jaxsent.data.examples import MAX_WORDS, Example, from_nested, right_branching
-from jaxsent.data.text import token_spans
+from jaxsent.data.examples import Example
+from jaxsent.data.text import check_size, split_text
 from jaxsent.errors import JaxsentError
 
-MAX_CHARACTERS = 1_000_000
+_OPENS_A_TREE = re.compile(r"\s*\((?:-?\d+|[_?])\s*\(")
 
 
 class Input(NamedTuple):
@@ -16,22 +17,19 @@ class Input(NamedTuple):
 
     text: str
     offsets: list[tuple[int, int]]
-    tree: Example
+    example: Example
 
 
-def read_input(line: str, input_format: str, source: str, number: int) -> Input:
-    """Reads line `number` of `source` as "text" or as "trees". A blank line has no words."""
+def read_input(line: str, input_format: str | None, source: str, number: int) -> Input:
+    """Reads line `number` of `source` as "text" or as "trees". A blank line has no words.
+
+    With no format, a line is text unless it opens as `(3 (` or `(_ (` do.
+    """
     where = f"{source}, line {number}"
-    if len(line) > MAX_CHARACTERS:
-        raise JaxsentError(f"{where}: an input may have at most {MAX_CHARACTERS:,} characters")
-    if input_format == "text" or not line.strip():
-        offsets = token_spans(line)
-        if len(offsets) > MAX_WORDS:
-            raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
-        # not (very good): the order in which the matrices act on v. A blank is one unknown word.
-        tokens = [line[start:end] for start, end in offsets] or [""]
-        return Input(line, offsets, from_nested(right_branching(tokens)))
-
+    is_tree = input_format == "trees" or (input_format is None and _OPENS_A_TREE.match(line))
+    if not is_tree or not line.strip():
+        return read_text(line, where)
+    check_size(line, where)
     trees = list(parse_trees(line, levels=None, source=source, first_line=number))
     if len(trees) > 1:
         raise JaxsentError(f"{where}: found {len(trees)} trees, expected one in each input")
@@ -39,3 +37,8 @@ def read_input(line: str, input_format: str, source: str, number: int) -> Input:
     starts = itertools.accumulate((len(word) + 1 for word in words), initial=0)
     offsets = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
     return Input(" ".join(words), offsets, trees[0])
+
+
+def read_text(text: str, where: str) -> Input:
+    """Raw text of any number of sentences."""
+    return Input(text, *split_text(text, where))

@@ -1,45 +1,37 @@
-"""A trained model."""
+"""A trained model that reads text."""
 
 import dataclasses
-import itertools
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from jaxsent.config import Config
 from jaxsent.data.examples import Example
-from jaxsent.data.predictions import Phrase, Prediction
-from jaxsent.data.vectors import Vectors
-from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.data.files import PathLike
+from jaxsent.data.predictions import Phrase
 from jaxsent.errors import JaxsentError
-from jaxsent.inference import scoring
+from jaxsent.inference import bundled, checkpoint, parsing, scoring
 from jaxsent.inference.inputs import Input, read_input
+from jaxsent.inference.trained import Trained
 from jaxsent.models.kinds import kind_for
-from jaxsent.models.parts import Params, Verdict
+from jaxsent.models.parts import Verdict
+from jaxsent.report.display import Prediction, Predictions
+
+_CHARACTERS_AT_ONCE = 300_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Model:
+class Model(Trained):
     """What `jaxsent.train` and `jaxsent.load` return.
 
     Attributes:
       config: the settings that it was trained with.
       labels: its labels, from the most negative up.
-      vocabulary: the words that it knows.
-      params: its parameters.
-      data_checksum: identifies its training data.
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
-      vectors: its pretrained words, if it has any.
     """
 
-    config: Config
-    labels: tuple[int, ...]
-    vocabulary: Vocabulary = dataclasses.field(repr=False)
-    params: Params = dataclasses.field(repr=False)
-    data_checksum: str = dataclasses.field(repr=False)
-    metrics: Mapping[str, Any] = dataclasses.field(repr=False)
-    vectors: Vectors | None = dataclasses.field(default=None, repr=False)
+    parser: Trained | None = dataclasses.field(default=None, repr=False)
 
     def predict(
         self, texts: str | Iterable[str], *, input_format: str | None = None
@@ -47,54 +39,78 @@ class Model:
         """Scores each input and its phrases.
 
         Args:
-          texts: the inputs. A lone string is one input.
-          input_format: "text" or "trees". By default tree models read trees, and the others text.
+          texts: the inputs, each of any number of sentences. A lone string is one input.
+          input_format: "text" or "trees". By default an input is text unless it opens as a
+            bracketed tree does, with `(3 (` or `(_ (`.
 
         Returns:
           One prediction for each input, in order.
         """
-        input_format = choose_format(self, input_format)
-        lines = [texts] if isinstance(texts, str) else texts
-        inputs = [read_input(line, input_format, "input", n) for n, line in enumerate(lines, 1)]
-        return predict_inputs(self, inputs)
+        if input_format not in (None, "text", "trees"):
+            raise JaxsentError(f"input_format must be text or trees, not {input_format!r}")
+        predictions, inputs, size = Predictions(), [], 0
+        for number, line in enumerate([texts] if isinstance(texts, str) else texts, start=1):
+            if not isinstance(line, str):
+                raise JaxsentError(f"input {number} is a {type(line).__name__}, not text")
+            inputs.append(read_input(line, input_format, "input", number))
+            if (size := size + len(line)) > _CHARACTERS_AT_ONCE:
+                predictions += predict_inputs(self, inputs)
+                inputs, size = [], 0
+        predictions += predict_inputs(self, inputs)
+        return predictions
 
 
-def choose_format(model: Model, input_format: str | None) -> str:
-    """How the model is to read its inputs."""
-    reads_trees = kind_for(model.config).reads_trees
-    if input_format not in (None, "text", "trees"):
-        raise JaxsentError(f"input_format must be text or trees, not {input_format!r}")
-    if input_format == "text" and reads_trees:
-        raise JaxsentError(
-            f"{model.config.model} reads bracketed trees, such as (_ (_ not) (_ bad)), not text"
-        )
-    return input_format or ("trees" if reads_trees else "text")
+def load(path: PathLike | None = None, *, parser: PathLike | None = None) -> Model:
+    """Opens a model.
+
+    Args:
+      path: a work directory that `train` wrote. By default, the bundled model.
+      parser: a parser's work directory, to use in place of the bundled parser.
+    """
+    other = None if parser is None else checkpoint.read(Path(parser).expanduser())
+    if other is not None and not kind_for(other.config).parses:
+        raise JaxsentError(f"{parser} holds a model of kind {other.config.model}, not a parser")
+    if path is None or os.fspath(path) == bundled.NAME:
+        return Model(**vars(bundled.sentiment()), parser=other)
+    return Model(**vars(checkpoint.read(Path(path).expanduser())), parser=other)
+
+
+def predicting_model(model: Model) -> Model:
+    """A parser has no sentiment of its own, so its trees are scored by the bundled model."""
+    if kind_for(model.config).parses:
+        return Model(**vars(bundled.sentiment()), parser=model)
+    return model
 
 
 def verdicts(model: Model, examples: Sequence[Example]) -> Verdict:
     """A verdict for each label of `examples`, in order."""
     kind = kind_for(model.config)
-    return scoring.score(
-        kind, model.params, scoring.prepare(kind, model.vocabulary, model.vectors, examples)
-    )
+    if kind.parses:
+        raise JaxsentError("a parser has no sentiment of its own; name a sentiment model")
+    prepared = parsing.prepare(kind, model.vocabulary, model.vectors, examples, model.parser)
+    return scoring.score(kind, model.params, prepared)
 
 
 def predict_inputs(model: Model, inputs: Sequence[Input]) -> list[Prediction]:
     """One prediction for each input."""
     if not inputs:
         return []
-    levels, scores, log_probabilities = verdicts(model, [given.tree for given in inputs])
+    model = predicting_model(model)
+    trees = parsing.parse(model.parser, [given.example for given in inputs])
+    levels, scores, log_probabilities = verdicts(model, trees)
     probabilities = np.exp(log_probabilities.astype(np.float64))
     probabilities /= probabilities.sum(axis=1, keepdims=True)
-    results = (
-        (model.labels[level], score, tuple(row))
-        for level, score, row in zip(levels, scores.tolist(), probabilities.tolist(), strict=True)
-    )
+    labels = [model.labels[level] for level in levels.tolist()]
+    results = list(zip(labels, scores.tolist(), map(tuple, probabilities.tolist()), strict=True))
 
-    predictions = []
-    for text, offsets, tree in inputs:
-        scored = list(itertools.islice(results, len(tree.labels)))
-        ranges = [(offsets[i][0], offsets[j - 1][1]) for i, j in tree.spans() if offsets]
-        phrases = (Phrase(text[a:b], a, b, *r) for (a, b), r in zip(ranges, scored, strict=False))
-        predictions.append(Prediction(text, *scored[-1], tuple(phrases)))
+    predictions, first = [], 0
+    for (text, offsets, _), tree in zip(inputs, trees, strict=True):
+        scored = results[first : (first := first + len(tree.labels))]
+        by_span = {
+            (i, j): Phrase(text[(a := offsets[i][0]) : (b := offsets[j - 1][1])], a, b, *result)
+            for (i, j), result in zip(tree.spans() if offsets else (), scored, strict=False)
+        }
+        sentences = tuple(by_span[span] for span in tree.sentence_spans() if offsets)
+        phrases = tuple(by_span.values())
+        predictions.append(Prediction(text, *scored[-1], phrases, sentences, model.labels))
     return predictions

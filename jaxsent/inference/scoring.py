@@ -1,5 +1,6 @@
 """Examples to verdicts, in batches of a few shapes."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.data.batches import Encoded, Packed, bucket
+from jaxsent.data import charts
+from jaxsent.data.batches import Encoded, Packed, Packing, bucket
 from jaxsent.data.examples import Example
 from jaxsent.data.vectors import Vectors
 from jaxsent.data.vocabulary import Vocabulary
@@ -15,10 +17,11 @@ from jaxsent.models import network
 from jaxsent.models.kinds import Kind
 from jaxsent.models.parts import Params, Verdict
 
-_BATCH_WORDS = 2048
+_BATCH_WORDS = 1900  # A little under a power of two, to which a batch is padded.
+_CHART_SENTENCES = (2, 32)
 _SMALLEST_CAPACITY = 16
 
-_predict = jax.jit(network.predict, static_argnums=0)
+predict_batch = jax.jit(network.predict, static_argnums=0)
 
 
 class Prepared(NamedTuple):
@@ -28,10 +31,10 @@ class Prepared(NamedTuple):
     order: Int[np.ndarray, " nodes"]
 
 
-def prepare(
+def pack_all(
     kind: Kind, vocabulary: Vocabulary, vectors: Vectors | None, examples: Sequence[Example]
-) -> Prepared:
-    """Packs at least one example, to be scored once or after every epoch.
+) -> Iterator[tuple[list[int], list[Encoded], Packed]]:
+    """Batches, each with the numbers of the records in it and those records.
 
     With `vectors`, an unseen word gets a row past the model's table, where its residual is zero.
     """
@@ -39,39 +42,58 @@ def prepare(
     if vectors is not None:
         vocabulary = vocabulary.extended(examples)
         rows = max(2 * rows, len(vocabulary))  # With room to spare, so the shapes seldom change.
-    encoded = kind.encode(vocabulary, examples)
-    by_length = sorted(range(len(encoded)), key=lambda i: len(encoded[i].rows))
-    forms = dict(enumerate(vocabulary.entries, start=1)) if vectors is not None else {}
+    encoded = kind.layout.encode(vocabulary, examples)
+    sizes = [len(example.rows) for example in encoded]
+    wide = jax.default_backend() != "cpu"
+    for numbers, capacity in (_alike if kind.layout.padded else _in_order)(sizes):
+        group = [encoded[i] for i in numbers]
+        packed = kind.layout.pack(group, Packing(rows, capacity, wide=wide))
+        if vectors is not None:
+            found = np.zeros((len(packed.batch.rows), vectors.matrix.shape[1]), np.float32)
+            real = packed.batch.rows[packed.batch.rows < len(vocabulary)].tolist()
+            found[: len(real)] = vectors.lookup([vocabulary.entry(row) for row in real])
+            packed = packed._replace(batch=packed.batch._replace(vectors=found))
+        yield numbers, group, packed
 
-    def pack(group: Sequence[Encoded]) -> Packed:
-        packed = kind.pack(group, rows, max(_SMALLEST_CAPACITY, bucket(len(group), 1)), 1)
-        if vectors is None:
-            return packed
-        found = vectors.lookup([forms.get(row, "") for row in packed.batch.rows.tolist()])
-        return packed._replace(batch=packed.batch._replace(vectors=found))
 
-    batches = [pack(group) for group in _groups([encoded[i] for i in by_length])]
-    owners = np.repeat(by_length, [len(encoded[i].labels) for i in by_length])
-    return Prepared(batches, np.argsort(owners, kind="stable"))
+def prepare(
+    kind: Kind, vocabulary: Vocabulary, vectors: Vectors | None, examples: Sequence[Example]
+) -> Prepared:
+    """Packs at least one example, to be scored once or after every epoch."""
+    batches, owners = [], []
+    for numbers, group, packed in pack_all(kind, vocabulary, vectors, examples):
+        batches.append(packed)
+        owners.append(np.repeat(numbers, [len(example.labels) for example in group]))
+    return Prepared(batches, np.argsort(np.concatenate(owners), kind="stable"))
 
 
 def score(kind: Kind, params: Params, prepared: Prepared) -> Verdict:
     """A verdict for each label of the prepared examples, in order, as NumPy arrays."""
     verdicts = [
-        Verdict(*(np.asarray(a)[positions] for a in _predict(kind.network, params, batch)))
-        for batch, positions, _ in prepared.batches
+        Verdict(*(np.asarray(a)[p.positions] for a in predict_batch(kind.network, params, p.batch)))
+        for p in prepared.batches
     ]
-    return Verdict(
-        *(np.concatenate(parts)[prepared.order] for parts in zip(*verdicts, strict=True))
-    )
+    joined = (np.concatenate(parts) for parts in zip(*verdicts, strict=True))
+    return Verdict(*(array[prepared.order] for array in joined))
 
 
-def _groups(by_length: Sequence[Encoded]) -> Iterator[list[Encoded]]:
-    """Runs of examples that would fit `_BATCH_WORDS` if all were as long as their last."""
-    group: list[Encoded] = []
-    for example in by_length:
-        if group and (len(group) + 1) * len(example.rows) > _BATCH_WORDS:
-            yield group
-            group = []
-        group.append(example)
-    yield group
+def _in_order(sizes: Sequence[int]) -> Iterator[tuple[list[int], int]]:
+    """Runs of examples that fit `_BATCH_WORDS`, and a capacity for each."""
+    groups: list[list[int]] = [[]]
+    words = 0
+    for number, size in enumerate(sizes):
+        if groups[-1] and words + size > _BATCH_WORDS:
+            groups.append([])
+            words = 0
+        groups[-1].append(number)
+        words += size
+    return ((group, bucket(max(_SMALLEST_CAPACITY, len(group)), 1)) for group in groups)
+
+
+def _alike(sizes: Sequence[int]) -> Iterator[tuple[list[int], int]]:
+    """Examples that are padded to the same length, and a capacity for each group."""
+    few, many = _CHART_SENTENCES
+    by_length = sorted(range(len(sizes)), key=sizes.__getitem__)
+    for _, alike in itertools.groupby(by_length, lambda i: charts.padded_length(sizes[i])):
+        while group := list(itertools.islice(alike, many)):
+            yield group, few if len(group) <= few else many

@@ -1,13 +1,23 @@
-"""Predictions for a stream of lines, in constant memory. A bad line does not stop the others."""
+"""Predictions for a stream of lines or rows, in constant memory. A bad one stops no other."""
 
-import itertools
 from collections.abc import Iterable, Iterator
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
-from jaxsent.data.predictions import Prediction
+from jaxsent.data.columns import Table
+from jaxsent.data.text import MAX_CHARACTERS
 from jaxsent.errors import JaxsentError
-from jaxsent.inference.inputs import MAX_CHARACTERS, Input, read_input
-from jaxsent.inference.model import Model, choose_format, predict_inputs
+from jaxsent.inference.inputs import Input, read_input, read_text
+from jaxsent.inference.model import Model, predict_inputs
+from jaxsent.report.formats import Answer
+
+_CHARACTERS_AT_ONCE = 100_000
+
+
+class Request(NamedTuple):
+    """An input or the reason why it could not be read, and the cells of the row that held it."""
+
+    cells: tuple[str, ...]
+    given: Input | JaxsentError
 
 
 def read_lines(file: TextIO, source: str) -> Iterator[str]:
@@ -21,19 +31,43 @@ def read_lines(file: TextIO, source: str) -> Iterator[str]:
         raise JaxsentError(f"{source} is not UTF-8 text; save it as UTF-8") from None
 
 
-def predict_lines(
-    model: Model, lines: Iterable[str], *, input_format: str | None, source: str, at_once: int
-) -> Iterator[Prediction | JaxsentError]:
-    """For each line in order, its prediction or the reason why it has none."""
-    input_format = choose_format(model, input_format)
-
-    def read(number: int, line: str) -> Input | JaxsentError:
+def from_lines(lines: Iterable[str], input_format: str | None, source: str) -> Iterator[Request]:
+    """A request for each line."""
+    for number, line in enumerate(lines, start=1):
         try:
-            return read_input(line, input_format, source, number)
+            yield Request((line,), read_input(line, input_format, source, number))
         except JaxsentError as error:
-            return error
+            yield Request((line,), error)
 
-    inputs = itertools.starmap(read, enumerate(lines, start=1))
-    while chunk := list(itertools.islice(inputs, at_once)):
-        predictions = iter(predict_inputs(model, [i for i in chunk if isinstance(i, Input)]))
-        yield from (next(predictions) if isinstance(i, Input) else i for i in chunk)
+
+def from_table(table: Table) -> Iterator[Request]:
+    """A request for each row that is not empty."""
+    for row in table.rows():
+        try:
+            text = table.checked(row)[table.text_column]
+            yield Request(row.cells, read_text(text, table.where(row)))
+        except JaxsentError as error:
+            yield Request(row.cells, error)
+
+
+def answer(model: Model, requests: Iterable[Request], at_once: int) -> Iterator[Answer]:
+    """An answer for each request, in order. At most `at_once` wait to be scored together."""
+    waiting: list[Request] = []
+    size = 0
+    try:
+        for request in requests:
+            waiting.append(request)
+            size += sum(map(len, request.cells))
+            if len(waiting) >= at_once or size > _CHARACTERS_AT_ONCE:
+                ready, waiting, size = waiting, [], 0
+                yield from _answers(model, ready)
+    except JaxsentError:  # The file has a fault. What came before it is still answered.
+        yield from _answers(model, waiting)
+        raise
+    yield from _answers(model, waiting)
+
+
+def _answers(model: Model, requests: list[Request]) -> Iterator[Answer]:
+    predictions = iter(predict_inputs(model, [i for _, i in requests if isinstance(i, Input)]))
+    for cells, given in requests:
+        yield Answer(cells, next(predictions) if isinstance(given, Input) else given)

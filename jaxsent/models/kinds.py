@@ -1,12 +1,12 @@
 """The table of kinds: for each model, its network, the input it takes and how it is fitted."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from jaxsent.config import Config
-from jaxsent.data import lanes, waves
-from jaxsent.data.batches import Encoded, Packed
+from jaxsent.data import charts, lanes, waves
+from jaxsent.data.batches import Layout
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,
@@ -14,6 +14,7 @@ from jaxsent.models import (
     matrix_space,
     mvrnn,
     ordered_logit,
+    parser,
     recursive,
     rnn,
     rntn,
@@ -35,6 +36,8 @@ class Kind:
       defaults: the settings in which it differs from `Config`'s defaults.
       pairs: whether adjacent pairs of words count as words too.
       neural: the form that it takes in order to be trained in minibatches, if that is another.
+      pretrained: further defaults, for when it has pretrained vectors.
+      parses: whether it finds trees, and not sentiment.
     """
 
     network: Network
@@ -42,18 +45,16 @@ class Kind:
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     pairs: bool = False
     neural: "Kind | None" = None
+    pretrained: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    parses: bool = False
 
     @property
     def reads_trees(self) -> bool:
         return self.network.composition.cell is not None
 
     @property
-    def encode(self) -> Callable[..., list[Encoded]]:
-        return waves.encode_trees if self.reads_trees else lanes.encode_phrases
-
-    @property
-    def pack(self) -> Callable[..., Packed]:
-        return waves.pack_trees if self.reads_trees else lanes.pack_phrases
+    def layout(self) -> Layout:
+        return charts.LAYOUT if self.parses else waves.LAYOUT if self.reads_trees else lanes.LAYOUT
 
 
 # Chosen on the treebank's dev trees. The tensor's 62,500 entries must move far more slowly than
@@ -72,6 +73,15 @@ _TREE_RECIPE = {
 
 
 _PHRASE_RECIPE = {"batch_size": 64, "optimizer": "adam", "learning_rate": 0.003, "averaging": 2.0}
+_PARSER_RECIPE = {
+    "dim": 100,
+    "epochs": 8,
+    "batch_size": 32,
+    "learning_rate": 0.005,
+    "projection_rate": 6.0,
+    "dropout": 0.3,
+    "averaging": 0.7,
+}
 _HEADS = {"softmax": softmax.HEAD, "ordered_logit": ordered_logit.HEAD}
 
 
@@ -112,6 +122,12 @@ KINDS: dict[str, Kind] = {
     "mvrnn": _over_trees(mvrnn.CELL),
     "rntn": _over_trees(rntn.CELL),
     "tree_lstm": _over_trees(tree_lstm.CELL, dim=150, epochs=8),
+    "parser": Kind(
+        Network(parser.COMPOSITION, softmax.HEAD),
+        "minibatches",
+        _PHRASE_RECIPE | _PARSER_RECIPE,
+        parses=True,
+    ),
 }
 _BUILT_IN = frozenset(KINDS)
 
@@ -127,11 +143,12 @@ def kind_for(config: Config) -> Kind:
     """The config's kind, in the form and with the head that its settings call for."""
     kind = find_kind(config.model)
     head = _HEADS.get(config.head, kind.network.head)
-    if config.minibatches or config.vectors or head != kind.network.head:
+    if config.minibatches or config.vectors or config.init or head != kind.network.head:
         kind = kind.neural or kind
         if kind.fit != "minibatches":
-            raise JaxsentError(f"--vectors, --head and --minibatches are not for {config.model}")
-    return dataclasses.replace(kind, network=kind.network._replace(head=head))
+            raise JaxsentError(f"--vectors, --head, --init, --minibatches: not for {config.model}")
+    defaults = {**kind.defaults, **(kind.pretrained if config.vectors else {})}
+    return dataclasses.replace(kind, network=kind.network._replace(head=head), defaults=defaults)
 
 
 def register_cell(name: str, cell: Cell) -> None:

@@ -22,13 +22,6 @@ class Penalty(NamedTuple):
     tensor: Scalar = 0.0
 
 
-class Dropout(NamedTuple):
-    """Rates on the words, or their pretrained vectors, and on the readout's input."""
-
-    words: Scalar | None = None
-    features: Scalar | None = None
-
-
 def linear(
     readout: Float[Array, "features width"], features: Float[Array, "outputs features"]
 ) -> Float[Array, "outputs width"]:
@@ -88,20 +81,21 @@ def outputs(
     network: Network,
     local: Params,
     batch: Batch,
-    dropout: Dropout = Dropout(),  # noqa: B008
+    dropout: Scalar | None = None,
     key: PRNGKeyArray | None = None,
 ) -> Float[Array, "outputs width"]:
-    """The head's input. `local.words` holds only the rows that `gather` took for this batch."""
+    """The head's input. `local.words` holds only the rows that `gather` took for this batch.
+
+    Dropout acts on the words or, if they have them, on their pretrained vectors.
+    """
     if local.projection is None:
-        rows = _drop(local.words, dropout.words, key, 0)
+        rows = _drop(local.words, dropout, key)
     else:
         vectors = jnp.asarray(batch.vectors, local.projection[0].matrix.dtype)
-        vectors = _drop(vectors, dropout.words, key, 0)
+        vectors = _drop(vectors, dropout, key)
         rows = pretrained.add_to_rows(network.linear, local.projection, vectors, local.words)
     features = network.composition.compose(local.shared, rows, batch.layout)
-    if local.readout is None:
-        return features
-    return network.linear(local.readout, _drop(features, dropout.features, key, 1))
+    return features if local.readout is None else network.linear(local.readout, features)
 
 
 def loss(
@@ -109,7 +103,7 @@ def loss(
     local: Params,
     batch: Batch,
     penalty: Penalty,
-    dropout: Dropout = Dropout(),  # noqa: B008
+    dropout: Scalar | None = None,
     key: PRNGKeyArray | None = None,
 ) -> Float[Array, ""]:
     """The sum of the outputs' losses, plus L2. No work depends on the vocabulary."""
@@ -125,13 +119,17 @@ def loss(
     return total
 
 
-def _drop(arrays: Any, rate: Scalar | None, key: PRNGKeyArray | None, stream: int) -> Any:
+def _drop(arrays: Any, rate: Scalar | None, key: PRNGKeyArray | None) -> Any:
     if rate is None or key is None:
         return arrays
     leaves, structure = jax.tree.flatten(arrays)
-    keys = jax.random.split(jax.random.fold_in(key, stream), len(leaves))
-    return jax.tree.map(
-        lambda a, k: jnp.where(jax.random.bernoulli(k, 1 - rate, a.shape), a / (1 - rate), 0),
-        arrays,
-        jax.tree.unflatten(structure, keys),
-    )
+    keys = jax.random.split(key, len(leaves))
+    cut = jnp.round(256 * rate)
+
+    def drop(array: Array, key: Array) -> Array:
+        # Random bits are costly, so an entry gets only eight: the rate is a multiple of 1/256.
+        bits = jax.random.bits(key, (-(-array.size // 4),), jnp.uint32)
+        draws = jax.lax.bitcast_convert_type(bits, jnp.uint8).ravel()[: array.size]
+        return jnp.where(draws.reshape(array.shape) >= cut, array * (256 / (256 - cut)), 0)
+
+    return jax.tree.unflatten(structure, map(drop, leaves, keys))

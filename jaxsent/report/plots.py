@@ -8,35 +8,14 @@ from jaxtyping import Float
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from jaxsent.data.predictions import Prediction
-from jaxsent.report.predictions import as_tree
+from jaxsent.data.examples import Label
+from jaxsent.data.predictions import ScoredText
 
 _SENTIMENT = colormaps["RdBu"]
 
 
 def _colour(label: int, levels: int) -> Any:
     return _SENTIMENT(0.15 + 0.7 * label / (levels - 1))
-
-
-def tree(prediction: Prediction) -> Figure:
-    """The phrases as a tree, from red (negative) to blue (positive), each with its label."""
-    example = as_tree(prediction)
-    points = [(float(i), 0.0) for i in range(len(example.words))]
-    figure = Figure(figsize=(1 + 0.8 * len(points), 3.2), layout="constrained")
-    axes = figure.subplots()
-    for pair in example.children or ():
-        (x1, y1), (x2, y2) = (points[child] for child in pair)
-        points.append(((x1 + x2) / 2, max(y1, y2) + 1))
-        axes.plot([x1, points[-1][0], x2], [y1, points[-1][1], y2], color="0.6", zorder=0)
-    for point, label in zip(points, example.labels, strict=True):
-        colour = _colour(label, len(prediction.probabilities))
-        axes.scatter(*point, s=330, color=colour, edgecolor="0.3")
-        axes.annotate(str(label), point, ha="center", va="center")
-    axes.set_xticks(range(len(example.words)), example.words, parse_math=False)
-    axes.set(yticks=[], frame_on=False)
-    axes.tick_params(length=0)
-    axes.margins(0.1, 0.12)
-    return figure
 
 
 def plane(
@@ -58,7 +37,7 @@ def plane(
     return figure
 
 
-def scale(cuts: Sequence[float], predictions: Sequence[Prediction]) -> Figure:
+def scale(cuts: Sequence[float], predictions: Sequence[ScoredText]) -> Figure:
     """Scores against the thresholds that divide them into labels."""
     ordered = sorted(predictions, key=lambda prediction: prediction.score)
     scores = [prediction.score for prediction in ordered]
@@ -70,6 +49,21 @@ def scale(cuts: Sequence[float], predictions: Sequence[Prediction]) -> Figure:
     axes.plot(scores, range(len(ordered)), "ko")
     axes.set_yticks(range(len(ordered)), [p.text for p in ordered], parse_math=False)
     axes.set(xlabel="score ξ", xlim=(edges[0], edges[-1]))
+    return figure
+
+
+def confusion(labels: Sequence[Label], counts: Sequence[Sequence[int]]) -> Figure:
+    """Counts by true and predicted label, shaded by their share of each true label."""
+    shares = np.divide(counts, np.maximum(np.sum(counts, axis=1, keepdims=True), 1))
+    figure = Figure(figsize=(4.2, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.55 else "black"
+        axes.text(column, row, str(counts[row][column]), ha="center", va="center", color=colour)
+    for set_ticks in axes.set_xticks, axes.set_yticks:
+        set_ticks(range(len(labels)), list(map(str, labels)), parse_math=False)
+    axes.set(xlabel="predicted", ylabel="true")
     return figure
 
 

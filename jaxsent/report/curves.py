@@ -1,0 +1,42 @@
+"""Training curves, from the `metrics.jsonl` of one run or of several."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jaxsent.data.files import PathLike, read_text
+from jaxsent.errors import JaxsentError
+
+_CURVES = ("train_loss", "dev_ranking_loss", "dev_accuracy", "dev_fine_all", "dev_brackets")
+
+
+def plot_training(*workdirs: PathLike) -> Any:
+    """A matplotlib figure with a panel for each metric, and in it a line for each run."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise JaxsentError(
+            'plots need the extra: in jaxsent\'s source folder, run pip install ".[notebooks]"'
+        ) from None
+    runs = {str(workdir): _history(Path(workdir).expanduser()) for workdir in workdirs}
+    lines = [line for history in runs.values() for line in history]
+    if not (names := [n for n in _CURVES if any(line.get(n) is not None for line in lines)]):
+        raise JaxsentError("there is nothing to plot; name the work directory of a run")
+    figure = Figure(figsize=(3.6 * len(names), 3.2), layout="constrained")
+    panels = figure.subplots(1, len(names), squeeze=False)[0]
+    for axes, name in zip(panels, names, strict=True):
+        for history in runs.values():
+            axes.plot([x["epoch"] for x in history], [x.get(name) for x in history], ".-")
+        axes.set(xlabel="epoch", title=name)
+        axes.locator_params("x", integer=True)
+    for text in figure.legend(panels[0].lines, runs, loc="outside lower center").get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def _history(path: Path) -> list[dict[str, Any]]:
+    path = path / "metrics.jsonl" if path.is_dir() else path
+    try:
+        return [json.loads(line) for line in read_text(path).splitlines() if line.strip()]
+    except ValueError as error:
+        raise JaxsentError(f"{path} is not JSON Lines: {error}") from None
