@@ -41,7 +41,11 @@ class Config:
     vectors: str = _setting(
         "",
         "Pretrained words: a GloVe, word2vec or fastText text file, or the name or folder of a "
-        "Hugging Face encoder.",
+        "Hugging Face encoder; or bundled, for those of the model that comes with jaxsent.",
+    )
+    components: int = _setting(0, "Keep this many principal components of --vectors; 0 is all.")
+    init: str = _setting(
+        "", "Start from a saved neural model: bundled, or a work directory. It sets --model."
     )
     hidden: int = _setting(
         0, "Units between a pretrained vector and its word; with 0 the map is linear.", most=8192
@@ -56,9 +60,14 @@ class Config:
     )
 
     data: str = _setting(
-        "demo", "sst, mpqa, demo, a file of bracketed trees, or a folder with train.txt."
+        "demo",
+        "A table (.csv, .tsv, .jsonl, .xlsx), a file of bracketed trees, a folder with train.txt, "
+        "or sst, mpqa or demo.",
     )
-    dev_data: str = _setting("", "A file of trees to choose the best epoch on.")
+    dev_data: str = _setting("", "A table or a file of trees to choose the best epoch on.")
+    text_column: str = _setting("", "A table's column of text, by name or number.")
+    label_column: str = _setting("", "A table's column of labels, by name or number.")
+    labels: str = _setting("", "A table's labels from the most negative up, as in bad,ok,good.")
     levels: int = _setting(5, "Labels in tree files run from 0 to levels - 1.", least=2, most=1000)
     binary: bool = _setting(False, "Merge the labels into negative and positive; drop neutral.")
     half_neutral: bool = _setting(
@@ -82,15 +91,15 @@ class Config:
     l2_tensor: float = _setting(0.0, "L2 strength on the RNTN's tensor.")
     smoothing: float = _setting(1.0, "Naive Bayes: added to every count.", least=1e-10)
 
-    epochs: int = _setting(10, "Passes over the training data.", least=1)
+    epochs: int = _setting(10, "Passes over the training data; 0 gives less data more passes.")
     batch_size: int = _setting(25, "Trees or phrases in a minibatch.", least=1)
     optimizer: str = _setting("adagrad", "The optax optimiser.", choices=("adagrad", "adam"))
     learning_rate: float = _setting(0.03, "The optimiser's step size.")
     word_rate: float = _setting(1.0, "The words' step size, as a multiple of learning_rate.")
     tensor_rate: float = _setting(1.0, "The RNTN tensor's step size, likewise.")
     projection_rate: float = _setting(1.0, "The step size of the map from vectors, likewise.")
+    clip: float = _setting(0.0, "Scale a gradient down to this norm if it is longer; 0 is never.")
     dropout: float = _setting(0.0, "Dropout on word vectors.", most=0.99)
-    output_dropout: float = _setting(0.0, "Dropout on the classifier's input.", most=0.99)
     rare_dropout: float = _setting(
         0.25, "α: a word seen n times is hidden with chance α / (α + n), to train the unknown word."
     )
@@ -125,7 +134,7 @@ def _fault(field: dataclasses.Field[Any], value: Any) -> str | None:
     if choices:
         return None if value in choices else "one of " + ", ".join(choices)
     if field.type is str:
-        return None if isinstance(value, str) else "text"
+        return None if isinstance(value, str) and "\n" not in value else "one line of text"
     if field.type is bool:
         return None if isinstance(value, bool) else "true or false"
     number, noun = (

@@ -1,15 +1,17 @@
 """Flags and output that several subcommands share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from absl import flags
 
-from jaxsent.report.tables import text_table
 
-
-def define_checkpoint(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("checkpoint", None, "A folder that train's --workdir wrote.", values)
+def define_model(values: flags.FlagValues) -> None:
+    text = "A folder that train's --workdir wrote. By default, the bundled model."
+    flags.DEFINE_string("checkpoint", None, text, values)
+    text = "The folder of a trained parser. By default, the bundled one."
+    flags.DEFINE_string("parser", None, text, values)
+    flags.DEFINE_string("text_column", "", "A table's column of text, by name or number.", values)
 
 
 def define_data_dir(values: flags.FlagValues) -> None:
@@ -17,21 +19,17 @@ def define_data_dir(values: flags.FlagValues) -> None:
     flags.DEFINE_string("data_dir", None, text, values)
 
 
+def define_workers(values: flags.FlagValues) -> None:
+    text = "How many runs train at once. By default one more than the cores or accelerators."
+    flags.DEFINE_integer("workers", None, text, 1, flag_values=values)
+
+
 def define_format(values: flags.FlagValues, formats: Iterable[str] = ("text", "json")) -> None:
     flags.DEFINE_enum("format", "text", list(formats), "How results are printed.", values)
 
 
-def figures_table(figures: Mapping[str, Any]) -> str:
-    """Named numbers, one to a line, without those that do not apply."""
-    return text_table(
-        [
-            [
-                name,
-                f"{value:.{4 if name.endswith('loss') else 2}f}"
-                if isinstance(value, float)
-                else str(value),
-            ]
-            for name, value in figures.items()
-            if value is not None
-        ]
-    )
+def shown(name: str, value: Any) -> str:
+    """A figure, to the digits that suit its name."""
+    if isinstance(value, float):
+        return f"{value:.{4 if name.endswith('loss') else 2}f}"
+    return "" if value is None else str(value)

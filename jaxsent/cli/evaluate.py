@@ -1,8 +1,11 @@
-"""Measure a saved model on labelled data.
+"""Measure a model on labelled data.
 
-usage: jaxsent evaluate --checkpoint=DIR --data=sst|mpqa|PATH [--split=test] [--format=text|json]
+usage: jaxsent evaluate [--checkpoint=DIR] --data=PATH|sst|mpqa [--split=test] [--format=text|json]
 
 Accuracies are percentages. A model trained on MPQA is measured on its own fold.
+
+  jaxsent evaluate --checkpoint=runs/reviews --data=more_reviews.csv
+  jaxsent evaluate --data=sst --from_text
 """
 
 import json
@@ -12,15 +15,22 @@ from absl import flags
 from jaxsent.cli import common
 from jaxsent.data.corpus import SPLITS
 from jaxsent.evaluation.evaluate import evaluate
-from jaxsent.inference.checkpoint import load
+from jaxsent.inference.model import load
+from jaxsent.report.tables import text_table
 
 TAKES_ARGUMENTS = False
+_OPTIONS = ("split", "data_dir", "from_text", "text_column", "label_column", "labels")
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    common.define_checkpoint(values)
-    flags.DEFINE_string("data", None, "sst, mpqa, demo, a file of trees, or a folder.", values)
+    common.define_model(values)
+    flags.DEFINE_string("data", None, "A table, trees, a folder, sst, mpqa or demo.", values)
     flags.DEFINE_enum("split", "test", SPLITS, "Which split. A lone file is used whole.", values)
+    text = "Type each tree out as a person would, then tokenise and parse it as raw text."
+    flags.DEFINE_bool("from_text", False, text, values)
+    flags.DEFINE_string("label_column", "", "A table's column of labels.", values)
+    text = "A table's labels from the most negative up, if they are not the model's."
+    flags.DEFINE_string("labels", "", text, values)
     common.define_data_dir(values)
     common.define_format(values)
 
@@ -28,7 +38,14 @@ def define_flags(values: flags.FlagValues) -> None:
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
     if not values.data:
         raise flags.Error("--data is required")
-    model = load(values.checkpoint)
-    figures = evaluate(model, values.data, split=values.split, data_dir=values.data_dir)
-    print(json.dumps(figures) if values.format == "json" else common.figures_table(figures))
+    model = load(values.checkpoint, parser=values.parser)
+    figures = evaluate(model, values.data, **{name: getattr(values, name) for name in _OPTIONS})
+    if values.format == "json":
+        print(json.dumps(figures))
+        return 0
+    labels, confusion = list(map(str, figures.pop("labels", []))), figures.pop("confusion", [])
+    print(text_table([[k, common.shown(k, v)] for k, v in figures.items() if v is not None]))
+    if confusion:
+        rows = [[label, *map(str, row)] for label, row in zip(labels, confusion, strict=True)]
+        print("\n" + text_table([["true / predicted", *labels], *rows]))
     return 0

@@ -1,7 +1,9 @@
 """Picks the subcommand, parses its flags, and turns errors into one message."""
 
 import contextlib
+import importlib
 import importlib.metadata
+import io
 import logging
 import os
 import sys
@@ -11,23 +13,21 @@ from types import ModuleType
 from absl import flags
 from tqdm import tqdm
 
-from jaxsent.cli import evaluate, gradcheck, predict, reproduce, train
+from jaxsent.cli import runtime
 from jaxsent.errors import JaxsentError
 from jaxsent.report.tables import printable
 
-# Each has its help as its docstring, TAKES_ARGUMENTS, define_flags and main.
-COMMANDS: dict[str, ModuleType] = {
-    "train": train,
-    "evaluate": evaluate,
-    "predict": predict,
-    "reproduce": reproduce,
-    "gradcheck": gradcheck,
-}
+# Each is a module, imported when it is asked for. It has its help as its docstring,
+# TAKES_ARGUMENTS, define_flags, main and, if it needs one, before_backend.
+COMMANDS = ("predict", "train", "evaluate", "reproduce", "gradcheck")
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 
 
 def run() -> None:
     """The `jaxsent` command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    runtime.keep_compiled_programs()
     try:
         status = main(sys.argv[1:])
         sys.stdout.flush()
@@ -64,20 +64,29 @@ def main(argv: Sequence[str]) -> int:
 def _dispatch(name: str, argv: list[str]) -> int:
     if name not in COMMANDS:
         raise JaxsentError(f"there is no command {name!r}; the commands are {', '.join(COMMANDS)}")
-    command = COMMANDS[name]
+    command = _module(name)
     values = flags.FlagValues()  # Not the global one, so each command has only its own flags.
     command.define_flags(values)
+    runtime.define_flags(values)
     if set(_HELP) & set(argv[: argv.index("--") if "--" in argv else None]):
         print(_help(command, values))
         return 0
     arguments = values([name, *argv])[1:]
     if arguments and not command.TAKES_ARGUMENTS:
         raise flags.Error(f"unexpected argument {arguments[0]!r}")
+    runtime.choose_device(values)
+    if hasattr(command, "before_backend"):
+        command.before_backend(values)
+    runtime.check_device(values)
     return command.main(values, arguments)
 
 
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"jaxsent.cli.{name}")
+
+
 def _overview() -> str:
-    lines = [f"  {name:<10} {str(c.__doc__).splitlines()[0]}" for name, c in COMMANDS.items()]
+    lines = [f"  {name:<10} {str(_module(name).__doc__).splitlines()[0]}" for name in COMMANDS]
     return "\n".join(
         [
             "Compositional sentiment analysis in JAX.\n\nusage: jaxsent COMMAND [FLAGS]\n",

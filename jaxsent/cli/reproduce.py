@@ -12,9 +12,6 @@ Run the same command again to resume. For a quick look:
   jaxsent reproduce treebank --seeds=1 --rows=naive_bayes,rntn
 """
 
-import os
-
-import jax
 from absl import flags
 
 from jaxsent.cli import common
@@ -23,7 +20,6 @@ from jaxsent.experiments.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, rep
 from jaxsent.training import flagfiles
 
 TAKES_ARGUMENTS = True
-_MOST_WORKERS = 4  # Each needs about a gigabyte.
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -33,8 +29,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("folds", FOLDS, "matrix_space: how many folds.", flag_values=values)
     text = "How many seeds. By default 2 for matrix_space's random start, and otherwise 5."
     flags.DEFINE_integer("seeds", None, text, flag_values=values)
-    text = f"Processes that train at once. By default one for each core, up to {_MOST_WORKERS}."
-    flags.DEFINE_integer("workers", None, text, flag_values=values)
+    common.define_workers(values)
     common.define_data_dir(values)
     common.define_format(values, ("text", "json", "markdown"))
     flagfiles.define_overrides(values, SETTINGS)
@@ -43,8 +38,6 @@ def define_flags(values: flags.FlagValues) -> None:
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
     if not arguments:
         raise flags.Error(f"name a table: {', '.join(TABLES)}")
-    # Processes cannot share an accelerator.
-    cores = min(os.cpu_count() or 1, _MOST_WORKERS) if jax.default_backend() == "cpu" else 1
     report = reproduce(
         arguments[0],
         checkpoints=arguments[1:],
@@ -53,7 +46,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         pretrained=values.pretrained,
         folds=values.folds,
         seeds=values.seeds,
-        workers=cores if values.workers is None else values.workers,
+        workers=values.workers,
         data_dir=values.data_dir,
         **flagfiles.given_settings(values),
     )

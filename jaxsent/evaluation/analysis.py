@@ -1,12 +1,13 @@
 """Labels and accuracy by phrase length, confusions, and a model's most extreme phrases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
 from jaxsent.data.examples import UNLABELLED, Example, all_labels, root_positions
+from jaxsent.data.predictions import ScoredText
 from jaxsent.evaluation.metrics import mean
 from jaxsent.models.parts import Verdict
 
@@ -45,17 +46,24 @@ def confusion(examples: Sequence[Example], verdict: Verdict) -> dict[str, list[l
 def extreme_phrases(examples: Sequence[Example], verdict: Verdict) -> dict[str, dict[str, Any]]:
     """For several lengths, the distinct phrases that score highest and lowest."""
     phrases = [phrase.words for example in examples for phrase in example.phrases()]
-    ranked: dict[int, dict[str, None]] = {length: {} for length in _NGRAM_LENGTHS}
-    for node in np.argsort(verdict.score, kind="stable").tolist():
-        if len(phrases[node]) in ranked:
-            ranked[len(phrases[node])][" ".join(phrases[node]).lower()] = None
+    scored = list(zip(verdict.score.tolist(), phrases, strict=True))
     return {
-        str(length): {
-            "positive": list(reversed(texts))[:_NGRAMS_SHOWN],
-            "negative": list(texts)[:_NGRAMS_SHOWN],
-        }
-        for length, texts in ranked.items()
+        str(n): _ends((score, " ".join(words)) for score, words in scored if len(words) == n)
+        for n in _NGRAM_LENGTHS
     }
+
+
+def strongest_phrases(
+    predictions: Iterable[ScoredText], shortest: int, longest: int
+) -> dict[str, list[str]]:
+    """The distinct phrases of so many words that score highest and lowest in some predictions."""
+    phrases = (phrase for prediction in predictions for phrase in prediction.phrases)
+    return _ends((p.score, p.text) for p in phrases if shortest <= len(p.text.split()) <= longest)
+
+
+def _ends(scored: Iterable[tuple[float, str]]) -> dict[str, list[str]]:
+    texts = list(dict.fromkeys(text.lower() for _, text in sorted(scored)))
+    return {"positive": texts[::-1][:_NGRAMS_SHOWN], "negative": texts[:_NGRAMS_SHOWN]}
 
 
 def _by_length(examples: Sequence[Example]) -> dict[str, np.ndarray]:

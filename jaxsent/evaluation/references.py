@@ -1,4 +1,4 @@
-"""Two rules that learn nothing about composition, to show how much of a score is free."""
+"""Rules that learn nothing about composition, to show how much of a score is free."""
 
 import collections
 from collections.abc import Callable, Sequence
@@ -37,9 +37,21 @@ def measure_rule(name: str, corpus: Corpus) -> Metrics:
         ("fine", corpus, corpus.levels // 2),
         ("binary", two_class, commoner),
     ):
-        guesses = np.array(RULES[name](data.splits["train"], data.splits["test"], default))
-        # Only the order of these stand-ins for log-probabilities counts.
-        verdict = Verdict(guesses, guesses, np.eye(data.levels)[guesses] - 1)
-        measured = measure(data.splits["test"], verdict)
+        measured = _measure(RULES[name](data.splits["train"], data.splits["test"], default), data)
         figures |= {key: value for key, value in measured.items() if key.startswith(prefix)}
     return figures
+
+
+def measure_majority(corpus: Corpus) -> Metrics:
+    """The figures on dev of always answering the commonest training label."""
+    labels = all_labels(corpus.splits["train"])
+    commonest = int(np.bincount(labels[labels >= 0]).argmax())
+    measured = _measure([commonest] * len(all_labels(corpus.splits["dev"])), corpus, "dev")
+    return {name: measured[name] for name in ("count", "accuracy", "ranking_loss")}
+
+
+def _measure(guesses: Sequence[int], corpus: Corpus, split: str = "test") -> Metrics:
+    labels = np.array(guesses)
+    # Only the order of these stand-ins for log-probabilities counts.
+    verdict = Verdict(labels, labels, np.eye(corpus.levels)[labels] - 1)
+    return measure(corpus.splits[split], verdict, corpus.labels)

@@ -8,8 +8,7 @@ from jaxsent.data.files import PathLike
 from jaxsent.evaluation import probes
 from jaxsent.experiments import treebank
 from jaxsent.experiments.study import Study, summarise
-from jaxsent.inference.checkpoint import load
-from jaxsent.inference.model import Model
+from jaxsent.inference.model import Model, load
 from jaxsent.report.document import Report, Section, figure, marked, marks
 
 ROWS = tuple(treebank.PAPER)

@@ -38,7 +38,7 @@ def reproduce(
     folds: int = FOLDS,
     seeds: int | None = None,
     checkpoints: Sequence[files.PathLike] = (),
-    workers: int = 1,
+    workers: int | None = None,
     data_dir: files.PathLike | None = None,
     **settings: Any,
 ) -> Report:
@@ -52,7 +52,7 @@ def reproduce(
       folds: for matrix_space, how many of the ten folds.
       seeds: how many seeds; by default two for matrix_space's random start, and otherwise five.
       checkpoints: for composition, saved models to probe in place of the rows.
-      workers: processes that train at once. With more than one, a script needs a `__main__` guard.
+      workers: how many runs train at once; by default one more than the cores or accelerators.
       data_dir: where named corpora are kept.
       **settings: data, dim, epochs, gradients, vectors, neutral, fold_by, rounds, iterations,
         solver or float64, for every run.
@@ -66,14 +66,12 @@ def reproduce(
         if unknown := [name for name in given if name not in known]:
             raise JaxsentError(f"{table} has no {noun} {unknown[0]!r}; it has {', '.join(known)}")
     seeds = seeds if seeds is not None else 2 if table == "matrix_space" else 5
-    if not 1 <= folds <= FOLDS or seeds < 1 or workers < 1:
-        raise JaxsentError(
-            f"--folds must be from 1 to {FOLDS}, and --seeds and --workers at least 1"
-        )
+    if not 1 <= folds <= FOLDS or seeds < 1:
+        raise JaxsentError(f"--folds must be from 1 to {FOLDS}, and --seeds at least 1")
     if checkpoints and (table != "composition" or rows or pretrained):
         raise JaxsentError("checkpoints take the place of --rows, and only for composition")
 
-    study = Study(Path(workdir).expanduser(), data_dir, settings, workers)
+    study = Study(Path(workdir).expanduser(), data_dir, settings, workers, tested=True)
     rows = list(dict.fromkeys([*(rows or TABLES[table]), *PRETRAINED[table] * pretrained]))
     if table == "matrix_space":
         report = matrix_space.reproduce(study, rows, folds, seeds)

@@ -3,16 +3,16 @@
 import concurrent.futures
 import contextlib
 import dataclasses
+import itertools
 import logging
-import logging.handlers
-import multiprocessing
 import os
-import signal
+import queue
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from tqdm import tqdm
 
@@ -21,9 +21,12 @@ from jaxsent.data import corpus as corpora
 from jaxsent.data import files
 from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.inference import checkpoint
-from jaxsent.inference.model import Model
+from jaxsent.inference.model import Model, load
 from jaxsent.training import run, workdir
 from jaxsent.training.flagfiles import configure
+from jaxsent.training.job import make_job
+
+_MOST_WORKERS = 8
 
 _log = logging.getLogger(__name__)
 
@@ -34,13 +37,15 @@ class Study:
 
     Attributes:
       settings: fields of `Config` that override those of every run.
-      workers: how many processes train at once. Each keeps its compiled programs between runs.
+      workers: how many runs train at once, each on one device.
+      tested: whether the data must have a test split.
     """
 
     folder: Path
     data_dir: files.PathLike | None
     settings: Mapping[str, Any]
-    workers: int
+    workers: int | None
+    tested: bool = False
     _corpora: dict[Any, corpora.Corpus] = dataclasses.field(default_factory=dict, init=False)
 
     def config(self, name: str, **settings: Any) -> Config:
@@ -51,12 +56,12 @@ class Study:
         return configure(name, **shared | settings)
 
     def corpus(self, config: Config) -> corpora.Corpus:
-        """All three splits of the config's data, read once."""
-        key = config.data, config.fold, config.fold_by, config.neutral
+        """The splits of the config's data, read once."""
+        key = tuple(getattr(config, name) for name in corpora.SETTINGS)
         if key not in self._corpora:
-            corpus = corpora.load(config, corpora.SPLITS, self.data_dir)
-            if missing := [name for name in corpora.SPLITS if not corpus.splits.get(name)]:
-                raise JaxsentError(f"{config.data} has no {' or '.join(missing)} split")
+            corpus = corpora.load_training(config, self.data_dir, with_test=self.tested)
+            if self.tested and not corpus.splits.get("test"):
+                raise JaxsentError(f"{config.data} has no test split")
             self._corpora[key] = corpus
         return self._corpora[key]
 
@@ -69,7 +74,7 @@ class Study:
 
     def load(self, config: Config) -> Model:
         """A trained model, read back from its checkpoint."""
-        return checkpoint.load(self.path(config))
+        return load(self.path(config))
 
     def dev_metrics(self, config: Config) -> Mapping[str, Any]:
         """A trained model's line of `metrics.jsonl`."""
@@ -77,6 +82,8 @@ class Study:
 
     def train(self, configs: Sequence[Config], title: str) -> None:
         """Trains those of `configs` that have not finished before."""
+        if self.workers is not None and self.workers < 1:
+            raise JaxsentError("--workers must be at least 1")
         distinct = list(dict.fromkeys(configs))
         pending = [config for config in distinct if not workdir.is_finished(self.path(config))]
         done = len(distinct) - len(pending)
@@ -88,37 +95,41 @@ class Study:
                     _log.info("%s: %d of %d", title, count, len(distinct))
 
     def _train_each(self, configs: Sequence[Config]) -> Iterator[None]:
-        if min(self.workers, len(configs)) <= 1:
-            yield from map(self._train_one, configs)
-            return
-        others = set(multiprocessing.active_children())
-        with concurrent.futures.ProcessPoolExecutor(
-            min(self.workers, len(configs)),
-            multiprocessing.get_context("spawn"),  # JAX does not survive a fork.
-            _start_worker,
-            (dataclasses.replace(self),),
-        ) as pool:
-            futures = [pool.submit(_train_in_worker, config) for config in configs]
-            try:
-                for future in concurrent.futures.as_completed(futures):
-                    for warning in future.result():
-                        _log.warning("%s", warning)
-                    yield
-            except concurrent.futures.BrokenExecutor:
-                raise JaxsentError(
-                    "a worker was killed, perhaps for want of memory; try fewer --workers"
-                ) from None
-            finally:  # After an error or an interruption, do not wait for the other runs.
-                for worker in set(multiprocessing.active_children()) - others:
-                    worker.terminate()
+        """Threads share the compiled programs, and JAX lets go of Python's lock to run them."""
+        devices = jax.local_devices()
+        places = len(devices) if jax.default_backend() != "cpu" else _cores()
+        # The extra one fills the gaps that the others leave while they pack batches or save.
+        workers = self.workers or (min(places, _MOST_WORKERS) + 1 if places > 1 else 1)
+        free: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for device in itertools.islice(itertools.cycle(devices), workers):
+            free.put(device)
+        stopping = threading.Event()
 
-    def _train_one(self, config: Config) -> None:
-        folder = self.path(config)
-        with workdir.locked(folder), _without_epoch_lines():
+        def check() -> None:
+            if stopping.is_set():
+                raise concurrent.futures.CancelledError
+
+        def train_one(config: Config) -> None:
+            folder, corpus, device = self.path(config), self.corpus(config), free.get()
             try:
-                run.fit(config, self.corpus(config), folder)
+                check()
+                with workdir.locked(folder), jax.default_device(device):
+                    run.fit(make_job(config, corpus), corpus, folder, after_epoch=check)
             except TrainingError as error:
                 raise TrainingError(f"{folder}: {error}") from None
+            finally:
+                free.put(device)
+
+        with _without_epoch_lines(), concurrent.futures.ThreadPoolExecutor(workers) as pool:
+            try:
+                futures = [pool.submit(train_one, config) for config in configs]
+                yield from (done.result() for done in concurrent.futures.as_completed(futures))
+            finally:  # After an error or an interruption, the others stop at the end of an epoch.
+                stopping.set()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def summarise(runs: Sequence[Mapping[str, float | None]]) -> dict[str, Any]:
@@ -140,33 +151,3 @@ def _without_epoch_lines() -> Iterator[None]:
         yield
     finally:
         log.setLevel(level)
-
-
-_worker_study: Study
-
-
-def _start_worker(study: Study) -> None:
-    global _worker_study
-    _worker_study = study
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent deals with it.
-    # The parent shows the progress, and has already warned of anything about the data.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """A worker that outlived a killed parent would keep its folder locked."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _train_in_worker(config: Config) -> list[str]:
-    """Returns the run's warnings, such as that of a stalled solver."""
-    log, kept = logging.getLogger("jaxsent.training"), logging.handlers.BufferingHandler(10**6)
-    log.addHandler(kept)
-    try:
-        _worker_study._train_one(config)
-    finally:
-        log.removeHandler(kept)
-    return [f"{_worker_study.path(config)}: {record.getMessage()}" for record in kept.buffer]

@@ -33,7 +33,6 @@ ROWS = (*references.RULES, *PAPER)
 PRETRAINED = (
     "matrix_space_vectors",
     "matrix_space_vectors_softmax",
-    "rntn_vectors_ordinal",
     "rntn_vectors",
     "tree_lstm_ordinal",
     "tree_lstm",
@@ -81,7 +80,7 @@ def _score(
     study: Study, corpus: Corpus, five_class: Sequence[Config], two_class: Sequence[Config]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A row of the table, and the analyses of its five-class models."""
-    figures, by_length, confusions = [], [], []
+    figures, by_length, confusions, chances = [], [], [], []
     for config, twin in itertools.zip_longest(five_class, two_class):
         model = study.load(config)
         trees = examples_for(model, corpus, "test")
@@ -93,10 +92,16 @@ def _score(
             | {m: binary.get(m) for m in METRICS[2:]}
             | {f"five_class_{m}": fine[m] for m in METRICS[2:]}
         )
+        chances.append(np.exp(verdict.log_probabilities))
         by_length.append(analysis.accuracy_by_length(trees, verdict))
         confusions.append(analysis.confusion(trees, verdict))
     dev = corpus.splits["dev"]
-    return summarise(figures) | {"vectors": five_class[0].vectors}, {
+    together = np.log(np.maximum(np.mean(chances, axis=0), 1e-30))
+    ensemble = measure(
+        trees, verdict._replace(label=together.argmax(1), log_probabilities=together)
+    )
+    row = summarise(figures) | {"ensemble": {m: ensemble[m] for m in METRICS}}
+    return row | {"vectors": five_class[0].vectors}, {
         "accuracy_by_length": summarise(by_length),
         "confusion": {
             k: np.sum([c[k] for c in confusions], axis=0).tolist() for k in confusions[0]
@@ -146,6 +151,14 @@ def _sections(data: dict[str, Any]) -> list[Section]:
                 ),
             ],
             "Binary figures compare positive with negative probability. The last two are of roots.",
+        ),
+        Section(
+            "The five-class models of all seeds together",
+            [
+                ["model", *METRICS],
+                *([marked(n, rows[n]), *map(number, rows[n]["ensemble"].values())] for n in models),
+            ],
+            "Their probabilities are averaged.",
         ),
         Section(
             "Five-class accuracy by phrase length",

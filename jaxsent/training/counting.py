@@ -11,7 +11,7 @@ from jaxsent.data.vocabulary import UNKNOWN
 from jaxsent.errors import JaxsentError
 from jaxsent.models.ordered_logit import Thresholds
 from jaxsent.models.parts import Params
-from jaxsent.training.job import Epoch, Job
+from jaxsent.training.job import Epoch, Job, resumed
 
 _ABSENT_CLASS = 1e-10  # Its count, so that its logarithm is finite.
 
@@ -20,7 +20,7 @@ def fit_naive_bayes(job: Job) -> Iterator[Epoch]:
     """Multinomial naive Bayes: words weigh log P(word | class), and the bias is log P(class)."""
     targets = job.meanings[np.concatenate([example.labels for example in job.examples])]
     rows = [example.rows for example in job.examples]
-    counts = np.full((job.vocabulary_size, job.levels), job.config.smoothing)
+    counts = np.full((len(job.vocabulary), job.levels), job.config.smoothing)
     np.add.at(counts, np.concatenate(rows), np.repeat(targets, list(map(len, rows)), axis=0))
     weights = np.log(counts / np.delete(counts, UNKNOWN, axis=0).sum(axis=0))
     weights[UNKNOWN] = 0
@@ -37,10 +37,10 @@ def fit_prank(job: Job) -> Iterator[Epoch]:
     if job.config.binary and job.config.half_neutral:
         raise JaxsentError("PRank needs one label for each phrase, so it cannot use --half_neutral")
     examples = [(example.rows.tolist(), int(example.labels[0])) for example in job.examples]
-    weights, cuts = [0] * job.vocabulary_size, [0] * (job.levels - 1)
-    rng = np.random.default_rng(job.config.seed)
-    for _ in trange(job.config.epochs, desc="epoch", leave=False, disable=None):
-        lost = 0
+    done, state = resumed(job, (np.zeros(len(job.vocabulary), int), np.zeros(job.levels - 1, int)))
+    weights, cuts = (array.tolist() for array in state)
+    for epoch in trange(done + 1, job.epochs + 1, desc="epoch", leave=False, disable=None):
+        rng, lost = np.random.default_rng([job.config.seed, epoch]), 0
         for i in rng.permutation(len(examples)).tolist():
             rows, label = examples[i]
             score = sum(map(weights.__getitem__, rows))
@@ -58,7 +58,8 @@ def fit_prank(job: Job) -> Iterator[Epoch]:
         # Scores are whole numbers, so half a step down turns PRank's ≥ into the head's >.
         head = Thresholds(*jax.tree.map(np.asarray, (cuts[0] - 0.5, np.diff(cuts))))
         params = Params(np.array(weights)[:, None], head=head)
-        yield Epoch(_on_device(params), {"train_loss": lost / len(examples)})
+        state = (np.array(weights), np.array(cuts)) if epoch < job.epochs else None
+        yield Epoch(_on_device(params), {"train_loss": lost / len(examples)}, state)
 
 
 def _on_device(params: Params) -> Params:

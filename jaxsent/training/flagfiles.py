@@ -9,10 +9,14 @@ from typing import Any
 from absl import flags
 
 from jaxsent.config import Config
+from jaxsent.data import scales
+from jaxsent.data.corpus import is_table
 from jaxsent.data.files import PathLike, read_text
 from jaxsent.errors import JaxsentError
+from jaxsent.inference import bundled, checkpoint
 from jaxsent.models.kinds import KINDS, kind_for
 
+_SHAPE = ("model", "dim", "hidden", "vectors", "components", "lemmatise")
 _DEFINERS: dict[Any, Any] = {
     str: flags.DEFINE_string,
     int: flags.DEFINE_integer,
@@ -35,15 +39,39 @@ def configure(config: PathLike | Config | None = None, **settings: Any) -> Confi
     if unknown := [name for name in settings if name not in known]:
         raise JaxsentError(f"there is no setting {unknown[0]!r}; there are {', '.join(known)}")
     settings = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
-    demo = {"data": Config.data, "model": Config.model}
-    if config is None and all(settings.get(name, value) == value for name, value in demo.items()):
-        config = "demo_matrix_space"
+    if isinstance(settings.get("labels"), list | tuple | range):
+        settings["labels"] = scales.as_flag(settings["labels"])
+    config = _default_config(settings) if config is None else config
     if isinstance(config, Config):
         settings = dataclasses.asdict(config) | settings
     elif config is not None:
         settings = _read_flagfile(_find(config)) | settings
-    kind = kind_for(Config(**settings))
-    return Config(**{**kind.defaults, **settings})
+    if source := Config(**settings).init:
+        settings = _inherited(source, settings)
+    return Config(**{**kind_for(Config(**settings)).defaults, **settings})
+
+
+def _default_config(settings: dict[str, Any]) -> str | None:
+    given = Config(**settings)
+    if is_table(given.data) and (given.init or not {"model", "init"} & settings.keys()):
+        return "table_tree_lstm"
+    is_demo = (given.data, given.model, given.init) == (Config.data, Config.model, "")
+    return "demo_matrix_space" if is_demo else None
+
+
+def _inherited(source: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings, with the shape of the model that training starts from."""
+    saved = checkpoint.read_config(bundled.find(source))
+    if kind_for(saved).fit != "minibatches":
+        raise JaxsentError(f"--init={source} is not a model that was trained in minibatches")
+    shape = {name: getattr(saved, name) for name in _SHAPE}
+    for name, value in shape.items():
+        if settings.get(name, value) != value:
+            raise JaxsentError(
+                f"the model to start from ({source}) has --{name}={value}, not {settings[name]}; "
+                "to train from nothing, give --model and no --init"
+            )
+    return {"head": saved.head} | settings | shape
 
 
 def define_flags(values: flags.FlagValues) -> None:

@@ -19,7 +19,8 @@ from jaxsent.models.network import Network, Penalty
 from jaxsent.models.ordered_logit import TAU_FLOOR
 from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
-from jaxsent.training.job import Epoch, Job, initial_params, make_batch
+from jaxsent.training.job import Epoch, Job, make_batch, resumed
+from jaxsent.training.start import initial_params
 
 _CONVEX_ITERATIONS = 2000
 
@@ -29,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 def fit_convex(job: Job) -> Iterator[Epoch]:
     """Yields the one optimum."""
-    yield _solve_convex(job, jax.device_put(make_batch(job, job.examples, len(job.examples))))
+    yield _solve_convex(job, _whole(job))
 
 
 def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
@@ -39,19 +40,25 @@ def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
     word's matrix. `l2_words` acts only on the bag of words that it starts from.
     """
     config = job.config
-    batch = jax.device_put(make_batch(job, job.examples, len(job.examples)))
-    params = initial_params(job)
-    if config.start == "bag_of_words":
+    batch = _whole(job)
+    done, params = resumed(job, initial_params(job))
+    if config.start == "bag_of_words" and not done:
         weights = _solve_convex(job._replace(kind=KINDS["bag_of_words"]), batch).params
         params = weights._replace(words=matrix_space.from_weights(weights.words[:, 0], config.dim))
 
-    for number in trange(1, config.rounds + 1, desc="round", leave=False, disable=None):
-        params, record = _solve(job, batch, params, Penalty(), config.iterations)
+    for number in trange(done + 1, config.rounds + 1, desc="round", leave=False, disable=None):
+        params, record, _ = _solve(job, batch, params, Penalty(), config.iterations)
         if record["solver_status"] == "stalled":
             _log.warning("round %d: %s", number, _describe(record))
         with jax.default_matmul_precision("highest"):
             params = params._replace(words=_project(params.words, config.shrink))
-        yield Epoch(jax.block_until_ready(params), record)
+        yield Epoch(
+            jax.block_until_ready(params), record, params if number < config.rounds else None
+        )
+
+
+def _whole(job: Job) -> Batch:
+    return jax.device_put(make_batch(job, job.examples, len(job.examples), steps=4))
 
 
 def _solve_convex(job: Job, batch: Batch) -> Epoch:
@@ -86,7 +93,7 @@ def _solve(job: Job, batch: Batch, params: Params, penalty: Penalty, iterations:
         "solver_iterations": solution.iterations,
         "solver_gradient": solution.gradient,
     }
-    words = network.scatter(params.words, batch.rows, solved.words)
+    words = network.scatter(jax.device_put(params.words), batch.rows, solved.words)
     return Epoch(solved._replace(words=words), record)
 
 

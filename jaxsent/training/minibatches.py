@@ -1,6 +1,7 @@
 """The optax loop. A step reads and writes only its batch's rows of the table of words."""
 
 import functools
+import logging
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,18 +10,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jax.sharding import Mesh
+from jaxtyping import Array, Float, Int
 from tqdm import tqdm
 
+from jaxsent.config import Config
 from jaxsent.data.batches import Batch
-from jaxsent.data.vocabulary import UNKNOWN
 from jaxsent.errors import TrainingError
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
-from jaxsent.models.network import Dropout, Network, Penalty
+from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Params
-from jaxsent.training import thresholds
-from jaxsent.training.job import Epoch, Job, initial_params, make_batch
+from jaxsent.training import devices, thresholds
+from jaxsent.training.job import Epoch, Job, resumed
+from jaxsent.training.shuffling import epoch_batches, steps_per_epoch
+from jaxsent.training.start import initial_params
 
 _SCALINGS = {
     "adagrad": optax.scale_by_rss(initial_accumulator_value=0.1),
@@ -31,6 +35,8 @@ _AVERAGES_PER_EPOCH = 8
 # tanh keeps a wrecked model's loss finite, so this many times a blind guess's loss also stops it.
 _DIVERGED = 1000
 
+_log = logging.getLogger(__name__)
+
 
 class State(NamedTuple):
     """The parameters and the optimiser's state. The words have a state of their own, by row."""
@@ -38,7 +44,7 @@ class State(NamedTuple):
     params: Params
     for_words: Any
     for_rest: Any
-    key: PRNGKeyArray
+    steps: Int[Array, ""]
 
 
 class Recipe(NamedTuple):
@@ -46,55 +52,83 @@ class Recipe(NamedTuple):
 
     network: Network
     optimizer: str
+    mesh: Mesh | None = None
 
 
-class Rates(NamedTuple):
-    """What a step can change without being compiled again."""
+class Settings(NamedTuple):
+    """What a step can change without being compiled again. The first four are step sizes."""
 
     words: float
     tensor: float
     projection: float
     rest: float
     penalty: Penalty
-    dropout: Dropout
+    dropout: float | None
+    clip: float | None
+    seed: Any
 
 
-def init(recipe: Recipe, params: Params, key: PRNGKeyArray) -> State:
+def settings_of(config: Config) -> Settings:
+    rates = config.word_rate, config.tensor_rate, config.projection_rate, 1
+    words, tensor, projection, rest = (config.learning_rate * rate for rate in rates)
+    penalty = Penalty(config.l2_words, config.l2, config.l2_tensor)
+    dropout, clip, seed = config.dropout or None, config.clip or None, np.uint32(config.seed)
+    return Settings(words, tensor, projection, rest, penalty, dropout, clip, seed)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def init(optimizer: str, params: Params) -> State:
     """The state before the first step."""
-    scaling = _SCALINGS[recipe.optimizer]
-    return State(params, scaling.init(params.words), scaling.init(params._replace(words=None)), key)
+    start = _SCALINGS[optimizer].init
+    return State(params, start(params.words), start(params._replace(words=None)), jnp.int32(0))
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
 def step(
-    recipe: Recipe, state: State, batch: Batch, rates: Rates
+    recipe: Recipe, state: State, batch: Batch, settings: Settings
 ) -> tuple[State, Float[Array, ""]]:
     """One update, and the batch's loss before it."""
     scaling = _SCALINGS[recipe.optimizer]
-    key, dropout_key = jax.random.split(state.key)
     # The optimiser's scalars, such as Adam's count, are the same for every row.
     by_row = (state.params.words, state.for_words)
     rows, for_rows = jax.tree.map(lambda a: network.gather(a, batch.rows) if a.ndim else a, by_row)
-
-    def objective(local: Params) -> Array:
-        local = thresholds.constrain(local)
-        return network.loss(recipe.network, local, batch, rates.penalty, rates.dropout, dropout_key)
-
-    loss, gradient = jax.value_and_grad(objective)(state.params._replace(words=rows))
+    differentiate = functools.partial(_loss_and_gradient, recipe.network)
+    loss, gradient = devices.mean_over_shards(recipe.mesh, differentiate)(
+        batch, (state.params._replace(words=rows), settings, state.steps)
+    )
+    if settings.clip is not None:
+        gradient, _ = optax.clip_by_global_norm(settings.clip).update(gradient, optax.EmptyState())
 
     direction, for_rest = scaling.update(gradient._replace(words=None), state.for_rest)
-    sizes = jax.tree.map(lambda d: rates.tensor if d.ndim == 3 else rates.rest, direction)
-    sizes = sizes._replace(projection=jax.tree.map(lambda _: rates.projection, sizes.projection))
-    rest = state.params._replace(words=None)
-    rest = jax.tree.map(lambda p, size, d: p - size * d, rest, sizes, direction)
+    sizes = jax.tree.map(lambda d: settings.tensor if d.ndim == 3 else settings.rest, direction)
+    projection = jax.tree.map(lambda _: settings.projection, sizes.projection)
+    rest = jax.tree.map(
+        lambda p, size, d: p - size * d,
+        state.params._replace(words=None),
+        sizes._replace(projection=projection),
+        direction,
+    )
     direction, for_rows = scaling.update(gradient.words, for_rows)
-    rows = jax.tree.map(lambda p, d: p - rates.words * d, rows, direction)
+    rows = jax.tree.map(lambda p, d: p - settings.words * d, rows, direction)
     words, for_words = jax.tree.map(
         lambda old, new: network.scatter(old, batch.rows, new) if old.ndim else new,
         by_row,
         (rows, for_rows),
     )
-    return State(rest._replace(words=words), for_words, for_rest, key), loss
+    return State(rest._replace(words=words), for_words, for_rest, state.steps + 1), loss
+
+
+def _loss_and_gradient(
+    net: Network, batch: Batch, rest: tuple[Params, Settings, Array]
+) -> tuple[Float[Array, ""], Params]:
+    local, settings, steps = rest
+    key = jax.random.wrap_key_data(jnp.stack([settings.seed, steps.astype(jnp.uint32)]))
+
+    def objective(local: Params) -> Array:
+        local = thresholds.constrain(local)
+        return network.loss(net, local, batch, settings.penalty, settings.dropout, key)
+
+    return jax.value_and_grad(objective)(local)
 
 
 @functools.partial(jax.jit, donate_argnums=0)
@@ -102,66 +136,42 @@ def _blend(average: Params, params: Params, share: float) -> Params:
     return optax.incremental_update(params, average, share)
 
 
+_copy = jax.jit(lambda arrays: jax.tree.map(jnp.copy, arrays))
+
+
 def fit(job: Job) -> Iterator[Epoch]:
     """Yields the model, or the moving average of it, after each epoch."""
-    config = job.config
-    recipe = Recipe(with_gradients(job.kind.network, config.gradients), config.optimizer)
-    penalty = Penalty(config.l2_words, config.l2, config.l2_tensor)
-    rate = config.learning_rate
-    rates = Rates(
-        rate * config.word_rate,
-        rate * config.tensor_rate,
-        rate * config.projection_rate,
-        rate,
-        penalty,
-        Dropout(config.dropout or None, config.output_dropout or None),
-    )
-    state = init(recipe, initial_params(job), jax.random.fold_in(jax.random.key(config.seed), 1))
+    config, mesh = job.config, devices.mesh_of(job.devices)
+    if mesh is not None:
+        _log.info("Sharing each batch between %d devices", mesh.size)
+    recipe = Recipe(with_gradients(job.kind.network, config.gradients), config.optimizer, mesh)
+    settings = devices.replicated(mesh, settings_of(config))
+    state = init(config.optimizer, initial_params(job))
+    done, arrays = resumed(job, (state, _copy(state.params) if config.averaging else None))
+    state, average = devices.replicated(mesh, arrays)
 
-    steps = math.ceil(len(job.examples) / config.batch_size)
+    steps = steps_per_epoch(job)
     averaged_at = set(np.linspace(steps, 0, _AVERAGES_PER_EPOCH, endpoint=False, dtype=int) - 1)
-    decay = math.exp(-1 / (len(averaged_at) * config.averaging)) if config.averaging else 0.0
-    average, mass = jax.tree.map(jnp.copy, state.params), 0.0
+    averaged_at = averaged_at - {-1} if config.averaging else set()
+    blends = done * len(averaged_at)
 
-    for epoch in range(1, config.epochs + 1):
+    for epoch in range(done + 1, job.epochs + 1):
         losses, weight = [], 0.0
-        progress = tqdm(_batches(job, epoch), f"epoch {epoch}", steps, leave=False, disable=None)
-        for i, batch in enumerate(progress):
-            state, loss = step(recipe, state, batch, rates)
+        batches = tqdm(epoch_batches(job, epoch), f"epoch {epoch}", steps, False, disable=None)
+        for i, batch in enumerate(batches):
+            state, loss = step(recipe, state, devices.shared_out(mesh, batch), settings)
             losses.append(loss)
-            weight += float(np.sum(batch.targets))
-            if decay and i in averaged_at:
-                mass = decay * mass + 1
-                average = _blend(average, state.params, 1 / mass)
+            weight += float(np.sum(batch.targets)) / (mesh.size if mesh else 1)
+            if i in averaged_at:
+                blends += 1
+                fade = 1 / (len(averaged_at) * config.averaging)
+                share = math.expm1(-fade) / math.expm1(-fade * blends)
+                average = _blend(average, state.params, share)
         mean_loss = float(np.sum(jax.device_get(losses), dtype=np.float64)) / weight
         if not mean_loss < _DIVERGED * math.log(job.levels):
             raise TrainingError(f"the loss diverged to {mean_loss:.3g}; lower --learning_rate")
-        params = jax.tree.map(jnp.copy, average if decay else state.params)
+        params = _copy(devices.local(state.params if average is None else average))
         if job.kind.network.head.ordinal:
             params = thresholds.refit(job, thresholds.constrain(params))
-        yield Epoch(jax.block_until_ready(params), {"train_loss": mean_loss})
-
-
-def _batches(job: Job, epoch: int) -> Iterator[Batch]:
-    """Shuffled batches, with some words hidden so that the unknown word is trained.
-
-    A hidden word keeps any pretrained vector and loses its residual, as an unseen word would.
-    """
-    config = job.config
-    rng = np.random.default_rng([config.seed, epoch])
-    rows = np.concatenate([example.rows for example in job.examples])
-    seen = np.bincount(rows)[rows]
-    kept = seen / (seen + config.rare_dropout)
-    hidden = UNKNOWN if job.vectors is None else rows + job.vocabulary_size
-    rows = np.where(rng.random(len(rows)) < kept, rows, hidden)
-    ends = np.cumsum([0] + [len(example.rows) for example in job.examples]).tolist()
-
-    order = rng.permutation(len(job.examples)).tolist()
-    capacity = min(config.batch_size, len(order))
-    for first in range(0, len(order), capacity):
-        examples = [
-            job.examples[i]._replace(rows=rows[ends[i] : ends[i + 1]])
-            for i in order[first : first + capacity]
-        ]
-        batch = make_batch(job, examples, capacity)
-        yield batch._replace(targets=np.asarray(batch.targets) / capacity)
+        kept = (state, average) if epoch < job.epochs else None
+        yield Epoch(jax.block_until_ready(params), {"train_loss": mean_loss}, kept)

@@ -14,7 +14,8 @@ from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
 from jaxsent.training.job import Job, make_batch
 
-_BATCHES_AT_ONCE = 8
+_BATCHES_AT_ONCE = 4
+_MOST_WORDS, _FEWEST_EXAMPLES = 100_000, 1000  # A few thresholds need no more than a sample.
 
 _log = logging.getLogger(__name__)
 
@@ -30,10 +31,14 @@ def constrain(params: Params) -> Params:
 
 def refit(job: Job, params: Params) -> Params:
     """The thresholds that best fit the training scores as prediction gives them: no dropout."""
-    size = min(_BATCHES_AT_ONCE * job.config.batch_size, len(job.examples))
+    words = sum(len(example.rows) for example in job.examples)
+    order = np.random.RandomState(0).permutation(len(job.examples))
+    wanted = max(_FEWEST_EXAMPLES, len(order) * _MOST_WORDS // words)
+    examples = [job.examples[i] for i in order[:wanted]]
+    size = min(_BATCHES_AT_ONCE * job.config.batch_size, len(examples))
     scores, targets = [], []
-    for first in range(0, len(job.examples), size):
-        batch = make_batch(job, job.examples[first : first + size], size, steps=1)
+    for first in range(0, len(examples), size):
+        batch = make_batch(job, examples[first : first + size], size, steps=2)
         labelled = np.any(np.asarray(batch.targets), axis=1)
         scores.append(np.asarray(_outputs(job.kind.network, params, batch))[labelled])
         targets.append(np.asarray(batch.targets)[labelled])

@@ -1,0 +1,17 @@
+from .config import Config as Config
+from .data.predictions import Phrase as Phrase
+from .errors import JaxsentError as JaxsentError
+from .errors import TrainingError as TrainingError
+from .evaluation.evaluate import evaluate as evaluate
+from .experiments.reproduce import reproduce as reproduce
+from .experiments.sweep import sweep as sweep
+from .gradients.check import gradcheck as gradcheck
+from .inference.model import Model as Model
+from .inference.model import load as load
+from .models.kinds import register_cell as register_cell
+from .models.parts import Cell as Cell
+from .report.curves import plot_training as plot_training
+from .report.display import Prediction as Prediction
+from .report.document import Report as Report
+from .training.flagfiles import configure as configure
+from .training.run import train as train

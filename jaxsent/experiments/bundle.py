@@ -1,0 +1,39 @@
+"""Trains the models that come with the package, and stores them small.
+
+python -m jaxsent.experiments.bundle [WORKDIR]
+"""
+
+import dataclasses
+import logging
+import sys
+from pathlib import Path
+
+from jaxsent.experiments.study import Study
+from jaxsent.inference import bundled, checkpoint
+
+# Tables are stored as multiples of these. The vectors' entries have a spread of one.
+_VECTOR_UNIT, _WORD_UNIT = 0.15, 0.03
+
+
+def rebuild(study: Study, folder: Path) -> None:
+    """Writes the sentiment model into `folder` and the parser inside it, with one table between."""
+    sentiment = study.config("sst_tree_lstm_bundled")
+    parser = study.config("sst_parser", vectors=sentiment.vectors, components=sentiment.components)
+    study.train([sentiment, parser], "bundle")
+
+    model = study.load(sentiment)
+    assert model.vectors is not None
+    matrix = checkpoint.in_units(model.vectors.matrix, _VECTOR_UNIT)
+    vectors = dataclasses.replace(model.vectors, matrix=matrix, unit=_VECTOR_UNIT)
+    for small, place in (
+        (dataclasses.replace(model, vectors=vectors), folder),
+        (dataclasses.replace(study.load(parser), vectors=None), folder / "parser"),
+    ):
+        place.mkdir(parents=True, exist_ok=True)
+        checkpoint.save(small, place, finished=True, unit=_WORD_UNIT)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("jaxsent").setLevel(logging.INFO)
+    rebuild(Study(Path(*sys.argv[1:] or ["runs/bundle"]), None, {}, None), bundled.FOLDER)
