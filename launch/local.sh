@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Runs `jaxsent ARGUMENTS` on this machine, installing it into .venv first if need be.
+# usage: [EXTRAS=cuda,xlsx] launch/local.sh [--dry-run] JAXSENT_ARGUMENTS
+# Runs jaxsent on this machine, installing it into .venv first if need be.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
-prepare
-exec "$venv/bin/jaxsent" "$@"
+prepare "${EXTRAS:-}"
+run "$venv/bin/jaxsent" "$@"

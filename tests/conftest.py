@@ -17,6 +17,9 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
+# Most of a test's time would go on optimising programs that then run for a millisecond.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+
 # Read before `isolated` hides it.
 CORPORA = Path(os.environ["JAXSENT_DATA"]).resolve() if os.environ.get("JAXSENT_DATA") else None
 

@@ -1,5 +1,8 @@
 """Small made-up corpora in the formats of the real ones."""
 
+import json
+
+import jax
 import numpy as np
 from hypothesis import strategies as st
 
@@ -12,6 +15,18 @@ _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, 
 
 def trees(text, levels=5):
     return list(parse_trees(text, levels=levels, source="test"))
+
+
+def same(a, b):
+    return all(jax.tree.leaves(jax.tree.map(np.array_equal, a.params, b.params)))
+
+
+def history(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def as_flags(settings):
+    return [f"--{name}={value}" for name, value in settings.items()]
 
 
 def _clause(rng):

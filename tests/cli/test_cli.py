@@ -46,23 +46,23 @@ def test_the_command_and_the_library_agree(cli, phrase_run):
 
 
 def test_predicted_trees_can_be_read_back(cli, tree_run, phrase_run):
-    result = cli("predict", f"--checkpoint={tree_run}", "--format=trees", "((not) (4 good))")
+    result = cli("predict", f"--checkpoint={tree_run}", "--format=trees", "(_ (not) (4 good))")
     assert result.out == "(1 (2 not) (3 good))\n"
     result = cli("predict", f"--checkpoint={phrase_run}", "--format=trees", "not (good)")
     assert trees(result.out)[0].words == ("not", "-LRB-", "good", "-RRB-")
 
 
 def test_a_bad_line_does_not_stop_the_others(cli, phrase_run):
-    stdin = b"\xef\xbb\xbfgood\r\n\r\n" + b"a " * 10_001 + b"\n" + b"a" * 2_500_000 + b"\nbad"
+    stdin = b"\xef\xbb\xbfgood\r\n\r\n" + b"a " * 100_001 + b"\n" + b"a" * 2_500_000 + b"\nbad"
     result = cli("predict", f"--checkpoint={phrase_run}", "--format=json", "--input=-", stdin=stdin)
     answers = [json.loads(line) for line in result.out.splitlines()]
     assert result.status == 1
     assert [answer.get("text") for answer in answers] == ["good", "", None, None, "bad"]
-    assert "line 3: an input may have at most 10,000 words" in result.err
+    assert "line 3: an input may have at most 100,000 words" in result.err
     assert "line 4: an input may have at most 1,000,000 characters" in result.err
 
 
-@pytest.mark.parametrize("format", ["text", "json", "trees"])
+@pytest.mark.parametrize("format", ["text", "json", "trees", "csv", "html"])
 def test_terminal_escapes_stay_text(cli, phrase_run, format):
     result = cli("predict", f"--checkpoint={phrase_run}", f"--format={format}", "good\x1b[2J\x9b")
     assert "good" in result.out
@@ -79,18 +79,25 @@ def test_terminal_escapes_stay_text(cli, phrase_run, format):
         ("train --learning_rate=nan", "--learning_rate must be"),
         ("train --model=cnn", "no kind of model 'cnn'"),
         ("train --config=absent", "neither a file nor one of"),
-        ("train --model=rnn", "reads bracketed trees"),
+        ("train --model=parser", "learns from bracketed trees"),
+        ("train --device=tpu", "no such device"),
+        ("train --processes=2", "need --coordinator"),
+        ("train --coordinator=nowhere", "HOST:PORT"),
+        ("train --sweep=seed=1,2", "needs --workdir"),
+        ("train --sweep=sead=1,2 --workdir=a", "must name a setting"),
+        ("train --sweep=seed=x --workdir=a", "--sweep=seed"),
+        ("train --init=bundled --dim=7", "has --dim="),
+        ("train --init={trees} --workdir={trees} --overwrite", "must not be the folder"),
         ("train --vectors=a.txt", "no such file"),
         ("train --model=rntn --data={corpus} --dim=1000", "past the limit"),
         ("train --dim=2", "at least 3"),
         ("train --data=sst --data_dir=absent", "not a folder"),
         ("train --flagfile=absent", "flagfile"),
         ("train sst", "unexpected argument"),
-        ("evaluate --data=demo", "--checkpoint"),
         ("evaluate --data=demo --checkpoint=.", "not a checkpoint"),
         ("evaluate --checkpoint={trees}", "--data is required"),
-        ("predict --checkpoint={trees} good", "expected '(' to open a bracketed tree"),
-        ("predict --checkpoint={trees} --input_format=text good", "reads bracketed trees"),
+        ("predict --input_format=trees good", "expected '(' to open a bracketed tree"),
+        ("predict --parser={trees} good", "not a parser"),
         ("predict --checkpoint={trees} --input=absent", "No such file"),
         ("reproduce", "name a table"),
         ("reproduce table_9", "no table 'table_9'"),

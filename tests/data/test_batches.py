@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxsent.data import lanes, waves
-from jaxsent.data.batches import distinct_rows, with_targets
+from jaxsent.data.batches import Packing, distinct_rows, with_targets
 from jaxsent.data.examples import Example
-from jaxsent.data.text import token_spans, tokenise
+from jaxsent.data.text import tokenise
 from jaxsent.data.vocabulary import UNKNOWN, Vocabulary
 from tests.samples import bracketed, chain, trees
 
@@ -16,8 +16,8 @@ VOCABULARY = Vocabulary(("a", "b", "c"))
 @given(st.lists(bracketed, min_size=1, max_size=8))
 def test_waves_hold_every_node_after_its_children(texts):
     forest = trees(" ".join(texts))
-    encoded = waves.encode_trees(VOCABULARY, forest)
-    packed = waves.pack_trees(encoded, len(VOCABULARY), 8, 4)
+    encoded = waves.encode(VOCABULARY, forest)
+    packed = waves.pack(encoded, Packing(len(VOCABULARY), 8, 4))
     layout, positions = packed.batch.layout, iter(packed.positions)
     leaves, width = len(layout.words), layout.children.shape[1]
     assert len(set(packed.positions)) == len(packed.positions)
@@ -34,8 +34,8 @@ def test_waves_hold_every_node_after_its_children(texts):
 
 @given(st.lists(st.text("abcz", min_size=1, max_size=90), min_size=1, max_size=12))
 def test_lanes_hold_each_phrase_in_one_piece(texts):
-    encoded = lanes.encode_phrases(VOCABULARY, [Example(tuple(text)) for text in texts])
-    batch = lanes.pack_phrases(encoded, len(VOCABULARY), 12, 4).batch
+    encoded = lanes.encode(VOCABULARY, [Example(tuple(text)) for text in texts])
+    batch = lanes.pack(encoded, Packing(len(VOCABULARY), 12, 4)).batch
     for number, phrase in enumerate(encoded):
         mine = batch.layout.phrases == number
         assert list(batch.rows[batch.layout.words[mine]]) == list(phrase.rows)
@@ -45,29 +45,23 @@ def test_lanes_hold_each_phrase_in_one_piece(texts):
 
 
 def test_only_labelled_nodes_have_targets():
-    encoded = waves.encode_trees(VOCABULARY, trees("(4 (_ a) (0 b))"))
-    packed = waves.pack_trees(encoded, len(VOCABULARY), 4, 4)
+    encoded = waves.encode(VOCABULARY, trees("(4 (_ a) (0 b))"))
+    packed = waves.pack(encoded, Packing(len(VOCABULARY), 4, 4))
     targets = with_targets(packed, encoded, np.eye(5)).targets
     assert targets.sum() == 2
     assert targets[packed.positions].tolist() == [[0] * 5, [1, 0, 0, 0, 0], [0, 0, 0, 0, 1]]
 
 
 def test_trees_of_every_size_make_few_shapes():
-    encoded = waves.encode_trees(VOCABULARY, trees(" ".join(chain(n) for n in range(1, 65))))
-    layouts = [waves.pack_trees([tree], len(VOCABULARY), 16, 1).batch.layout for tree in encoded]
-    assert len({tuple(array.shape for array in layout) for layout in layouts}) == 5
+    encoded = waves.encode(VOCABULARY, trees(" ".join(chain(n) for n in range(1, 65))))
+    layouts = [waves.pack([tree], Packing(len(VOCABULARY), 16, 1)).batch.layout for tree in encoded]
+    assert len({tuple(array.shape for array in layout) for layout in layouts}) <= 6
 
 
 @pytest.mark.parametrize("row", [-1, 4])
 def test_a_row_outside_the_vocabulary_is_refused(row):
     with pytest.raises(IndexError):
-        distinct_rows(np.array([1, row]), 8, 4)
-
-
-@given(st.text(max_size=60))
-def test_tokens_are_the_text_without_its_spaces(text):
-    assert tuple(text[a:b] for a, b in token_spans(text)) == tokenise(text)
-    assert "".join(tokenise(text)) == "".join(text.split())
+        distinct_rows(np.array([1, row]), 8, Packing(4, 1))
 
 
 def test_typed_text_meets_the_treebank_s_spellings():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
 from jaxsent.data.brackets import format_tree
-from jaxsent.data.examples import MAX_WORDS, flatten, to_binary
+from jaxsent.data.examples import MAX_DEPTH, flatten, to_binary
 from tests.samples import bracketed, chain, trees
 
 
@@ -66,9 +66,9 @@ def test_a_fault_is_located(text, message):
 
 
 def test_depth_is_limited_only_by_the_stated_limit():
-    assert len(trees(chain(MAX_WORDS))[0].words) == MAX_WORDS
+    assert len(trees(chain(MAX_DEPTH))[0].words) == MAX_DEPTH
     with pytest.raises(JaxsentError, match="at most 10,000"):
-        trees(chain(MAX_WORDS + 1))
+        trees(chain(MAX_DEPTH + 1))
 
 
 def test_binary_labels_drop_the_middle():

@@ -169,7 +169,7 @@ def test_a_lone_file_gives_up_a_tenth_unless_there_is_dev_data(trees_dir):
         config = configure(data=str(trees_dir / "train.txt"), **settings)
         return [len(split) for split in corpus.load_training(config, None).splits.values()]
 
-    assert sizes() == [288, 32]
+    assert sizes() == [289, 31]  # One of the 32 is the first with its label.
     assert sizes(dev_data=str(trees_dir / "dev.txt")) == [320, 40]
 
 

@@ -57,28 +57,29 @@ def test_the_treebank_table_and_the_probes_share_their_runs(trees_dir, tmp_path,
 def test_an_interrupted_table_resumes(trees_dir, tmp_path, monkeypatch):
     fit, fitted = run.fit, []
 
-    def counting(config, *rest):
-        fitted.append(config)
+    def counting(job, *rest, **options):
+        fitted.append(job.config)
         if len(fitted) == 2:
             raise KeyboardInterrupt
-        return fit(config, *rest)
+        return fit(job, *rest, **options)
 
     monkeypatch.setattr(run, "fit", counting)
-    settings = {"workdir": tmp_path, "data": trees_dir, "rows": ["naive_bayes"]}
+    settings = {"workdir": tmp_path, "data": trees_dir, "rows": ["naive_bayes"], "workers": 1}
     with pytest.raises(KeyboardInterrupt):
         jaxsent.reproduce("treebank", **settings)
     jaxsent.reproduce("treebank", **settings)
     assert [config.binary for config in fitted] == [False, True, True]
 
 
-def test_workers_give_the_same_table(trees_dir, tmp_path):
-    one, two = (
-        jaxsent.reproduce(
-            "treebank", workdir=tmp_path / str(n), data=trees_dir, rows=["naive_bayes"], workers=n
-        )
-        for n in (1, 2)
-    )
-    assert one.data == two.data
+def test_a_sweep_gives_the_models_that_single_runs_give(cli, trees_dir, tree_run, tmp_path):
+    flags = samples.as_flags(samples.SMALL)
+    flags += ["--model=rntn", f"--data={trees_dir}", f"--workdir={tmp_path}", "--workers=3"]
+    result = cli("train", *flags, "--sweep=seed=0,1", "--sweep=learning_rate=0.03,0.01")
+    models = [jaxsent.load(line.split()[0]) for line in result.out.splitlines()[1:]]
+    settings = [(model.config.seed, model.config.learning_rate) for model in models]
+    assert settings == [(0, 0.03), (0, 0.01), (1, 0.03), (1, 0.01)]
+    alone = jaxsent.load(tree_run)
+    assert [samples.same(model, alone) for model in models] == [True, False, False, False]
 
 
 def test_probing_any_checkpoints(cli, tree_run, phrase_run, trees_dir, tmp_path):

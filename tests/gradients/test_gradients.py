@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent.data.batches import with_targets
+from jaxsent.data.batches import Packing, with_targets
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.gradients import cells, check, heads, phrases, structure, wrappers
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
@@ -16,12 +16,13 @@ from jaxsent.models.kinds import KINDS
 from tests.samples import trees
 
 NETWORKS = list({kind.network: name for name, kind in reversed(KINDS.items())}.values())
+NETWORKS.remove("parser")
 
 
 def loss_program(name, gradients):
     kind, vocabulary = KINDS[name], Vocabulary(("a",))
-    encoded = kind.encode(vocabulary, trees("(1 (2 a) (3 b))"))
-    batch = with_targets(kind.pack(encoded, 2, 4, 1), encoded, np.eye(5))
+    encoded = kind.layout.encode(vocabulary, trees("(1 (2 a) (3 b))"))
+    batch = with_targets(kind.layout.pack(encoded, Packing(2, 4, 1)), encoded, np.eye(5))
     params = network.init(kind.network, jax.random.key(0), 3, 2, 5)
     net = wrappers.with_gradients(kind.network, gradients)
     return str(
@@ -95,8 +96,10 @@ def test_a_gradient_that_is_not_finite_is_a_mismatch():
 
 def test_the_matrix_gradient_follows_the_guard_against_overflow():
     kind = KINDS["matrix_space"]
-    encoded = kind.encode(Vocabulary(("a",)), [trees("(1 a)")[0].phrases()[0]])
-    batch = kind.pack([encoded[0]._replace(rows=np.ones(60, np.int32))], 2, 1, 1).batch
+    encoded = kind.layout.encode(Vocabulary(("a",)), [trees("(1 a)")[0].phrases()[0]])
+    batch = kind.layout.pack(
+        [encoded[0]._replace(rows=np.ones(60, np.int32))], Packing(2, 1, 1)
+    ).batch
     rows = 5 * matrix_space.from_weights(jnp.array([0.5, 0.5]), 3)
     by_hand, automatic = (
         jax.grad(lambda r, net=net: net.composition.compose(None, r, batch.layout)[0, 0])(rows)

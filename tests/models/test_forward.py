@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from jaxsent.data.batches import Packing
 from jaxsent.data.examples import Example
 from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.gradients.wrappers import with_gradients
@@ -30,7 +31,9 @@ def random_params(name, dim, noise=0.4):
 
 def outputs(name, params, examples, gradients="auto"):
     kind = KINDS[name]
-    batch, positions, _ = kind.pack(kind.encode(VOCABULARY, examples), len(VOCABULARY), 8, 1)
+    batch, positions, _ = kind.layout.pack(
+        kind.layout.encode(VOCABULARY, examples), Packing(len(VOCABULARY), 8, 1)
+    )
     local = params._replace(words=network.gather(params.words, batch.rows))
     run = jax.jit(functools.partial(network.outputs, with_gradients(kind.network, gradients)))
     return np.asarray(run(local, batch))[positions]

@@ -17,7 +17,7 @@ from tests.samples import SMALL, write_vectors
     [
         {"model": "rnn", "head": "ordered_logit"},
         {"model": "mvrnn"},
-        {"model": "rntn", "hidden": 8},
+        {"model": "rntn"},
         {"model": "tree_lstm", "head": "ordered_logit"},
         {"model": "vector_average"},
         {"model": "bag_of_words"},
@@ -69,14 +69,14 @@ def test_an_absent_class_cannot_push_a_gap_below_zero(tmp_path):
     settings = {"head": "ordered_logit", "learning_rate": 1, "dim": 4}
     model = jaxsent.train(model="rnn", data=tmp_path / "ends.txt", **settings)
     assert (model.params.head.tau > 0).all()
-    assert sum(model.predict("(b)")[0].probabilities[1:4]) < 1e-3
+    assert sum(model.predict("b")[0].probabilities[1:4]) < 1e-3
 
 
 @pytest.mark.parametrize(
     "settings", [{"model": "svm", "head": "softmax"}, {"model": "prank", "vectors": "v"}]
 )
 def test_counting_models_refuse_neural_settings(settings):
-    with pytest.raises(JaxsentError, match="are not for"):
+    with pytest.raises(JaxsentError, match="not for"):
         jaxsent.train(**settings)
 
 
@@ -88,10 +88,10 @@ def test_the_tables_mark_their_pretrained_rows(cli, trees_dir, mpqa_sample, vect
         "--dim=4",
         "--workers=1",
     )
-    rows = "--rows=naive_bayes,rntn_vectors_ordinal", "--seeds=1", f"--data={trees_dir}"
+    rows = "--rows=naive_bayes,tree_lstm_ordinal", "--seeds=1", f"--data={trees_dir}"
     for table in "treebank", "composition":
         text = cli("reproduce", table, *rows, *flags).out
-        assert "rntn_vectors_ordinal †" in text
+        assert "tree_lstm_ordinal †" in text
         assert "naive_bayes †" not in text
     rows = "--rows=prank", "--pretrained", "--folds=2", f"--data={mpqa_sample}", "--format=json"
     result = json.loads(cli("reproduce", "matrix_space", *rows, *flags).out)

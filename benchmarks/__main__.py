@@ -1,0 +1,96 @@
+"""Runs the benchmarks, on a machine that is otherwise idle.
+
+    python -m benchmarks [NAME ...]
+
+Each side runs in a process of its own, so that its peak memory is its own. A side that compiles
+does its work once before it is timed, and what that took beyond the usual is shown as compiling.
+"""
+
+import concurrent.futures
+import functools
+import math
+import multiprocessing
+import os
+import resource
+import statistics
+import sys
+import time
+from typing import Any, NamedTuple
+
+from benchmarks import work
+from jaxsent.report.tables import text_table
+
+Side = tuple[Any, ...]  # A function of `work`, and its arguments.
+
+
+class Timing(NamedTuple):
+    seconds: float
+    compiling: float
+    megabytes: float
+    loss: float | None
+
+
+def _torch(kind: str) -> list[Side]:
+    cores = os.cpu_count() or 1
+    return [(work.torch_epoch, kind, n) for n in sorted({1, min(cores, 4), cores})]
+
+
+_RNTN = work.epoch, "rntn"
+# For each, our side and the peer's. Of several peers, the fastest counts.
+BENCHMARKS: dict[str, tuple[Side, list[Side]]] = {
+    "rntn_autodiff": (_RNTN, [(*_RNTN, "auto")]),
+    "rntn_pytorch": (_RNTN, _torch("rntn")),
+    "rntn_numpy": (_RNTN, [(work.numpy_epoch,)]),
+    "rntn_matmul_peak": (_RNTN, [(work.matrix_products,)]),
+    "rntn_10x_corpus": (_RNTN, [(*_RNTN, "hand", 10)]),
+    "rntn_10x_vocabulary": (_RNTN, [(*_RNTN, "hand", 1, 10)]),
+    "tree_lstm_pytorch": ((work.epoch, "tree_lstm"), _torch("tree_lstm")),
+    "mvrnn_pytorch": ((work.epoch, "mvrnn"), _torch("mvrnn")),
+    "five_seeds": ((work.seeds, None), [(work.seeds, 1)]),
+    "algorithm_1_numpy": ((work.algorithm_1,), [(work.numpy_algorithm_1,)]),
+    "raw_text_distilbert": ((work.raw_text,), [(work.distilbert,)]),
+    "start_up": (
+        (work.process, "-m", "jaxsent", "predict", "not bad"),
+        [(work.process, "-c", "import jax.numpy as j; print(j.ones(2) + j.ones(2))")],
+    ),
+}
+
+
+def _time(side: Side) -> Timing:
+    job = side[0](*side[1:])
+    times, result = [], None
+    for _ in range(job.warms_up + job.repeats):
+        started = time.perf_counter()
+        result = job.run()
+        times.append(time.perf_counter() - started)
+    usual = statistics.median(times[job.warms_up :])
+    who = resource.RUSAGE_CHILDREN if side[0] is work.process else resource.RUSAGE_SELF
+    peak = resource.getrusage(who).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    loss = result if isinstance(result, float) else job.loss
+    return Timing(usual / job.share, max(0, times[0] - usual) * job.warms_up, peak, loss)
+
+
+@functools.cache
+def measure(side: Side) -> Timing:
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_time, side).result()
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - BENCHMARKS.keys():
+        sys.exit(f"there is no benchmark {unknown.pop()}; there are {', '.join(BENCHMARKS)}")
+    rows = [["benchmark", "peer / ours", "ours s", "peer s", "compiling s", "ours MB", "peer MB"]]
+    for name in names or BENCHMARKS:
+        side, peers = BENCHMARKS[name]
+        ours, peer = measure(side), min(map(measure, peers))
+        if ours.loss and peer.loss and not math.isclose(ours.loss, peer.loss, rel_tol=1e-3):
+            sys.exit(f"{name}: our loss is {ours.loss}, and the peer's is {peer.loss}")
+        figures = f"{peer.seconds / ours.seconds:.2f} {ours.seconds:.2f} {peer.seconds:.2f} "
+        figures += f"{ours.compiling:.1f} {ours.megabytes:.0f} {peer.megabytes:.0f}"
+        rows.append([name, *figures.split()])
+        print(*rows[-1], file=sys.stderr)
+    print(text_table(rows))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

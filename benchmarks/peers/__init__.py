@@ -1,0 +1,1 @@
+"""The same work, written as one would without jaxsent."""

@@ -1,0 +1,161 @@
+"""Each side of each benchmark. A side sets itself up, and returns the work to be timed."""
+
+import dataclasses
+import functools
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import threadpoolctl
+
+import jaxsent
+from benchmarks.peers import numpy_matrix_space, numpy_rntn
+from jaxsent.data import corpus as corpora
+from jaxsent.data.text import as_typed
+from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.experiments.study import Study
+from jaxsent.models import matrix_space, network
+from jaxsent.training import full_batch, minibatches
+from jaxsent.training.job import Job, make_batch, make_job
+from jaxsent.training.start import initial_params
+
+_CHECKED = 25  # Trees on which the two sides' losses are compared.
+# What the peers implement: AdaGrad with no dropout, averaging or L2.
+_BARE = dict.fromkeys(("dropout", "rare_dropout", "averaging", "l2", "l2_words", "l2_tensor"), 0)
+
+
+class Work(NamedTuple):
+    """`run` is timed. It does `share` of the whole, and `loss` must match the other side's."""
+
+    run: Callable[[], object]
+    loss: float | None = None
+    share: float = 1
+    repeats: int = 3
+    warms_up: bool = True
+
+
+def _job(config: str | None = None, **settings: Any) -> Job:
+    resolved = jaxsent.configure(config, **settings)
+    return make_job(resolved, corpora.load_training(resolved, None))
+
+
+def _tree_job(kind: str, **settings: Any) -> Job:
+    bare = {**_BARE, "learning_rate": 0.01, "word_rate": 1, "tensor_rate": 1}
+    return _job(model=kind, data="sst", epochs=100, optimizer="adagrad", **bare | settings)
+
+
+def epoch(kind: str, gradients: str = "hand", corpus: int = 1, vocabulary: int = 1) -> Work:
+    """`corpus` and `vocabulary` multiply those of the treebank."""
+    job = _tree_job(kind, gradients=gradients)
+    entries = ("",) * (len(job.vocabulary) * vocabulary - 1)
+    spread = [example._replace(rows=example.rows * vocabulary) for example in job.examples]
+    job = job._replace(examples=spread * corpus, vocabulary=Vocabulary(entries))
+    params, batch = initial_params(job), make_batch(job, job.examples[:_CHECKED], _CHECKED, 1)
+    local = params._replace(words=network.gather(params.words, batch.rows))
+    loss = jax.jit(network.loss, static_argnums=0)(
+        job.kind.network, local, batch, network.Penalty()
+    )
+    run = functools.partial(next, minibatches.fit(job))
+    return Work(run, float(loss) if vocabulary == 1 else None, repeats=5 if corpus == 1 else 1)
+
+
+def torch_epoch(kind: str, threads: int) -> Work:
+    import torch
+
+    from benchmarks.peers import torch_trees
+
+    torch.set_num_threads(threads)
+    job = _tree_job(kind)
+    trainer = torch_trees.Trainer(kind, initial_params(job), job.examples)
+    loss = trainer.loss(range(_CHECKED)).item()
+    run = functools.partial(trainer.epoch, job.config.batch_size)
+    return Work(run, loss, repeats=2, warms_up=False)
+
+
+def numpy_epoch() -> Work:
+    threadpoolctl.threadpool_limits(1, user_api="blas")
+    job = _tree_job("rntn")
+    sample = job.examples[::8]
+    trainer = numpy_rntn.Trainer(initial_params(job), sample)
+    loss = sum(trainer.loss(tree, trainer.zeros()) for tree in job.examples[:_CHECKED])
+    share = sum(len(t.rows) for t in sample) / sum(len(t.rows) for t in job.examples)
+    return Work(functools.partial(trainer.epoch, job.config.batch_size), loss, share, 1, False)
+
+
+def seeds(workers: int | None) -> Work:
+    """Five whole runs of four epochs, with their evaluation and checkpoints."""
+    configs = [jaxsent.configure("sst_rntn", seed=seed, epochs=4) for seed in range(5)]
+    scratch = tempfile.TemporaryDirectory()
+    study = Study(Path(scratch.name), None, {}, workers)
+    study.train([dataclasses.replace(configs[0], seed=5, epochs=2)], "compiling")
+    return Work(lambda: (study.train(configs, "seeds"), scratch), repeats=1, warms_up=False)
+
+
+def algorithm_1() -> Work:
+    job = _job("mpqa_matrix_space")
+    bag = jaxsent.train("mpqa_bag_of_words").params
+    start = bag._replace(words=matrix_space.from_weights(bag.words[:, 0], 3))
+    batch = make_batch(job, job.examples, len(job.examples), 4)
+    local = start._replace(words=network.gather(start.words, batch.rows))
+    loss = network.loss(job.kind.network, local, batch, network.Penalty()) / len(job.examples)
+    return Work(lambda: list(full_batch.fit_algorithm_1(job)), float(loss), repeats=2)
+
+
+def numpy_algorithm_1() -> Work:
+    threadpoolctl.threadpool_limits(1, user_api="blas")
+    job = _job("mpqa_matrix_space")
+    trainer = numpy_matrix_space.Trainer(job.examples, len(job.vocabulary))
+    return Work(functools.partial(trainer.fit, job.config), repeats=1, warms_up=False)
+
+
+def _sentences() -> list[str]:
+    trees = corpora.load(jaxsent.Config(data="sst"), ["test"], None).splits["test"]
+    return [as_typed(tree.words) for tree in trees]
+
+
+def raw_text() -> Work:
+    return Work(functools.partial(jaxsent.load().predict, _sentences()))
+
+
+def distilbert() -> Work:
+    """A sample of the same sentences, in batches of like length."""
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForSequenceClassification.from_pretrained(name)
+    everything = _sentences()
+    sample = everything[::4]
+
+    @torch.inference_mode()
+    def run() -> None:
+        ids = sorted(tokenizer(sample)["input_ids"], key=len)
+        for first in range(0, len(ids), 32):
+            model(**tokenizer.pad({"input_ids": ids[first : first + 32]}, return_tensors="pt"))
+
+    return Work(run, None, sum(map(len, sample)) / sum(map(len, everything)), 1, False)
+
+
+def process(*arguments: str) -> Work:
+    command = [sys.executable, *arguments]
+    return Work(lambda: subprocess.run(command, check=True, capture_output=True), repeats=5)
+
+
+def matrix_products() -> Work:
+    """As many operations as an RNTN epoch needs, as large square products.
+
+    Each inner node multiplies by the whole tensor twice: going up, and for the tensor's gradient.
+    """
+    job = _tree_job("rntn")
+    needed = 2 * sum(len(t.rows) - 1 for t in job.examples) * 2 * 4 * job.config.dim**3
+    square = np.ones((2048, 2048), np.float32)
+    on_device = jax.device_put(square)
+    if jax.default_backend() == "cpu":
+        return Work(lambda: square @ square, share=2 * 2048**3 / needed, repeats=9)
+    return Work(lambda: (on_device @ on_device).block_until_ready(), None, 2 * 2048**3 / needed, 9)

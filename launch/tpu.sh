@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# usage: launch/tpu.sh [--dry-run] TPU_NAME [GCLOUD_OPTIONS] -- JAXSENT_ARGUMENTS
+# Copies the last commit to every host of a TPU VM, installs it, and runs jaxsent there. Paths are
+# on the VM, relative to its home folder, and the first host writes the work directory. PYTHON
+# names the VM's Python 3.11 or later, if that is not python3.
+#
+#   launch/tpu.sh my-tpu --zone=us-central1-a -- train --config=sst_rntn --workdir=runs/rntn
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+split_arguments "$@"
+[ ${#options[@]} -gt 0 ] || fail "name the TPU before --"
+name=${options[0]}
+options[0]=--worker=all
+
+flags=(--device=tpu)
+if [ "${arguments[0]}" = train ] && [[ " ${arguments[*]}" != *" --sweep"* ]]; then
+  flags+=(--distributed)
+fi
+remote=$(printf '%q ' env "EXTRAS=tpu${EXTRAS:+,$EXTRAS}" "PYTHON=${PYTHON:-python3}" \
+  jaxsent-source/launch/local.sh "${arguments[0]}" "${flags[@]}" "${arguments[@]:1}")
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+step git -C "$root" archive --prefix=jaxsent-source/ --output="$scratch/jaxsent.tar" HEAD
+step gcloud compute tpus tpu-vm scp "$scratch/jaxsent.tar" "$name:jaxsent.tar" "${options[@]}"
+step gcloud compute tpus tpu-vm ssh "$name" "${options[@]}" --command="tar xf jaxsent.tar && $remote"

@@ -1,0 +1,63 @@
+import functools
+
+import jax
+import numpy as np
+import pytest
+
+import jaxsent
+from jaxsent.data.examples import Example, from_nested
+from jaxsent.evaluation.metrics import measure_brackets
+from jaxsent.inference import bundled, parsing
+from jaxsent.models.parser import best_splits
+from tests.samples import trees
+
+
+@pytest.mark.parametrize("words", [2, 3, 5, 8])
+def test_cky_finds_the_best_tree_whatever_the_padding(words):
+    scores = np.random.default_rng(words).normal(size=(8, 8)).astype(np.float32)
+
+    @functools.cache
+    def best(i, j):
+        return 0 if i == j else scores[i, j] + max(best(i, k) + best(k + 1, j) for k in range(i, j))
+
+    splits = np.asarray(jax.jit(best_splits)(scores))
+    tree = from_nested(parsing._follow(splits, "abcdefgh", 0, words))
+    total = sum(scores[i, j - 1] for i, j in tree.spans()[words:])
+    assert total == pytest.approx(best(0, words - 1), abs=1e-5)
+
+
+def test_brackets_leave_out_words_and_the_whole():
+    gold, parsed = trees("(((a) (b)) ((c) (d))) ((((a) (b)) (c)) (d))")
+    assert measure_brackets([gold], [parsed])["brackets"] == 50
+
+
+def test_a_parser_learns_unlabelled_brackets_and_can_be_used(trees_dir, tree_run, tmp_path):
+    bare = (trees_dir / "train.txt").read_text().translate(str.maketrans("01234", "_____"))
+    (tmp_path / "bare.txt").write_text(bare)
+    settings = {"dim": 16, "epochs": 8, "learning_rate": 0.02}
+    jaxsent.train(model="parser", data=tmp_path / "bare.txt", workdir=tmp_path / "run", **settings)
+    assert jaxsent.evaluate(jaxsent.load(tmp_path / "run"), trees_dir)["brackets"] > 95
+    for model in jaxsent.load(tree_run, parser=tmp_path / "run"), jaxsent.load(tmp_path / "run"):
+        [prediction] = model.predict("plot is dull but cast is not bad")
+        assert "plot is dull but" in {phrase.text for phrase in prediction.phrases}
+
+
+def test_a_parse_does_not_depend_on_its_neighbours():
+    texts = [Example(tuple(("a warm and very funny film , " * n).split())) for n in (1, 4, 2, 1, 1)]
+    assert parsing.parse(None, texts) == [parsing.parse(None, [text])[0] for text in texts]
+
+
+def test_the_bundle_is_small():
+    assert sum(path.stat().st_size for path in bundled.FOLDER.rglob("*")) < 15_000_000
+
+
+def test_the_bundled_models_on_the_dev_sentences(sst_dir):
+    on_dev = functools.partial(jaxsent.evaluate, data="sst", split="dev", data_dir=sst_dir)
+    assert on_dev(jaxsent.load(bundled.FOLDER / "parser"))["brackets"] > 76
+    assert on_dev(jaxsent.load(), from_text=True)["binary_root"] > 86
+
+
+def test_negation_at_a_distance_is_learned():
+    texts = ["It is not a film that anyone could love", "The ending is not at all dull."]
+    unloved, not_dull = jaxsent.load().predict(texts)
+    assert unloved.label < 2 <= not_dull.label

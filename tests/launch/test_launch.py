@@ -1,0 +1,107 @@
+"""Each script runs to the end, against stand-ins for the scheduler and for jaxsent itself."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+LAUNCH = Path(__file__).parents[2] / "launch"
+STAND_INS = {
+    # Passes the check of its version, makes a virtual environment, and logs pip's arguments.
+    "python3": """
+        case $2 in
+          venv) mkdir -p "$3/bin" && for n in python pip; do cp "$0" "$3/bin/$n"; done
+                cp "$(dirname "$0")/jaxsent" "$3/bin" ;;
+          pip) echo "installed ${6##*/}" >>"$LOG" ;;
+        esac""",
+    "jaxsent": """(IFS='|' && echo "jaxsent|$*") >>"$LOG" """,
+    "sbatch": """
+        while [[ $1 == -* ]]; do
+          echo "sbatch $1" >>"$LOG"
+          case $1 in
+            --array=*) export SLURM_ARRAY_TASK_ID=3 ;;
+            --ntasks=*) export SLURM_NTASKS=2 ;;
+          esac
+          shift
+        done
+        cp "$1" "$VM/spooled" && bash "$VM/spooled" "${@:2}" """,
+    "srun": """exec "${@:2}" """,
+    "gcloud": """
+        case $4 in
+          scp) cp "$5" "$VM/${6#*:}" ;;
+          ssh) echo "ssh ${*:5:3}" >>"$LOG" && cd "$VM" && bash -c "${8#--command=}" ;;
+        esac""",
+}
+AWKWARD = "--data=it's $(a file).csv"
+
+
+@pytest.fixture
+def launch(tmp_path):
+    source, programs, log = tmp_path / "source", tmp_path / "bin", tmp_path / "log"
+    shutil.copytree(LAUNCH, source / "launch")
+    (source / "pyproject.toml").touch()
+    os.utime(source / "pyproject.toml", (0, 0))
+    for folder in programs, tmp_path / "vm":
+        folder.mkdir()
+    for name, script in STAND_INS.items():
+        (programs / name).write_text(f"#!/usr/bin/env bash\nset -e\n{script}\n")
+        (programs / name).chmod(0o755)
+    env = {"PATH": f"{programs}:{os.environ['PATH']}", "LOG": log, "VM": tmp_path / "vm"}
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in ["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]:
+        subprocess.run([*git, *command], env=env, check=True)
+
+    def run(script, *arguments):
+        log.write_text("")
+        command = [source / "launch" / script, *arguments]
+        result = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+        return result, log.read_text().splitlines()
+
+    return run
+
+
+def test_one_machine_installs_once(launch):
+    assert launch("local.sh", "train", AWKWARD)[1] == [
+        "installed source",
+        f"jaxsent|train|{AWKWARD}",
+    ]
+    assert launch("local.sh", "gradcheck")[1] == ["jaxsent|gradcheck"]
+
+
+def test_a_slurm_array(launch):
+    _, log = launch("slurm.sh", "--array=0-4", "--", "train", "--seed={}", AWKWARD)
+    assert {"installed source[cuda]", "sbatch --gpus-per-node=1", "sbatch --requeue"} < set(log)
+    assert log[-1] == f"jaxsent|train|--device=gpu|--seed=3|{AWKWARD}"
+
+
+def test_a_slurm_job_of_several_tasks(launch):
+    _, log = launch("slurm.sh", "--ntasks=2", "--gres=gpu:2", "--", "train")
+    assert "sbatch --gpus-per-node=1" not in log
+    assert log[-1] == "jaxsent|train|--device=gpu|--distributed"
+
+
+def test_a_tpu_vm(launch):
+    assert launch("tpu.sh", "mine", "--zone=z", "--", "train", AWKWARD)[1] == [
+        "ssh mine --worker=all --zone=z",
+        "installed jaxsent-source[tpu]",
+        f"jaxsent|train|--device=tpu|--distributed|{AWKWARD}",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [("local.sh", "jaxsent train"), ("slurm.sh --", "sbatch"), ("tpu.sh mine --", "tpu-vm ssh")],
+)
+def test_a_dry_run_only_prints(launch, tmp_path, command, shown):
+    script, *options = command.split()
+    result, log = launch(script, "--dry-run", *options, "train")
+    assert (result.returncode, log, shown in result.stdout) == (0, [], True)
+    assert not (tmp_path / "source" / ".venv").exists()
+
+
+@pytest.mark.parametrize("script", ["slurm.sh", "tpu.sh"])
+def test_missing_arguments_get_the_usage(launch, script):
+    result, _ = launch(script, "train")
+    assert (result.returncode, result.stderr[:14]) == (2, "usage: launch/")

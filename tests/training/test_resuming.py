@@ -1,0 +1,86 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import jaxsent
+from jaxsent import JaxsentError
+from jaxsent.training import workdir
+from tests.samples import SMALL, as_flags, history, same
+
+KILLED_IN_A_SAVE = """
+import os, signal, sys
+from jaxsent.cli.main import main
+calls, fsync = [], os.fsync
+def dying(descriptor):
+    calls.append(descriptor)
+    os.kill(os.getpid(), signal.SIGKILL) if len(calls) == 14 else fsync(descriptor)
+os.fsync = dying
+main(sys.argv[1:])
+"""
+
+
+@pytest.fixture(autouse=True)
+def save_every_epoch(monkeypatch):
+    monkeypatch.setattr(workdir, "_WORK_PER_SAVE", 0)
+
+
+def figures(folder):
+    return [line | {"train_seconds": 0} for line in history(folder)]
+
+
+def fail_at_write(number, monkeypatch, **settings):
+    calls = []
+
+    def fsync(descriptor):
+        calls.append(descriptor)
+        if len(calls) == number:
+            raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        with pytest.raises(JaxsentError, match="No space left"):
+            jaxsent.train(**settings)
+
+
+@pytest.mark.parametrize("kind", ["rntn", "matrix_space", "prank"])
+def test_a_full_disk_at_any_write_loses_nothing(kind, trees_dir, tmp_path, monkeypatch):
+    settings = {"model": kind, "data": trees_dir, **SMALL, "epochs": 4, "rounds": 4}
+    unbroken = jaxsent.train(workdir=tmp_path / "whole", **settings)
+    for number in range(1, 16, 1 if kind == "rntn" else 7):
+        folder = tmp_path / str(number)
+        fail_at_write(number, monkeypatch, workdir=folder, **settings)
+        first = history(folder)[0] if (folder / "resume.npz").exists() else None
+        jaxsent.train(workdir=folder, **settings)
+        assert same(jaxsent.load(folder), unbroken)
+        assert figures(folder) == figures(tmp_path / "whole")
+        assert first in (None, history(folder)[0])  # With its time, so it was not done again.
+        assert (first is None) == (number <= 5)
+
+
+def test_a_killed_run_ends_with_the_same_model(cli, trees_dir, tree_run, tmp_path):
+    flags = as_flags({"model": "rntn", "data": trees_dir, "workdir": tmp_path, **SMALL})
+    killed = subprocess.run([sys.executable, "-c", KILLED_IN_A_SAVE, "train", *flags], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    assert "Resuming" in cli("train", *flags).err
+    assert same(jaxsent.load(tmp_path), jaxsent.load(tree_run))
+    assert not [*tmp_path.glob(".*.partial"), *tmp_path.glob("resume.npz")]
+
+
+@pytest.mark.parametrize("changed", ["settings", "data"])
+def test_a_run_with_other_settings_or_data_starts_again(changed, trees_dir, tmp_path, monkeypatch):
+    data, lines = tmp_path / "trees.txt", (trees_dir / "train.txt").read_text()
+    data.write_text(lines)
+    settings = {"model": "prank", "data": data, "epochs": 4}
+    fail_at_write(11, monkeypatch, workdir=tmp_path / "run", **settings)
+    data.write_text(lines.replace("plot", "story") if changed == "data" else lines)
+    settings["seed"] = int(changed == "settings")
+    assert same(jaxsent.train(workdir=tmp_path / "run", **settings), jaxsent.train(**settings))
+
+
+def test_training_curves(tree_run):
+    pytest.importorskip("matplotlib", reason="needs the notebooks extra")
+    [line] = jaxsent.plot_training(tree_run).axes[0].lines
+    assert list(line.get_ydata()) == [epoch["train_loss"] for epoch in history(tree_run)]
