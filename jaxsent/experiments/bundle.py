@@ -17,7 +17,7 @@ _VECTOR_UNIT, _WORD_UNIT = 0.15, 0.03
 
 def rebuild(study: Study, folder: Path) -> None:
     """Writes the sentiment model into `folder` and the parser inside it, with one table between."""
-    sentiment = study.config("sst_tree_lstm_bundled")
+    sentiment = study.config("sst_tree_lstm")
     parser = study.config("sst_parser", vectors=sentiment.vectors, components=sentiment.components)
     study.train([sentiment, parser], "bundle")
 
