@@ -45,7 +45,7 @@ def _job(config: str | None = None, **settings: Any) -> Job:
 
 
 def _tree_job(kind: str, **settings: Any) -> Job:
-    bare = {**_BARE, "learning_rate": 0.01, "word_rate": 1, "tensor_rate": 1}
+    bare: dict[str, Any] = {**_BARE, "learning_rate": 0.01, "word_rate": 1, "tensor_rate": 1}
     return _job(model=kind, data="sst", epochs=100, optimizer="adagrad", **bare | settings)
 
 
@@ -93,7 +93,12 @@ def seeds(workers: int | None) -> Work:
     scratch = tempfile.TemporaryDirectory()
     study = Study(Path(scratch.name), None, {}, workers)
     study.train([dataclasses.replace(configs[0], seed=5, epochs=2)], "compiling")
-    return Work(lambda: (study.train(configs, "seeds"), scratch), repeats=1, warms_up=False)
+
+    def run() -> None:
+        with scratch:
+            study.train(configs, "seeds")
+
+    return Work(run, repeats=1, warms_up=False)
 
 
 def algorithm_1() -> Work:

@@ -80,7 +80,7 @@ class Trainer:
         firsts = np.cumsum([0] + [len(tree.labels) for tree in trees])
         children = np.zeros((len(heights), 2), int)
         children[heights > 0] = np.concatenate(
-            [np.add(tree.children, first) for tree, first in zip(trees, firsts, strict=False)]
+            [np.asarray(t.children) + first for t, first in zip(trees, firsts, strict=False)]
         )
         rows = torch.from_numpy(np.concatenate([tree.rows for tree in trees]))
         d = len(self.readout)

@@ -24,7 +24,10 @@ def folder(phrase_run, tmp_path):
 def test_models_from_every_format_still_answer_the_same(path):
     """Never regenerate these: they stand for the models that users have saved."""
     expected = json.loads((path / "expected.json").read_text())
-    [found] = jaxsent.load(path).predict(expected["input"], input_format="trees")
+    parses = path.name == "parser"
+    model = jaxsent.load(path.parent / "rnn", parser=path) if parses else jaxsent.load(path)
+    [found] = model.predict(expected["input"])
+    assert [p.label for p in found.phrases] == expected["labels"]
     np.testing.assert_allclose([p.score for p in found.phrases], expected["scores"], atol=1e-4)
 
 
