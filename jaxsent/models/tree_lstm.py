@@ -26,7 +26,7 @@ class Weights(NamedTuple):
 
 def init(
     key: PRNGKeyArray, d: int, vocabulary_size: int
-) -> tuple[Float[Array, "words 2*d"], Weights]:
+) -> tuple[Float[Array, "words two_d"], Weights]:
     """Small words and weights. The forget gates start a little open."""
     words_key, matrix_key = jax.random.split(key)
     bias = jnp.zeros(5 * d, jnp.float32).at[d : 3 * d].set(0.5)

@@ -87,7 +87,10 @@ def test_messages_sent_to_the_wrong_child_are_caught(replant, monkeypatch):
         return weights, right, left
 
     monkeypatch.setitem(cells.RULES, rnn.CELL, structure.CellRule(cells.rnn_forward, wrong))
-    assert failures(jaxsent.gradcheck("rnn")) == {"words", "shared.matrix", "shared.bias"}
+    below_the_classifier = {"words", "shared", "projection"}
+    assert {
+        name.split(".")[0] for name in failures(jaxsent.gradcheck("rnn"))
+    } == below_the_classifier
 
 
 def test_a_gradient_that_is_not_finite_is_a_mismatch():

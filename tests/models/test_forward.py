@@ -31,7 +31,7 @@ def random_params(name, dim, noise=0.4):
 
 def outputs(name, params, examples, gradients="auto"):
     kind = KINDS[name]
-    batch, positions, _ = kind.layout.pack(
+    batch, positions, *_ = kind.layout.pack(
         kind.layout.encode(VOCABULARY, examples), Packing(len(VOCABULARY), 8, 1)
     )
     local = params._replace(words=network.gather(params.words, batch.rows))

@@ -12,12 +12,14 @@ from jaxsent.gradients import heads
 from jaxsent.inference.model import verdicts
 from jaxsent.models import ordered_logit
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
+from jaxsent.training.job import make_job
 from jaxsent.training.run import fit
 
 
 def fit_phrases(phrases, levels=5, **settings):
     config = configure(**{"model": "bag_of_words"} | settings)
-    return fit(config, Corpus({"train": phrases, "dev": []}, levels, ""))
+    corpus = Corpus({"train": phrases, "dev": []}, tuple(range(levels)), "")
+    return fit(make_job(config, corpus), corpus)
 
 
 @pytest.mark.parametrize("levels", [2, 3, 5, 11])

@@ -9,6 +9,7 @@ from jaxsent.data import demo
 from jaxsent.data.corpus import Corpus
 from jaxsent.data.examples import Example, all_labels
 from jaxsent.inference.model import verdicts
+from jaxsent.training.job import make_job
 from jaxsent.training.run import fit
 
 TRAIN = demo.splits()["train"]
@@ -16,7 +17,8 @@ TEST = [*demo.splits()["test"], Example(("unseen", "good", "good"))]
 
 
 def trained(examples=TRAIN, levels=5, **settings):
-    return fit(configure(**settings), Corpus({"train": examples, "dev": []}, levels, ""))
+    corpus = Corpus({"train": examples, "dev": []}, tuple(range(levels)), "")
+    return fit(make_job(configure(**settings), corpus), corpus)
 
 
 def counts(longest):
