@@ -1,3 +1,4 @@
+import importlib.metadata
 import io
 import os
 import socket
@@ -18,7 +19,10 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 # Most of a test's time would go on optimising programs that then run for a millisecond.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+_QUICK = "--xla_backend_optimization_level=0"
+if importlib.metadata.version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it lacks.
+    _QUICK += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", _QUICK)
 
 # Read before `isolated` hides it.
 CORPORA = Path(os.environ["JAXSENT_DATA"]).resolve() if os.environ.get("JAXSENT_DATA") else None

@@ -16,6 +16,13 @@ def find(name: str) -> Path:
     return FOLDER if name == NAME else Path(name).expanduser()
 
 
+def read(name: str) -> Trained:
+    """Any checkpoint, by its name or folder. The bundled ones are read only once."""
+    own = {FOLDER.resolve(): sentiment, FOLDER.resolve() / "parser": parser}
+    folder = find(name)
+    return own[folder.resolve()]() if folder.resolve() in own else checkpoint.read(folder)
+
+
 @functools.cache
 def vectors() -> Vectors:
     return checkpoint.read_vectors(FOLDER)

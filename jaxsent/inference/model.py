@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from jaxsent.data.examples import Example
 from jaxsent.data.files import PathLike
 from jaxsent.data.predictions import Phrase
 from jaxsent.errors import JaxsentError
-from jaxsent.inference import bundled, checkpoint, parsing, scoring
+from jaxsent.inference import bundled, parsing, scoring
 from jaxsent.inference.inputs import Input, read_input
 from jaxsent.inference.trained import Trained
 from jaxsent.models.kinds import kind_for
@@ -67,12 +66,11 @@ def load(path: PathLike | None = None, *, parser: PathLike | None = None) -> Mod
       path: a work directory that `train` wrote. By default, the bundled model.
       parser: a parser's work directory, to use in place of the bundled parser.
     """
-    other = None if parser is None else checkpoint.read(Path(parser).expanduser())
+    other = None if parser is None else bundled.read(os.fspath(parser))
     if other is not None and not kind_for(other.config).parses:
         raise JaxsentError(f"{parser} holds a model of kind {other.config.model}, not a parser")
-    if path is None or os.fspath(path) == bundled.NAME:
-        return Model(**vars(bundled.sentiment()), parser=other)
-    return Model(**vars(checkpoint.read(Path(path).expanduser())), parser=other)
+    name = bundled.NAME if path is None else os.fspath(path)
+    return Model(**vars(bundled.read(name)), parser=other)
 
 
 def predicting_model(model: Model) -> Model:

@@ -34,7 +34,7 @@ def test_brackets_leave_out_words_and_the_whole():
 def test_a_parser_learns_unlabelled_brackets_and_can_be_used(trees_dir, tree_run, tmp_path):
     bare = (trees_dir / "train.txt").read_text().translate(str.maketrans("01234", "_____"))
     (tmp_path / "bare.txt").write_text(bare)
-    settings = {"dim": 16, "epochs": 8, "learning_rate": 0.02}
+    settings = {"dim": 16, "epochs": 10, "batch_size": 8, "learning_rate": 0.01, "dropout": 0}
     jaxsent.train(model="parser", data=tmp_path / "bare.txt", workdir=tmp_path / "run", **settings)
     assert jaxsent.evaluate(jaxsent.load(tmp_path / "run"), trees_dir)["brackets"] > 95
     for model in jaxsent.load(tree_run, parser=tmp_path / "run"), jaxsent.load(tmp_path / "run"):

@@ -47,9 +47,9 @@ def test_the_svm_is_that_of_scikit_learn():
 
 def test_prank_is_the_published_update():
     x, y = counts(1)[0].toarray(), all_labels(TRAIN)
-    w, b, rng = np.zeros(x.shape[1]), np.zeros(4), np.random.default_rng(0)
-    for _ in range(3):
-        for i in rng.permutation(len(y)):
+    w, b = np.zeros(x.shape[1]), np.zeros(4)
+    for epoch in (1, 2, 3):
+        for i in np.random.default_rng([0, epoch]).permutation(len(y)):
             if np.argmax(np.r_[x[i] @ w - b < 0, True]) != y[i]:
                 s = np.where(np.arange(4) < y[i], 1, -1)
                 t = np.where(s * (x[i] @ w - b) <= 0, s, 0)

@@ -19,7 +19,7 @@ from tests.samples import SMALL, write_vectors
         {"model": "mvrnn"},
         {"model": "rntn"},
         {"model": "tree_lstm", "head": "ordered_logit"},
-        {"model": "vector_average"},
+        {"model": "vector_average", "learning_rate": 0.02, "word_rate": 0},
         {"model": "bag_of_words"},
         {"model": "matrix_space", "head": "softmax", "hidden": 8},
     ],
