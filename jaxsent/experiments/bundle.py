@@ -10,18 +10,20 @@ from pathlib import Path
 
 from jaxsent.experiments.study import Study
 from jaxsent.inference import bundled, checkpoint
+from jaxsent.training.run import merit
 
 # Tables are stored as multiples of these. The vectors' entries have a spread of one.
 _VECTOR_UNIT, _WORD_UNIT = 0.15, 0.03
+_SEEDS = 5  # The best on dev is kept.
 
 
 def rebuild(study: Study, folder: Path) -> None:
     """Writes the sentiment model into `folder` and the parser inside it, with one table between."""
-    sentiment = study.config("sst_tree_lstm")
-    parser = study.config("sst_parser", vectors=sentiment.vectors, components=sentiment.components)
-    study.train([sentiment, parser], "bundle")
+    seeds = [study.config("sst_tree_lstm", seed=seed) for seed in range(_SEEDS)]
+    parser = study.config("sst_parser", vectors=seeds[0].vectors, components=seeds[0].components)
+    study.train([*seeds, parser], "bundle")
 
-    model = study.load(sentiment)
+    model = max(map(study.load, seeds), key=merit)
     assert model.vectors is not None
     matrix = checkpoint.in_units(model.vectors.matrix, _VECTOR_UNIT)
     vectors = dataclasses.replace(model.vectors, matrix=matrix, unit=_VECTOR_UNIT)

@@ -70,8 +70,27 @@ _TREE_RECIPE = {
     "rare_dropout": 1.0,
     "averaging": 2.0,
 }
-
-
+_TREE_WITH_VECTORS = {"epochs": 18, "word_rate": 5.0, "projection_rate": 15.0, "l2": 1e-4}
+_LSTM_WITH_VECTORS = {
+    "dim": 100,
+    "epochs": 14,
+    "optimizer": "adam",
+    "learning_rate": 0.003,
+    "word_rate": 2.0,
+    "projection_rate": 10.0,
+    "l2": 1e-4,
+    "l2_words": 0.005,
+    "dropout": 0.3,
+    "averaging": 1.5,
+}
+# Products of matrices that are linear in the vectors, or whose gradients are not clipped, diverge.
+_PHRASE_WITH_VECTORS = {
+    "hidden": 128,
+    "projection_rate": 3.0,
+    "clip": 1.0,
+    "l2_words": 1e-3,
+    "dropout": 0.3,
+}
 _PHRASE_RECIPE = {"batch_size": 64, "optimizer": "adam", "learning_rate": 0.003, "averaging": 2.0}
 _PARSER_RECIPE = {
     "dim": 100,
@@ -85,13 +104,16 @@ _PARSER_RECIPE = {
 _HEADS = {"softmax": softmax.HEAD, "ordered_logit": ordered_logit.HEAD}
 
 
-def _over_trees(cell: Cell, **defaults: Any) -> Kind:
+def _over_trees(
+    cell: Cell, pretrained: Mapping[str, Any] = _TREE_WITH_VECTORS, **defaults: Any
+) -> Kind:
     network = Network(recursive.composition(cell), softmax.HEAD)
-    return Kind(network, "minibatches", _TREE_RECIPE | defaults)
+    return Kind(network, "minibatches", _TREE_RECIPE | defaults, pretrained=pretrained)
 
 
 def _over_phrases(composition: Composition, **defaults: Any) -> Kind:
-    return Kind(Network(composition, ordered_logit.HEAD), "minibatches", _PHRASE_RECIPE | defaults)
+    network = Network(composition, ordered_logit.HEAD)
+    return Kind(network, "minibatches", _PHRASE_RECIPE | defaults, pretrained=_PHRASE_WITH_VECTORS)
 
 
 KINDS: dict[str, Kind] = {
@@ -121,7 +143,7 @@ KINDS: dict[str, Kind] = {
     "rnn": _over_trees(rnn.CELL),
     "mvrnn": _over_trees(mvrnn.CELL),
     "rntn": _over_trees(rntn.CELL),
-    "tree_lstm": _over_trees(tree_lstm.CELL, dim=150, epochs=8),
+    "tree_lstm": _over_trees(tree_lstm.CELL, _LSTM_WITH_VECTORS, dim=150, epochs=8),
     "parser": Kind(
         Network(parser.COMPOSITION, softmax.HEAD),
         "minibatches",

@@ -84,6 +84,8 @@ def define_flags(values: flags.FlagValues) -> None:
                 by_default.setdefault(kind.defaults[field.name], []).append(name)
         for default, names in by_default.items():
             text += f" For {', '.join(names)} the default is {default}."
+        if any(field.name in (kind.neural or kind).pretrained for kind in KINDS.values()):
+            text += " With --vectors it may differ."
         _DEFINERS[field.type](field.name, field.default, text, flag_values=values)
 
 

@@ -106,7 +106,7 @@ def fit(
     try:
         for model, state in models_by_epoch(job._replace(progress=progress), corpus):
             history.append(model.metrics)
-            if kept is None or not keeps_best or _merit(model) >= _merit(kept):
+            if kept is None or not keeps_best or merit(model) >= merit(kept):
                 kept = model
             if recorder:
                 recorder.epoch(kept, history, state)
@@ -145,7 +145,7 @@ def models_by_epoch(job: Job, corpus: corpora.Corpus) -> Iterator[tuple[Model, A
         started = time.perf_counter()
 
 
-def _merit(model: Model) -> float:
+def merit(model: Model) -> float:
     """How good an epoch is on dev. With no dev labels all are equal, and the last is kept."""
     metrics = model.metrics
     if kind_for(model.config).network.head.ordinal and "dev_ranking_loss" in metrics:
