@@ -7,7 +7,7 @@ from jaxsent.data.examples import Label
 from jaxsent.errors import JaxsentError
 
 MAX_LEVELS = 101
-_NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]\d+)?(?:[eE][+-]?0?\d)?", re.ASCII)
 
 
 def as_number(cell: str) -> tuple[float] | None:
@@ -17,7 +17,7 @@ def as_number(cell: str) -> tuple[float] | None:
 
 
 def as_label(cell: str) -> Label:
-    """5, 5.0 and +5 are the number 5. Anything else is a word."""
+    """5, 5.0, 5e+00 and +5 are the number 5. Anything else is a word."""
     number = as_number(cell)
     return int(number[0]) if number and number[0].is_integer() else " ".join(cell.split())
 

@@ -30,6 +30,7 @@ SAVED = {
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "header case": CLEAN.replace("stars,text", " STARS , Text"),
+    "exponents": CLEAN.replace("\n5,", "\n5.000000e+00,"),
     "decimals": CLEAN.replace("\n5,", "\n5.0,").replace("\n1,", "\n +1 ,"),
     "empty rows": "\n,\n" + CLEAN.replace("\n5", "\n\n , \n5") + ",\n\n",
     "title": "Reviews of March\n\n" + CLEAN,
