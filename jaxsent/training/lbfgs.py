@@ -5,6 +5,7 @@ Neither solver can be taken at its word: SciPy's reports success where it has me
 """
 
 import functools
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
@@ -12,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 import jax
 import numpy as np
 import threadpoolctl
+from jaxtyping import Float
 
 from jaxsent.data.batches import bucket
 from jaxsent.errors import TrainingError
@@ -22,6 +24,7 @@ with warnings.catch_warnings():
 
 # A solver aims this far inside the tolerance, which is only what rounding may leave it with.
 _AIM = 1e-3
+_LARGE = 10_000  # Parameters.
 
 
 class Solution(NamedTuple):
@@ -80,6 +83,10 @@ def minimise(
     lower = jax.tree.map(lambda a, bound: np.full(np.shape(a), bound, dtype), start, lower)
     upper = jax.tree.map(lambda a: np.full_like(a, np.inf), lower)
     start = jax.tree.map(lambda a, bound: np.maximum(np.asarray(a, dtype), bound), start, lower)
+    floor = _flat(lower)
+    # SciPy reads bounds one at a time in Python, which takes longer than a short solve does. So a
+    # large problem is first tried without them, and that result stands if it kept within them.
+    try_free = solver == "scipy" and len(floor) >= _LARGE and (_flat(start) > floor).all()
 
     with (
         jax.enable_x64(float64),
@@ -88,22 +95,33 @@ def minimise(
     ):
         data = jax.device_put(data)
         run = _runner(function, solver, iterations, _AIM * tolerance)
-        params, state = run(start, (lower, upper), data)
-        params, (loss, gradient) = jax.device_get((params, _value_and_grad(function)(params, data)))
 
-    flat, flat_gradient, bounds = (
-        np.concatenate([np.ravel(a) for a in jax.tree.leaves(tree)])
-        for tree in (params, gradient, lower)
-    )
-    if not all(np.isfinite(a).all() for a in (loss, flat, flat_gradient)):
+        def solve(bounds: Any) -> Solution:
+            params, state = run(start, bounds, data)
+            params, (loss, gradient) = jax.device_get(
+                (params, _value_and_grad(function)(params, data))
+            )
+            flat, slopes, taken = _flat(params), _flat(gradient), int(state.iter_num)
+            finite = all(np.isfinite(a).all() for a in (loss, flat, slopes))
+            size = float(np.abs(np.minimum(slopes, flat - floor)).max()) if finite else math.inf
+            solution = Solution(params, float(loss), size, taken, "converged")
+            if size <= tolerance:
+                return solution
+            spent = finite and taken >= iterations and (flat != _flat(start)).any()
+            return solution._replace(status="limit" if spent else "stalled")
+
+        if try_free:
+            solution = solve(None)
+            if solution.status != "stalled" and (_flat(solution.params) >= floor).all():
+                return solution
+        solution = solve((lower, upper))
+    if solution.gradient == math.inf:
         raise TrainingError(f"L-BFGS-B ({solver}) reached a loss or gradient that is not finite")
-    size = float(np.abs(np.minimum(flat_gradient, flat - bounds)).max())
-    taken = int(state.iter_num)
-    solution = Solution(params, float(loss), size, taken, "converged")
-    if size <= tolerance:
-        return solution
-    moved = not all(jax.tree.leaves(jax.tree.map(np.array_equal, params, start)))
-    return solution._replace(status="limit" if taken >= iterations and moved else "stalled")
+    return solution
+
+
+def _flat(tree: Any) -> Float[np.ndarray, " entries"]:
+    return np.concatenate([np.ravel(a) for a in jax.tree.leaves(tree)])
 
 
 @functools.lru_cache(maxsize=32)

@@ -51,3 +51,14 @@ def test_a_stall_is_reported(solver):
 def test_nan_is_reported(solver):
     with pytest.raises(TrainingError, match="not finite"):
         solve(bowl, solver, centre=(np.nan, 0.0))
+
+
+@pytest.mark.parametrize("centre", [-1.0, 2.0])
+def test_a_large_problem_keeps_its_bounds(solver, centre):
+    def plain_bowl(x, centre):
+        return ((x - centre) ** 2).sum()
+
+    options = {"iterations": 20, "tolerance": 1e-3, "solver": solver, "float64": False}
+    solution = minimise(plain_bowl, np.ones(20_000), 0.0, centre, **options)
+    assert solution.status == "converged"
+    np.testing.assert_allclose(solution.params, max(centre, 0), atol=1e-3)
