@@ -23,7 +23,7 @@ from jaxsent.models.parts import Params
 from jaxsent.training import devices
 
 # With --epochs=0 a run takes about this many steps, within these numbers of epochs.
-_STEPS_WANTED, _FEWEST_EPOCHS, _MOST_EPOCHS = 1000, 2, 12
+_STEPS_WANTED, _FEWEST_EPOCHS, _MOST_EPOCHS = 1500, 2, 12
 
 
 class Progress(NamedTuple):
