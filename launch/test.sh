@@ -4,4 +4,4 @@ set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 prepare test
 cd "$root"
-run "$venv/bin/python" -m pytest --numprocesses=2 --dist=loadfile "$@"
+run "$venv/bin/python" -m pytest --numprocesses=2 --dist=worksteal "$@"

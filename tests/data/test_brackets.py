@@ -66,9 +66,10 @@ def test_a_fault_is_located(text, message):
 
 
 def test_depth_is_limited_only_by_the_stated_limit():
-    assert len(trees(chain(MAX_DEPTH))[0].words) == MAX_DEPTH
+    words = MAX_DEPTH + 1  # A lone word has depth 0.
+    assert len(trees(chain(words))[0].words) == words
     with pytest.raises(JaxsentError, match="at most 10,000"):
-        trees(chain(MAX_DEPTH + 1))
+        trees(chain(words + 1))
 
 
 def test_binary_labels_drop_the_middle():

@@ -94,8 +94,9 @@ def test_a_step_only_gathers_from_and_scatters_to_the_vocabulary():
     job = small_job("rntn")._replace(vocabulary=Vocabulary(("",) * 7918))
     program = minibatches.step.lower(*step_arguments(job)).compile().as_text()
     operations = set(re.findall(r"= f32\[7919,4\]\S* ([\w-]+)\(", program))
-    assert "scatter" in operations
-    assert operations <= {"parameter", "fusion", "scatter"}
+    writes = {"scatter", "dynamic-update-slice"}  # XLA may turn a scatter into a loop over rows.
+    assert operations & writes
+    assert operations - writes <= {"parameter", "fusion", "get-tuple-element"}
 
 
 @pytest.mark.parametrize("name", NEURAL)
