@@ -53,30 +53,31 @@ class Example:
 def from_nested(nested: Any) -> Example:
     """The unlabelled tree of a word or of nested pairs, such as ("not", ("very", "good"))."""
     words: list[str] = []
-    inner: list[tuple[int, int]] = []  # Inner node j is ~j until the words are counted.
-
-    def visit(part: Any) -> int:
-        if isinstance(part, str):
-            words.append(part)
-            return len(words) - 1
-        inner.append((visit(part[0]), visit(part[1])))
-        return ~(len(inner) - 1)
-
-    visit(nested)
+    inner: list[tuple[int, int]] = []
+    _visit(nested, words, inner)
     return numbered_tree(words, inner, {})
+
+
+def _visit(part: Any, words: list[str], inner: list[tuple[int, int]]) -> int:
+    """Appends the nodes of `part`, and names its root as `numbered_tree` expects."""
+    if isinstance(part, str):
+        words.append(part)
+        return len(words) - 1
+    inner.append((_visit(part[0], words, inner), _visit(part[1], words, inner)))
+    return ~(len(inner) - 1)
 
 
 def numbered_tree(
     words: Sequence[str], children: Sequence[Sequence[int]], labels: Mapping[int, int]
 ) -> Example:
     """A tree from nodes that were named before its words were counted: word i, or inner node ~j."""
-    nodes = [*range(len(words)), *(~j for j in range(len(children)))]
-    number = {node: i for i, node in enumerate(nodes)}
-    return Example(
-        tuple(words),
-        tuple(labels.get(node, UNLABELLED) for node in nodes),
-        tuple((number[left], number[right]) for left, right in children),
-    )
+    count = len(words) + len(children)
+    number = [*range(len(words)), *reversed(range(len(words), count))]  # ~j counts from the end.
+    in_order = [UNLABELLED] * count
+    for node, label in labels.items():
+        in_order[number[node]] = label
+    pairs = [(number[left], number[right]) for left, right in children]
+    return Example(tuple(words), tuple(in_order), tuple(pairs))
 
 
 def right_branching(parts: Sequence[Any]) -> Any:

@@ -42,11 +42,23 @@ def token_spans(text: str) -> list[Span]:
     ['It', 'is', "n't", 'well-made', '.']
     """
     spans: list[Span] = []
+    start = 0
+    for chunk in text.split(" "):
+        if chunk.isascii() and chunk.isalpha():  # Most are plain words, which need no tokeniser.
+            spans.append((start, start + len(chunk)))
+        elif chunk:
+            spans += [(start + a, start + b) for a, b in _split(chunk)]
+        start += len(chunk) + 1
+    return spans
+
+
+def _split(text: str) -> list[Span]:
+    spans: list[Span] = []
     for token in _TOKENIZER.tokenize(_SHOUTED_NOT.sub(r"n\1t", _cleaned(text))):
         value, start = token.value, token.offset
         if not value:
             continue
-        if spans and token.spacing != " " and _continues(text, spans[-1], token):
+        if spans and _continues(text, spans[-1], token):
             spans[-1] = spans[-1][0], start + len(value)
         elif value.isalnum() or "://" in value:
             spans.append((start, start + len(value)))

@@ -69,9 +69,10 @@ def prepare(
 
 def score(kind: Kind, params: Params, prepared: Prepared) -> Verdict:
     """A verdict for each label of the prepared examples, in order, as NumPy arrays."""
+    started = [predict_batch(kind.network, params, packed.batch) for packed in prepared.batches]
     verdicts = [
-        Verdict(*(np.asarray(a)[p.positions] for a in predict_batch(kind.network, params, p.batch)))
-        for p in prepared.batches
+        Verdict(*(np.asarray(array)[packed.positions] for array in verdict))
+        for packed, verdict in zip(prepared.batches, started, strict=True)
     ]
     joined = (np.concatenate(parts) for parts in zip(*verdicts, strict=True))
     return Verdict(*(array[prepared.order] for array in joined))
