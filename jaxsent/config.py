@@ -100,6 +100,9 @@ class Config:
     projection_rate: float = _setting(1.0, "The step size of the map from vectors, likewise.")
     clip: float = _setting(0.0, "Scale a gradient down to this norm if it is longer; 0 is never.")
     dropout: float = _setting(0.0, "Dropout on word vectors.", most=0.99)
+    label_blur: float = _setting(
+        0.0, "The share of each training label that goes to each label beside it.", most=0.3
+    )
     rare_dropout: float = _setting(
         0.25, "α: a word seen n times is hidden with chance α / (α + n), to train the unknown word."
     )

@@ -34,8 +34,10 @@ def fit_prank(job: Job) -> Iterator[Epoch]:
     It predicts the first r with w·x < b_r. On a mistake, s_r = +1 for r below the label and −1
     otherwise, and t_r = s_r where s_r (w·x − b_r) ≤ 0; then w += (Σ t_r) x and b_r −= t_r.
     """
-    if job.config.binary and job.config.half_neutral:
-        raise JaxsentError("PRank needs one label for each phrase, so it cannot use --half_neutral")
+    if not np.isin(job.meanings, (0, 1)).all():
+        raise JaxsentError(
+            "PRank needs one label for each phrase, so it cannot use --half_neutral or --label_blur"
+        )
     examples = [(example.rows.tolist(), int(example.labels[0])) for example in job.examples]
     done, state = resumed(job, (np.zeros(len(job.vocabulary), int), np.zeros(job.levels - 1, int)))
     weights, cuts = (array.tolist() for array in state)

@@ -91,6 +91,7 @@ def make_job(config: Config, corpus: Corpus) -> Job:
     """Encodes the training split, from which alone new words and the vectors' scale come."""
     kind = kind_for(config)
     examples, meanings = _training_examples(config, kind, corpus)
+    meanings = meanings @ _blur(meanings.shape[1], config.label_blur)
     source = load(config.init) if config.init else None
     if source is None:
         vocabulary = Vocabulary(lemmatise=config.lemmatise, pairs=kind.pairs).fit(examples)
@@ -105,6 +106,12 @@ def make_job(config: Config, corpus: Corpus) -> Job:
     table = vectors.lookup(("", *vocabulary.entries)) if vectors else None
     encoded = kind.layout.encode(vocabulary, examples)
     return Job(config, kind, encoded, vocabulary, meanings, vectors, table, source)
+
+
+def _blur(levels: int, share: float) -> Float[np.ndarray, "levels levels"]:
+    """Row k is level k, less `share` for each of its neighbours."""
+    moved = share * (np.eye(levels, k=1) + np.eye(levels, k=-1))
+    return moved + np.diag(1 - moved.sum(axis=1))
 
 
 def _training_examples(

@@ -108,6 +108,18 @@ def test_a_binary_model_reads_five_class_trees(trees_dir, settings):
     assert figures["binary_all"] > 60
 
 
+def test_a_blurred_label_is_shared_with_its_neighbours(tmp_path):
+    (tmp_path / "words.txt").write_text("(0 awful)\n(3 good)\n" * 50)
+    settings = {"data": tmp_path / "words.txt", "label_blur": 0.1}
+    exact = {"epochs": 100, "learning_rate": 0.1, "l2_words": 0, "rare_dropout": 0, "dropout": 0}
+    model = jaxsent.train(model="bag_of_words", head="softmax", **settings | exact)
+    awful, good = (p.probabilities for p in model.predict(["awful", "good"]))
+    np.testing.assert_allclose(awful, [0.9, 0.1, 0, 0, 0], atol=0.02)
+    np.testing.assert_allclose(good, [0, 0, 0.1, 0.8, 0.1], atol=0.02)
+    with pytest.raises(JaxsentError, match="--label_blur"):
+        jaxsent.train(model="prank", **settings)
+
+
 def test_another_number_of_levels(tmp_path, trees_dir):
     (tmp_path / "stars.txt").write_text("(9 (5 very) (8 good))\n(0 (5 very) (1 bad))\n" * 10)
     model = jaxsent.train(
