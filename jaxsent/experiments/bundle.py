@@ -20,16 +20,17 @@ _SEEDS = 5  # The best on dev is kept.
 def rebuild(study: Study, folder: Path) -> None:
     """Writes the sentiment model into `folder` and the parser inside it, with one table between."""
     seeds = [study.config("sst_tree_lstm", seed=seed) for seed in range(_SEEDS)]
-    parser = study.config("sst_parser", vectors=seeds[0].vectors, components=seeds[0].components)
-    study.train([*seeds, parser], "bundle")
+    table = {"vectors": seeds[0].vectors, "components": seeds[0].components}
+    parsers = [study.config("sst_parser", seed=seed, **table) for seed in range(_SEEDS)]
+    study.train([*seeds, *parsers], "bundle")
 
-    model = max(map(study.load, seeds), key=merit)
+    model, parser = (max(map(study.load, runs), key=merit) for runs in (seeds, parsers))
     assert model.vectors is not None
     matrix = checkpoint.in_units(model.vectors.matrix, _VECTOR_UNIT)
     vectors = dataclasses.replace(model.vectors, matrix=matrix, unit=_VECTOR_UNIT)
     for small, place in (
         (dataclasses.replace(model, vectors=vectors), folder),
-        (dataclasses.replace(study.load(parser), vectors=None), folder / "parser"),
+        (dataclasses.replace(parser, vectors=None), folder / "parser"),
     ):
         place.mkdir(parents=True, exist_ok=True)
         checkpoint.save(small, place, finished=True, unit=_WORD_UNIT)
