@@ -73,11 +73,16 @@ def _weighted_squares(delta: Vectors, x: Float[Array, "nodes n"]) -> Float[Array
     return diagonals.reshape(-1, delta.shape[1])[places].transpose(2, 0, 1)
 
 
+def mvrnn_arrange(nodes: mvrnn.Node) -> mvrnn.Node:
+    """Both passes hold the matrices transposed, so that W_M meets a whole wave in one product."""
+    return mvrnn.Node(nodes.vector, nodes.matrix.mT)
+
+
 def _mvrnn_inputs(left: mvrnn.Node, right: mvrnn.Node) -> tuple[Vectors, Vectors]:
     """C b and B c."""
     return (
-        jnp.sum(right.matrix * left.vector[:, None, :], axis=2),
-        jnp.sum(left.matrix * right.vector[:, None, :], axis=2),
+        jnp.sum(right.matrix * left.vector[:, :, None], axis=1),
+        jnp.sum(left.matrix * right.vector[:, :, None], axis=1),
     )
 
 
@@ -86,8 +91,8 @@ def mvrnn_forward(
 ) -> tuple[mvrnn.Node, mvrnn.Node]:
     """The vector is an RNN's on (C b, B c). Keeps (p, P)."""
     p, _ = rnn_forward(rnn.Weights(weights.matrix, weights.bias), *_mvrnn_inputs(left, right))
-    stacked = jnp.concatenate([left.matrix, right.matrix], axis=1)
-    parent = mvrnn.Node(p, jnp.tanh(jnp.einsum("ik,nkj->nij", weights.mixer, stacked)))
+    stacked = jnp.concatenate([left.matrix, right.matrix], axis=2)
+    parent = mvrnn.Node(p, jnp.tanh(stacked @ weights.mixer.T))
     return parent, parent
 
 
@@ -102,17 +107,18 @@ def mvrnn_backward(
     linear = rnn.Weights(weights.matrix, weights.bias)
     g_linear, e, f = rnn_backward(linear, *_mvrnn_inputs(left, right), parent.vector, g.vector)
     delta = g.matrix * (1 - parent.matrix * parent.matrix)
-    to_left, to_right = jnp.split(jnp.einsum("ik,nij->nkj", weights.mixer, delta), 2, axis=1)
-    stacked = jnp.concatenate([left.matrix, right.matrix], axis=1)
+    to_left, to_right = jnp.split(delta @ weights.mixer, 2, axis=2)
     g_left = mvrnn.Node(
-        jnp.sum(right.matrix * e[:, :, None], axis=1),
-        to_left + f[:, :, None] * right.vector[:, None, :],
+        jnp.sum(right.matrix * e[:, None, :], axis=2),
+        to_left + right.vector[:, :, None] * f[:, None, :],
     )
     g_right = mvrnn.Node(
-        jnp.sum(left.matrix * f[:, :, None], axis=1),
-        to_right + e[:, :, None] * left.vector[:, None, :],
+        jnp.sum(left.matrix * f[:, None, :], axis=2),
+        to_right + left.vector[:, :, None] * e[:, None, :],
     )
-    return mvrnn.Weights(*g_linear, jnp.einsum("nij,nkj->ik", delta, stacked)), g_left, g_right
+    stacked = jnp.concatenate([left.matrix, right.matrix], axis=2)
+    g_mixer = jax.lax.collapse(delta, 0, 2).T @ jax.lax.collapse(stacked, 0, 2)
+    return mvrnn.Weights(*g_linear, g_mixer), g_left, g_right
 
 
 def tree_lstm_prepare(weights: tree_lstm.Weights) -> tuple[Array, ...]:
@@ -169,5 +175,5 @@ RULES = {
     tree_lstm.CELL: CellRule(tree_lstm_forward, tree_lstm_backward, tree_lstm_prepare),
     rnn.CELL: CellRule(rnn_forward, rnn_backward),
     rntn.CELL: CellRule(rntn_forward, rntn_backward, rntn_prepare),
-    mvrnn.CELL: CellRule(mvrnn_forward, mvrnn_backward),
+    mvrnn.CELL: CellRule(mvrnn_forward, mvrnn_backward, arrange=mvrnn_arrange),
 }

@@ -25,18 +25,20 @@ class CellRule(NamedTuple):
         It is called for its last two results at each wave and for its first at the end; the
         compiler drops the part that a call does not use.
       prepare: rearranges the weights, once for a batch.
+      arrange: swaps the states' axes into the order that the passes want, and back again.
     """
 
     forward: Callable[..., tuple[Any, Any]]
     backward: Callable[..., tuple[Any, Any, Any]]
     prepare: Callable[..., Any] = lambda shared: shared
+    arrange: Callable[..., Any] = lambda states: states
 
 
 def forward(
     rule: CellRule, shared: Any, rows: Any, waves: Waves
 ) -> tuple[Float[Array, "nodes d"], Any]:
     """Every node's vector given the words' states, and what `backward` needs."""
-    prepared = rule.prepare(shared)
+    prepared, rows = rule.prepare(shared), rule.arrange(rows)
     leaves = take(rows, waves.words)
     nodes, kept = climb(lambda left, right: rule.forward(prepared, left, right), leaves, waves)
     return vectors(nodes), (prepared, rows, nodes, kept, waves)
@@ -76,7 +78,7 @@ def backward(rule: CellRule, saved: Any, g: Float[Array, "nodes d"]) -> tuple[An
     g_shared, _, _ = rule.backward(prepared, *everything)
     g_leaves = received(sent, waves.mentions[:leaves], g[:leaves])
     g_rows = jax.tree.map(lambda a, b: jnp.zeros_like(a).at[waves.words].add(b), rows, g_leaves)
-    return g_shared, g_rows, None
+    return g_shared, rule.arrange(g_rows), None
 
 
 def _merge_axes(array: Array) -> Array:
