@@ -126,12 +126,20 @@ def tree_lstm_prepare(weights: tree_lstm.Weights) -> tuple[Array, ...]:
     return weights.matrix.T, *weights
 
 
+def _apply(matrix: Float[Array, "m n"], x: Float[Array, "nodes n"]) -> Float[Array, "nodes m"]:
+    """x Wᵀ, as (W xᵀ)ᵀ. A CPU repacks the right operand at every wave, so it is the small one.
+
+    The barrier keeps the compiler from swapping the two back.
+    """
+    return jax.lax.optimization_barrier(jnp.inner(matrix, x)).T
+
+
 def tree_lstm_forward(
     prepared: tuple[Array, ...], left: tree_lstm.Node, right: tree_lstm.Node
 ) -> tuple[tree_lstm.Node, tuple[Array, ...]]:
     """Keeps the gates, tanh(u) and tanh(c)."""
-    transposed, _, bias = prepared
-    z = jnp.concatenate([left.hidden, right.hidden], axis=1) @ transposed + bias[None]
+    _, matrix, bias = prepared
+    z = _apply(matrix, jnp.concatenate([left.hidden, right.hidden], axis=1)) + bias[None]
     *gates, u = jnp.split(z, 5, axis=1)
     i, f_left, f_right, o = map(jax.nn.sigmoid, gates)
     u = jnp.tanh(u)
@@ -151,7 +159,7 @@ def tree_lstm_backward(
 
     δ is what each gate multiplies, times e (or ∂L/∂h for o), times the gate's slope.
     """
-    _, matrix, _ = prepared
+    transposed, _, _ = prepared
     i, f_left, f_right, o, u, squashed = kept
     e = g.memory + g.hidden * o * (1 - squashed * squashed)
     by_gate = [
@@ -163,7 +171,7 @@ def tree_lstm_backward(
     ]
     delta = jnp.concatenate(by_gate, axis=1)
     x = jnp.concatenate([left.hidden, right.hidden], axis=1)
-    g_left, g_right = jnp.split(delta @ matrix, 2, axis=1)
+    g_left, g_right = jnp.split(_apply(transposed, delta), 2, axis=1)
     return (
         tree_lstm.Weights(delta.T @ x, delta.sum(0)),
         tree_lstm.Node(g_left, e * f_left),
