@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -25,6 +26,7 @@ from jaxsent.training.start import initial_params
 _CONVEX_ITERATIONS = 2000
 
 _project = jax.jit(jax.vmap(matrix_space.project, (0, None)))
+_projecting = threading.Lock()
 _log = logging.getLogger(__name__)
 
 
@@ -50,11 +52,18 @@ def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
         params, record, _ = _solve(job, batch, params, Penalty(), config.iterations)
         if record["solver_status"] == "stalled":
             _log.warning("round %d: %s", number, _describe(record))
-        with jax.default_matmul_precision("highest"):
-            params = params._replace(words=_project(params.words, config.shrink))
-        yield Epoch(
-            jax.block_until_ready(params), record, params if number < config.rounds else None
-        )
+        params = params._replace(words=project_words(params.words, config.shrink))
+        yield Epoch(params, record, params if number < config.rounds else None)
+
+
+def project_words(words: Float[Array, "words m m"], h: float) -> Float[Array, "words m m"]:
+    """Projects every word's matrix, for one run at a time.
+
+    On a CPU, a batched SVD holds a thread of XLA's pool while it waits for the others. As many at
+    once as the pool has threads would wait for ever.
+    """
+    with _projecting, jax.default_matmul_precision("highest"):
+        return _project(words, h).block_until_ready()
 
 
 def _whole(job: Job) -> Batch:

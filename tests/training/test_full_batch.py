@@ -1,0 +1,30 @@
+"""Algorithm 1's projection, when runs train side by side."""
+
+import subprocess
+import sys
+
+# In a process of its own, which can be ended if it hangs, and whose pool of threads is small.
+_SIDE_BY_SIDE = """
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+if hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+
+import numpy as np
+from jaxsent.training.full_batch import project_words
+
+# A batch of a few thousand is not shared between threads.
+words = np.random.default_rng(0).normal(size=(50_000, 3, 3)).astype(np.float32)
+alone = project_words(words, 0.5)
+with ThreadPoolExecutor(4) as pool:
+    for projected in pool.map(project_words, [words] * 40, [0.5] * 40):
+        np.testing.assert_array_equal(projected, alone)
+"""
+
+
+def test_projections_side_by_side_do_not_deadlock():
+    result = subprocess.run(
+        [sys.executable, "-c", _SIDE_BY_SIDE], capture_output=True, text=True, timeout=60
+    )
+    assert result.returncode == 0, result.stderr
