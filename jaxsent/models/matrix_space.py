@@ -33,10 +33,17 @@ def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Param
     return Params(matrices.at[UNKNOWN].set(jnp.eye(dim, dtype=jnp.float32)))
 
 
-def from_weights(weights: Float[Array, " words"], m: int) -> Float[Array, "words m m"]:
-    """Translations that score every phrase as the bag of words does (section 2.4)."""
+def from_weights(
+    weights: Float[Array, " words"], m: int, seed: int = 0
+) -> Float[Array, "words m m"]:
+    """Translations that score every phrase as the bag of words does (section 2.4).
+
+    For m > 3 words also move at random along the axes that u does not read. That changes no
+    score, and without it those axes would never get a gradient.
+    """
     identities = jnp.tile(jnp.eye(m, dtype=weights.dtype), (len(weights), 1, 1))
-    return identities.at[:, 0, -1].set(weights)
+    moves = 0.1 * jax.random.normal(jax.random.key(seed), (len(weights), m - 3), weights.dtype)
+    return identities.at[:, 0, -1].set(weights).at[:, 2:-1, -1].set(moves.at[UNKNOWN].set(0))
 
 
 def project(matrix: Float[Array, "m m"], h: float | Float[Array, ""]) -> Float[Array, "m m"]:

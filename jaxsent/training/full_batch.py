@@ -46,7 +46,8 @@ def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
     done, params = resumed(job, initial_params(job))
     if config.start == "bag_of_words" and not done:
         weights = _solve_convex(job._replace(kind=KINDS["bag_of_words"]), batch).params
-        params = weights._replace(words=matrix_space.from_weights(weights.words[:, 0], config.dim))
+        words = matrix_space.from_weights(weights.words[:, 0], config.dim, config.seed)
+        params = weights._replace(words=words)
 
     for number in trange(done + 1, config.rounds + 1, desc="round", leave=False, disable=None):
         params, record, _ = _solve(job, batch, params, Penalty(), config.iterations)

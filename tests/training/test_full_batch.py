@@ -1,7 +1,11 @@
-"""Algorithm 1's projection, when runs train side by side."""
+"""Algorithm 1 with larger matrices, and side by side."""
 
 import subprocess
 import sys
+
+import numpy as np
+
+import jaxsent
 
 # In a process of its own, which can be ended if it hangs, and whose pool of threads is small.
 _SIDE_BY_SIDE = """
@@ -28,3 +32,8 @@ def test_projections_side_by_side_do_not_deadlock():
         [sys.executable, "-c", _SIDE_BY_SIDE], capture_output=True, text=True, timeout=60
     )
     assert result.returncode == 0, result.stderr
+
+
+def test_the_score_learns_to_read_every_axis_of_a_larger_matrix():
+    words = np.asarray(jaxsent.train(dim=5, rounds=2).params.words)
+    assert (np.abs(words[:, 0, 2:4]).max(axis=0) > 1e-3).all()
