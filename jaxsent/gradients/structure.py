@@ -59,7 +59,9 @@ def backward(rule: CellRule, saved: Any, g: Float[Array, "nodes d"]) -> tuple[An
         at, mentions, own, *inputs = wave
         g_parents = received(sent, mentions, own)
         _, *g_children = rule.backward(prepared, *inputs, g_parents)
-        messages = jax.tree.map(lambda *pair: _merge_axes(jnp.stack(pair, axis=1)), *g_children)
+        messages = jax.tree.map(
+            lambda *pair: jax.lax.collapse(jnp.stack(pair, axis=1), 0, 2), *g_children
+        )
         return put(sent, messages, at), g_parents
 
     # One message for each entry of `waves.children`, then the zero that roots receive.
@@ -74,12 +76,8 @@ def backward(rule: CellRule, saved: Any, g: Float[Array, "nodes d"]) -> tuple[An
     )
     sent, g_parents = jax.lax.scan(step, sent, by_wave, reverse=True)
 
-    everything = jax.tree.map(_merge_axes, (left, right, kept, g_parents))
+    everything = jax.tree.map(lambda a: jax.lax.collapse(a, 0, 2), (left, right, kept, g_parents))
     g_shared, _, _ = rule.backward(prepared, *everything)
     g_leaves = received(sent, waves.mentions[:leaves], g[:leaves])
     g_rows = jax.tree.map(lambda a, b: jnp.zeros_like(a).at[waves.words].add(b), rows, g_leaves)
     return g_shared, rule.arrange(g_rows), None
-
-
-def _merge_axes(array: Array) -> Array:
-    return array.reshape(-1, *array.shape[2:])
