@@ -18,7 +18,7 @@ if hasattr(os, "sched_setaffinity"):
 import numpy as np
 from jaxsent.training.full_batch import project_words
 
-# A batch of a few thousand is not shared between threads.
+# It takes a large batch: 5,000 matrices of this size do not hang even without the lock.
 words = np.random.default_rng(0).normal(size=(50_000, 3, 3)).astype(np.float32)
 alone = project_words(words, 0.5)
 with ThreadPoolExecutor(4) as pool:
