@@ -82,3 +82,17 @@ def test_a_full_disk_leaves_the_old_model(folder, tree_run, monkeypatch, failing
         checkpoint.save(jaxsent.load(tree_run), folder, finished=True)
     assert jaxsent.load(folder).predict("not good") == before
     assert not list(folder.glob("*.partial"))
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("format-*/*")), ids=lambda p: f"{p.parent.name}/{p.name}"
+)
+def test_models_from_every_format_read_raw_text_as_they_did(path):
+    """This holds the tokeniser, the parser, its vectors and the join of sentences too."""
+    parses = path.name == "parser"
+    model = jaxsent.load(path.parent / "rnn", parser=path) if parses else jaxsent.load(path)
+    found = model.predict(json.loads((SAVED / "texts.json").read_text(encoding="utf-8")))
+    for ours, expected in zip(found, json.loads((path / "raw_text.json").read_text()), strict=True):
+        assert [x for p in ours.phrases for x in (p.start, p.end)] == expected["spans"]
+        scores = [p.score for p in ours.phrases]
+        np.testing.assert_allclose(scores, expected["scores"], atol=1e-4, rtol=1e-3)

@@ -1,0 +1,105 @@
+"""Describes what a program can lean on: names, arguments, flags and JSON keys.
+
+`python -m tests.released.surface > tests/released/COMMIT.json` records a release.
+"""
+
+import contextlib
+import dataclasses
+import importlib
+import inspect
+import io
+import json
+import tempfile
+from pathlib import Path
+
+from absl import flags
+
+import jaxsent
+from jaxsent.cli import main, runtime
+from jaxsent.training.flagfiles import shipped_configs
+
+TREES = "(3 (2 not) (1 bad))\n(1 (2 not) (3 good))\n"
+
+
+def arguments(function):
+    """Each argument's name, kind and place among the positional ones, and its default."""
+    found = {}
+    for place, p in enumerate(inspect.signature(function).parameters.values()):
+        plain = p.default is None or isinstance(p.default, str | int | float | tuple)
+        default = "required" if p.default is p.empty else repr(p.default) if plain else "some"
+        found[p.name] = [place if p.kind == p.POSITIONAL_OR_KEYWORD else p.kind.name, default]
+    return found
+
+
+def callables():
+    found = {}
+    for name in jaxsent.__all__:
+        value = getattr(jaxsent, name)
+        if inspect.isclass(value) and issubclass(value, Exception):
+            found[name] = {}
+        elif callable(value):
+            found[name] = arguments(value)
+        if dataclasses.is_dataclass(value):
+            for member, method in inspect.getmembers(value, inspect.isfunction):
+                if not member.startswith("_"):
+                    found[f"{name}.{member}"] = arguments(method)
+    return found
+
+
+def command_flags():
+    found = {}
+    for name in main.COMMANDS:
+        values = flags.FlagValues()
+        importlib.import_module(f"jaxsent.cli.{name}").define_flags(values)
+        runtime.define_flags(values)
+        found[name] = {f: list(getattr(values[f].parser, "enum_values", [])) for f in values}
+    return found
+
+
+def printed(*argv):
+    with contextlib.redirect_stdout(out := io.StringIO()):
+        assert main.main(list(argv)) == 0
+    return out.getvalue()
+
+
+def keys(value, prefix=""):
+    if isinstance(value, dict):
+        return {
+            k for name, v in value.items() for k in {prefix + name, *keys(v, f"{prefix}{name}.")}
+        }
+    return {k for item in value for k in keys(item, prefix)} if isinstance(value, list) else set()
+
+
+def json_keys():
+    with tempfile.TemporaryDirectory() as folder:
+        for split in "train", "dev", "test":
+            Path(folder, f"{split}.txt").write_text(TREES)
+        data, run = f"--data={folder}", f"{folder}/run"
+        printed("train", "--model=naive_bayes", data, f"--workdir={run}")
+        rows = "--rows=naive_bayes", f"--workdir={folder}/runs", data
+        commands = {
+            "predict": ("predict", f"--checkpoint={run}", "not bad"),
+            "evaluate": ("evaluate", f"--checkpoint={run}", data),
+            "gradcheck": ("gradcheck", "--model=bag_of_words"),
+            "treebank": ("reproduce", "treebank", *rows),
+            "composition": ("reproduce", "composition", *rows),
+        }
+        found = {k: json.loads(printed(*argv, "--format=json")) for k, argv in commands.items()}
+        found["metrics"] = json.loads(Path(run, "metrics.jsonl").read_text())
+        header = printed(*commands["predict"], "--format=csv").splitlines()[0]
+    return {name: sorted(keys(value)) for name, value in found.items()}, header.split(",")
+
+
+def describe():
+    found, header = json_keys()
+    return {
+        "callables": callables(),
+        "flags": command_flags(),
+        "configs": list(shipped_configs()),
+        "json": found,
+        "csv": header,
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(describe(), separators=(",", ":")))

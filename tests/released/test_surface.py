@@ -1,0 +1,38 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.released import surface
+
+RELEASES = sorted(Path(__file__).parent.glob("*.json"))
+
+
+@pytest.fixture(scope="module")
+def today():
+    return surface.describe()
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.stem)
+def released(request):
+    return json.loads(request.param.read_text())
+
+
+def test_every_call_still_works(released, today):
+    for name, old in released["callables"].items():
+        new = today["callables"][name]
+        assert {argument: new.get(argument) for argument in old} == old, name
+        assert [a for a in new.keys() - old.keys() if new[a][1] == "required"] == [], name
+
+
+def test_every_flag_choice_and_config_is_still_there(released, today):
+    for command, flags in released["flags"].items():
+        for flag, choices in flags.items():
+            assert set(choices) <= set(today["flags"][command][flag])
+    assert set(released["configs"]) <= set(today["configs"])
+
+
+def test_every_key_and_column_is_still_written(released, today):
+    for output, keys in released["json"].items():
+        assert set(keys) - set(today["json"][output]) == set(), output
+    assert today["csv"][: len(released["csv"])] == released["csv"]
