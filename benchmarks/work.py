@@ -15,14 +15,14 @@ import threadpoolctl
 
 import jaxsent
 from benchmarks.peers import numpy_matrix_space, numpy_rntn
-from jaxsent.data import corpus as corpora
-from jaxsent.data.text import as_typed
-from jaxsent.data.vocabulary import Vocabulary
-from jaxsent.experiments.study import Study
+from jaxsent.corpora import corpus as corpora
 from jaxsent.models import matrix_space, network
+from jaxsent.text.tokens import as_typed
+from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, minibatches
 from jaxsent.training.job import Job, make_batch, make_job
 from jaxsent.training.start import initial_params
+from jaxsent.training.study import Study
 
 _CHECKED = 25  # Trees on which the two sides' losses are compared.
 # What the peers implement: AdaGrad with no dropout, averaging or L2.

@@ -6,8 +6,8 @@ import jax
 import numpy as np
 from hypothesis import strategies as st
 
-from jaxsent.data import demo
-from jaxsent.data.brackets import parse_trees
+from jaxsent.corpora import demo
+from jaxsent.corpora.brackets import parse_trees
 
 SMALL = {"dim": 8, "epochs": 12, "batch_size": 16}
 _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, "superb": 4}

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import optimize, special
 
+from jaxsent.batching.batches import Encoded
 from jaxsent.config import Config
-from jaxsent.data.batches import Encoded
 
 _U, _V = np.array([1, 2**0.5, 1]), np.array([1, -(2**0.5), 1])
 _HEAD = 4  # A point is κ₀ and three gaps, then the words.

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from jaxsent.data.batches import Encoded
+from jaxsent.batching.batches import Encoded
 from jaxsent.models.parts import Params
 
 Weights = Sequence[Tensor]  # A cell's, in jaxsent's order. A node's state is one flat vector.

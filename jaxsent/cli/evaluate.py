@@ -13,7 +13,7 @@ import json
 from absl import flags
 
 from jaxsent.cli import common
-from jaxsent.data.corpus import SPLITS
+from jaxsent.corpora.corpus import SPLITS
 from jaxsent.evaluation.evaluate import evaluate
 from jaxsent.inference.model import load
 from jaxsent.report.tables import text_table

@@ -21,8 +21,8 @@ from pathlib import Path
 from absl import flags
 
 from jaxsent.cli import common
-from jaxsent.data import sheets
-from jaxsent.data.columns import open_table
+from jaxsent.corpora import sheets
+from jaxsent.corpora.columns import open_table
 from jaxsent.errors import JaxsentError
 from jaxsent.inference import stream
 from jaxsent.inference.model import Model, load, predicting_model

@@ -16,7 +16,7 @@ from absl import flags
 
 from jaxsent.cli import common
 from jaxsent.config import FOLDS
-from jaxsent.experiments.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, reproduce
+from jaxsent.papers.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, reproduce
 from jaxsent.training import flagfiles
 
 TAKES_ARGUMENTS = True

@@ -7,8 +7,8 @@ import warnings
 import jax
 from absl import flags
 
-from jaxsent.data.files import cache_folder
 from jaxsent.errors import JaxsentError
+from jaxsent.files import cache_folder
 
 
 def define_flags(values: flags.FlagValues) -> None:

@@ -19,11 +19,11 @@ import jax
 from absl import flags
 
 from jaxsent.cli import common
-from jaxsent.experiments.demo import beside_bag_of_words
-from jaxsent.experiments.sweep import sweep
+from jaxsent.papers.demo import beside_bag_of_words
 from jaxsent.report.tables import text_table
 from jaxsent.training import devices, flagfiles
 from jaxsent.training.run import train
+from jaxsent.training.sweep import sweep
 
 TAKES_ARGUMENTS = False
 

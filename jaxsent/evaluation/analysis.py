@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.data.examples import UNLABELLED, Example, all_labels, root_positions
-from jaxsent.data.predictions import ScoredText
 from jaxsent.evaluation.metrics import mean
+from jaxsent.inference.prediction import ScoredText
 from jaxsent.models.parts import Verdict
+from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
 
 _LENGTHS = {"1": 1, "2": 2, "3": 3, "4-5": 4, "6-10": 6, "11-20": 11, "21+": 21}  # From.
 _NGRAM_LENGTHS = (1, 2, 3, 5, 8)

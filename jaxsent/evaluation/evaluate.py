@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from jaxsent.config import Config
-from jaxsent.data import corpus as corpora
-from jaxsent.data import scales
-from jaxsent.data.examples import UNLABELLED, Example, all_labels
-from jaxsent.data.files import PathLike
-from jaxsent.data.text import as_typed, split_text
+from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora import scales
 from jaxsent.errors import JaxsentError
 from jaxsent.evaluation import analysis
 from jaxsent.evaluation.metrics import Metrics, as_polarities, measure, measure_brackets
+from jaxsent.files import PathLike
 from jaxsent.inference import parsing, scoring
 from jaxsent.inference.model import Model, verdicts
 from jaxsent.models.kinds import kind_for
+from jaxsent.text.examples import UNLABELLED, Example, all_labels
+from jaxsent.text.tokens import as_typed, split_text
 
 _log = logging.getLogger(__name__)
 

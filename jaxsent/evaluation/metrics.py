@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxsent.data.examples import UNLABELLED, Example, Label, all_labels, polarities, root_positions
 from jaxsent.models.parts import Verdict
+from jaxsent.text.examples import UNLABELLED, Example, Label, all_labels, polarities, root_positions
 
 Metrics = dict[str, float | None]
 

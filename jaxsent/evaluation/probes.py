@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.data.examples import UNLABELLED, Example, all_labels, root_positions
-from jaxsent.data.negations import written_pairs
+from jaxsent.corpora.negations import written_pairs
 from jaxsent.evaluation.metrics import Metrics, mean
 from jaxsent.inference.model import Model, verdicts
 from jaxsent.models.parts import Verdict
+from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
 
 _NEGATORS = ("not", "n't", "never", "no")
 _PUNCTUATION = (",", ";", ":", "--", "-", ".", "...", "!", "?")

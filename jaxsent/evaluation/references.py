@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jaxsent.data.corpus import Corpus, binarised
-from jaxsent.data.examples import Example, all_labels, flatten
+from jaxsent.corpora.corpus import Corpus, binarised
 from jaxsent.evaluation.metrics import Metrics, measure
 from jaxsent.models.parts import Verdict
+from jaxsent.text.examples import Example, all_labels, flatten
 
 
 def _always_neutral(train: Sequence[Example], test: Sequence[Example], default: int) -> list[int]:

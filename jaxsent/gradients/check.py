@@ -15,16 +15,16 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array
 from tqdm import tqdm
 
+from jaxsent.batching.batches import Batch, Packing, with_targets, with_vectors
 from jaxsent.config import Config
-from jaxsent.data.batches import Batch, Packing, with_targets, with_vectors
-from jaxsent.data.brackets import parse_trees
-from jaxsent.data.examples import Example, flatten
-from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.corpora.brackets import parse_trees
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
 from jaxsent.models.kinds import KINDS, find_kind, kind_for
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Params
+from jaxsent.text.examples import Example, flatten
+from jaxsent.text.vocabulary import Vocabulary
 
 TOLERANCE = 1e-6
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsent.data.lanes import Lanes
+from jaxsent.batching.lanes import Lanes
 from jaxsent.models import matrix_space as model
 from jaxsent.models.network import gather
 from jaxsent.models.vector_average import lengths

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsent.data.waves import Waves
+from jaxsent.batching.waves import Waves
 from jaxsent.models.recursive import climb, put, take, vectors
 
 

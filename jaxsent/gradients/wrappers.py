@@ -7,7 +7,7 @@ from typing import Any
 import jax
 from jaxtyping import Array, Float
 
-from jaxsent.data.waves import Waves
+from jaxsent.batching.waves import Waves
 from jaxsent.gradients import cells, heads, phrases, structure
 from jaxsent.models import (
     bag_of_words,

@@ -3,9 +3,9 @@
 import functools
 from pathlib import Path
 
-from jaxsent.data.vectors import Vectors
 from jaxsent.inference import checkpoint
 from jaxsent.inference.trained import Trained
+from jaxsent.text.vectors import Vectors
 
 NAME = "bundled"  # Stands for it wherever a checkpoint or a source of vectors is named.
 FOLDER = Path(__file__).parent.parent / "bundled"

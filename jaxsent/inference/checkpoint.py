@@ -21,15 +21,15 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int8
 
+from jaxsent import files
 from jaxsent.config import Config
-from jaxsent.data import files
-from jaxsent.data.vectors import Vectors
-from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.errors import JaxsentError
 from jaxsent.inference.trained import Trained
 from jaxsent.models import network
 from jaxsent.models.kinds import kind_for
 from jaxsent.models.parts import Params
+from jaxsent.text.vectors import Vectors
+from jaxsent.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 INDEX = "checkpoint.json"

@@ -4,10 +4,10 @@ import itertools
 import re
 from typing import NamedTuple
 
-from jaxsent.data.brackets import parse_trees
-from jaxsent.data.examples import Example
-from jaxsent.data.text import check_size, split_text
+from jaxsent.corpora.brackets import parse_trees
 from jaxsent.errors import JaxsentError
+from jaxsent.text.examples import Example
+from jaxsent.text.tokens import check_size, split_text
 
 _OPENS_A_TREE = re.compile(r"\s*\((?:-?\d+|[_?])\s*\(")
 

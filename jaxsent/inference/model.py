@@ -6,16 +6,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from jaxsent.data.examples import Example
-from jaxsent.data.files import PathLike
-from jaxsent.data.predictions import Phrase
 from jaxsent.errors import JaxsentError
+from jaxsent.files import PathLike
 from jaxsent.inference import bundled, parsing, scoring
 from jaxsent.inference.inputs import Input, read_input
+from jaxsent.inference.prediction import Phrase
 from jaxsent.inference.trained import Trained
 from jaxsent.models.kinds import kind_for
 from jaxsent.models.parts import Verdict
 from jaxsent.report.display import Prediction, Predictions
+from jaxsent.text.examples import Example
 
 _CHARACTERS_AT_ONCE = 300_000
 

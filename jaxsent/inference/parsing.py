@@ -10,10 +10,7 @@ import numpy as np
 from jaxtyping import Array, Int
 from tqdm import tqdm
 
-from jaxsent.data.batches import Batch
-from jaxsent.data.examples import Example, all_labels, balanced, from_nested, root_positions
-from jaxsent.data.vectors import Vectors
-from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.batching.batches import Batch
 from jaxsent.inference import bundled, scoring
 from jaxsent.inference.trained import Trained
 from jaxsent.models import network
@@ -21,6 +18,9 @@ from jaxsent.models.kinds import Kind, kind_for
 from jaxsent.models.network import Network
 from jaxsent.models.parser import best_splits
 from jaxsent.models.parts import Params
+from jaxsent.text.examples import Example, all_labels, balanced, from_nested, root_positions
+from jaxsent.text.vectors import Vectors
+from jaxsent.text.vocabulary import Vocabulary
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -8,14 +8,14 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.data import charts
-from jaxsent.data.batches import Encoded, Packed, Packing, bucket
-from jaxsent.data.examples import Example
-from jaxsent.data.vectors import Vectors
-from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.batching import charts
+from jaxsent.batching.batches import Encoded, Packed, Packing, bucket
 from jaxsent.models import network
 from jaxsent.models.kinds import Kind
 from jaxsent.models.parts import Params, Verdict
+from jaxsent.text.examples import Example
+from jaxsent.text.vectors import Vectors
+from jaxsent.text.vocabulary import Vocabulary
 
 _BATCH_WORDS = 1900  # A little under a power of two, to which a batch is padded.
 _CHART_SENTENCES = (2, 32)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TextIO
 
-from jaxsent.data.columns import Table
-from jaxsent.data.text import MAX_CHARACTERS
+from jaxsent.corpora.columns import Table
 from jaxsent.errors import JaxsentError
 from jaxsent.inference.inputs import Input, read_input, read_text
 from jaxsent.inference.model import Model, predict_inputs
 from jaxsent.report.formats import Answer
+from jaxsent.text.tokens import MAX_CHARACTERS
 
 _CHARACTERS_AT_ONCE = 100_000
 

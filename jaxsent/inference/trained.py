@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from jaxsent.config import Config
-from jaxsent.data.examples import Label
-from jaxsent.data.vectors import Vectors
-from jaxsent.data.vocabulary import Vocabulary
 from jaxsent.models.parts import Params
+from jaxsent.text.examples import Label
+from jaxsent.text.vectors import Vectors
+from jaxsent.text.vocabulary import Vocabulary
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from jaxsent.batching import charts, lanes, waves
+from jaxsent.batching.batches import Layout
 from jaxsent.config import Config
-from jaxsent.data import charts, lanes, waves
-from jaxsent.data.batches import Layout
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.data.batches import Batch, Tensor
+from jaxsent.batching.batches import Batch, Tensor
 from jaxsent.models import pretrained
 from jaxsent.models.parts import Composition, Head, Params, Verdict
 

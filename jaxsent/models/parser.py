@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxsent.data.batches import Tensor
-from jaxsent.data.charts import Chart
+from jaxsent.batching.batches import Tensor
+from jaxsent.batching.charts import Chart
 from jaxsent.models.parts import Composition, Params
 from jaxsent.models.recursive import uniform
 

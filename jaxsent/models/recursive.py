@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.data.batches import Tensor
-from jaxsent.data.waves import Waves
+from jaxsent.batching.batches import Tensor
+from jaxsent.batching.waves import Waves
 from jaxsent.models.parts import Cell, Composition, Params
 
 

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.data.lanes import Lanes
+from jaxsent.batching.lanes import Lanes
 from jaxsent.models import bag_of_words
 from jaxsent.models.parts import Composition, Params
 from jaxsent.models.recursive import uniform

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from jaxsent.data.files import PathLike, read_text
 from jaxsent.errors import JaxsentError
+from jaxsent.files import PathLike, read_text
 
 _CURVES = ("train_loss", "dev_ranking_loss", "dev_accuracy", "dev_fine_all", "dev_brackets")
 

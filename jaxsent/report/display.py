@@ -1,6 +1,6 @@
 """Predictions that show themselves, when printed and in a notebook."""
 
-from jaxsent.data.predictions import ScoredText
+from jaxsent.inference.prediction import ScoredText
 from jaxsent.report import page, terminal
 
 _MOST_SHOWN = 20

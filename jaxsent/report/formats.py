@@ -9,12 +9,12 @@ import shutil
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from jaxsent.data.brackets import format_tree
-from jaxsent.data.examples import Label
-from jaxsent.data.predictions import Phrase, ScoredText, as_tree
+from jaxsent.corpora.brackets import format_tree
 from jaxsent.errors import JaxsentError
+from jaxsent.inference.prediction import Phrase, ScoredText, as_tree
 from jaxsent.report import page, terminal
 from jaxsent.report.tables import printable
+from jaxsent.text.examples import Label
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?", re.ASCII | re.IGNORECASE)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxsent.data.predictions import Phrase, ScoredText, as_tree
+from jaxsent.inference.prediction import Phrase, ScoredText, as_tree
 
 _SIGNS = ("--", "-", "0", "+", "++")
 

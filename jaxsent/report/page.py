@@ -5,7 +5,7 @@ Words run down the page and phrases gather to their left, so a long sentence gro
 
 import html
 
-from jaxsent.data.predictions import Phrase, ScoredText
+from jaxsent.inference.prediction import Phrase, ScoredText
 from jaxsent.report.outline import Outline, outline, shade, shortened, sign, turns
 from jaxsent.report.tables import printable
 

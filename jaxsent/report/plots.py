@@ -8,8 +8,8 @@ from jaxtyping import Float
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from jaxsent.data.examples import Label
-from jaxsent.data.predictions import ScoredText
+from jaxsent.inference.prediction import ScoredText
+from jaxsent.text.examples import Label
 
 _SENTIMENT = colormaps["RdBu"]
 

@@ -1,6 +1,6 @@
 """A prediction as a tree of phrases in the terminal."""
 
-from jaxsent.data.predictions import Phrase, ScoredText
+from jaxsent.inference.prediction import Phrase, ScoredText
 from jaxsent.report.outline import outline, shade, shortened, sign
 from jaxsent.report.tables import printable
 

@@ -11,7 +11,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxsent.data.batches import Batch
+from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError
 
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec("data")

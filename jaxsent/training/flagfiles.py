@@ -9,10 +9,10 @@ from typing import Any
 from absl import flags
 
 from jaxsent.config import Config
-from jaxsent.data import scales
-from jaxsent.data.corpus import is_table
-from jaxsent.data.files import PathLike, read_text
+from jaxsent.corpora import scales
+from jaxsent.corpora.corpus import is_table
 from jaxsent.errors import JaxsentError
+from jaxsent.files import PathLike, read_text
 from jaxsent.inference import bundled, checkpoint
 from jaxsent.models.kinds import KINDS, kind_for
 

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float
 from tqdm import trange
 
-from jaxsent.data.batches import Batch
+from jaxsent.batching.batches import Batch
 from jaxsent.errors import TrainingError
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network

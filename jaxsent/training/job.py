@@ -8,18 +8,18 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from jaxsent.batching.batches import Batch, Encoded, Packing, in_shards, with_targets, with_vectors
 from jaxsent.config import Config
-from jaxsent.data.batches import Batch, Encoded, Packing, in_shards, with_targets, with_vectors
-from jaxsent.data.corpus import Corpus
-from jaxsent.data.examples import UNLABELLED, Example, all_labels, flatten, polarities, to_binary
-from jaxsent.data.vectors import Vectors, load_vectors
-from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError
 from jaxsent.inference import bundled, parsing
 from jaxsent.inference.model import load
 from jaxsent.inference.trained import Trained
 from jaxsent.models.kinds import Kind, kind_for
 from jaxsent.models.parts import Params
+from jaxsent.text.examples import UNLABELLED, Example, all_labels, flatten, polarities, to_binary
+from jaxsent.text.vectors import Vectors, load_vectors
+from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import devices
 
 # With --epochs=0 a run takes about this many steps, within these numbers of epochs.

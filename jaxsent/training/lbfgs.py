@@ -15,7 +15,7 @@ import numpy as np
 import threadpoolctl
 from jaxtyping import Float
 
-from jaxsent.data.batches import bucket
+from jaxsent.batching.batches import bucket
 from jaxsent.errors import TrainingError
 
 with warnings.catch_warnings():

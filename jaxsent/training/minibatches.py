@@ -14,8 +14,8 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int
 from tqdm import tqdm
 
+from jaxsent.batching.batches import Batch
 from jaxsent.config import Config
-from jaxsent.data.batches import Batch
 from jaxsent.errors import TrainingError
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network

@@ -11,11 +11,11 @@ import jax
 import numpy as np
 
 from jaxsent.config import Config
-from jaxsent.data import corpus as corpora
-from jaxsent.data.files import PathLike
+from jaxsent.corpora import corpus as corpora
 from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.evaluation import references
 from jaxsent.evaluation.evaluate import measurer
+from jaxsent.files import PathLike
 from jaxsent.inference.model import Model
 from jaxsent.models.kinds import kind_for
 from jaxsent.training import counting, devices, full_batch, minibatches

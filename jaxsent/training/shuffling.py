@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.data.batches import Batch
-from jaxsent.data.vocabulary import UNKNOWN
+from jaxsent.batching.batches import Batch
+from jaxsent.text.vocabulary import UNKNOWN
 from jaxsent.training.job import Job, make_batch
 
 _SIZES_A_DOUBLING = 8

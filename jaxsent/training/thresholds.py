@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsent.data.batches import Batch, bucket
+from jaxsent.batching.batches import Batch, bucket
 from jaxsent.models import network, ordered_logit
 from jaxsent.models.network import Network
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds

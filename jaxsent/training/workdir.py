@@ -13,9 +13,9 @@ import filelock
 import jax
 import numpy as np
 
+from jaxsent import files
 from jaxsent.config import Config
-from jaxsent.data import files
-from jaxsent.data.corpus import Corpus, fingerprint
+from jaxsent.corpora.corpus import Corpus, fingerprint
 from jaxsent.errors import JaxsentError
 from jaxsent.inference import checkpoint
 from jaxsent.inference.model import Model

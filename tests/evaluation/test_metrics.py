@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jaxsent import configure
-from jaxsent.data import corpus
+from jaxsent.corpora import corpus
 from jaxsent.evaluation import analysis, references
 from jaxsent.evaluation.metrics import measure
 from jaxsent.models.parts import Verdict

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent.data.batches import Packing, with_targets
-from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.batching.batches import Packing, with_targets
 from jaxsent.gradients import cells, check, heads, phrases, structure, wrappers
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
 from jaxsent.models.kinds import KINDS
+from jaxsent.text.vocabulary import Vocabulary
 from tests.samples import trees
 
 NETWORKS = list({kind.network: name for name, kind in reversed(KINDS.items())}.values())

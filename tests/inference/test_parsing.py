@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent.data.examples import Example, from_nested
 from jaxsent.evaluation.metrics import measure_brackets
 from jaxsent.inference import bundled, parsing
 from jaxsent.models.parser import best_splits
+from jaxsent.text.examples import Example, from_nested
 from tests.samples import trees
 
 

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from jaxsent.data.batches import Packing
-from jaxsent.data.examples import Example
-from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.batching.batches import Packing
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network
 from jaxsent.models.kinds import KINDS
 from jaxsent.models.parts import Params
+from jaxsent.text.examples import Example
+from jaxsent.text.vocabulary import Vocabulary
 from tests.samples import chain, trees
 
 VOCABULARY = Vocabulary(("a", "b", "bad", "good"))

@@ -6,12 +6,12 @@ from scipy.special import expit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from jaxsent import configure
-from jaxsent.data.corpus import Corpus
-from jaxsent.data.examples import Example
+from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients import heads
 from jaxsent.inference.model import verdicts
 from jaxsent.models import ordered_logit
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
+from jaxsent.text.examples import Example
 from jaxsent.training.job import make_job
 from jaxsent.training.run import fit
 

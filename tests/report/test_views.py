@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import jaxsent
-from jaxsent.data.predictions import Phrase
+from jaxsent.inference.prediction import Phrase
 from jaxsent.report import outline, page, terminal
 from jaxsent.report.display import Prediction
 

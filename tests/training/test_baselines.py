@@ -5,10 +5,10 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from jaxsent import configure
-from jaxsent.data import demo
-from jaxsent.data.corpus import Corpus
-from jaxsent.data.examples import Example, all_labels
+from jaxsent.corpora import demo
+from jaxsent.corpora.corpus import Corpus
 from jaxsent.inference.model import verdicts
+from jaxsent.text.examples import Example, all_labels
 from jaxsent.training.job import make_job
 from jaxsent.training.run import fit
 

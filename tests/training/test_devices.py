@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent.data.batches import Packing
-from jaxsent.data.corpus import Corpus
-from jaxsent.data.vocabulary import Vocabulary
+from jaxsent.batching.batches import Packing
+from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.inference import parsing, scoring
 from jaxsent.models.kinds import KINDS
+from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, lbfgs, minibatches, shuffling
 from jaxsent.training.job import make_batch, make_job
 from jaxsent.training.start import initial_params

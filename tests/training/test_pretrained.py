@@ -6,7 +6,7 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.data import demo
+from jaxsent.corpora import demo
 from jaxsent.inference.model import verdicts
 from jaxsent.models import ordered_logit
 from tests.samples import SMALL, write_vectors

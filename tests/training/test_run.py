@@ -7,9 +7,9 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError, TrainingError
-from jaxsent.data.examples import all_labels
-from jaxsent.data.vocabulary import UNKNOWN
 from jaxsent.models import kinds
+from jaxsent.text.examples import all_labels
+from jaxsent.text.vocabulary import UNKNOWN
 from jaxsent.training import flagfiles, full_batch, lbfgs, minibatches, workdir
 from tests.samples import SMALL, history, same, trees
 

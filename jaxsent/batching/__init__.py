@@ -1,0 +1,1 @@
+"""Examples to arrays of a few shapes: waves, lanes and charts."""

@@ -1,0 +1,69 @@
+"""Packs sentences for the parser, which has an output for each span of their words."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxsent.batching import batches
+from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Tensor
+from jaxsent.errors import JaxsentError
+from jaxsent.text.examples import UNLABELLED, Example
+from jaxsent.text.vocabulary import Vocabulary
+
+MAX_WORDS = 256  # A chart grows with the square of a sentence, and decoding with its cube.
+_SHORTEST = 16
+
+
+class Chart(NamedTuple):
+    """Sentences padded to one length. Output (s, i, j) is for words i … j of sentence s."""
+
+    words: Int[Tensor, "sentences length"]
+    lengths: Int[Tensor, " sentences"]
+
+
+@functools.cache
+def _spans(words: int) -> tuple[Int[np.ndarray, " spans"], Int[np.ndarray, " spans"]]:
+    """The first and last word of each span of two words or more."""
+    first, last = np.triu_indices(words, 1)
+    return first, last
+
+
+def encode(vocabulary: Vocabulary, sentences: Sequence[Example]) -> list[Encoded]:
+    """A tree's spans are labelled 1 if they are its nodes, and 0 if not."""
+    encoded = []
+    for sentence in sentences:
+        if (size := len(sentence.words)) > MAX_WORDS:
+            raise JaxsentError(f"the parser takes trees of up to {MAX_WORDS} words, not {size:,}")
+        labels = np.full((size, size), UNLABELLED if sentence.children is None else 0, np.int32)
+        if sentence.children is not None:
+            starts, ends = np.array(sentence.spans()).T
+            labels[starts, ends - 1] = 1
+        encoded.append(Encoded(vocabulary.encode(sentence.words), labels[_spans(size)]))
+    return encoded
+
+
+def padded_length(words: int) -> int:
+    """The length of the chart that holds a sentence."""
+    return batches.bucket(max(_SHORTEST, words), 2)
+
+
+def pack(sentences: Sequence[Encoded], packing: Packing) -> Packed:
+    """One sentence to a row."""
+    count = packing.capacity
+    lengths = np.zeros(count, np.int32)
+    lengths[: len(sentences)] = [len(sentence.rows) for sentence in sentences]
+    length = max(packing.least[1], padded_length(int(lengths.max())))
+    rows, places = batches.distinct_rows(
+        np.concatenate([s.rows for s in sentences]), count * length, packing._replace(steps=1)
+    )
+    words = np.zeros((count, length), np.int32)
+    words[np.arange(length) < lengths[:, None]] = places
+    spans = (_spans(len(sentence.rows)) for sentence in sentences)
+    positions = np.concatenate([(s * length + i) * length + j for s, (i, j) in enumerate(spans)])
+    return Packed(Batch(rows, Chart(words, lengths)), positions, count * length**2, (count, length))
+
+
+LAYOUT = Layout(encode, pack, padded=True)

@@ -1,0 +1,72 @@
+"""Packs phrases end to end into lanes of equal length, so that little work goes on padding."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from jaxsent.batching import batches
+from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Tensor
+from jaxsent.text.examples import Example
+from jaxsent.text.vocabulary import Vocabulary
+
+_SHORTEST_LANE = 64
+
+
+class Lanes(NamedTuple):
+    """Phrases laid end to end. None crosses from one lane to the next.
+
+    Attributes:
+      words: each word's place in `Batch.rows`.
+      phrases: the phrase that each word belongs to; past the last phrase for padding.
+      starts: true at a phrase's first word, and throughout the padding.
+      ends: where each phrase's last word is in the flattened lanes.
+    """
+
+    words: Int[Tensor, "lanes length"]
+    phrases: Int[Tensor, "lanes length"]
+    starts: Bool[Tensor, "lanes length"]
+    ends: Int[Tensor, " phrases"]
+
+
+def encode(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[Encoded]:
+    """One record for each phrase, and for each node of each tree."""
+    return [
+        Encoded(vocabulary.encode(phrase.words), np.array(phrase.labels, np.int32))
+        for example in examples
+        for phrase in example.phrases()
+    ]
+
+
+def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
+    """Fills each lane in turn."""
+    sizes = np.array([len(phrase.rows) for phrase in phrases])
+    length = batches.bucket(max(_SHORTEST_LANE, packing.least[1], int(sizes.max())), 1)
+    firsts = np.empty(len(phrases), np.int32)
+    used = 0
+    for i, size in enumerate(sizes.tolist()):
+        if used % length + size > length:
+            used += -used % length
+        firsts[i] = used
+        used += size
+    shape = max(packing.least[0], batches.bucket(-(-used // length), min(packing.steps, 4))), length
+    slots = shape[0] * length
+    outputs = batches.bucket(packing.capacity, packing.steps)
+
+    rows, places = batches.distinct_rows(
+        np.concatenate([phrase.rows for phrase in phrases]), slots, packing
+    )
+    at = np.arange(len(places)) + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
+    positions = np.arange(len(phrases), dtype=np.int32)
+    words, owners = np.zeros(slots, np.int32), np.full(slots, outputs, np.int32)
+    words[at], owners[at] = places, np.repeat(positions, sizes)
+    starts = owners == outputs
+    starts[firsts] = True
+    ends = np.zeros(outputs, np.int32)
+    ends[positions] = firsts + sizes - 1
+    layout = Lanes(words.reshape(shape), owners.reshape(shape), starts.reshape(shape), ends)
+    return Packed(Batch(rows, layout), positions, outputs, shape)
+
+
+LAYOUT = Layout(encode, pack)

@@ -1,0 +1,117 @@
+"""Packs trees into waves: rows of inner nodes that can be composed at the same time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxsent.batching import batches
+from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Tensor
+from jaxsent.text.examples import Example
+from jaxsent.text.vocabulary import Vocabulary
+
+_FEWEST_WAVES = 8
+_WORDS_A_SLOT = 48  # Long texts get wider waves, not more of them.
+
+
+class Waves(NamedTuple):
+    """A forest laid out as one buffer of nodes: the leaves, then each wave in turn.
+
+    Attributes:
+      words: each leaf's place in `Batch.rows`.
+      children: each inner node's children, which are leaves or lie in earlier waves.
+        Padding composes leaf 0 with itself, and nothing reads the result.
+      mentions: where each node stands in the flattened `children`; past its end for a root.
+    """
+
+    words: Int[Tensor, " leaves"]
+    children: Int[Tensor, "waves width 2"]
+    mentions: Int[Tensor, " nodes"]
+
+
+def encode(vocabulary: Vocabulary, trees: Sequence[Example]) -> list[Encoded]:
+    """One record for each tree."""
+    encoded = []
+    for tree in trees:
+        assert tree.children is not None, "phrases must be parsed first"
+        depths = [0] * len(tree.labels)
+        for node, (left, right) in reversed(list(enumerate(tree.children, len(tree.words)))):
+            depths[left] = depths[right] = depths[node] + 1
+        encoded.append(
+            Encoded(
+                vocabulary.encode(tree.words),
+                np.array(tree.labels, np.int32),
+                np.array(tree.children, np.int32).reshape(-1, 2),
+                np.array(depths[len(tree.words) :], np.int32),
+            )
+        )
+    return encoded
+
+
+def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
+    """Schedules the inner nodes of all the trees together."""
+    words = np.array([len(tree.rows) for tree in trees])
+    # Number the forest's nodes tree after tree, as their labels are.
+    sizes = 2 * words - 1
+    firsts = np.cumsum(sizes) - sizes
+    is_leaf = np.arange(sizes.sum()) < np.repeat(firsts + words, sizes)
+    inner = np.flatnonzero(~is_leaf)
+    children = np.concatenate([t.children for t in trees]) + np.repeat(firsts, words - 1)[:, None]
+    depths = np.concatenate([tree.depths for tree in trees])
+    order = np.argsort(-depths, kind="stable")
+    inner, children = inner[order], children[order]
+
+    width = max(packing.least[1], _width(int(words.sum()), int(depths.max(initial=0)) + 1, packing))
+    slots = _schedule(inner, children, len(is_leaf), width)
+    needed = int(slots.max(initial=0)) // width + 1
+    waves = max(packing.least[0], batches.bucket(max(_FEWEST_WAVES, needed), packing.steps))
+    leaves = waves * width + packing.capacity  # A tree has one more leaf than it has inner nodes.
+    positions = np.empty(len(is_leaf), np.int32)
+    positions[is_leaf], positions[inner] = np.arange(words.sum()), leaves + slots
+
+    rows, places = batches.distinct_rows(
+        np.concatenate([tree.rows for tree in trees]), leaves, packing
+    )
+    leaf_words = np.zeros(leaves, np.int32)
+    leaf_words[: len(places)] = places
+    grid = np.zeros((waves * width, 2), np.int32)
+    grid[slots] = positions[children]
+    mentions = np.full(leaves + waves * width, grid.size, np.int32)
+    mentions[positions[children]] = 2 * slots[:, None] + np.arange(2)
+    layout = Waves(leaf_words, grid.reshape(waves, width, 2), mentions)
+    return Packed(Batch(rows, layout), positions, len(mentions), (waves, width))
+
+
+def _width(words: int, height: int, packing: Packing) -> int:
+    """On a CPU, narrow enough that most waves are full. A very deep tree cannot fill wide ones."""
+    width = max(-(-packing.capacity // 2), words // _WORDS_A_SLOT) * (4 if packing.wide else 1)
+    if height > _WORDS_A_SLOT:
+        width = min(width, 2 * words // height)
+    return batches.bucket(width, 1)
+
+
+def _schedule(
+    inner: Int[np.ndarray, " inner"], children: Int[np.ndarray, "inner 2"], nodes: int, width: int
+) -> Int[np.ndarray, " inner"]:
+    """Gives each node in turn the first free slot in a wave after its children's.
+
+    With the deepest nodes first this is Hu's algorithm, which needs the fewest waves.
+    """
+    ready = [0] * nodes  # The first wave that may read each node.
+    filled = [0] * (len(inner) + 1)
+    slots = []
+    first_open = 0
+    for node, (left, right) in zip(inner.tolist(), children.tolist(), strict=True):
+        wave = max(ready[left], ready[right], first_open)
+        while filled[wave] == width:
+            wave += 1
+        slots.append(wave * width + filled[wave])
+        filled[wave] += 1
+        ready[node] = wave + 1
+        while filled[first_open] == width:
+            first_open += 1
+    return np.array(slots, np.int32)
+
+
+LAYOUT = Layout(encode, pack)

@@ -1,0 +1,1 @@
+"""Files to examples: trees, the treebank, MPQA and tables."""

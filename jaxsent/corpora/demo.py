@@ -1,0 +1,55 @@
+"""A small model-labelled set of phrases: negators and intensifiers before adjectives.
+
+The labels follow a table, not people's judgement, so the set shows what a model can express and
+is no benchmark.
+"""
+
+import numpy as np
+
+from jaxsent.text.examples import Example
+
+# By level, from very negative to very positive.
+_ADJECTIVES = (
+    "awful terrible dreadful horrible atrocious appalling",
+    "bad dull weak boring clumsy bland tedious poor messy slow",
+    "long recent quiet typical formal local",
+    "good nice funny clever warm solid pleasant charming lively fresh",
+    "superb brilliant wonderful excellent stunning magnificent",
+)
+_NEGATORS = ("not", "never", "hardly")
+_INTENSIFIERS = ("very", "really", "extremely", "truly", "so")
+_SOFTENERS = ("somewhat", "fairly", "slightly")
+_NEGATED_INTENSIFIERS = tuple(f"{a} {b}" for a in _NEGATORS[:2] for b in _INTENSIFIERS)
+
+# Modifiers, and the label that they give an adjective of each level.
+_RULES = (
+    (("", "it is", "this was"), (0, 1, 2, 3, 4)),
+    (_INTENSIFIERS, (0, 0, 2, 4, 4)),
+    (_SOFTENERS, (1, 1, 2, 3, 3)),
+    (_NEGATORS, (3, 3, 2, 1, 1)),
+    (_NEGATED_INTENSIFIERS, (3, 3, 2, 1, 1)),
+)
+
+SHOWN = tuple(
+    f"{modifier}{adjective}"
+    for adjective in ("good", "bad")
+    for modifier in ("", "very ", "not ", "not very ")
+)
+
+
+def splits() -> dict[str, list[Example]]:
+    """Eight tenths train, one is dev and one is test, as are all the `SHOWN` phrases."""
+    phrases = [
+        Example((*modifier.split(), adjective), (label,))
+        for modifiers, labels in _RULES
+        for modifier in modifiers
+        for adjectives, label in zip(_ADJECTIVES, labels, strict=True)
+        for adjective in adjectives.split()
+    ]
+    parts: dict[str, list[Example]] = {"train": [], "dev": [], "test": []}
+    for phrase, draw in zip(
+        phrases, np.random.RandomState(0).permutation(len(phrases)), strict=True
+    ):
+        held_out = " ".join(phrase.words) in SHOWN or draw % 10 == 0
+        parts["test" if held_out else "dev" if draw % 10 == 1 else "train"].append(phrase)
+    return parts

@@ -1,1 +1,0 @@
-"""Files and text to phrases, trees, vocabularies and padded batches, in NumPy on the host."""

@@ -1,0 +1,173 @@
+"""Tables 2 and 3 of Yessenalina and Cardie (2011), by their protocol."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxsent.config import Config
+from jaxsent.evaluation.evaluate import figures_on
+from jaxsent.report.document import Report, Section, figure, marked, marks, number
+from jaxsent.training.study import Study, summarise
+
+PAPER = {
+    "prank": 0.7808,
+    "bag_of_words": 0.6665,
+    "matrix_space_random": 0.7417,
+    "matrix_space": 0.6375,
+}
+BASELINES = ("bag_of_words", "bag_of_words_by_ranking_loss")
+ROWS = (*PAPER, BASELINES[1])
+PRETRAINED = ("bag_of_words_vectors", "matrix_space_vectors")
+# Each model, and those that it is held against.
+COMPARISONS = {"matrix_space": BASELINES, "matrix_space_vectors": PRETRAINED[:1]}
+
+LAMBDAS = tuple(10.0**power for power in range(-4, 5))
+SHRINKS = (0.1, 0.5, 0.9)
+TABLE_3 = {  # The paper's scores: matrix-space, bag of words.
+    "not": (-0.83, -0.42),
+    "very": (0.23, 0.04),
+    "good": (2.81, 1.51),
+    "very good": (3.53, 1.55),
+    "not good": (-0.16, 1.09),
+    "not very good": (0.66, 1.13),
+    "bad": (-1.67, -1.42),
+    "very bad": (-2.01, -1.38),
+    "not bad": (-0.54, -1.85),
+    "not very bad": (-1.36, -1.80),
+}
+ORDERINGS = (
+    ("good", "very good"),
+    ("very bad", "bad"),  # As in the paper's table; its text has this one backwards.
+    ("not good", "good"),
+    ("bad", "not bad"),
+    ("not good", "not very good"),
+    ("not very bad", "not bad"),
+)
+
+Candidate = tuple[Config, ...]  # One setting, on each fold.
+
+
+def reproduce(study: Study, rows: Sequence[str], folds: int, seeds: int) -> Report:
+    """Chooses each row's settings on the validation folds, and only then scores the test folds."""
+
+    def on_folds(name: str, **settings: Any) -> Candidate:
+        return tuple(study.config(name, fold=fold, **settings) for fold in range(folds))
+
+    grids: dict[str, list[Candidate]] = {}
+    chosen: dict[str, Candidate] = {}
+
+    def choose(metrics: dict[str, str]) -> None:
+        study.train([c for row in metrics for grid in grids[row] for c in grid], ", ".join(metrics))
+        for row, metric in metrics.items():
+            chosen[row] = min(grids[row], key=lambda grid: _validation(study, grid, metric))
+
+    bags = [on_folds("mpqa_bag_of_words", l2_words=strength) for strength in LAMBDAS]
+    grids |= dict.fromkeys(BASELINES, bags)
+    grids |= {row: [on_folds(f"mpqa_{row}")] for row in rows if row in ("prank", *PRETRAINED)}
+    if {*BASELINES, "matrix_space"} & set(rows):
+        choose(dict(zip(BASELINES, ("log_loss", "ranking_loss"), strict=True)))
+        strength = chosen["bag_of_words"][0].l2_words
+        grids["matrix_space"] = [
+            on_folds("mpqa_matrix_space", shrink=h, l2_words=strength) for h in SHRINKS
+        ]
+    grids["matrix_space_random"] = [
+        on_folds("mpqa_matrix_space_random", shrink=h, seed=seed)
+        for h in SHRINKS
+        for seed in range(seeds)
+    ]
+    if rest := [row for row in rows if row not in BASELINES]:
+        choose(dict.fromkeys(rest, "log_loss"))
+
+    data: dict[str, Any] = {"folds": folds, "rows": {}}
+    for row in rows:
+        data["rows"][row] = _row(study, chosen[row], grids[row], PAPER.get(row))
+    data["comparisons"] = {
+        row: {"model": ours} | _compare(data["rows"][ours], data["rows"][row])
+        for ours, baselines in COMPARISONS.items()
+        for row in baselines
+        if {row, ours} <= set(rows)
+    }
+    data["phrases"], data["orderings"] = {}, {}
+    for column, row in enumerate(("matrix_space", "bag_of_words")):
+        if row in rows:
+            data["phrases"][row], data["orderings"][row] = _table_3(study, chosen[row], column)
+    return Report(data, _sections(data))
+
+
+def _validation(study: Study, candidate: Candidate, metric: str) -> float:
+    return float(np.mean([study.dev_metrics(config)[f"dev_{metric}"] for config in candidate]))
+
+
+def _row(
+    study: Study, best: Candidate, grid: Sequence[Candidate], paper: float | None
+) -> dict[str, Any]:
+    def swept(candidate: Candidate) -> dict[str, Any]:
+        names = ("l2_words", "shrink", "seed")
+        varied = [n for n in names if len({getattr(other[0], n) for other in grid}) > 1]
+        return {name: getattr(candidate[0], name) for name in varied}
+
+    tests = [figures_on(study.load(config), study.corpus(config), "test") for config in best]
+    metrics = ("ranking_loss", "log_loss")
+    return summarise([{m: test[m] for m in ("ranking_loss", "accuracy")} for test in tests]) | {
+        "paper": {"ranking_loss": paper},
+        "vectors": best[0].vectors,
+        "settings": swept(best),
+        "validation": [swept(c) | {m: _validation(study, c, m) for m in metrics} for c in grid],
+    }
+
+
+def _compare(ours: dict[str, Any], baseline: dict[str, Any]) -> dict[str, Any]:
+    """A two-sided t-test, paired by fold."""
+    from scipy import stats  # Slow to import.
+
+    gains = np.subtract(baseline["runs"]["ranking_loss"], ours["runs"]["ranking_loss"])
+    p_value = float(stats.ttest_1samp(gains, 0).pvalue) if np.ptp(gains) > 1e-12 else None
+    return {"gain": float(gains.mean()), "folds_won": int((gains > 0).sum()), "p_value": p_value}
+
+
+def _table_3(study: Study, best: Candidate, column: int) -> tuple[dict[str, Any], dict[str, int]]:
+    """Each phrase's score over the folds, and in how many folds each ordering holds."""
+    folds = [{p.text: p.score for p in study.load(config).predict(TABLE_3)} for config in best]
+    paper = {phrase: scores[column] for phrase, scores in TABLE_3.items()}
+    held = {f"{a} < {b}": sum(fold[a] < fold[b] for fold in folds) for a, b in ORDERINGS}
+    return summarise(folds) | {"paper": paper}, held
+
+
+def _sections(data: dict[str, Any]) -> list[Section]:
+    def table(
+        corner: str, names: Sequence[str], by: dict[str, Any], cell: Callable[..., str]
+    ) -> Any:
+        return [[corner, *by], *([name, *(cell(c, name) for c in by.values())] for name in names)]
+
+    folds = data["folds"]
+    results = [["model", "ranking loss", "chosen on validation"]] + [
+        [
+            marked(name, row),
+            figure(row, "ranking_loss", 4),
+            " ".join(f"{k}={v:g}" for k, v in row["settings"].items()),
+        ]
+        for name, row in data["rows"].items()
+    ]
+    note = "Mean ± standard deviation over the folds, with the paper's figure in brackets."
+    sections = [
+        Section(f"Table 2: ranking loss on {folds} test folds", results, note + marks(data["rows"]))
+    ]
+    if data["comparisons"]:
+        gains = [["models", "gain", "folds won", "p"]] + [
+            [
+                f"{c['model']} against {name}",
+                number(c["gain"], 4),
+                str(c["folds_won"]),
+                number(c["p_value"], 5),
+            ]
+            for name, c in data["comparisons"].items()
+        ]
+        sections.append(Section("Paired t-test", gains, "The paper's gain is 0.0290, p < 0.001."))
+    if data["phrases"]:
+        scores = table("phrase", list(TABLE_3), data["phrases"], lambda c, p: figure(c, p, 2))
+        names = [f"{a} < {b}" for a, b in ORDERINGS]
+        held = table("ordering", names, data["orderings"], lambda c, name: str(c[name]))
+        sections.append(Section("Table 3: scores", scores))
+        sections.append(Section(f"Folds, of {folds}, in which each ordering holds", held))
+    return sections

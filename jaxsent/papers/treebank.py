@@ -1,0 +1,187 @@
+"""The treebank table of Socher et al. (2013), and the analyses around it."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxsent.config import Config
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.evaluation import analysis, references
+from jaxsent.evaluation.evaluate import examples_for, figures_on
+from jaxsent.evaluation.metrics import measure
+from jaxsent.inference.model import verdicts
+from jaxsent.models.kinds import kind_for
+from jaxsent.report.document import Report, Section, figure, marked, marks, number
+from jaxsent.training.flagfiles import shipped_configs
+from jaxsent.training.run import FITTERS
+from jaxsent.training.study import Study, summarise
+
+METRICS = ("fine_all", "fine_root", "binary_all", "binary_root")
+PAPER = {
+    "naive_bayes": (67.2, 41.0, 82.6, 81.8),
+    "svm": (64.3, 40.7, 84.6, 79.4),
+    "bigram_naive_bayes": (71.0, 41.9, 82.7, 83.1),
+    "vector_average": (73.3, 32.7, 85.1, 80.1),
+    "rnn": (79.0, 43.2, 86.1, 82.4),
+    "mvrnn": (78.7, 44.4, 86.8, 82.9),
+    "rntn_plain": (80.7, 45.7, 87.6, 85.4),
+    "rntn": (80.7, 45.7, 87.6, 85.4),
+}
+ROWS = (*references.RULES, *PAPER)
+PRETRAINED = (
+    "matrix_space_vectors",
+    "matrix_space_vectors_softmax",
+    "rntn_vectors",
+    "tree_lstm_ordinal",
+    "tree_lstm",
+)
+
+
+def runs(study: Study, row: str, seeds: int, *, binary: bool) -> list[Config]:
+    """A row's runs: one for each seed, unless its fitting draws no random numbers."""
+    name = f"sst_{row}_binary" if binary else f"sst_{row}"
+    if name not in shipped_configs():  # With two classes the heads are the same model.
+        return []
+    config = study.config(name)
+    count = seeds if FITTERS[kind_for(config).fit].seeded else 1
+    return [study.config(name, seed=seed) for seed in range(count)]
+
+
+def reproduce(study: Study, rows: Sequence[str], seeds: int) -> Report:
+    """Trains a five-class and a two-class model for each row and seed, and tests them."""
+    corpus = study.corpus(study.config("sst_rntn"))
+    pairs = {
+        row: [runs(study, row, seeds, binary=binary) for binary in (False, True)]
+        for row in rows
+        if row not in references.RULES
+    }
+    study.train(
+        [config for row in pairs.values() for configs in row for config in configs], "treebank"
+    )
+
+    data: dict[str, Any] = {
+        "seeds": seeds,
+        "rows": {},
+        "labels_by_length": analysis.labels_by_length(corpus.splits["train"], corpus.levels),
+        "models": {},
+    }
+    for row in rows:
+        if row in references.RULES:
+            data["rows"][row] = summarise([references.measure_rule(row, corpus)])
+        else:
+            data["rows"][row], data["models"][row] = _score(study, corpus, *pairs[row])
+            data["rows"][row]["paper"] = dict(zip(METRICS, PAPER.get(row, ()), strict=False))
+    return Report(data, _sections(data))
+
+
+def _score(
+    study: Study, corpus: Corpus, five_class: Sequence[Config], two_class: Sequence[Config]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A row of the table, and the analyses of its five-class models."""
+    figures, by_length, confusions, chances = [], [], [], []
+    for config, twin in itertools.zip_longest(five_class, two_class):
+        model = study.load(config)
+        trees = examples_for(model, corpus, "test")
+        verdict = verdicts(model, trees)
+        fine = measure(trees, verdict)
+        binary = figures_on(study.load(twin), corpus, "test") if twin else {}
+        figures.append(
+            {m: fine[m] for m in (*METRICS[:2], "ranking_loss", "calibration_error")}
+            | {m: binary.get(m) for m in METRICS[2:]}
+            | {f"five_class_{m}": fine[m] for m in METRICS[2:]}
+        )
+        chances.append(np.exp(verdict.log_probabilities))
+        by_length.append(analysis.accuracy_by_length(trees, verdict))
+        confusions.append(analysis.confusion(trees, verdict))
+    dev = corpus.splits["dev"]
+    together = np.log(np.maximum(np.mean(chances, axis=0), 1e-30))
+    ensemble = measure(
+        trees, verdict._replace(label=together.argmax(1), log_probabilities=together)
+    )
+    row = summarise(figures) | {"ensemble": {m: ensemble[m] for m in METRICS}}
+    return row | {"vectors": five_class[0].vectors}, {
+        "accuracy_by_length": summarise(by_length),
+        "confusion": {
+            k: np.sum([c[k] for c in confusions], axis=0).tolist() for k in confusions[0]
+        },
+        "extreme_phrases": analysis.extreme_phrases(dev, verdicts(study.load(five_class[0]), dev)),
+    }
+
+
+def _sections(data: dict[str, Any]) -> list[Section]:
+    rows, models, shares = data["rows"], data["models"], data["labels_by_length"]
+    levels = [str(level) for level in range(len(shares["1"]))]
+    sections = [
+        Section(
+            "Accuracy on the test trees",
+            [
+                ["model", *METRICS],
+                *([marked(n, r), *(figure(r, m) for m in METRICS)] for n, r in rows.items()),
+            ],
+            f"Mean ± standard deviation over {data['seeds']} seeds, with the paper's figure in "
+            "brackets. Binary figures leave out neutral nodes and come from a two-class model."
+            + marks(rows),
+        ),
+        Section(
+            "Labels by phrase length in the training trees (%)",
+            [["words", *levels], *([n, *map(number, row)] for n, row in shares.items())],
+        ),
+    ]
+    if not models:
+        return sections
+
+    digits = {f"five_class_{m}": 1 for m in METRICS[2:]} | {
+        "ranking_loss": 3,
+        "calibration_error": 1,
+    }
+    by_length = {name: model["accuracy_by_length"] for name, model in models.items()}
+    name, model = list(models.items())[-1]
+    extremes = model["extreme_phrases"]
+    return [
+        *sections,
+        Section(
+            "More figures of the five-class models",
+            [
+                ["model", *(name.removeprefix("five_class_") for name in digits)],
+                *(
+                    [marked(n, rows[n]), *(figure(rows[n], *d) for d in digits.items())]
+                    for n in models
+                ),
+            ],
+            "Binary figures compare positive with negative probability. The last two are of roots.",
+        ),
+        Section(
+            "The five-class models of all seeds together",
+            [
+                ["model", *METRICS],
+                *([marked(n, rows[n]), *map(number, rows[n]["ensemble"].values())] for n in models),
+            ],
+            "Their probabilities are averaged.",
+        ),
+        Section(
+            "Five-class accuracy by phrase length",
+            [
+                ["model", *shares],
+                *([n, *(number(r[k]) for k in shares)] for n, r in by_length.items()),
+            ],
+        ),
+        *(
+            Section(
+                f"Confusions of {name} ({nodes}), summed over seeds",
+                [
+                    ["true / predicted", *levels],
+                    *([str(k), *map(str, r)] for k, r in enumerate(counts)),
+                ],
+            )
+            for nodes, counts in model["confusion"].items()
+        ),
+        *(
+            Section(
+                f"The most {side} phrases of the dev trees for {name}, seed 0",
+                [["phrase", "words"], *([p, n] for n in extremes for p in extremes[n][side][:3])],
+            )
+            for side in ("positive", "negative")
+        ),
+    ]

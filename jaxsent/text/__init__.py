@@ -1,0 +1,1 @@
+"""Characters to sentences, tokens, vocabularies and word vectors."""

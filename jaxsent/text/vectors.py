@@ -1,0 +1,84 @@
+"""Pretrained word vectors, with a vector from its subwords for any word that they lack."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float, Real
+
+from jaxsent.errors import JaxsentError
+from jaxsent.text.encoders import encoder_vectors
+from jaxsent.text.spellings import Spellings
+from jaxsent.text.vector_files import read_vectors
+
+_GUESSES_KEPT = 10_000
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Vectors:
+    """A frozen table, centred on zero, so that zeros stand for a word of which nothing is known.
+
+    A word's vector is its row of `matrix` times `unit`, so a table can be small whole numbers.
+    """
+
+    words: tuple[str, ...]
+    matrix: Real[np.ndarray, "words size"]
+    unit: float = 1.0
+
+    @functools.cached_property
+    def _rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
+
+    @functools.cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self.words)
+
+    @functools.cached_property
+    def _guess(self) -> Callable[[str], Float[np.ndarray, " size"]]:
+        return functools.lru_cache(_GUESSES_KEPT)(self._from_subwords)
+
+    def lookup(self, words: Sequence[str]) -> Float[np.ndarray, "asked size"]:
+        """A vector for each normalised word."""
+        rows = np.array([self._rows.get(word, -1) for word in words], int)
+        found = self.matrix[rows].astype(np.float32)
+        for i in np.flatnonzero(rows < 0).tolist():
+            found[i] = self._guess(words[i])
+        return found * np.float32(self.unit)
+
+    def _from_subwords(self, word: str) -> Float[np.ndarray, " size"]:
+        """heart-warming is the mean of heart and warming; other words are known by spelling."""
+        total = np.zeros(self.matrix.shape[1], np.float32)
+        for part in (parts := re.findall(r"[^\W_]+", word)[:8]):
+            if part in self._rows:
+                total += self.matrix[self._rows[part]]
+            else:
+                rows, weights = self._spellings.explain(part)
+                total += weights @ self.matrix[rows]
+        return total / max(len(parts), 1)
+
+
+def load_vectors(source: str, training_words: Sequence[str], components: int = 0) -> Vectors:
+    """What `--vectors` names, centred and scaled by the statistics of the training words.
+
+    With `components`, only so many of their principal components are kept.
+    """
+    path = Path(source).expanduser()
+    if path.is_file():
+        words, matrix = read_vectors(path, training_words)
+    elif not path.exists() and (path.suffix in (".txt", ".vec") or source.startswith(tuple("./~"))):
+        raise JaxsentError(f"--vectors={source}: there is no such file or folder")
+    else:
+        words, matrix = encoder_vectors(source, training_words)
+    wanted = set(training_words)
+    trained = np.array([word in wanted for word in words])
+    matrix = matrix - matrix[trained].mean(axis=0, dtype=np.float32)
+    if 0 < components < matrix.shape[1]:
+        _, axes = np.linalg.eigh(matrix[trained].T @ matrix[trained])
+        # Turned at random, so that every entry has a like size and dropout costs each the same.
+        turn, _ = np.linalg.qr(np.random.RandomState(0).normal(size=(components, components)))
+        matrix = matrix @ (axes[:, -components:] @ turn).astype(np.float32)
+    spread = float(np.std(matrix[trained])) or 1.0
+    return Vectors(tuple(words), np.clip(matrix / spread, -1e4, 1e4).astype(np.float16))

@@ -1,0 +1,46 @@
+"""Seeds and settings, trained side by side."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxsent.config import Config
+from jaxsent.errors import JaxsentError
+from jaxsent.files import PathLike
+from jaxsent.training.flagfiles import configure
+from jaxsent.training.study import Study
+
+
+def sweep(
+    config: PathLike | Config | None,
+    over: Mapping[str, Sequence[Any]],
+    *,
+    workdir: PathLike,
+    workers: int | None = None,
+    data_dir: PathLike | None = None,
+    **settings: Any,
+) -> list[dict[str, Any]]:
+    """Trains a model for each combination of values, in one process that compiles once.
+
+    Args:
+      config: as for `jaxsent.train`.
+      over: fields of `Config` and their values, such as {"seed": range(5)}.
+      workdir: holds a work directory for each run. Finished runs are reused, and others resumed.
+      workers: how many train at once; by default one more than there are cores or accelerators.
+      data_dir: where named corpora are kept.
+      **settings: fields of `Config` for every run.
+
+    Returns:
+      For each run: its values, its `workdir`, and the metrics of the epoch that was kept.
+    """
+    points = [dict(zip(over, values, strict=True)) for values in itertools.product(*over.values())]
+    if not points:
+        raise JaxsentError("every setting of a sweep needs at least one value")
+    configs = [configure(config, **settings | point) for point in points]
+    study = Study(Path(workdir).expanduser(), data_dir, {}, workers)
+    study.train(configs, "sweep")
+    return [
+        {**point, "workdir": str(study.path(config)), **study.dev_metrics(config)}
+        for point, config in zip(points, configs, strict=True)
+    ]

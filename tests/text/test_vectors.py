@@ -1,0 +1,141 @@
+import sys
+
+import numpy as np
+import pytest
+
+import jaxsent
+from jaxsent import JaxsentError, files
+from jaxsent.text import encoders, vector_files
+from jaxsent.text.vectors import Vectors, load_vectors
+
+GLOVE = "good 1 2\nbad -1 0.5\nthe 0 1e-2\n"
+
+
+def read(tmp_path, content, words=("good",)):
+    path = tmp_path / "vectors.txt"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    found, matrix = vector_files.read_vectors(path, words)
+    return dict(zip(found, matrix.tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "3 2\n" + GLOVE,
+        "3 2\n" + GLOVE.replace("\n", " \n"),
+        "\ufeff" + GLOVE.replace("\n", "\r\n\r\n"),
+        GLOVE.replace(" ", "\t"),
+        GLOVE.replace("good", "Good") + "good 9 9\n",
+    ],
+    ids=["word2vec", "fasttext", "windows", "tabs", "cased"],
+)
+def test_other_spellings_of_one_file(tmp_path, content):
+    assert read(tmp_path, content) == read(tmp_path, GLOVE)
+    assert read(tmp_path, content)["bad"] == [-1, 0.5]
+
+
+def test_a_word_may_hold_spaces(tmp_path):
+    assert read(tmp_path, GLOVE + ". . . 3 4\n")[". . ."] == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (GLOVE + "odd 1\n", "line 4: found 1 numbers, expected 2"),
+        (GLOVE + "odd 1 2 3\n", "line 4: found 3 numbers, expected 2"),
+        (GLOVE + "odd 1 nan\n", "line 4: found 'nan', expected a finite number"),
+        ("good 0,5 1,5\n", "line 1: found '0,5'"),
+        ("good,1,2\n", "line 1: expected a word and its numbers"),
+        ("My word vectors\n" + GLOVE, "line 1: found 'word'"),
+        ("9 2\n" + GLOVE, "with 3 vectors; its header has 9"),
+        (b"1 1\n\xff\xfe 1\n", "line 2: not UTF-8"),
+        ("", "none of the training words"),
+        ("bon 1 2\n", "none of the training words"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_line(tmp_path, content, message):
+    with pytest.raises(JaxsentError, match=message):
+        read(tmp_path, content)
+
+
+def test_rare_words_are_kept_only_for_training(tmp_path, monkeypatch):
+    monkeypatch.setattr(vector_files, "COMMON_WORDS", 1)
+    assert list(read(tmp_path, GLOVE, words=["the"])) == ["good", "the"]
+
+
+def test_statistics_come_from_the_training_words(tmp_path):
+    (tmp_path / "vectors.txt").write_text(GLOVE + "outlier 100 100\n")
+    table = load_vectors(str(tmp_path / "vectors.txt"), ["good", "bad"]).lookup(["good", "bad"])
+    np.testing.assert_allclose(table.mean(axis=0), 0, atol=1e-3)
+    assert table.std() == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("unseen", "nearest"),
+    [
+        ("terible", "terrible"),
+        ("wonderfully", "wonderful"),
+        ("tables", "table"),
+        ("so-terrible", "terrible"),
+    ],
+)
+def test_an_unseen_word_borrows_from_its_spelling(unseen, nearest):
+    words = ("terrible", "wonderful", "table", "territory", "careful")
+    [vector] = Vectors(words, np.eye(5, dtype=np.float16)).lookup([unseen])
+    assert words[vector.argmax()] == nearest
+    assert vector.max() > 0.3
+
+
+def test_a_word_like_no_other_is_the_centre():
+    assert not Vectors(("good",), np.ones((1, 3), np.float16)).lookup(["zxqv", "🙂", ""]).any()
+
+
+def test_a_missing_file_is_not_taken_for_an_encoder():
+    with pytest.raises(JaxsentError, match="no such file"):
+        load_vectors("glove.6B.50d.txt", ["good"])
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(JaxsentError, match=r"\[encoders\]"):
+        load_vectors("some/encoder", ["good"])
+
+
+@pytest.fixture
+def encoder(tmp_path, monkeypatch):
+    """A tiny BERT with random weights, in a folder."""
+    pytest.importorskip("torch", reason="needs the encoders extra")
+    transformers = pytest.importorskip("transformers", reason="needs the encoders extra")
+    monkeypatch.setattr(files, "cache_folder", lambda: tmp_path / "cache")
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "good", "bad", "not", "##ly"]
+    tokenizer = transformers.BertTokenizer(vocab={token: i for i, token in enumerate(tokens)})
+    sizes = {
+        "hidden_size": 8,
+        "intermediate_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+    }
+    model = transformers.BertModel(transformers.BertConfig(vocab_size=len(tokens), **sizes)).eval()
+    for part in tokenizer, model:
+        part.save_pretrained(tmp_path / "encoder")
+    return str(tmp_path / "encoder"), tokenizer, model
+
+
+def test_an_encoder_s_vectors_are_made_once(encoder, tmp_path, monkeypatch):
+    folder, tokenizer, model = encoder
+    words, matrix = encoders.encoder_vectors(folder, ["badly", "good"])
+    assert words == ["good", "bad", "not", "badly"]
+    expected = model(**tokenizer("badly", return_tensors="pt")).last_hidden_state[0].mean(0)
+    np.testing.assert_allclose(matrix[3], expected.detach().numpy(), atol=2e-3)
+    jaxsent.train(model="vector_average", vectors=folder, epochs=1, workdir=tmp_path / "run")
+
+    monkeypatch.setitem(sys.modules, "torch", None)
+    again = encoders.encoder_vectors(folder, ["badly"])
+    assert again[0] == words  # Words cached for other data do not leak into this model.
+    np.testing.assert_array_equal(again[1], matrix)
+    assert jaxsent.load(tmp_path / "run").predict("goodish")
+
+
+def test_an_unreachable_hub_says_what_to_do(encoder):
+    with pytest.raises(JaxsentError, match="download the model elsewhere"):
+        load_vectors("absent/encoder", ["good"])
