@@ -15,12 +15,13 @@ import threadpoolctl
 
 import jaxsent
 from benchmarks.peers import numpy_matrix_space, numpy_rntn
-from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora import sources
 from jaxsent.models import matrix_space, network
 from jaxsent.text.tokens import as_typed
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, minibatches
-from jaxsent.training.job import Job, make_batch, make_job
+from jaxsent.training.job import Job, make_batch
+from jaxsent.training.preparing import make_job
 from jaxsent.training.start import initial_params
 from jaxsent.training.study import Study
 
@@ -41,7 +42,7 @@ class Work(NamedTuple):
 
 def _job(config: str | None = None, **settings: Any) -> Job:
     resolved = jaxsent.configure(config, **settings)
-    return make_job(resolved, corpora.load_training(resolved, None))
+    return make_job(resolved, sources.load_training(resolved, None))
 
 
 def _tree_job(kind: str, **settings: Any) -> Job:
@@ -56,10 +57,8 @@ def epoch(kind: str, gradients: str = "hand", corpus: int = 1, vocabulary: int =
     spread = [example._replace(rows=example.rows * vocabulary) for example in job.examples]
     job = job._replace(examples=spread * corpus, vocabulary=Vocabulary(entries))
     params, batch = initial_params(job), make_batch(job, job.examples[:_CHECKED], _CHECKED, 1)
-    local = params._replace(words=network.gather(params.words, batch.rows))
-    loss = jax.jit(network.loss, static_argnums=0)(
-        job.kind.network, local, batch, network.Penalty()
-    )
+    local = network.for_batch(params, batch)
+    loss = jax.jit(network.loss, static_argnums=0)(job.network, local, batch, network.Penalty())
     run = functools.partial(next, minibatches.fit(job))
     return Work(run, float(loss) if vocabulary == 1 else None, repeats=5 if corpus == 1 else 1)
 
@@ -106,8 +105,8 @@ def algorithm_1() -> Work:
     bag = jaxsent.train("mpqa_bag_of_words").params
     start = bag._replace(words=matrix_space.from_weights(bag.words[:, 0], 3))
     batch = make_batch(job, job.examples, len(job.examples), 4)
-    local = start._replace(words=network.gather(start.words, batch.rows))
-    loss = network.loss(job.kind.network, local, batch, network.Penalty()) / len(job.examples)
+    local = network.for_batch(start, batch)
+    loss = network.loss(job.network, local, batch, network.Penalty()) / len(job.examples)
     return Work(lambda: list(full_batch.fit_algorithm_1(job)), float(loss), repeats=2)
 
 
@@ -119,7 +118,7 @@ def numpy_algorithm_1() -> Work:
 
 
 def _sentences() -> list[str]:
-    trees = corpora.load(jaxsent.Config(data="sst"), ["test"], None).splits["test"]
+    trees = sources.load(jaxsent.Config(data="sst"), ["test"], None).splits["test"]
     return [as_typed(tree.words) for tree in trees]
 
 

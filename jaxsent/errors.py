@@ -7,3 +7,10 @@ class JaxsentError(Exception):
 
 class TrainingError(JaxsentError):
     """An optimiser diverged or stalled."""
+
+
+def missing_extra(what: str, extra: str) -> JaxsentError:
+    """For an ImportError of something optional."""
+    return JaxsentError(
+        f'{what} needs an extra: in jaxsent\'s source folder, run pip install ".[{extra}]"'
+    )

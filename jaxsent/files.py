@@ -1,12 +1,16 @@
 """Where corpora are kept, and the reading and writing of whole files."""
 
 import contextlib
+import gzip
 import hashlib
+import io
 import json
 import os
+import re
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import platformdirs
@@ -15,6 +19,9 @@ from jaxtyping import UInt8
 from jaxsent.errors import JaxsentError
 
 PathLike = str | os.PathLike[str]
+
+# What the wrong encoding leaves: escaped bytes, or a zero beside each letter.
+_UNDECODED = re.compile("[\udc80-\udcff]|\0[^\0]\0[^\0]\0")
 
 
 def cache_folder() -> Path:
@@ -32,21 +39,50 @@ def data_folder(data_dir: PathLike | None) -> Path:
     return Path(chosen).expanduser() if chosen else cache_folder()
 
 
-def read_text(path: Path) -> str:
-    """The contents of a UTF-8 file."""
+def open_bytes(path: Path) -> BinaryIO:
+    """The file's contents, unpacked if its name ends in .gz."""
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise JaxsentError(
-            f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8"
-        ) from None
+        return cast(BinaryIO, gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
     except OSError as error:
         raise JaxsentError(f"cannot read {path}: {error.strerror}") from None
 
 
-def checksum(parts: Iterable[bytes]) -> str:
+def read_lines(
+    file: BinaryIO, name: str, encoding: str = "", *, longest: int = -1, newline: str | None = None
+) -> Iterator[str]:
+    """The lines of a file, which is then closed. Of each, only `longest` characters are kept."""
+    encoding, number = encoding or "UTF-8", 1
+    try:
+        with file, io.TextIOWrapper(file, encoding, "surrogateescape", newline) as text:
+            while line := text.readline(longest):
+                if _UNDECODED.search(line):
+                    raise UnicodeError
+                yield line.removeprefix("\ufeff") if number == 1 else line
+                while len(line) == longest and not line.endswith("\n"):
+                    line = text.readline(longest)
+                number += 1
+    except UnicodeError:
+        raise JaxsentError(
+            f"{name}, line {number}: not {encoding} text. Name its encoding, as in "
+            "--encoding=cp1252 or --encoding=utf-16, or save it as UTF-8"
+        ) from None
+    except LookupError:
+        raise JaxsentError(f"--encoding={encoding} is not an encoding that Python knows") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise JaxsentError(f"cannot read {name}: {error}") from None
+
+
+def read_text(path: Path, encoding: str = "") -> str:
+    """The contents of a text file."""
+    return "".join(read_lines(open_bytes(path), str(path), encoding))
+
+
+def checksum(parts: Iterable[bytes | memoryview]) -> str:
     """The SHA-256 of `parts`, end to end."""
-    return hashlib.sha256(b"".join(parts)).hexdigest()
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
 
 
 @contextlib.contextmanager

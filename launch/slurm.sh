@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # usage: launch/slurm.sh [--dry-run] [SBATCH_OPTIONS] -- JAXSENT_ARGUMENTS
 # Submits a GPU job. In an array, {} in an argument becomes the task's number. A job of several
-# tasks, each with one GPU, trains one model. A job that is pre-empted is requeued, and resumes.
+# tasks trains one model. A job that is pre-empted is requeued, and resumes. CUDA=12 suits V100s
+# and drivers before 580.
 #
 #   launch/slurm.sh --time=10 -- train --config=sst_rntn --workdir=runs/rntn
 #   launch/slurm.sh --array=0-4 -- train --config=sst_rntn --seed={} --workdir=runs/{}
@@ -9,7 +10,9 @@
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 split_arguments "$@"
-prepare "cuda${EXTRAS:+,$EXTRAS}" # Here, since compute nodes often have no network.
+extra=cuda
+[ "${CUDA:-13}" = 13 ] || extra=cuda$CUDA
+prepare "$extra${EXTRAS:+,$EXTRAS}" # Here, since compute nodes often have no network.
 
 gpus=(--gpus-per-node=1)
 for option in ${options[@]+"${options[@]}"}; do
@@ -17,4 +20,4 @@ for option in ${options[@]+"${options[@]}"}; do
 done
 run sbatch --job-name=jaxsent --requeue --open-mode=append --cpus-per-task=4 \
   ${gpus[@]+"${gpus[@]}"} ${options[@]+"${options[@]}"} \
-  "$root/launch/slurm_job.sh" "$venv/bin/jaxsent" "${arguments[@]}"
+  "$root/launch/slurm_job.sh" "$root/launch" "$venv/bin/jaxsent" "${arguments[@]}"

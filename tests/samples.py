@@ -6,8 +6,10 @@ import jax
 import numpy as np
 from hypothesis import strategies as st
 
+from jaxsent import Config
 from jaxsent.corpora import demo
 from jaxsent.corpora.brackets import parse_trees
+from jaxsent.models.kinds import architecture_for
 
 SMALL = {"dim": 8, "epochs": 12, "batch_size": 16}
 _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, "superb": 4}
@@ -15,6 +17,10 @@ _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, 
 
 def trees(text, levels=5):
     return list(parse_trees(text, levels=levels, source="test"))
+
+
+def architecture(name, dim=3):
+    return architecture_for(Config(model=name, dim=dim), 5, 0)
 
 
 def same(a, b):

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxsent.corpora.targets import Targets
 
 Tensor = Array | np.ndarray  # Batches are made on the host and used on the device.
 
@@ -27,12 +30,20 @@ class Batch(NamedTuple):
       targets: the weight in the loss of each label of each output; zero for padding and for
         unlabelled nodes. Prediction needs none.
       vectors: the pretrained vector of each of `rows`, if the model has them.
+      sets: whether an output's targets are a set of allowed levels, if any are.
+      sources: the source of an output's label, if any source has its own conventions.
+      roots: from `Model.batch`, the output for each whole input.
+      spans: from `Model.batch`, each output's input, start and end; −1 for padding.
     """
 
     rows: Int[Tensor, " rows"]
     layout: Any
     targets: Float[Tensor, "*shards outputs levels"] | None = None
     vectors: Float[Tensor, "rows size"] | None = None
+    sets: Bool[Tensor, "*shards outputs"] | None = None
+    sources: Int[Tensor, "*shards outputs"] | None = None
+    roots: Int[Tensor, " inputs"] | None = None
+    spans: Int[Tensor, "outputs 3"] | None = None
 
 
 class Packing(NamedTuple):
@@ -103,14 +114,21 @@ def distinct_rows(
     return np.concatenate([distinct, padding]).astype(np.int32), places
 
 
-def with_targets(
-    packed: Packed, examples: Sequence[Encoded], meanings: Float[np.ndarray, "labels levels"]
-) -> Batch:
-    """The batch of `examples`, with row k of `meanings` as the target where the label is k."""
+def with_targets(packed: Packed, examples: Sequence[Encoded], table: Targets) -> Batch:
+    """The batch of `examples`, with row k of `table` as the target where the label is k."""
     labels = np.concatenate([example.labels for example in examples])
-    targets = np.zeros((packed.outputs, meanings.shape[1]), np.float32)
-    targets[packed.positions[labels >= 0]] = meanings[labels[labels >= 0]]
-    return packed.batch._replace(targets=targets)
+    places, labels = packed.positions[labels >= 0], labels[labels >= 0]
+
+    def spread(column: np.ndarray, dtype: type) -> np.ndarray:
+        by_output: np.ndarray = np.zeros((packed.outputs, *column.shape[1:]), dtype)
+        by_output[places] = column[labels]
+        return by_output
+
+    return packed.batch._replace(
+        targets=spread(table.shares, np.float32),
+        sets=spread(table.is_set, bool) if table.is_set.any() else None,
+        sources=spread(table.sources, np.int32) if table.sources.any() else None,
+    )
 
 
 def with_vectors(batch: Batch, table: Float[np.ndarray, "words size"] | None) -> Batch:
@@ -124,7 +142,7 @@ def in_shards(
     layout: Layout,
     examples: Sequence[Encoded],
     packing: Packing,
-    meanings: Float[np.ndarray, "labels levels"],
+    table: Targets,
     shards: int,
 ) -> Batch:
     """A batch whose layout and targets have a leading axis of equal shards, which share `rows`."""
@@ -134,10 +152,10 @@ def in_shards(
     packing = packing._replace(capacity=-(-packing.capacity // shards))
     shapes = [layout.pack(group, packing).shape for group in groups]
     packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
-    parts = [with_targets(layout.pack(group, packing), group, meanings) for group in groups]
+    parts = [with_targets(layout.pack(group, packing), group, table) for group in groups]
 
     words = np.stack([part.rows[part.layout.words] for part in parts])
     rows, places = distinct_rows(words.ravel(), words.size, packing)
-    stacked = parts[0].layout._make(map(np.stack, zip(*(p.layout for p in parts), strict=True)))
-    stacked = stacked._replace(words=places.reshape(words.shape).astype(np.int32))
-    return Batch(rows, stacked, np.stack([np.asarray(part.targets) for part in parts]))
+    stacked = jax.tree.map(lambda *a: np.stack(a), *(part._replace(rows=rows) for part in parts))
+    places = places.reshape(words.shape).astype(np.int32)
+    return stacked._replace(rows=rows, layout=stacked.layout._replace(words=places))

@@ -32,11 +32,18 @@ class Lanes(NamedTuple):
 
 def encode(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[Encoded]:
     """One record for each phrase, and for each node of each tree."""
-    return [
-        Encoded(vocabulary.encode(phrase.words), np.array(phrase.labels, np.int32))
-        for example in examples
-        for phrase in example.phrases()
-    ]
+    encoded = []
+    for example in examples:
+        rows, labels = vocabulary.encode(example.words), np.array(example.labels, np.int32)
+        for node, (start, end) in enumerate(example.spans()):
+            # A slice takes no room, where a deep tree's phrases would take the square of its own.
+            own = (
+                vocabulary.encode(example.words[start:end])
+                if vocabulary.pairs
+                else rows[start : end or 1]
+            )
+            encoded.append(Encoded(own, labels[node : node + 1]))
+    return encoded
 
 
 def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:

@@ -1,17 +1,50 @@
 """Flags and output that several subcommands share."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
 from absl import flags
 
+from jaxsent.config import READING, Config, define_flag
+from jaxsent.inference.model import Model, load
+from jaxsent.inference.parser import Parser
+
 
 def define_model(values: flags.FlagValues) -> None:
     text = "A folder that train's --workdir wrote. By default, the bundled model."
     flags.DEFINE_string("checkpoint", None, text, values)
-    text = "The folder of a trained parser. By default, the bundled one."
+    text = "The folder of a trained parser. By default, the model's own."
     flags.DEFINE_string("parser", None, text, values)
-    flags.DEFINE_string("text_column", "", "A table's column of text, by name or number.", values)
+    define_reading(values)
+
+
+def define_reading(values: flags.FlagValues) -> None:
+    define_settings(values, READING)
+
+
+def define_settings(values: flags.FlagValues, names: Iterable[str], defaults: bool = True) -> None:
+    """Flags for some fields of `Config`."""
+    for field in dataclasses.fields(Config):
+        if field.name in names:
+            define_flag(values, field, field.default if defaults else None)
+
+
+def reading(values: flags.FlagValues) -> dict[str, Any]:
+    return {name: getattr(values, name) for name in READING}
+
+
+def define_input(values: flags.FlagValues) -> None:
+    text = "A table, or a file with one input on each line; - is standard input."
+    flags.DEFINE_string("input", None, text, values)
+    text = "By default a table is known by its name, and a line is text unless it opens with (3 (."
+    flags.DEFINE_enum("input_format", None, ["text", "trees", "table"], text, values)
+
+
+def load_model(values: flags.FlagValues) -> Model:
+    """The model that the flags name. A parser's trees are scored by the bundled model."""
+    model = load(values.checkpoint, parser=values.parser)
+    return load().replace(parser=model) if isinstance(model, Parser) else model
 
 
 def define_data_dir(values: flags.FlagValues) -> None:
@@ -31,5 +64,5 @@ def define_format(values: flags.FlagValues, formats: Iterable[str] = ("text", "j
 def shown(name: str, value: Any) -> str:
     """A figure, to the digits that suit its name."""
     if isinstance(value, float):
-        return f"{value:.{4 if name.endswith('loss') else 2}f}"
+        return f"{value:.{4 if name.endswith(('loss', 'spearman')) else 2}f}"
     return "" if value is None else str(value)

@@ -13,13 +13,14 @@ import json
 from absl import flags
 
 from jaxsent.cli import common
+from jaxsent.config import READING
 from jaxsent.corpora.corpus import SPLITS
 from jaxsent.evaluation.evaluate import evaluate
 from jaxsent.inference.model import load
 from jaxsent.report.tables import text_table
 
 TAKES_ARGUMENTS = False
-_OPTIONS = ("split", "data_dir", "from_text", "text_column", "label_column", "labels")
+_OPTIONS = ("split", "data_dir", "from_text", "label_column", "labels", *READING)
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -29,7 +30,7 @@ def define_flags(values: flags.FlagValues) -> None:
     text = "Type each tree out as a person would, then tokenise and parse it as raw text."
     flags.DEFINE_bool("from_text", False, text, values)
     flags.DEFINE_string("label_column", "", "A table's column of labels.", values)
-    text = "A table's labels from the most negative up, if they are not the model's."
+    text = "A table's labels from the most negative up, if that is not obvious."
     flags.DEFINE_string("labels", "", text, values)
     common.define_data_dir(values)
     common.define_format(values)
@@ -44,8 +45,12 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         print(json.dumps(figures))
         return 0
     labels, confusion = list(map(str, figures.pop("labels", []))), figures.pop("confusion", [])
+    classes = figures.pop("classes", {})
     print(text_table([[k, common.shown(k, v)] for k, v in figures.items() if v is not None]))
     if confusion:
         rows = [[label, *map(str, row)] for label, row in zip(labels, confusion, strict=True)]
         print("\n" + text_table([["true / predicted", *labels], *rows]))
+        names = list(classes[labels[0]])
+        rows = [[k, *(common.shown(n, c[n]) for n in names)] for k, c in classes.items()]
+        print("\n" + text_table([["label", *names], *rows]))
     return 0

@@ -2,42 +2,49 @@
 
 import contextlib
 import importlib
-import importlib.metadata
 import io
 import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from types import ModuleType
+from typing import TextIO
 
 from absl import flags
 from tqdm import tqdm
 
+import jaxsent
 from jaxsent.cli import runtime
 from jaxsent.errors import JaxsentError
+from jaxsent.inference.caching import keep_compiled_programs
 from jaxsent.report.tables import printable
 
 # Each is a module, imported when it is asked for. It has its help as its docstring,
 # TAKES_ARGUMENTS, define_flags, main and, if it needs one, before_backend.
-COMMANDS = ("predict", "train", "evaluate", "reproduce", "gradcheck")
+COMMANDS = ("predict", "train", "evaluate", "distil", "reproduce", "gradcheck")
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 
 
 def run() -> None:
     """The `jaxsent` command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    runtime.keep_compiled_programs()
+        # Without `newline`, Windows would double the carriage returns in a quoted CSV cell.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    keep_compiled_programs()
     try:
         status = main(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has gone. Without this, Python complains again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)  # The reader has gone, after all the work that it could want.
         status = 0
     except KeyboardInterrupt:
         status = 130
     sys.exit(status)
+
+
+def _discard(stream: TextIO) -> None:
+    """Without this, Python complains again when it flushes a closed pipe at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def main(argv: Sequence[str]) -> int:
@@ -46,7 +53,7 @@ def main(argv: Sequence[str]) -> int:
         print(_overview(), file=sys.stdout if argv else sys.stderr)
         return 0 if argv else 2
     if argv[0] == "--version":
-        print(importlib.metadata.version("jaxsent"))
+        print(jaxsent.__version__)
         return 0
     with _messages() as log:
         try:
@@ -58,6 +65,8 @@ def main(argv: Sequence[str]) -> int:
             return 2
         except (JaxsentError, OSError) as error:
             log.error("%s", error)
+            if type(error).__name__ == "PeerError":
+                os._exit(1)
             return 1
 
 
@@ -65,6 +74,7 @@ def _dispatch(name: str, argv: list[str]) -> int:
     if name not in COMMANDS:
         raise JaxsentError(f"there is no command {name!r}; the commands are {', '.join(COMMANDS)}")
     command = _module(name)
+    runtime.import_cells(argv)  # First, so that the flags know of the new kinds.
     values = flags.FlagValues()  # Not the global one, so each command has only its own flags.
     command.define_flags(values)
     runtime.define_flags(values)
@@ -111,7 +121,10 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
+        try:
+            tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
+        except BrokenPipeError:  # Nobody reads the messages, but the work goes on.
+            _discard(sys.stderr)
 
 
 @contextlib.contextmanager

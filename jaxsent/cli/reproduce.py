@@ -32,7 +32,7 @@ def define_flags(values: flags.FlagValues) -> None:
     common.define_workers(values)
     common.define_data_dir(values)
     common.define_format(values, ("text", "json", "markdown"))
-    flagfiles.define_overrides(values, SETTINGS)
+    common.define_settings(values, SETTINGS, defaults=False)  # Each config keeps its own.
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:

@@ -1,34 +1,43 @@
-"""Flags for where a command runs. They are applied before JAX starts its backend."""
+"""The flags of every command. They are applied before JAX starts its backend."""
 
-import contextlib
-import os
-import warnings
+import importlib
+import runpy
+import sys
+import traceback
+from pathlib import Path
 
 import jax
 from absl import flags
 
 from jaxsent.errors import JaxsentError
-from jaxsent.files import cache_folder
 
 
 def define_flags(values: flags.FlagValues) -> None:
     text = "The kind of device. One that is absent is an error; auto takes the best that JAX finds."
     flags.DEFINE_enum("device", "auto", ["auto", "cpu", "gpu", "tpu"], text, values)
+    text = "A Python file or module that registers cells of your own. It may be repeated."
+    flags.DEFINE_multi_string("import", None, text, values)
 
 
-def keep_compiled_programs() -> None:
-    """Turns on JAX's cache, unless the user has set it up or has nowhere to keep it."""
-    folder = cache_folder() / "compiled"
-    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
-        return
-    with contextlib.suppress(OSError):
-        # Whoever can write to it can run code as its user, so nobody else may.
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if os.access(folder, os.W_OK):
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
-        # An entry that a killed run left half written is only compiled again.
-        warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+def import_cells(argv: list[str]) -> None:
+    """Runs each file or module that --import names."""
+    values = flags.FlagValues()
+    define_flags(values)
+    values(["jaxsent", *argv], known_only=True)
+    for name in values["import"].value or ():
+        try:
+            if (path := Path(name).expanduser()).suffix == ".py" or path.is_file():
+                sys.path.insert(0, str(path.parent.resolve()))  # As for a script.
+                runpy.run_path(str(path), run_name=path.stem)
+            else:
+                sys.path.append(str(Path.cwd()))
+                importlib.import_module(name)
+        except Exception as error:  # Whatever the user's code raises.
+            frames = [
+                f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+            ]
+            line = f", line {frames[-1].lineno}" if frames else ""
+            raise JaxsentError(f"--import={name}{line}: {type(error).__name__}: {error}") from None
 
 
 def choose_device(values: flags.FlagValues) -> None:

@@ -11,6 +11,7 @@ run that was interrupted.
   jaxsent train --config=sst_rntn --sweep=seed=0,1,2 --sweep=dim=25,35 --workdir=runs/sweep
 """
 
+import contextlib
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -20,10 +21,11 @@ from absl import flags
 
 from jaxsent.cli import common
 from jaxsent.papers.demo import beside_bag_of_words
+from jaxsent.report.document import figure
 from jaxsent.report.tables import text_table
-from jaxsent.training import devices, flagfiles
-from jaxsent.training.run import train
+from jaxsent.training import devices, flagfiles, run
 from jaxsent.training.sweep import sweep
+from jaxsent.training.train import train
 
 TAKES_ARGUMENTS = False
 
@@ -37,6 +39,8 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_bool("overwrite", False, "Replace a finished run in --workdir.", values)
     text = "NAME=A,B,…: train a model for each value, side by side. It may be repeated."
     flags.DEFINE_multi_string("sweep", None, text, values)
+    text = "First cross-validate over this many folds, and print the mean and spread."
+    flags.DEFINE_integer("folds", 0, text, 0, flag_values=values)
     common.define_workers(values)
     common.define_data_dir(values)
     flagfiles.define_flags(values)
@@ -70,17 +74,24 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
     if not values.workdir:
         _log.info("Pass --workdir to save the model")
     places = {"workdir": values.workdir, "data_dir": values.data_dir}
-    model = train(values.config, overwrite=values.overwrite, **places, **settings)
-    if model.config.data == "demo" and model.config.model != "bag_of_words":
-        table = text_table(beside_bag_of_words(model))
-    else:
-        table = _dev_table(model.metrics)
+    settings |= {"overwrite": values.overwrite, "folds": values.folds}
+    is_demo = not values.config and not {"data", "init"} & settings.keys()
+    with run.without_epoch_lines() if is_demo else contextlib.nullcontext(), devices.watched():
+        model = train(values.config, **places, **settings)
+        if model.config.data == "demo" and model.config.model != "bag_of_words":
+            table = text_table(beside_bag_of_words(model))
+        else:
+            table = dev_table(model.metrics)
+    if "cv_runs" in model.metrics:
+        found = {k[3:]: v for k, v in model.metrics.items() if k.startswith("cv_")}
+        rows = [[name, figure(found, name, 3)] for name in found["runs"]]
+        table += "\n\n" + text_table([[f"{values.folds} folds", "mean ± spread"], *rows])
     if devices.is_first():
         print(table)
     return 0
 
 
-def _dev_table(metrics: Mapping[str, Any]) -> str:
+def dev_table(metrics: Mapping[str, Any]) -> str:
     names = [
         k.removeprefix("dev_") for k, v in metrics.items() if k[:4] == "dev_" and v is not None
     ]
@@ -93,8 +104,8 @@ def _dev_table(metrics: Mapping[str, Any]) -> str:
 
 
 def _sweep(values: flags.FlagValues, settings: dict[str, Any]) -> int:
-    if not values.workdir or values.overwrite:
-        raise flags.Error("--sweep needs --workdir, and never overwrites a run")
+    if not values.workdir or values.overwrite or values.folds:
+        raise flags.Error("--sweep needs --workdir, and takes neither --overwrite nor --folds")
     over = {}
     for name, _, listed in (entry.partition("=") for entry in values.sweep):
         if name not in values or not listed:

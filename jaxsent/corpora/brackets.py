@@ -18,6 +18,7 @@ class _Bracket:
     """A bracket that is still open. Word i is node i; inner node j is ~j until the tree ends."""
 
     offset: int
+    depth: int = 0
     atoms: list[re.Match[str]] = dataclasses.field(default_factory=list)
     nodes: list[int] = dataclasses.field(default_factory=list)
 
@@ -32,7 +33,7 @@ def parse_trees(
     """Reads the trees in `text`, which may each span lines.
 
     A label may be `_`, `?`, `-1` or left out. A chain of single children is one node, with the
-    outermost label that is given.
+    outermost label that is given. Three or more children branch to the right, by unlabelled nodes.
 
     Args:
       text: bracketed trees.
@@ -70,11 +71,11 @@ def _parse_tree(
     for token in tokens:
         bracket = stack[-1]
         if token[0] == "(":
-            if len(bracket.nodes) == 2 or len(bracket.atoms) == 2:
-                raise _unexpected(token, "')': a node holds one word or two nodes")
-            if len(stack) > MAX_DEPTH:
+            if len(bracket.atoms) == 2:
+                raise _unexpected(token, "')': a node holds one word, or other nodes")
+            if (depth := bracket.depth + max(len(bracket.nodes), 1)) > MAX_DEPTH:
                 raise _SyntaxError(f"a tree may be at most {MAX_DEPTH:,} deep", token.start())
-            stack.append(_Bracket(token.start()))
+            stack.append(_Bracket(token.start(), depth))
             continue
         if token[0] != ")":
             if bracket.nodes or len(bracket.atoms) == 2:
@@ -82,11 +83,11 @@ def _parse_tree(
             bracket.atoms.append(token)
             continue
 
-        if len(bracket.nodes) == 2:
-            node = ~len(children)
-            children.append(bracket.nodes)
-        elif bracket.nodes:
-            node = bracket.nodes[0]
+        if bracket.nodes:
+            node = bracket.nodes.pop()
+            while bracket.nodes:
+                children.append([bracket.nodes.pop(), node])
+                node = ~(len(children) - 1)
         elif bracket.atoms:
             node = len(words)
             words.append(bracket.atoms.pop()[0])

@@ -1,139 +1,279 @@
-"""CSV, TSV, JSON Lines and xlsx files as rows of text, one at a time."""
+"""CSV, TSV, JSON, xlsx and Parquet files, and DataFrames, as rows of text, one at a time."""
 
 import collections
-import contextlib
 import csv
+import io
 import itertools
 import json
+import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
-from jaxsent.errors import JaxsentError
+import numpy as np
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".xlsx")
+from jaxsent import files
+from jaxsent.config import Config
+from jaxsent.errors import JaxsentError, missing_extra
+
+PAIRS = "the list"
 _SEPARATORS = ",;\t|"
 _ROWS_SAMPLED = 200
 _LARGEST_CELL = 10_000_000  # Characters. A quote that is never closed is refused by then.
 _LARGEST_WORKBOOK = 1_000_000_000  # Bytes, unpacked.
+# How a table that has no name to go by opens. Anything else is read as CSV.
+_OPENINGS = {
+    ".gz": rb"\x1f\x8b",
+    ".xlsx": rb"PK\x03\x04",
+    ".parquet": rb"PAR1",
+    ".json": rb'(\xef\xbb\xbf)?\s*(\[\s*[{"]|\{\s*")',
+}
 
 
 class Row(NamedTuple):
-    """Rows are numbered from 1, as a spreadsheet shows them."""
+    """Rows are numbered from 1, as a spreadsheet shows them. Keys and names are row 0.
+
+    `joined` marks a quoted cell over lines that could each be a row.
+    """
 
     number: int
     cells: tuple[str, ...]
+    joined: bool = False
+
+
+class Sheet(NamedTuple):
+    """What to call a table, and a function that gives its rows from the top, empty ones too."""
+
+    name: str
+    rows: Callable[[], Iterator[Row]]
 
 
 def is_sheet(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+    return _suffix(path) in FORMATS and not path.is_dir()
 
 
-def read_rows(path: Path, name: str) -> Iterator[Row]:
-    """Every row, empty ones too. The keys of JSON Lines come first, as a header in row 0."""
-    suffix = path.suffix.lower()
-    try:
-        if suffix == ".xlsx":
-            yield from _workbook_rows(path, name)
-        elif suffix in (".jsonl", ".ndjson", ".json"):
-            yield from _json_rows(path, name)
-        else:
-            yield from _separated_rows(path, name, _dialect(path, name))
-    except UnicodeDecodeError:
-        raise JaxsentError(
-            f'{name} is not UTF-8 text; save it as UTF-8 (in Excel, "CSV UTF-8")'
-        ) from None
-    except OSError as error:
-        raise JaxsentError(f"cannot read {name}: {error.strerror}") from None
+def suffix_for(opening: bytes) -> str:
+    """The ending that a file with these first bytes would have."""
+    return next((end for end, start in _OPENINGS.items() if re.match(start, opening)), ".csv")
 
 
-class _QuoteError(JaxsentError):
-    """A file's quotation marks are not those of CSV."""
+def open_sheet(path: Path, config: Config, name: str = "") -> Sheet:
+    """A file, read as its name says or else as it opens."""
+    if (suffix := _suffix(path)) not in FORMATS:
+        with files.open_bytes(path) as file:
+            suffix = suffix_for(file.read(1024))
+    if config.sheet and suffix != ".xlsx":
+        raise JaxsentError(f"--sheet is for workbooks, and {name or path} is not one")
+    return FORMATS.get(suffix, _separated)(path, name or str(path), config)
 
 
-def _separated_rows(path: Path, name: str, dialect: dict[str, Any]) -> Iterator[Row]:
-    import petl  # Only tables pay for the import.
+def is_frame(data: Any) -> bool:
+    """Whether it is a DataFrame, of pandas or of a library like it."""
+    return hasattr(data, "columns") and hasattr(data, "shape")
 
+
+def from_frame(frame: Any) -> Sheet:
+    rows = [frame.columns, *np.asarray(frame, object)]
+    return Sheet("the DataFrame", lambda: _numbered(rows, 0))
+
+
+def from_pairs(pairs: Iterable[Any]) -> Sheet:
+    """Rows of (text, label) or (text, label, weight)."""
+    rows: list[Any] = [("text", "label", "weight")]
+    for number, pair in enumerate(pairs, start=1):
+        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) not in (2, 3):
+            raise JaxsentError(f"row {number} is not (text, label) or (text, label, weight)")
+        rows.append([*pair, 1][:3])
+    return Sheet(PAIRS, lambda: _numbered(rows, 0))
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, and pandas's NA and NaT."""
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _numbered(rows: Iterable[Iterable[Any]], first: int) -> Iterator[Row]:
+    def cell(value: Any) -> str:
+        if isinstance(value, set | frozenset):
+            return "|".join(sorted(map(cell, value)))
+        if isinstance(value, dict):
+            value = {str(key): entry for key, entry in value.items()}
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if isinstance(value, list | tuple | dict | bool):
+            return json.dumps(value, ensure_ascii=False, default=str)
+        return "" if is_missing(value) else str(value)
+
+    return (Row(number, tuple(map(cell, row))) for number, row in enumerate(rows, first))
+
+
+def _separated(path: Path, name: str, config: Config) -> Sheet:
+    """The separator is the one that gives most of the first rows the same number of cells."""
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
-    number = 0
-    try:
-        rows = petl.fromcsv(petl.FileSource(path), encoding="utf-8-sig", **dialect)
-        for number, cells in enumerate(iter(rows), start=1):
-            yield Row(number, cells)
-    except csv.Error as error:
-        raise _QuoteError(
-            f"{name}, row {number + 1}: a quoted cell is not closed properly ({error}); "
-            'a quotation mark inside such a cell is written ""'
-        ) from None
 
-
-def _dialect(path: Path, name: str) -> dict[str, Any]:
-    """The separator that gives most of the first rows the same number of cells, two or more."""
+    def rows(separator: str, strict: bool = True) -> Iterator[Row]:
+        lines = files.read_lines(files.open_bytes(path), name, config.encoding, newline="")
+        return _separated_rows(lines, name, separator, strict)
 
     def evenness(separator: str) -> tuple[int, int]:
-        rows = itertools.islice(
-            _separated_rows(path, name, {"delimiter": separator}), _ROWS_SAMPLED
-        )
-        filled = [cells for _, cells in rows if any(map(str.strip, cells))]
-        [(width, count)] = collections.Counter(map(len, filled)).most_common(1) or [(0, 0)]
+        first = config.skip_rows or 0
+        sample = itertools.islice(rows(separator, False), first, first + _ROWS_SAMPLED)
+        widths = collections.Counter(len(r.cells) for r in sample if any(map(str.strip, r.cells)))
+        [(width, count)] = widths.most_common(1) or [(0, 0)]
         # Text is full of commas, so on a tie the rarer separator is the real one.
         return (count, _SEPARATORS.index(separator)) if width > 1 else (0, 0)
 
-    usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","
+    usual = "\t" if _suffix(path) in (".tsv", ".tab") else ","
     separator = max(dict.fromkeys(usual + _SEPARATORS), key=evenness)
-    dialect = {"delimiter": separator, "strict": True, "skipinitialspace": separator != "\t"}
-    if separator != "\t":
-        return dialect
-    with contextlib.suppress(_QuoteError):  # Many programs write tabs with no quoting at all.
-        collections.deque(_separated_rows(path, name, dialect), maxlen=0)
-        return dialect
-    return dialect | {"quoting": csv.QUOTE_NONE}
+    return Sheet(name, lambda: rows(separator))
 
 
-def _json_rows(path: Path, name: str) -> Iterator[Row]:
+def _separated_rows(lines: Iterator[str], name: str, separator: str, strict: bool) -> Iterator[Row]:
+    """Many programs write tabs with no quoting, so there a mark that joins whole rows is text."""
+    tabs = separator == "\t"
+    between = re.compile("\t" if tabs else re.escape(separator) + r"(?=\S)")
+    taken: list[str] = []
+    again: collections.deque[str] = collections.deque()
+
+    def next_line() -> str:
+        taken.append(again.popleft() if again else next(lines, ""))
+        return taken[-1]
+
+    for number in itertools.count(1):
+        taken.clear()
+        options: dict[str, Any] = {"strict": strict or tabs, "skipinitialspace": not tabs}
+        try:
+            cells = next(csv.reader(iter(next_line, ""), delimiter=separator, **options), None)
+        except csv.Error as error:
+            if not tabs:
+                raise JaxsentError(
+                    f"{name}, row {number}: a quoted cell is not closed properly ({error}); "
+                    'a quotation mark inside such a cell is written ""'
+                ) from None
+            cells = []
+            joined = True
+        else:
+            if cells is None:
+                return
+            counts = {len(between.findall(line)) + 1 for line in taken if line.strip()}
+            joined = len(taken) > 1 and counts == {len(cells)}
+        if joined and tabs and len(cells) != 1:
+            again.extendleft(reversed(taken[1:]))
+            cells, joined = taken[0].rstrip("\r\n").split("\t"), False
+        yield Row(number, tuple(cells), joined)
+
+
+def _json(path: Path, name: str, config: Config) -> Sheet:
+    """An object on each line, or one array of them."""
+
+    def parsed(text: str, first: int) -> Any:
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            line = first + getattr(error, "lineno", 1) - 1
+            raise JaxsentError(f"{name}, line {line}: expected one whole JSON object") from None
+
+    def values() -> Iterator[Any]:
+        lines = files.read_lines(files.open_bytes(path), name, config.encoding)
+        for number, line in enumerate(lines, start=1):
+            if line.lstrip().startswith("["):
+                yield from parsed(line + "".join(lines), number)
+            else:
+                yield parsed(line.strip() or "{}", number)
+
     def records() -> Iterator[dict[str, Any]]:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, start=1):
-                try:
-                    record = json.loads(line.strip() or "{}")
-                except (ValueError, RecursionError):
-                    record = None
-                if not isinstance(record, dict):
-                    raise JaxsentError(f"{name}, line {number}: expected one whole JSON object")
-                yield record
+        for number, value in enumerate(values(), start=1):
+            record = {"text": value} if isinstance(value, str) else value
+            nested = isinstance(record, dict) and {type(v) for v in record.values()}
+            if not isinstance(record, dict) or (nested and nested <= {list, dict}):
+                raise JaxsentError(f"{name}, row {number}: expected an object with one row's cells")
+            yield record
 
     keys = tuple(dict.fromkeys(key for record in records() for key in record))
-    yield Row(0, keys)
-    for number, record in enumerate(records(), start=1):
-        yield Row(number, tuple(_cell(record.get(key)) for key in keys))
+    return Sheet(
+        name, lambda: _numbered(itertools.chain([keys], (map(r.get, keys) for r in records())), 0)
+    )
 
 
-def _workbook_rows(path: Path, name: str) -> Iterator[Row]:
-    """The first sheet. A formula gives the value that was saved with it."""
-    import petl
-
+def _workbook(path: Path, name: str, config: Config) -> Sheet:
+    """A formula gives the value that was saved with it."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _LARGEST_WORKBOOK:
-                raise JaxsentError(f"{name} unpacks to over a gigabyte; save it as CSV")
-        rows = iter(petl.fromxlsx(petl.FileSource(path), read_only=True, data_only=True))
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # About styles.
-            first = list(itertools.islice(rows, 1))
-        for number, values in enumerate(itertools.chain(first, rows), start=1):
-            yield Row(number, tuple(map(_cell, values)))
+        import openpyxl
+        from openpyxl.utils.escape import unescape
     except ImportError:
-        raise JaxsentError(
-            f'{name} needs the extra: in jaxsent\'s source folder, run pip install ".[xlsx]"; or '
-            "save the sheet as CSV"
-        ) from None
-    except (zipfile.BadZipFile, KeyError, ValueError, ParseError) as error:
-        raise JaxsentError(f"{name} is not a readable xlsx workbook ({error})") from None
+        raise missing_extra(name, "xlsx") from None
+
+    def contents() -> Iterator[Any]:
+        """The sheet's title, and then its rows."""
+        try:
+            with files.open_bytes(path) as file:
+                packed = io.BytesIO(file.read(_LARGEST_WORKBOOK))
+            if sum(m.file_size for m in zipfile.ZipFile(packed).infolist()) > _LARGEST_WORKBOOK:
+                raise JaxsentError(f"{name} unpacks to over a gigabyte; save it as CSV")
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # About styles.
+                book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
+            sheet = _chosen_sheet(book.worksheets, name, config.sheet)
+            yield sheet.title if len(book.sheetnames) > 1 else ""
+            sheet.reset_dimensions()  # Some programs state the wrong ones.
+            for values in sheet.iter_rows(values_only=True):
+                yield [unescape(v) if isinstance(v, str) else v for v in values]
+        except (
+            *(zipfile.BadZipFile, zlib.error, EOFError, OSError, ParseError, SyntaxError),
+            *(LookupError, ValueError, TypeError, AttributeError, RuntimeError),
+        ) as error:
+            raise JaxsentError(f"{name} is not a readable xlsx workbook ({error})") from None
+
+    title = next(contents())
+    return Sheet(
+        f"{name}, sheet {title!r}" if title else name,
+        lambda: _numbered(itertools.islice(contents(), 1, None), 1),
+    )
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, list | dict | bool):
-        return json.dumps(value, ensure_ascii=False)
-    return "" if value is None else str(value)
+def _chosen_sheet(sheets: list[Any], name: str, wanted: str) -> Any:
+    found = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    if wanted:
+        found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
+        found += [sheet for number, sheet in enumerate(sheets, 1) if str(number) == wanted]
+    if not found:
+        titles = ", ".join(repr(sheet.title) for sheet in sheets)
+        raise JaxsentError(f"{name} has no such sheet of cells; set --sheet to one of {titles}")
+    return found[0]
+
+
+def _parquet(path: Path, name: str, config: Config) -> Sheet:
+    try:
+        import pyarrow
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise missing_extra(name, "parquet") from None
+
+    def rows() -> Iterator[Iterable[Any]]:
+        try:
+            with files.open_bytes(path) as file:
+                table = ParquetFile(file)
+                yield table.schema_arrow.names
+                for batch in table.iter_batches(_ROWS_SAMPLED):
+                    yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        except (pyarrow.ArrowException, OSError) as error:
+            raise JaxsentError(f"{name} is not a readable Parquet file ({error})") from None
+
+    return Sheet(name, lambda: _numbered(rows(), 0))
+
+
+FORMATS: dict[str, Callable[[Path, str, Config], Sheet]] = {
+    **dict.fromkeys([".csv", ".tsv", ".tab"], _separated),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], _json),
+    ".xlsx": _workbook,
+    ".parquet": _parquet,
+}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.evaluation import metrics
 from jaxsent.evaluation.metrics import mean
-from jaxsent.inference.prediction import ScoredText
 from jaxsent.models.parts import Verdict
 from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
 
@@ -37,8 +37,7 @@ def confusion(examples: Sequence[Example], verdict: Verdict) -> dict[str, list[l
 
     def count(nodes: Int[np.ndarray, " chosen"]) -> list[list[int]]:
         nodes = nodes[gold[nodes] != UNLABELLED]
-        cells = np.bincount(gold[nodes] * levels + verdict.label[nodes], minlength=levels**2)
-        return cells.reshape(levels, levels).tolist()
+        return metrics.confusion(gold[nodes], verdict.label[nodes], levels).tolist()
 
     return {"all": count(np.arange(len(gold))), "root": count(root_positions(examples))}
 
@@ -51,14 +50,6 @@ def extreme_phrases(examples: Sequence[Example], verdict: Verdict) -> dict[str, 
         str(n): _ends((score, " ".join(words)) for score, words in scored if len(words) == n)
         for n in _NGRAM_LENGTHS
     }
-
-
-def strongest_phrases(
-    predictions: Iterable[ScoredText], shortest: int, longest: int
-) -> dict[str, list[str]]:
-    """The distinct phrases of so many words that score highest and lowest in some predictions."""
-    phrases = (phrase for prediction in predictions for phrase in prediction.phrases)
-    return _ends((p.score, p.text) for p in phrases if shortest <= len(p.text.split()) <= longest)
 
 
 def _ends(scored: Iterable[tuple[float, str]]) -> dict[str, list[str]]:

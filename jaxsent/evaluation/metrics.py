@@ -1,22 +1,27 @@
 """Accuracy and ranking loss. Every figure is a mean over all its examples, never over batches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from jaxsent.corpora.targets import sides
+from jaxsent.inference.prediction import polarities
 from jaxsent.models.parts import Verdict
-from jaxsent.text.examples import UNLABELLED, Example, Label, all_labels, polarities, root_positions
+from jaxsent.text.examples import UNLABELLED, Example, Label, all_labels, root_positions
 
 Metrics = dict[str, float | None]
+
+_NEVER = -100  # The log-probability of neutral, for a model that has no such label.
 
 
 def measure(examples: Sequence[Example], verdict: Verdict, labels: Sequence[Label] = ()) -> Metrics:
     """Compares a verdict for each of the examples' labels with that label.
 
     Returns:
-      `count`, `accuracy`, `ranking_loss`, `log_loss`, `calibration_error` and `binary_root` of the
-      whole examples that have a label; and for trees `fine_all`, `fine_root` and `binary_all`.
+      `count`, `accuracy`, `ranking_loss`, `log_loss`, `calibration_error`, `macro_f1`, `spearman` and
+      `binary_root` of the whole examples that have a label; and for trees `fine_all`, `fine_root` and `binary_all`.
       Accuracies are percentages. Ranking loss is in the units of `labels` if they are numbers. A
       figure that has nothing to count is None, as `fine_*` is with two levels.
     """
@@ -30,17 +35,23 @@ def measure(examples: Sequence[Example], verdict: Verdict, labels: Sequence[Labe
     values = np.array(
         labels if labels and all(isinstance(x, int) for x in labels) else range(levels)
     )
-    polarity = polarities(levels)[gold]
-    polar = labelled & (polarity != UNLABELLED)
-    right_side = 100.0 * (is_positive(verdict.log_probabilities) == polarity)
+    side = sides(levels)[gold]
+    polar = labelled & (side != 0)
+    right_side = 100.0 * (is_positive(verdict.log_probabilities) == (side > 0))
+    whole = roots & labelled
+    f1 = [
+        c["f1"]
+        for c in by_class(confusion(gold[whole], verdict.label[whole], levels))
+        if c["f1"] is not None
+    ]
     metrics: Metrics = {
-        "count": int((roots & labelled).sum()),
-        "accuracy": mean(right, roots & labelled),
-        "ranking_loss": mean(np.abs(values[verdict.label] - values[gold]), roots & labelled),
-        "log_loss": mean(-verdict.log_probabilities[np.arange(len(gold)), gold], roots & labelled),
-        "calibration_error": _calibration_error(
-            confidence[roots & labelled], right[roots & labelled]
-        ),
+        "count": int(whole.sum()),
+        "accuracy": mean(right, whole),
+        "ranking_loss": mean(np.abs(values[verdict.label] - values[gold]), whole),
+        "log_loss": mean(-verdict.log_probabilities[np.arange(len(gold)), gold], whole),
+        "calibration_error": _calibration_error(confidence[whole], right[whole]),
+        "macro_f1": float(np.mean(f1)) if f1 else None,
+        "spearman": spearman(verdict.score[whole], gold[whole]),
     }
     if all(example.children is None for example in examples):
         return metrics | {"binary_root": mean(right_side, polar)}
@@ -74,22 +85,72 @@ def _calibration_error(
     return float(np.abs(gaps).sum() / len(right)) if len(right) else None
 
 
+def confusion(
+    gold: Int[np.ndarray, " n"], found: Int[np.ndarray, " n"], levels: int
+) -> Int[np.ndarray, "levels levels"]:
+    """Counts by true label (rows) and predicted label (columns)."""
+    return np.bincount(gold * levels + found, minlength=levels**2).reshape(levels, levels)
+
+
+def by_class(counts: Int[np.ndarray, "levels levels"]) -> list[Metrics]:
+    """Each label's precision, recall and F1 in percent, and how many examples have it."""
+
+    def share(part: int, whole: int) -> float | None:
+        return 100 * part / whole if whole else None
+
+    columns = (a.tolist() for a in (np.diag(counts), counts.sum(axis=0), counts.sum(axis=1)))
+    return [
+        {
+            "precision": share(right, said),
+            "recall": share(right, true),
+            "f1": share(2 * right, said + true),
+            "count": true,
+        }
+        for right, said, true in zip(*columns, strict=True)
+    ]
+
+
+def spearman(a: Float[np.ndarray, " n"], b: Float[np.ndarray, " n"]) -> float | None:
+    """The correlation of ranks, unless either is constant. scipy.stats takes a second to import."""
+
+    def ranks(values: np.ndarray) -> np.ndarray:
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        return (np.cumsum(counts) - counts / 2)[places]
+
+    return (
+        float(np.corrcoef(ranks(a), ranks(b))[0, 1]) if len(a) and np.ptp(a) and np.ptp(b) else None
+    )
+
+
 def is_positive(log_probabilities: Float[np.ndarray, "nodes levels"]) -> Bool[np.ndarray, " nodes"]:
     """Whether the positive levels hold more of the probability than the negative ones."""
-    negative, positive = _by_side(log_probabilities).T
+    negative, positive = _by_side(log_probabilities, (-1, 1)).T
     return positive > negative
 
 
-def as_polarities(verdict: Verdict) -> Verdict:
-    """A two-class verdict: negative or positive, given that it is not neutral."""
-    sides = _by_side(verdict.log_probabilities)
-    total = np.logaddexp.reduce(sides, axis=1, keepdims=True)
-    return Verdict(sides.argmax(axis=1), verdict.score, sides - total)
+def by_sides(verdict: Verdict, count: int) -> Verdict:
+    """A verdict of two sides, given that it is not neutral, or of three, which is its polarity."""
+    found = _by_side(verdict.log_probabilities, sides(count).tolist())
+    found -= np.logaddexp.reduce(found, axis=1, keepdims=True)
+    labels = found.argmax(axis=1) if count == 2 else polarities(np.exp(verdict.log_probabilities))
+    return Verdict(labels, verdict.score, np.maximum(found, _NEVER))
 
 
-def _by_side(log_probabilities: Float[np.ndarray, "nodes levels"]) -> Float[np.ndarray, "nodes 2"]:
-    sides = polarities(log_probabilities.shape[1])
-    return np.stack([np.logaddexp.reduce(log_probabilities[:, sides == s], 1) for s in (0, 1)], 1)
+def _by_side(
+    log_probabilities: Float[np.ndarray, "nodes levels"], wanted: Sequence[int]
+) -> Float[np.ndarray, "nodes sides"]:
+    own = sides(log_probabilities.shape[1])
+    return np.stack([np.logaddexp.reduce(log_probabilities[:, own == s], 1) for s in wanted], 1)
+
+
+def over_runs(runs: Sequence[Mapping[str, float | None]]) -> dict[str, Any]:
+    """Each metric's mean; under "spread", its standard deviation; and under "runs", its values."""
+    values = {name: [run[name] for run in runs] for name in runs[0]}
+    known = {name: np.array(column) for name, column in values.items() if None not in column}
+    return {name: float(known[name].mean()) if name in known else None for name in values} | {
+        "spread": {name: float(a.std(ddof=1)) for name, a in known.items() if len(a) > 1},
+        "runs": values,
+    }
 
 
 def mean(

@@ -8,7 +8,8 @@ from jaxtyping import Int
 
 from jaxsent.corpora.negations import written_pairs
 from jaxsent.evaluation.metrics import Metrics, mean
-from jaxsent.inference.model import Model, verdicts
+from jaxsent.inference.model import Model
+from jaxsent.inference.reading import verdicts
 from jaxsent.models.parts import Verdict
 from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from jaxsent.corpora.corpus import Corpus, binarised
+from jaxsent.corpora.corpus import measured as plain
 from jaxsent.evaluation.metrics import Metrics, measure
 from jaxsent.models.parts import Verdict
 from jaxsent.text.examples import Example, all_labels, flatten
@@ -44,8 +45,8 @@ def measure_rule(name: str, corpus: Corpus) -> Metrics:
 
 def measure_majority(corpus: Corpus) -> Metrics:
     """The figures on dev of always answering the commonest training label."""
-    labels = all_labels(corpus.splits["train"])
-    commonest = int(np.bincount(labels[labels >= 0]).argmax())
+    labels = all_labels(plain(corpus, "train"))
+    commonest = int(np.bincount(labels[labels >= 0], minlength=1).argmax())
     measured = _measure([commonest] * len(all_labels(corpus.splits["dev"])), corpus, "dev")
     return {name: measured[name] for name in ("count", "accuracy", "ranking_loss")}
 
@@ -54,4 +55,4 @@ def _measure(guesses: Sequence[int], corpus: Corpus, split: str = "test") -> Met
     labels = np.array(guesses)
     # Only the order of these stand-ins for log-probabilities counts.
     verdict = Verdict(labels, labels, np.eye(corpus.levels)[labels] - 1)
-    return measure(corpus.splits[split], verdict, corpus.labels)
+    return measure(plain(corpus, split), verdict, corpus.labels)

@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsent.gradients.structure import CellRule
-from jaxsent.models import mvrnn, rnn, rntn, tree_lstm
+from jaxsent.models import lifted, mvrnn, rnn, rntn, tree_lstm
+from jaxsent.models.parts import CellRule
 
 Vectors = Float[Array, "nodes d"]
 
@@ -179,7 +179,37 @@ def tree_lstm_backward(
     )
 
 
+def lifted_forward(
+    weights: lifted.Weights, b: Vectors, c: Vectors
+) -> tuple[Vectors, tuple[Array, ...]]:
+    """Keeps A = tanh(W H_l + B₁), and p."""
+    shape = len(b), *weights.matrix.shape
+    inner = jnp.einsum("ij,njk->nik", weights.matrix, b.reshape(shape))
+    inner = jnp.tanh(inner + weights.inner_bias.reshape(1, *shape[1:]))
+    p = jnp.tanh((inner @ c.reshape(shape)).reshape(b.shape) + weights.outer_bias[None])
+    return p, (inner, p)
+
+
+def lifted_backward(
+    weights: lifted.Weights, b: Vectors, c: Vectors, kept: tuple[Array, ...], g: Vectors
+) -> tuple[lifted.Weights, Vectors, Vectors]:
+    """With δ as a matrix and E = (δ H_rᵀ) ⊙ (1 − A²):
+
+    ∂L/∂H_r = Aᵀ δ        ∂L/∂H_l = Wᵀ E        ∂L/∂W = E H_lᵀ
+    """
+    inner, p = kept
+    delta = (g * (1 - p * p)).reshape(inner.shape)
+    e = (delta @ c.reshape(inner.shape).mT) * (1 - inner * inner)
+    g_matrix = jnp.einsum("nik,njk->ij", e, b.reshape(inner.shape))
+    return (
+        lifted.Weights(g_matrix, e.sum(0).ravel(), delta.sum(0).ravel()),
+        jnp.einsum("ij,nik->njk", weights.matrix, e).reshape(b.shape),
+        (inner.mT @ delta).reshape(c.shape),
+    )
+
+
 RULES = {
+    lifted.CELL: CellRule(lifted_forward, lifted_backward),
     tree_lstm.CELL: CellRule(tree_lstm_forward, tree_lstm_backward, tree_lstm_prepare),
     rnn.CELL: CellRule(rnn_forward, rnn_backward),
     rntn.CELL: CellRule(rntn_forward, rntn_backward, rntn_prepare),

@@ -3,6 +3,7 @@
 Both references are taken of the plain forward pass in `models/`, which has no `custom_vjp`.
 """
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator
@@ -13,22 +14,35 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array
+from scipy.linalg import block_diag
 from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch, Packing, with_targets, with_vectors
 from jaxsent.config import Config
+from jaxsent.corpora import targets as tables
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.gradients.wrappers import with_gradients
+from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
 from jaxsent.models import network
-from jaxsent.models.kinds import KINDS, find_kind, kind_for
+from jaxsent.models.architecture import Architecture, start, terms_network
+from jaxsent.models.kinds import IN_MINIBATCHES, KINDS, architecture_for, kind_for
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Params
+from jaxsent.models.pretrained import Layer
 from jaxsent.text.examples import Example, flatten
 from jaxsent.text.vocabulary import Vocabulary
 
 TOLERANCE = 1e-6
 
-_LEVELS, _DIM, _CAPACITY, _STEP = 5, 3, 4, 1e-5
+_LEVELS, _CAPACITY, _STEP = 5, 4, 1e-5
+# Finite differences are good to about this in any one coordinate, however small the gradient is.
+_ABSOLUTE = 1e-7
+_MOST_COORDINATES = 100  # Of an array. A larger one is checked along random directions.
+# Each level, a soft target with a weight, and a set. The last two have a source of their own.
+_TARGETS = tables.Targets(
+    np.vstack([np.eye(_LEVELS), [0.2, 0.4, 0, 0.8, 0.6], [0.7, 0.7, 0, 0, 0]]),
+    np.arange(_LEVELS + 2) == _LEVELS + 1,
+    (np.arange(_LEVELS + 2) >= _LEVELS).astype(int),
+)
 _VOCABULARY = Vocabulary(tuple("abcde"))
 _PENALTY = Penalty(0.3, 0.2, 0.1)
 _AWKWARD = {
@@ -36,6 +50,7 @@ _AWKWARD = {
     "repeats": "(1 (3 (2 a) (2 a)) (0 (4 b) (2 a))) (2 (1 b) (1 b))",
     "end classes": "(0 (4 a) (0 b)) (4 (4 c) (0 unseen))",
     "padding": "(_ (_ a) (_ b)) (2 (_ (1 c) (_ d)) (_ e)) (1 d)",
+    "soft and set": "(5 (6 a) (6 (5 b) (2 c)))",
     "chains": "(1 (2 (3 (0 (2 a) (2 b)) (4 c)) (1 d)) (3 e)) "
     "(3 (2 e) (1 (0 d) (2 (4 c) (3 (2 b) (1 a)))))",
 }
@@ -51,85 +66,98 @@ class Check(NamedTuple):
     against_differences: float
 
 
-def gradcheck(model: str | None = None) -> dict[str, Any]:
+def gradcheck(
+    model: str | None = None, *, dim: int | None = None, cell: str = ""
+) -> dict[str, Any]:
     """Checks the gradients of one kind of model, or of every distinct network.
 
-    The parser, whose LSTM has no hand-derived gradient, is checked only when it is named.
+    Args:
+      model: the kind. The parser, which has no hand-derived LSTM, is checked only when named.
+      dim: the size to check at; by default a small one.
+      cell: the settings of a registered cell.
 
     Returns:
-      `max_relative_error`, whether it `passed` (is under 1e-6), and the `checks`.
+      `max_relative_error`, whether it `passed` (is under 1e-6), and the `checks`. `unchecked` names
+      each part that has no hand-derived rule, where only finite differences can tell anything.
     """
-    configs: dict[tuple[Network, str], tuple[str, Config]] = {}
-    for name in [model] if model else [name for name, kind in KINDS.items() if not kind.parses]:
-        for title, config in _forms(name):
-            configs.setdefault((kind_for(config).network, config.vectors), (title, config))
-    with jax.enable_x64(True), jax.default_matmul_precision("highest"):
-        progress = tqdm(configs.values(), "gradcheck", leave=False, disable=None)
-        checks = [check for title, config in progress for check in _check_kind(title, config)]
+    forms: dict[tuple[Network, int], tuple[str, Architecture]] = {}
+    for name in [model] if model else [name for name in KINDS if name != "parser"]:
+        config = Config(model=name, dim=dim or (4 if name == "lifted" else 3), cell=cell)
+        for title, architecture, net in _forms(config):
+            forms.setdefault((net, architecture.vector_size), (title, architecture))
+    device = jax.devices("cpu")[0] if jax.default_backend() == "tpu" else None  # For float64.
+    with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(device):
+        progress = tqdm(forms.items(), "gradcheck", leave=False, disable=None)
+        checks = [check for (net, _), form in progress for check in _check(*form, net)]
     worst = max(max(check.against_autodiff, check.against_differences) for check in checks)
     return {
         "max_relative_error": worst,
         "passed": worst < TOLERANCE,
         "checks": [check._asdict() for check in checks],
+        "unchecked": [
+            f"{title}: {part} has no hand-derived rule, so none was checked"
+            for (net, _), (title, _) in forms.items()
+            for part in left_to_autodiff(net)
+            if "+" not in title
+        ],
     }
 
 
-def relative_error(a: Array | np.ndarray, b: Array | np.ndarray) -> float:
-    """‖a − b‖ / max(‖a‖, ‖b‖): 0 if both are zero, and its maximum, 2, if either is not finite."""
+def relative_error(a: Array | np.ndarray, b: Array | np.ndarray, absolute: float = 0) -> float:
+    """‖a − b‖ / max(‖a‖, ‖b‖), or its maximum, 2, if either is not finite.
+
+    Gradients so near zero that an error of `absolute` would fail are held to that instead.
+    """
     a, b = np.asarray(a), np.asarray(b)
-    size = float(max(np.linalg.norm(a), np.linalg.norm(b)))
+    size = float(max(np.linalg.norm(a), np.linalg.norm(b), absolute / TOLERANCE))
     error = float(np.linalg.norm(a - b))
     return error / (size or 1) if math.isfinite(error) else 2.0
 
 
-def finite_differences(function: Callable[..., Array], point: Any, *data: Any) -> Any:
-    """The gradient of `function` in its first argument, by central differences."""
-    flat, unravel = ravel_pytree(point)
-
-    def slope(step: Array) -> Array:
-        ahead, behind = (function(unravel(flat + s), *data) for s in (step, -step))
-        return (ahead - behind) / (2 * _STEP)
-
-    return unravel(jax.vmap(slope)(_STEP * jnp.eye(len(flat), dtype=flat.dtype)))
-
-
-def _forms(name: str) -> Iterator[tuple[str, Config]]:
-    """A kind as it comes and, if it can take them, with pretrained vectors and its other head."""
-    kind = find_kind(name)
-    yield name, Config(model=name)
-    if (kind.neural or kind).fit == "minibatches" and not kind.parses:
-        head = "softmax" if kind.network.head.ordinal else "ordered_logit"
-        yield f"{name}+vectors+{head}", Config(model=name, head=head, vectors="random")
+def _forms(config: Config) -> Iterator[tuple[str, Architecture, Network]]:
+    """A kind as it comes and, if it can take them, with vectors, its other head and the pass down."""
+    name, kind = config.model, kind_for(config)
+    plain = architecture_for(config, _LEVELS, 0)
+    yield name, plain, plain.network
+    if IN_MINIBATCHES.get(name, kind).fit == "minibatches" and name != "parser":
+        head = "softmax" if kind.head == "ordered_logit" else "ordered_logit"
+        config = dataclasses.replace(config, head=head, vectors="random", hidden=2)
+        other = architecture_for(config, _LEVELS, 3)
+        yield f"{name}+vectors+{head}", other, other.network
+    if name == "tree_lstm":
+        with_terms = dataclasses.replace(plain, outside=config.dim)
+        yield f"{name}+outside", with_terms, terms_network(with_terms)
 
 
-def _check_kind(name: str, config: Config) -> Iterator[Check]:
-    kind = kind_for(config)
+def _check(name: str, architecture: Architecture, net: Network) -> Iterator[Check]:
     rng = np.random.default_rng(0)
-    hand = with_gradients(kind.network, "hand")
-    vectors = rng.normal(size=(len(_VOCABULARY), _DIM)) if config.vectors else None
-    sizes = _DIM, len(_VOCABULARY), _LEVELS, 0 if vectors is None else _DIM, 2
-    start = network.init(kind.network, jax.random.key(0), *sizes)
+    hand, layout = with_gradients(net, "hand"), net.composition.layout
+    size, width = architecture.vector_size, 1 if net.head.ordinal else _LEVELS
+    vectors = rng.normal(size=(len(_VOCABULARY), size)) if size else None
+    first = start(architecture, net, _LEVELS, jax.random.key(0), len(_VOCABULARY))
+    features = width if first.readout is None else len(first.readout)
+    first = first._replace(corrections=Layer(jnp.zeros((features, width)), jnp.zeros(width)))
+    # The hinge has no probabilities, so it takes no sets.
+    targets = _TARGETS._replace(is_set=_TARGETS.is_set & (architecture.head != "hinge"))
     cases = {"random": [_random_tree(rng, size) for size in (2, 3, 4, 5)]} | {
-        case: list(parse_trees(text, levels=_LEVELS, source=case))
+        case: list(parse_trees(text, levels=len(targets.shares), source=case))
         for case, text in _AWKWARD.items()
     }
+    spread = 0.7 * min(1, 4 / architecture.dim)  # So that a wide cell is not saturated.
     for case, trees in cases.items():
-        whole = kind.reads_trees or kind.parses
-        encoded = kind.layout.encode(_VOCABULARY, trees if whole else flatten(trees, "nodes"))
-        packed = kind.layout.pack(
-            encoded, Packing(len(_VOCABULARY), _CAPACITY * (1 if whole else 8))
-        )
-        batch = with_vectors(with_targets(packed, encoded, np.eye(_LEVELS)), vectors)
-        local = start._replace(words=network.gather(start.words, batch.rows))
-        local = jax.tree.map(lambda a: np.asarray(a) + rng.uniform(-0.7, 0.7, a.shape), local)
-        yield from _compare(name, case, _gradients(_loss, kind.network, hand, local, batch))
+        whole = net.composition.cell or layout.padded
+        encoded = layout.encode(_VOCABULARY, trees if whole else flatten(trees, "nodes"))
+        packed = layout.pack(encoded, Packing(len(_VOCABULARY), _CAPACITY * (1 if whole else 8)))
+        batch = with_vectors(with_targets(packed, encoded, targets), vectors)
+        local = network.for_batch(first, batch)
+        local = jax.tree.map(lambda a: np.asarray(a) + rng.uniform(-spread, spread, a.shape), local)
+        yield from _compare(name, case, _loss, net, hand, local, batch)
 
     # The head alone, for its gradient in the score ξ or the logits.
-    targets = np.vstack([np.eye(_LEVELS), rng.random(_LEVELS)])
-    shape = (len(targets), 1 if kind.network.head.ordinal else _LEVELS)
+    rows = np.vstack([np.eye(_LEVELS), rng.random(_LEVELS)])
     for case, size in {"every class": 2, "far scores": 60}.items():
-        point = {"head": local.head, "scores": rng.uniform(-size, size, shape)}
-        yield from _compare(name, case, _gradients(_head_loss, kind.network, hand, point, targets))
+        point = {"head": local.head, "scores": rng.uniform(-size, size, (len(rows), width))}
+        yield from _compare(name, case, _head_loss, net, hand, point, rows)
 
 
 def _loss(net: Network, local: Params, batch: Batch) -> Array:
@@ -137,27 +165,56 @@ def _loss(net: Network, local: Params, batch: Batch) -> Array:
 
 
 def _head_loss(net: Network, point: dict[str, Any], targets: Array) -> Array:
-    return jax.vmap(net.head.loss, (None, 0, 0))(point["head"], point["scores"], targets).sum()
+    return network.losses(net.head, point["head"], point["scores"], targets, None).sum()
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _gradients(
-    loss: Callable[..., Array], plain: Network, hand: Network, point: Any, data: Any
-) -> tuple[Any, Any, Any]:
-    reference = functools.partial(loss, plain)
+    loss: Callable[..., Array], plain: Network, hand: Network, point: Any, data: Any, steps: Array
+) -> tuple[Any, Any, Array]:
+    """By hand, by `jax.grad`, and the slope along each of `steps` by central differences."""
+    flat, unravel = ravel_pytree(point)
+
+    def slope(step: Array) -> Array:
+        ends = jax.vmap(lambda s: loss(plain, unravel(flat + s * step), data))(
+            jnp.array([_STEP, -_STEP])
+        )
+        return (ends[0] - ends[1]) / (2 * _STEP)
+
+    by_hand, automatic = (jax.grad(loss, argnums=1)(net, point, data) for net in (hand, plain))
     return (
-        jax.grad(loss, argnums=1)(hand, point, data),
-        jax.grad(reference)(point, data),
-        finite_differences(reference, point, data),
+        by_hand,
+        automatic,
+        jax.lax.map(slope, steps, batch_size=len(steps) if len(flat) < 2000 else 1),
     )
 
 
-def _compare(name: str, case: str, gradients: tuple[Any, Any, Any]) -> Iterator[Check]:
-    hand, *references = gradients
-    columns = (jax.tree.leaves_with_path(hand), *map(jax.tree.leaves, references))
-    for (path, ours), automatic, differences in zip(*columns, strict=True):
+def _compare(
+    name: str,
+    case: str,
+    loss: Callable[..., Array],
+    plain: Network,
+    hand: Network,
+    point: Any,
+    data: Any,
+) -> Iterator[Check]:
+    rng = np.random.default_rng(0)
+    directions = [
+        np.eye(a.size)
+        if a.size <= _MOST_COORDINATES
+        else rng.normal(0, a.size**-0.5, (_MOST_COORDINATES // 5, a.size))
+        for a in jax.tree.leaves(point)
+    ]
+    ours, automatic, slopes = _gradients(loss, plain, hand, point, data, block_diag(*directions))
+    by_array = np.split(np.asarray(slopes), np.cumsum(list(map(len, directions)))[:-1])
+    columns = jax.tree.leaves_with_path(ours), jax.tree.leaves(automatic), directions, by_array
+    for (path, gradient), reference, along, differences in zip(*columns, strict=True):
         parameter = jax.tree_util.keystr(path, simple=True, separator=".")
-        errors = relative_error(ours, automatic), relative_error(ours, differences)
+        projected = along @ np.ravel(gradient)
+        errors = (
+            relative_error(gradient, reference, _ABSOLUTE / 1000),
+            relative_error(projected, differences, _ABSOLUTE),
+        )
         yield Check(name, case, parameter, *errors)
 
 

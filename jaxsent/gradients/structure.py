@@ -5,33 +5,15 @@ node has one parent, so a wave only reads what its parents sent and writes what 
 weights' gradients are one product over all nodes, after the loop.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
+from jaxsent.models.parts import CellRule
 from jaxsent.models.recursive import climb, put, take, vectors
-
-
-class CellRule(NamedTuple):
-    """A cell's passes over many nodes at once, which lie along the first axis of every state.
-
-    Attributes:
-      forward: (prepared weights, left, right) → (parents, values to keep for `backward`).
-      backward: (prepared weights, left, right, kept, ∂L/∂parents) → ∂L/∂(weights, left, right).
-        It is called for its last two results at each wave and for its first at the end; the
-        compiler drops the part that a call does not use.
-      prepare: rearranges the weights, once for a batch.
-      arrange: swaps the states' axes into the order that the passes want, and back again.
-    """
-
-    forward: Callable[..., tuple[Any, Any]]
-    backward: Callable[..., tuple[Any, Any, Any]]
-    prepare: Callable[..., Any] = lambda shared: shared
-    arrange: Callable[..., Any] = lambda states: states
 
 
 def forward(

@@ -8,7 +8,7 @@ import jax
 from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
-from jaxsent.gradients import cells, heads, phrases, structure
+from jaxsent.gradients import cells, heads, outside, phrases, structure
 from jaxsent.models import (
     bag_of_words,
     hinge,
@@ -19,7 +19,8 @@ from jaxsent.models import (
     vector_average,
 )
 from jaxsent.models.network import Network
-from jaxsent.models.parts import Cell
+from jaxsent.models.outside import compose as up_and_down
+from jaxsent.models.parts import Cell, CellRule
 
 # For each forward function: (∂L/∂result, its arguments…) → ∂L/∂(its leading arguments).
 RULES: dict[Callable[..., Any], Callable[..., tuple[Any, ...]]] = {
@@ -48,12 +49,26 @@ def with_gradients(plain: Network, gradients: str) -> Network:
         return plain
     cell = plain.composition.cell
     compose = _wrap(plain.composition.compose) if cell is None else _wrap_cell(cell)
+    if plain.composition.descends:
+        down = _join(outside.forward, outside.backward)
+        compose = functools.partial(up_and_down, compose, down)
     return Network(
         plain.composition._replace(compose=compose),
         plain.head._replace(loss=_wrap(plain.head.loss)),
         _wrap(plain.linear),
         _wrap(plain.half_square),
     )
+
+
+def rule_of(cell: Cell) -> CellRule | None:
+    return cell.rule or cells.RULES.get(cell)
+
+
+def left_to_autodiff(plain: Network) -> list[str]:
+    """The main parts of a network that have no hand-derived rule."""
+    cell, compose = plain.composition.cell, plain.composition.compose
+    has_rule = rule_of(cell) if cell else compose in RULES or compose in PASSES
+    return [] if has_rule else ["the cell" if cell else "the composition"]
 
 
 def _join(forward: Callable[..., Any], backward: Callable[..., Any]) -> Callable[..., Any]:
@@ -77,7 +92,7 @@ def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _wrap_cell(cell: Cell) -> Callable[..., Array]:
-    rule = cells.RULES.get(cell) or _automatic_rule(cell)
+    rule = rule_of(cell) or _automatic_rule(cell)
     over_trees = _join(
         *(functools.partial(f, rule) for f in (structure.forward, structure.backward))
     )
@@ -88,10 +103,10 @@ def _wrap_cell(cell: Cell) -> Callable[..., Array]:
     return compose
 
 
-def _automatic_rule(cell: Cell) -> structure.CellRule:
+def _automatic_rule(cell: Cell) -> CellRule:
     """Differentiates one wave of a new cell, which so keeps the fast walk over the tree."""
     compose = jax.vmap(cell.compose, (None, 0, 0))
-    return structure.CellRule(
+    return CellRule(
         lambda shared, left, right: (compose(shared, left, right), None),
         lambda shared, left, right, kept, g: jax.vjp(compose, shared, left, right)[1](g),
     )

@@ -1,114 +1,194 @@
 """A trained model that reads text."""
 
 import dataclasses
+import functools
+import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
+import jax
 import numpy as np
 
+from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
-from jaxsent.inference import bundled, parsing, scoring
-from jaxsent.inference.inputs import Input, read_input
-from jaxsent.inference.prediction import Phrase
-from jaxsent.inference.trained import Trained
-from jaxsent.models.kinds import kind_for
-from jaxsent.models.parts import Verdict
-from jaxsent.report.display import Prediction, Predictions
-from jaxsent.text.examples import Example
+from jaxsent.inference import checkpoint, reading, scoring
+from jaxsent.inference.inputs import Input, as_texts, read_input
+from jaxsent.inference.parser import Parser, parse
+from jaxsent.inference.prediction import Phrase, Predictions, character_spans
+from jaxsent.inference.trained import Trained, on_device
+from jaxsent.models import network
+from jaxsent.text.examples import Example, root_positions
 
+BUNDLED = "bundled"  # Stands for the model in the package wherever a checkpoint is named.
+FOLDER = checkpoint.HELD.parent
 _CHARACTERS_AT_ONCE = 300_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Model(Trained):
-    """What `jaxsent.train` and `jaxsent.load` return.
+    """What `jaxsent.train` and `jaxsent.load` return: a value, which pickles.
 
     Attributes:
-      config: the settings that it was trained with.
+      architecture: what it is.
+      params: its parameters, a pytree of arrays.
       labels: its labels, from the most negative up.
+      vocabulary: the words that it was trained on. Row 0 of its table is the unknown word.
+      vectors: its pretrained words, if it has any.
+      parser: finds the trees of raw text.
+      config: the settings that it was trained with.
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
     """
 
-    parser: Trained | None = dataclasses.field(default=None, repr=False)
+    parser: Parser = dataclasses.field(default=None, repr=False)  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["parser"] = self.parser or bundled_parser()
 
     def predict(
-        self, texts: str | Iterable[str], *, input_format: str | None = None
-    ) -> list[Prediction]:
+        self,
+        texts: str | Iterable[str],
+        *,
+        input_format: str | None = None,
+        phrases: bool = True,
+        text_column: str = "",
+    ) -> Predictions:
         """Scores each input and its phrases.
 
         Args:
-          texts: the inputs, each of any number of sentences. A lone string is one input.
+          texts: a list, a column or a DataFrame of inputs, each of any number of sentences. A lone
+            string is one input, and a missing value is an empty one.
           input_format: "text" or "trees". By default an input is text unless it opens as a
             bracketed tree does, with `(3 (` or `(_ (`.
+          phrases: whether to keep `phrases` and `sentences`, or only the verdicts.
+          text_column: a DataFrame's column of text, if it is not obvious.
 
         Returns:
           One prediction for each input, in order.
         """
-        if input_format not in (None, "text", "trees"):
-            raise JaxsentError(f"input_format must be text or trees, not {input_format!r}")
-        predictions, inputs, size = Predictions(), [], 0
-        for number, line in enumerate([texts] if isinstance(texts, str) else texts, start=1):
-            if not isinstance(line, str):
-                raise JaxsentError(f"input {number} is a {type(line).__name__}, not text")
-            inputs.append(read_input(line, input_format, "input", number))
-            if (size := size + len(line)) > _CHARACTERS_AT_ONCE:
-                predictions += predict_inputs(self, inputs)
-                inputs, size = [], 0
-        predictions += predict_inputs(self, inputs)
+        predictions = Predictions()
+        for inputs in in_chunks(self._inputs(texts, input_format, text_column)):
+            predictions += reading.predictions(self, inputs, phrases)
+        reading.warn_if_unreadable([p.known for p in predictions if p.text.strip()])
         return predictions
+
+    def aspects(
+        self, texts: str | Iterable[str], spans: Iterable[Sequence[tuple[int, int]]]
+    ) -> list[list[Phrase]]:
+        """The side that each text takes towards some of its terms.
+
+        Args:
+          texts: as for `predict`.
+          spans: for each text, the (start, end) of each term, in characters.
+
+        Returns:
+          For each text, a `Phrase` for each term. Its label is −1, 0 or 1.
+        """
+        inputs, spans = list(self._inputs(texts, "text")), list(spans)
+        if len(inputs) != len(spans):
+            raise JaxsentError(f"there are {len(inputs)} texts and {len(spans)} lists of spans")
+        return reading.aspects(self, inputs, spans)
+
+    def batch(self, texts: str | Iterable[str], *, input_format: str | None = None) -> Batch:
+        """Inputs, parsed and packed for `jaxsent.apply` and `jaxsent.encode`.
+
+        It has an output for each phrase, and some for padding. `roots` has the output of each
+        whole input, and `spans` each output's input, start and end, or −1 three times.
+        """
+        if not (inputs := list(self._inputs(texts, input_format))):
+            raise JaxsentError("a batch needs at least one input")
+        trees = parse(self.parser, [given.example for given in inputs])
+        [(_, _, packed)] = scoring.pack_all(self, trees, whole=True)
+        spans = np.full((packed.outputs, 3), -1, np.int32)
+        spans[packed.positions] = [
+            (number, *span)
+            for number, (given, tree) in enumerate(zip(inputs, trees, strict=True))
+            for span in character_spans(tree, given.offsets or [(0, 0)])
+        ]
+        roots = packed.positions[root_positions(trees)]
+        return jax.device_put(packed.batch._replace(roots=roots, spans=spans))
+
+    def word_vectors(self, words: str | Sequence[str]) -> Any:
+        """Each word as the model holds it: weights, a vector or a matrix.
+
+        For a cell it is the word's state as a leaf: (vector, matrix) for the MV-RNN, and for the
+        Tree-LSTM the vector h.
+        """
+        words = [words] if isinstance(words, str) else words
+        alone = [Example((word,)) for word in words]
+        vocabulary = self.vocabulary.extended(alone) if self.vectors else self.vocabulary
+        rows = np.array([vocabulary.encode([word])[0] for word in words], np.int32)
+        batch = scoring.with_own_vectors(self, vocabulary, Batch(rows, None))
+        net, params = self.architecture.network, on_device(self)
+        held = network.word_rows(net, network.for_batch(params, batch), batch)
+        found = jax.vmap(net.composition.word, (None, 0))(params.shared, held)
+        return getattr(found, "hidden", found)
+
+    def replace(self, **changes: Any) -> "Model":
+        """A copy with other `params`, another `parser`, or any other attribute changed."""
+        model = dataclasses.replace(self, **changes)
+        init = functools.partial(model.architecture.init, jax.random.key(0), len(model.vocabulary))
+        given, wanted = (jax.tree.map(np.shape, p) for p in (model.params, jax.eval_shape(init)))
+        if given != wanted or len(model.labels) != model.architecture.levels:
+            raise JaxsentError(
+                f"the architecture has {model.architecture.levels} labels and the shapes {wanted}, "
+                f"not {len(model.labels)} and {given}"
+            )
+        return model
+
+    def save(self, path: PathLike) -> None:
+        """Writes a checkpoint that `jaxsent.load` opens, in place of any that the folder has."""
+        (folder := Path(path).expanduser()).mkdir(parents=True, exist_ok=True)
+        checkpoint.save(self, folder)
+
+    def _inputs(self, texts: Any, input_format: str | None, column: str = "") -> Iterator[Input]:
+        for number, text in enumerate(as_texts(texts, column), start=1):
+            yield read_input(text, input_format, "input", number, self.vocabulary.respell)
+
+
+def in_chunks(
+    items: Iterable[Any], size: Callable[[Any], int] = lambda i: len(i.text)
+) -> Iterator[list[Any]]:
+    """Inputs in lists that are small enough to be scored together."""
+    total = 0
+
+    def chunk(item: Any) -> int:
+        nonlocal total
+        return (total := total + size(item) + 1) // _CHARACTERS_AT_ONCE
+
+    return (list(group) for _, group in itertools.groupby(items, chunk))
 
 
 def load(path: PathLike | None = None, *, parser: PathLike | None = None) -> Model:
-    """Opens a model.
+    """Opens a model. A parser's folder gives a `Parser`.
 
     Args:
       path: a work directory that `train` wrote. By default, the bundled model.
-      parser: a parser's work directory, to use in place of the bundled parser.
+      parser: a parser's work directory, to use in place of the model's own.
     """
-    other = None if parser is None else bundled.read(os.fspath(parser))
-    if other is not None and not kind_for(other.config).parses:
+    other = None if parser is None else load(parser)
+    if other is not None and not isinstance(other, Parser):
         raise JaxsentError(f"{parser} holds a model of kind {other.config.model}, not a parser")
-    name = bundled.NAME if path is None else os.fspath(path)
-    return Model(**vars(bundled.read(name)), parser=other)
+    folder = find(BUNDLED if path is None else path)
+    model = _bundled() if folder == FOLDER else checkpoint.read(folder, Model)
+    return dataclasses.replace(model, parser=other) if other and isinstance(model, Model) else model
 
 
-def predicting_model(model: Model) -> Model:
-    """A parser has no sentiment of its own, so its trees are scored by the bundled model."""
-    if kind_for(model.config).parses:
-        return Model(**vars(bundled.sentiment()), parser=model)
-    return model
+def find(name: PathLike) -> Path:
+    """The folder of a checkpoint. Only the string "bundled" stands for the package's own."""
+    return FOLDER if name == BUNDLED else Path(os.fspath(name)).expanduser()
 
 
-def verdicts(model: Model, examples: Sequence[Example]) -> Verdict:
-    """A verdict for each label of `examples`, in order."""
-    kind = kind_for(model.config)
-    if kind.parses:
-        raise JaxsentError("a parser has no sentiment of its own; name a sentiment model")
-    prepared = parsing.prepare(kind, model.vocabulary, model.vectors, examples, model.parser)
-    return scoring.score(kind, model.params, prepared)
+@functools.cache
+def _bundled() -> Any:
+    return checkpoint.read(FOLDER, Model)
 
 
-def predict_inputs(model: Model, inputs: Sequence[Input]) -> list[Prediction]:
-    """One prediction for each input."""
-    if not inputs:
-        return []
-    model = predicting_model(model)
-    trees = parsing.parse(model.parser, [given.example for given in inputs])
-    levels, scores, log_probabilities = verdicts(model, trees)
-    probabilities = np.exp(log_probabilities.astype(np.float64))
-    probabilities /= probabilities.sum(axis=1, keepdims=True)
-    labels = [model.labels[level] for level in levels.tolist()]
-    results = list(zip(labels, scores.tolist(), map(tuple, probabilities.tolist()), strict=True))
-
-    predictions, first = [], 0
-    for (text, offsets, _), tree in zip(inputs, trees, strict=True):
-        scored = results[first : (first := first + len(tree.labels))]
-        by_span = {
-            (i, j): Phrase(text[(a := offsets[i][0]) : (b := offsets[j - 1][1])], a, b, *result)
-            for (i, j), result in zip(tree.spans() if offsets else (), scored, strict=False)
-        }
-        sentences = tuple(by_span[span] for span in tree.sentence_spans() if offsets)
-        phrases = tuple(by_span.values())
-        predictions.append(Prediction(text, *scored[-1], phrases, sentences, model.labels))
-    return predictions
+@functools.cache
+def bundled_parser() -> Any:
+    """The bundled model's parser, without the rest of it."""
+    folders = list(FOLDER.glob("parser-*"))
+    return checkpoint.read(folders[0], Model) if folders else checkpoint.held_parser()

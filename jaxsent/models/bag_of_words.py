@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.lanes import Lanes
+from jaxsent.batching.lanes import LAYOUT, Lanes
 from jaxsent.models.parts import Composition, Params
 
 
@@ -20,4 +20,4 @@ def compose(
     return jax.ops.segment_sum(rows[lanes.words.ravel()], lanes.phrases.ravel(), len(lanes.ends))
 
 
-COMPOSITION = Composition(init, compose)
+COMPOSITION = Composition(init, compose, LAYOUT)

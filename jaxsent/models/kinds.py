@@ -1,29 +1,13 @@
-"""The table of kinds: for each model, its network, the input it takes and how it is fitted."""
+"""What `--model` names: an architecture's parts, a way of fitting them, and its usual settings."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from jaxsent.batching import charts, lanes, waves
-from jaxsent.batching.batches import Layout
 from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
-from jaxsent.models import (
-    bag_of_words,
-    hinge,
-    matrix_space,
-    mvrnn,
-    ordered_logit,
-    parser,
-    recursive,
-    rnn,
-    rntn,
-    softmax,
-    tree_lstm,
-    vector_average,
-)
-from jaxsent.models.network import Network
-from jaxsent.models.parts import Cell, Composition
+from jaxsent.models.architecture import COMPOSITIONS, Architecture
+from jaxsent.models.parts import Cell
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,30 +15,20 @@ class Kind:
     """One kind of model.
 
     Attributes:
-      network: its forward functions.
+      composition: as in `Architecture`.
+      head: likewise.
       fit: the name of its entry in `training.run.FITTERS`.
       defaults: the settings in which it differs from `Config`'s defaults.
-      pairs: whether adjacent pairs of words count as words too.
-      neural: the form that it takes in order to be trained in minibatches, if that is another.
       pretrained: further defaults, for when it has pretrained vectors.
-      parses: whether it finds trees, and not sentiment.
+      pairs: whether adjacent pairs of words count as words too.
     """
 
-    network: Network
+    composition: str
+    head: str
     fit: str
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    pairs: bool = False
-    neural: "Kind | None" = None
     pretrained: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    parses: bool = False
-
-    @property
-    def reads_trees(self) -> bool:
-        return self.network.composition.cell is not None
-
-    @property
-    def layout(self) -> Layout:
-        return charts.LAYOUT if self.parses else waves.LAYOUT if self.reads_trees else lanes.LAYOUT
+    pairs: bool = False
 
 
 # Chosen on the treebank's dev trees. The tensor's 62,500 entries must move far more slowly than
@@ -101,83 +75,80 @@ _PARSER_RECIPE = {
     "dropout": 0.3,
     "averaging": 0.7,
 }
-_HEADS = {"softmax": softmax.HEAD, "ordered_logit": ordered_logit.HEAD}
 
 
 def _over_trees(
-    cell: Cell, pretrained: Mapping[str, Any] = _TREE_WITH_VECTORS, **defaults: Any
+    cell: str, pretrained: Mapping[str, Any] = _TREE_WITH_VECTORS, **defaults: Any
 ) -> Kind:
-    network = Network(recursive.composition(cell), softmax.HEAD)
-    return Kind(network, "minibatches", _TREE_RECIPE | defaults, pretrained=pretrained)
-
-
-def _over_phrases(composition: Composition, **defaults: Any) -> Kind:
-    network = Network(composition, ordered_logit.HEAD)
-    return Kind(network, "minibatches", _PHRASE_RECIPE | defaults, pretrained=_PHRASE_WITH_VECTORS)
+    return Kind(cell, "softmax", "minibatches", _TREE_RECIPE | defaults, pretrained)
 
 
 KINDS: dict[str, Kind] = {
-    "bag_of_words": Kind(
-        Network(bag_of_words.COMPOSITION, ordered_logit.HEAD),
-        "lbfgs",
-        {"l2_words": 1.0},
-        neural=_over_phrases(bag_of_words.COMPOSITION),
-    ),
-    "matrix_space": Kind(
-        Network(matrix_space.COMPOSITION, ordered_logit.HEAD),
-        "algorithm_1",
-        {"dim": 3, "l2_words": 1.0},
-        neural=_over_phrases(matrix_space.FREE_COMPOSITION, dim=6),
-    ),
-    "prank": Kind(Network(bag_of_words.COMPOSITION, ordered_logit.HEAD), "prank", {"epochs": 50}),
-    "naive_bayes": Kind(Network(bag_of_words.COMPOSITION, softmax.HEAD), "counts"),
-    "bigram_naive_bayes": Kind(
-        Network(bag_of_words.COMPOSITION, softmax.HEAD), "counts", pairs=True
-    ),
-    "svm": Kind(Network(bag_of_words.COMPOSITION, hinge.HEAD), "lbfgs", {"l2_words": 10.0}),
+    "bag_of_words": Kind("sum", "ordered_logit", "lbfgs", {"l2_words": 1.0}),
+    "matrix_space": Kind("matrices", "ordered_logit", "algorithm_1", {"dim": 3, "l2_words": 1.0}),
+    "prank": Kind("sum", "ordered_logit", "prank", {"epochs": 50}),
+    "naive_bayes": Kind("sum", "softmax", "counts"),
+    "bigram_naive_bayes": Kind("sum", "softmax", "counts", pairs=True),
+    "svm": Kind("sum", "hinge", "lbfgs", {"l2_words": 10.0}),
     "vector_average": Kind(
-        Network(vector_average.COMPOSITION, softmax.HEAD),
+        "mean",
+        "softmax",
         "minibatches",
         {"batch_size": 256, "optimizer": "adam", "learning_rate": 0.003},
     ),
-    "rnn": _over_trees(rnn.CELL),
-    "mvrnn": _over_trees(mvrnn.CELL),
-    "rntn": _over_trees(rntn.CELL),
-    "tree_lstm": _over_trees(tree_lstm.CELL, _LSTM_WITH_VECTORS, dim=150, epochs=8),
-    "parser": Kind(
-        Network(parser.COMPOSITION, softmax.HEAD),
-        "minibatches",
-        _PHRASE_RECIPE | _PARSER_RECIPE,
-        parses=True,
-    ),
+    "rnn": _over_trees("rnn"),
+    "mvrnn": _over_trees("mvrnn"),
+    "rntn": _over_trees("rntn"),
+    "tree_lstm": _over_trees("tree_lstm", _LSTM_WITH_VECTORS, dim=150, epochs=8),
+    "lifted": _over_trees("lifted", dim=64),
+    "parser": Kind("parser", "softmax", "minibatches", _PHRASE_RECIPE | _PARSER_RECIPE),
 }
-_BUILT_IN = frozenset(KINDS)
-
-
-def find_kind(name: str) -> Kind:
-    """The entry for `name`."""
-    if name not in KINDS:
-        raise JaxsentError(f"there is no kind of model {name!r}; the kinds are {', '.join(KINDS)}")
-    return KINDS[name]
+# What two of them become when their settings call for minibatches.
+IN_MINIBATCHES = {
+    name: Kind(composition, "ordered_logit", "minibatches", defaults, _PHRASE_WITH_VECTORS)
+    for name, composition, defaults in [
+        ("bag_of_words", "sum", _PHRASE_RECIPE),
+        ("matrix_space", "free_matrices", _PHRASE_RECIPE | {"dim": 6}),
+    ]
+}
+_BUILT_IN = frozenset(KINDS) - {"lifted"}  # It came after users could have taken that name.
+_OWN = "cell:"  # Keeps the names of users' cells apart from those of our compositions.
 
 
 def kind_for(config: Config) -> Kind:
     """The config's kind, in the form and with the head that its settings call for."""
-    kind = find_kind(config.model)
-    head = _HEADS.get(config.head, kind.network.head)
-    if config.minibatches or config.vectors or config.init or head != kind.network.head:
-        kind = kind.neural or kind
+    if config.model not in KINDS:
+        raise JaxsentError(
+            f"there is no kind of model {config.model!r}; the kinds are {', '.join(KINDS)}. For a "
+            "cell of your own, pass --import with the file or module that registers it"
+        )
+    kind = KINDS[config.model]
+    head = kind.head if config.head == "own" else config.head
+    if config.minibatches or config.vectors or config.init or head != kind.head:
+        kind = IN_MINIBATCHES.get(config.model, kind)
         if kind.fit != "minibatches":
             raise JaxsentError(f"--vectors, --head, --init, --minibatches: not for {config.model}")
     defaults = {**kind.defaults, **(kind.pretrained if config.vectors else {})}
-    return dataclasses.replace(kind, network=kind.network._replace(head=head), defaults=defaults)
+    return dataclasses.replace(kind, head=head, defaults=defaults)
 
 
-def register_cell(name: str, cell: Cell) -> None:
+def architecture_for(config: Config, levels: int, vector_size: int) -> Architecture:
+    """The architecture that training with these settings makes."""
+    kind, hidden = kind_for(config), config.hidden if vector_size else 0
+    return Architecture(
+        kind.composition, kind.head, config.dim, levels, vector_size, hidden, config.cell
+    )
+
+
+def register_cell(name: str, cell: Cell | Callable[..., Cell]) -> None:
     """Makes `name` a kind of tree model that trains, saves and predicts like the RNN.
 
-    A process that loads such a model must register its cell first.
+    Args:
+      name: for `--model`. A process that loads such a model must register it first.
+      cell: a `Cell`, or a function that makes one. Its keyword arguments, which all need defaults,
+        are the cell's settings: `--cell=rank=4,gated=true`.
     """
     if name in _BUILT_IN:
         raise JaxsentError(f"{name!r} is a built-in kind; choose another name")
-    KINDS[name] = _over_trees(cell)
+    COMPOSITIONS[_OWN + name] = cell
+    KINDS[name] = _over_trees(_OWN + name)

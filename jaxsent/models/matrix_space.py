@@ -9,7 +9,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxsent.batching.batches import Tensor
-from jaxsent.batching.lanes import Lanes
+from jaxsent.batching.lanes import LAYOUT, Lanes
 from jaxsent.errors import JaxsentError
 from jaxsent.models.parts import Composition, Params
 from jaxsent.text.vocabulary import UNKNOWN
@@ -109,5 +109,7 @@ def compose_free(
     return products(rows + jnp.eye(rows.shape[-1], dtype=rows.dtype)[None], lanes)
 
 
-COMPOSITION = Composition(init, compose)
-FREE_COMPOSITION = Composition(init_free, compose_free)
+COMPOSITION = Composition(init, compose, LAYOUT, states=lambda _, *given: products(*given))
+FREE_COMPOSITION = Composition(
+    init_free, compose_free, LAYOUT, word=lambda _, row: row + jnp.eye(len(row), dtype=row.dtype)
+)

@@ -44,4 +44,4 @@ def compose(weights: Weights, left: Node, right: Node) -> Node:
     return Node(jnp.tanh(weights.matrix @ x + weights.bias), jnp.tanh(weights.mixer @ stacked))
 
 
-CELL = Cell(init, compose, leaf)
+CELL = Cell(init, compose, leaf, tensors=())

@@ -43,24 +43,6 @@ class Network(NamedTuple):
     half_square: Callable[..., Array] = half_square
 
 
-def init(
-    network: Network,
-    key: PRNGKeyArray,
-    dim: int,
-    vocabulary_size: int,
-    levels: int,
-    vector_size: int = 0,
-    hidden: int = 0,
-) -> Params:
-    """The parameters that training starts from; `vector_size` is that of any pretrained vectors."""
-    width = 1 if network.head.ordinal else levels
-    params = network.composition.init(key, dim, vocabulary_size, width)
-    if vector_size:
-        layers = pretrained.init(jax.random.fold_in(key, 2), vector_size, hidden, params.words)
-        params = params._replace(projection=layers)
-    return params._replace(head=network.head.init(levels))
-
-
 def gather(table: Any, rows: Tensor) -> Any:
     """A batch's rows of the table of words, with zeros for padding."""
     return jax.tree.map(lambda a: jnp.asarray(a).at[rows].get(mode="fill", fill_value=0), table)
@@ -71,10 +53,29 @@ def scatter(table: Any, rows: Tensor, new: Any) -> Any:
     return jax.tree.map(lambda a, b: a.at[rows].set(b, mode="drop"), table, new)
 
 
+def for_batch(params: Params, batch: Batch) -> Params:
+    """The parameters, with only the batch's rows of the table of words."""
+    return params._replace(words=gather(params.words, batch.rows))
+
+
 def predict(network: Network, params: Params, batch: Batch) -> Verdict:
     """A verdict for each output of the batch."""
-    local = params._replace(words=gather(params.words, batch.rows))
-    return jax.vmap(network.head.predict, (None, 0))(params.head, outputs(network, local, batch))
+    scores = outputs(network, for_batch(params, batch), batch)
+    return jax.vmap(network.head.predict, (None, 0))(params.head, scores)
+
+
+def word_rows(
+    network: Network,
+    local: Params,
+    batch: Batch,
+    dropout: Scalar | None = None,
+    key: PRNGKeyArray | None = None,
+) -> Any:
+    """What each of the batch's words is. Dropout acts on that, or on their pretrained vectors."""
+    if local.projection is None:
+        return _drop(local.words, dropout, key)
+    vectors = _drop(jnp.asarray(batch.vectors, local.projection[0].matrix.dtype), dropout, key)
+    return pretrained.add_to_rows(network.linear, local.projection, vectors, local.words)
 
 
 def outputs(
@@ -84,18 +85,41 @@ def outputs(
     dropout: Scalar | None = None,
     key: PRNGKeyArray | None = None,
 ) -> Float[Array, "outputs width"]:
-    """The head's input. `local.words` holds only the rows that `gather` took for this batch.
-
-    Dropout acts on the words or, if they have them, on their pretrained vectors.
-    """
-    if local.projection is None:
-        rows = _drop(local.words, dropout, key)
-    else:
-        vectors = jnp.asarray(batch.vectors, local.projection[0].matrix.dtype)
-        vectors = _drop(vectors, dropout, key)
-        rows = pretrained.add_to_rows(network.linear, local.projection, vectors, local.words)
+    """The head's input. `local` is from `for_batch`."""
+    rows = word_rows(network, local, batch, dropout, key)
     features = network.composition.compose(local.shared, rows, batch.layout)
-    return features if local.readout is None else network.linear(local.readout, features)
+    scores = features if local.readout is None else network.linear(local.readout, features)
+    if local.corrections is None or batch.sources is None:
+        return scores
+    matrix, bias = local.corrections
+    by_source = (network.linear(matrix, features) + bias[None]).reshape(
+        len(scores), -1, scores.shape[1]
+    )
+    chosen = jax.nn.one_hot(batch.sources - 1, by_source.shape[1], dtype=scores.dtype)
+    return scores + jnp.sum(chosen[:, :, None] * by_source, axis=1)
+
+
+def losses(
+    head: Head,
+    params: Any,
+    scores: Float[Array, "outputs width"],
+    targets: Tensor,
+    sets: Tensor | None,
+) -> Float[Array, " outputs"]:
+    """Each output's loss. For a set A of levels it is −log Σ_{k ∈ A} p_k.
+
+    That has the gradient of the cross-entropy with q, which is p given A, and exceeds it by
+    Σ q log q. So the heads' hand-derived gradients serve sets too.
+    """
+    targets = jnp.asarray(targets, scores.dtype)
+    if sets is None:
+        return jax.vmap(head.loss, (None, 0, 0))(params, scores, targets)
+    fixed = jax.lax.stop_gradient((params, scores))
+    log_p = jax.vmap(head.predict, (None, 0))(*fixed).log_probabilities
+    q, weights = jax.nn.softmax(log_p, where=targets > 0), targets.sum(axis=1)
+    targets = jnp.where(sets[:, None], weights[:, None] * q, targets)
+    excess = jnp.where(sets, weights * jax.scipy.special.xlogy(q, q).sum(axis=1), 0)
+    return losses(head, params, scores, targets, None) + excess
 
 
 def loss(
@@ -107,16 +131,42 @@ def loss(
     key: PRNGKeyArray | None = None,
 ) -> Float[Array, ""]:
     """The sum of the outputs' losses, plus L2. No work depends on the vocabulary."""
+    assert batch.targets is not None
     scores = outputs(network, local, batch, dropout, key)
-    targets = jnp.asarray(batch.targets, scores.dtype)
-    total = jax.vmap(network.head.loss, (None, 0, 0))(local.head, scores, targets).sum()
+    total = losses(network.head, local.head, scores, batch.targets, batch.sets).sum()
     for rows in jax.tree.leaves(local.words):
         total += penalty.words * network.half_square(rows)
-    for weights in jax.tree.leaves((local.shared, local.readout, local.projection)):
+    rest = local._replace(words=None, head=None)
+    for weights, is_tensor in zip(
+        *map(jax.tree.leaves, (rest, tensors(network, rest))), strict=True
+    ):
         if weights.ndim > 1:
-            strength = penalty.weights if weights.ndim == 2 else penalty.tensor
+            strength = penalty.tensor if is_tensor else penalty.weights
             total += strength * network.half_square(weights)
     return total
+
+
+def tensors(network: Network, params: Params) -> Params:
+    """True in place of each array that the cell declares to be a tensor, and false elsewhere."""
+    names = network.composition.cell.tensors if network.composition.cell else ()
+
+    def declared(path: tuple[Any, ...], array: Array) -> bool:
+        first, *rest = jax.tree_util.keystr(path, simple=True, separator=".").split(".")
+        return first == "shared" and (array.ndim > 2 if names is None else bool({*rest} & {*names}))
+
+    return jax.tree.map_with_path(declared, params)
+
+
+def with_loss(head: Head, own: Callable[..., Array]) -> Head:
+    """The head, trained by own(one phrase's log-probabilities, its target) times its weight."""
+
+    def weighted(params: Any, scores: Array, target: Array) -> Float[Array, ""]:
+        weight = target.sum()
+        # Padding gets an even target, on which any loss is finite.
+        target = jnp.where(weight > 0, target / jnp.where(weight > 0, weight, 1), 1 / len(target))
+        return weight * jnp.sum(own(head.predict(params, scores).log_probabilities, target))
+
+    return head._replace(loss=weighted)
 
 
 def _drop(arrays: Any, rate: Scalar | None, key: PRNGKeyArray | None) -> Any:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxsent.batching.batches import Tensor
-from jaxsent.batching.charts import Chart
+from jaxsent.batching.charts import LAYOUT, Chart
 from jaxsent.models.parts import Composition, Params
 from jaxsent.models.recursive import uniform
 
@@ -107,4 +107,4 @@ def best_splits(scores: Float[Tensor, "length length"]) -> Int[Array, "length le
     return jnp.pad(splits, ((1, 0), (0, 0)))
 
 
-COMPOSITION = Composition(init, compose)
+COMPOSITION = Composition(init, compose, LAYOUT)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxsent.batching.batches import Tensor
-from jaxsent.batching.waves import Waves
+from jaxsent.batching.waves import LAYOUT, Waves
 from jaxsent.models.parts import Cell, Composition, Params
 
 
@@ -74,6 +74,13 @@ def init(cell: Cell, key: PRNGKeyArray, dim: int, vocabulary_size: int, width: i
     return Params(words, shared, uniform(readout_key, (dim, width), dim**-0.5))
 
 
+@functools.cache  # Equal cells give equal compositions, which share compiled programs.
 def composition(cell: Cell) -> Composition:
     """The model that applies `cell` over trees."""
-    return Composition(functools.partial(init, cell), functools.partial(compose, cell), cell)
+    return Composition(
+        functools.partial(init, cell),
+        functools.partial(compose, cell),
+        LAYOUT,
+        cell,
+        word=cell.leaf,
+    )

@@ -34,4 +34,4 @@ def compose(weights: Weights, b: Float[Array, " d"], c: Float[Array, " d"]) -> F
     return jnp.tanh(weights.matrix @ jnp.concatenate([b, c]) + weights.bias)
 
 
-CELL = Cell(init, compose)
+CELL = Cell(init, compose, tensors=())

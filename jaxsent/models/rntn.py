@@ -36,4 +36,4 @@ def compose(weights: Weights, b: Float[Array, " d"], c: Float[Array, " d"]) -> F
     return jnp.tanh(bilinear + weights.matrix @ x + weights.bias)
 
 
-CELL = Cell(init, compose)
+CELL = Cell(init, compose, tensors=("tensor",))

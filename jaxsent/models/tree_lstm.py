@@ -50,4 +50,4 @@ def compose(weights: Weights, left: Node, right: Node) -> Node:
     return Node(o * jnp.tanh(memory), memory)
 
 
-CELL = Cell(init, compose, leaf)
+CELL = Cell(init, compose, leaf, tensors=())

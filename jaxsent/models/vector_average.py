@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.lanes import Lanes
+from jaxsent.batching.lanes import LAYOUT, Lanes
 from jaxsent.models import bag_of_words
 from jaxsent.models.parts import Composition, Params
 from jaxsent.models.recursive import uniform
@@ -27,4 +27,4 @@ def compose(shared: None, rows: Float[Array, "rows d"], lanes: Lanes) -> Float[A
     return bag_of_words.compose(shared, rows, lanes) / lengths(rows, lanes)
 
 
-COMPOSITION = Composition(init, compose)
+COMPOSITION = Composition(init, compose, LAYOUT)

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from jaxsent.evaluation import probes
+from jaxsent.evaluation.metrics import over_runs
 from jaxsent.files import PathLike
 from jaxsent.inference.model import Model, load
 from jaxsent.papers import treebank
 from jaxsent.report.document import Report, Section, figure, marked, marks
-from jaxsent.training.study import Study, summarise
+from jaxsent.training.study import Study
 
 ROWS = tuple(treebank.PAPER)
 
@@ -24,7 +25,7 @@ def reproduce(
 
     def summary(group: Sequence[Model]) -> dict[str, Any]:
         figures = [probes.probe(model, cases, corpus.levels) for model in group]
-        return summarise(figures) | {"vectors": group[0].config.vectors}
+        return over_runs(figures) | {"vectors": group[0].config.vectors}
 
     results = {name: summary([model]) for name, model in models.items()}
     if not checkpoints:

@@ -3,7 +3,7 @@
 from jaxsent.corpora import demo
 from jaxsent.evaluation.evaluate import evaluate
 from jaxsent.inference.model import Model
-from jaxsent.training.run import train
+from jaxsent.training.train import train
 
 
 def beside_bag_of_words(model: Model) -> list[list[str]]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from jaxsent.config import Config
 from jaxsent.evaluation.evaluate import figures_on
+from jaxsent.evaluation.metrics import over_runs
 from jaxsent.report.document import Report, Section, figure, marked, marks, number
-from jaxsent.training.study import Study, summarise
+from jaxsent.training.study import Study
 
 PAPER = {
     "prank": 0.7808,
@@ -109,7 +110,7 @@ def _row(
 
     tests = [figures_on(study.load(config), study.corpus(config), "test") for config in best]
     metrics = ("ranking_loss", "log_loss")
-    return summarise([{m: test[m] for m in ("ranking_loss", "accuracy")} for test in tests]) | {
+    return over_runs([{m: test[m] for m in ("ranking_loss", "accuracy")} for test in tests]) | {
         "paper": {"ranking_loss": paper},
         "vectors": best[0].vectors,
         "settings": swept(best),
@@ -131,7 +132,7 @@ def _table_3(study: Study, best: Candidate, column: int) -> tuple[dict[str, Any]
     folds = [{p.text: p.score for p in study.load(config).predict(TABLE_3)} for config in best]
     paper = {phrase: scores[column] for phrase, scores in TABLE_3.items()}
     held = {f"{a} < {b}": sum(fold[a] < fold[b] for fold in folds) for a, b in ORDERINGS}
-    return summarise(folds) | {"paper": paper}, held
+    return over_runs(folds) | {"paper": paper}, held
 
 
 def _sections(data: dict[str, Any]) -> list[Section]:

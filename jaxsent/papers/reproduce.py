@@ -19,7 +19,7 @@ TABLES = {
 # The fields of `Config` that may be set for every run of a table.
 SETTINGS = (
     *("data", "dim", "epochs", "gradients", "vectors"),
-    *("neutral", "fold_by", "rounds", "iterations", "solver", "float64"),
+    *("neutral", "fold_by", "rounds", "iterations", "solver", "float64", "encoding"),
 )
 PRETRAINED = {
     "matrix_space": matrix_space.PRETRAINED,

@@ -9,14 +9,13 @@ import numpy as np
 from jaxsent.config import Config
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.evaluation import analysis, references
-from jaxsent.evaluation.evaluate import examples_for, figures_on
-from jaxsent.evaluation.metrics import measure
-from jaxsent.inference.model import verdicts
-from jaxsent.models.kinds import kind_for
+from jaxsent.evaluation.evaluate import figures_on, judged
+from jaxsent.evaluation.metrics import measure, over_runs
+from jaxsent.inference.reading import verdicts
 from jaxsent.report.document import Report, Section, figure, marked, marks, number
 from jaxsent.training.flagfiles import shipped_configs
-from jaxsent.training.run import FITTERS
-from jaxsent.training.study import Study, summarise
+from jaxsent.training.run import is_seeded
+from jaxsent.training.study import Study
 
 METRICS = ("fine_all", "fine_root", "binary_all", "binary_root")
 PAPER = {
@@ -45,7 +44,7 @@ def runs(study: Study, row: str, seeds: int, *, binary: bool) -> list[Config]:
     if name not in shipped_configs():  # With two classes the heads are the same model.
         return []
     config = study.config(name)
-    count = seeds if FITTERS[kind_for(config).fit].seeded else 1
+    count = seeds if is_seeded(config) else 1
     return [study.config(name, seed=seed) for seed in range(count)]
 
 
@@ -69,7 +68,7 @@ def reproduce(study: Study, rows: Sequence[str], seeds: int) -> Report:
     }
     for row in rows:
         if row in references.RULES:
-            data["rows"][row] = summarise([references.measure_rule(row, corpus)])
+            data["rows"][row] = over_runs([references.measure_rule(row, corpus)])
         else:
             data["rows"][row], data["models"][row] = _score(study, corpus, *pairs[row])
             data["rows"][row]["paper"] = dict(zip(METRICS, PAPER.get(row, ()), strict=False))
@@ -82,9 +81,7 @@ def _score(
     """A row of the table, and the analyses of its five-class models."""
     figures, by_length, confusions, chances = [], [], [], []
     for config, twin in itertools.zip_longest(five_class, two_class):
-        model = study.load(config)
-        trees = examples_for(model, corpus, "test")
-        verdict = verdicts(model, trees)
+        trees, verdict, _ = judged(study.load(config), corpus, "test")
         fine = measure(trees, verdict)
         binary = figures_on(study.load(twin), corpus, "test") if twin else {}
         figures.append(
@@ -100,9 +97,9 @@ def _score(
     ensemble = measure(
         trees, verdict._replace(label=together.argmax(1), log_probabilities=together)
     )
-    row = summarise(figures) | {"ensemble": {m: ensemble[m] for m in METRICS}}
+    row = over_runs(figures) | {"ensemble": {m: ensemble[m] for m in METRICS}}
     return row | {"vectors": five_class[0].vectors}, {
-        "accuracy_by_length": summarise(by_length),
+        "accuracy_by_length": over_runs(by_length),
         "confusion": {
             k: np.sum([c[k] for c in confusions], axis=0).tolist() for k in confusions[0]
         },

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, missing_extra
 from jaxsent.files import PathLike, read_text
 
 _CURVES = ("train_loss", "dev_ranking_loss", "dev_accuracy", "dev_fine_all", "dev_brackets")
@@ -15,9 +15,7 @@ def plot_training(*workdirs: PathLike) -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise JaxsentError(
-            'plots need the extra: in jaxsent\'s source folder, run pip install ".[notebooks]"'
-        ) from None
+        raise missing_extra("a plot", "notebooks") from None
     runs = {str(workdir): _history(Path(workdir).expanduser()) for workdir in workdirs}
     lines = [line for history in runs.values() for line in history]
     if not (names := [n for n in _CURVES if any(line.get(n) is not None for line in lines)]):

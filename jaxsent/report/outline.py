@@ -1,25 +1,28 @@
 """A prediction's shape, as the terminal and the web page both show it."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from jaxsent.inference.prediction import Phrase, ScoredText, as_tree
+import numpy as np
 
-_SIGNS = ("--", "-", "0", "+", "++")
+from jaxsent.inference.prediction import POLARITIES, Prediction, nodes_of
+from jaxsent.text.examples import Label
 
 
 class Outline(NamedTuple):
-    """The phrases' tree. Nodes are places in `ScoredText.phrases`.
+    """The phrases' tree. Nodes are places in `Prediction.phrases`.
 
     Attributes:
       children: the two parts of each node that has any.
       sentences: the node of each sentence.
-      shades: each node's label, from 0 (most negative) through 2 (the middle) to 4.
+      spans: each node's characters.
+      rows: each node's label, score, probabilities and polarity.
     """
 
     children: dict[int, tuple[int, int]]
     sentences: list[int]
-    shades: list[int]
+    spans: list[tuple[int, int]]
+    rows: list[tuple[Any, ...]]
 
     def below(self, top: int) -> Iterator[tuple[int, int, bool]]:
         """Each node from `top` down, before its parts: itself, its depth, and if it is a second."""
@@ -30,48 +33,35 @@ class Outline(NamedTuple):
                 stack += [(pair[1], entry[1] + 1, True), (pair[0], entry[1] + 1, False)]
 
 
-def outline(scored: ScoredText) -> Outline:
-    tree = as_tree(scored)
-    nodes = {(phrase.start, phrase.end): node for node, phrase in enumerate(scored.phrases)}
-    return Outline(
-        dict(enumerate(tree.children or (), start=len(tree.words))),
-        [nodes[sentence.start, sentence.end] for sentence in scored.sentences],
-        [shade(level, len(scored.labels)) for level in tree.labels],
-    )
+def outline(prediction: Prediction) -> Outline:
+    nodes = nodes_of(prediction)
+    children = dict(enumerate(nodes.tree.children or (), start=len(nodes.tree.words)))
+    rows = nodes.own_scores().rows(prediction.labels) if nodes.offsets else []
+    return Outline(children, nodes.sentences(), nodes.spans(), rows)
 
 
-def shade(level: int, levels: int) -> int:
-    """A level of any scale on one of five, where only a true middle is 2."""
-    offset = 2 * level / (levels - 1) - 1
-    strength = 0 if offset == 0 else 2 if abs(offset) > 0.7 and levels > 3 else 1
-    return 2 + (strength if offset > 0 else -strength)
+def shade(labels: Sequence[Label], label: Label, polarity: str) -> int:
+    """A place in `SIDES`: the polarity, and "very" for a label near that end of a long scale."""
+    offset = 2 * labels.index(label) / (len(labels) - 1) - 1
+    side = POLARITIES.index(polarity) - 1 if polarity else (offset > 0) - (offset < 0)
+    return 2 + side * (2 if side * offset > 0.7 and len(labels) > 3 else 1)
 
 
-def sign(shade: int) -> str:
-    """A shade for those who cannot see its colour."""
-    return _SIGNS[shade]
-
-
-def turns(scored: ScoredText, shape: Outline, most: int) -> list[tuple[Phrase, Phrase]]:
+def turns(prediction: Prediction, shape: Outline, most: int) -> list[tuple[int, int]]:
     """(part, whole) where a whole does not take the side of its part, the largest changes first.
 
     A whole that is merely neutral counts if it moved the expected label by a quarter of the scale.
     """
-    levels = len(scored.labels)
-
-    def expected(node: int) -> float:
-        return sum(k * p for k, p in enumerate(scored.phrases[node].probabilities)) / (levels - 1)
-
-    found = []
+    scores = nodes_of(prediction).own_scores()
+    expected = (scores.probabilities @ np.linspace(0, 1, len(prediction.labels))).tolist()
+    sides, found = (scores.sides - 1).tolist(), []
     for top in shape.sentences:
         for whole, _, _ in shape.below(top):
             for part in shape.children.get(whole, ()):
-                before, after = shape.shades[part] - 2, shape.shades[whole] - 2
-                if before and before * after <= 0:
-                    change = abs(expected(whole) - expected(part))
-                    found += [(change, part, whole)] if after or change > 0.25 else []
-    best = sorted(found, reverse=True)[:most]
-    return [(scored.phrases[part], scored.phrases[whole]) for _, part, whole in best]
+                if sides[part] and sides[part] * sides[whole] <= 0:
+                    change = abs(expected[whole] - expected[part])
+                    found += [(change, part, whole)] if sides[whole] or change > 0.25 else []
+    return [(part, whole) for _, part, whole in sorted(found, reverse=True)[:most]]
 
 
 def shortened(text: str, width: int) -> str:

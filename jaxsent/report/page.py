@@ -4,12 +4,16 @@ Words run down the page and phrases gather to their left, so a long sentence gro
 """
 
 import html
+from collections.abc import Sequence
 
-from jaxsent.inference.prediction import Phrase, ScoredText
-from jaxsent.report.outline import Outline, outline, shade, shortened, sign, turns
+from jaxsent.corpora.scales import SIDES
+from jaxsent.inference.prediction import Phrase, Prediction
+from jaxsent.report.outline import Outline, outline, shade, shortened, turns
 from jaxsent.report.tables import printable
 
 _ROW, _STEP, _RADIUS, _MARGIN = 26, 30, 11, 16  # Pixels.
+_SIGNS = ("--", "-", "0", "+", "++")
+_MOST_SHOWN = 20
 _CHARACTER = 8  # The width of one in the tooltip's monospace.
 _TIP_CHARACTERS, _WORD_CHARACTERS, _MOST_TURNS = 56, 40, 3
 
@@ -50,16 +54,26 @@ OPENING = f"""<!doctype html>
 CLOSING = "</body>\n</html>"
 
 
-def section(scored: ScoredText) -> str:
+def in_notebook(predictions: Sequence[Prediction]) -> str:
+    """The first few, drawn in full, since a notebook runs no script."""
+    left = len(predictions) - _MOST_SHOWN
+    more = f"<p>And {left:,} more.</p>" if left > 0 else ""
+    return STYLE + "".join(map(section, predictions[:_MOST_SHOWN])) + more
+
+
+def section(scored: Prediction) -> str:
     """The verdict, the phrases that turned it, and a tree for each sentence."""
 
-    def quoted(phrase: Phrase | ScoredText, width: int) -> str:
+    def quoted(phrase: Phrase | Prediction, width: int) -> str:
         return f"{_badge(scored, phrase)} {_escape(shortened(phrase.text, width))}"
 
     shape = outline(scored)
     parts = [f"<h2>{quoted(scored, 400)}</h2>", f"<p>{_escape(_chances(scored, scored))}</p>"]
     if found := turns(scored, shape, _MOST_TURNS):
-        items = "".join(f"<li>{quoted(a, 80)} → {quoted(b, 120)}</li>" for a, b in found)
+        items = "".join(
+            f"<li>{quoted(scored.phrases[a], 80)} → {quoted(scored.phrases[b], 120)}</li>"
+            for a, b in found
+        )
         parts.append(f"<h3>Phrases that turned the verdict</h3><ul>{items}</ul>")
     for top in shape.sentences:
         if len(shape.sentences) > 1:
@@ -74,7 +88,7 @@ def refusal(message: str) -> str:
     return f'<section class="jaxsent"><h2>Not scored</h2><p>{_escape(message)}</p></section>'
 
 
-def _tree(scored: ScoredText, shape: Outline, top: int) -> str:
+def _tree(scored: Prediction, shape: Outline, top: int) -> str:
     nodes = sorted(node for node, _, _ in shape.below(top))  # Words, then each after its parts.
     words = [node for node in nodes if node not in shape.children]
     rows = {node: (float(i), i, i) for i, node in enumerate(words)}  # Its own, first and last.
@@ -98,8 +112,9 @@ def _tree(scored: ScoredText, shape: Outline, top: int) -> str:
         parts.append(f'<text class="word" x="{column + 8}" y="{y[node]}">{word}</text>')
     box = _CHARACTER * max(_TIP_CHARACTERS, len(_chances(scored, scored)) + 4) + 12
     for node in nodes:
-        phrase, tone, (_, first, last) = scored.phrases[node], shape.shades[node], rows[node]
-        mark = str(phrase.label) if len(str(phrase.label)) <= 2 else sign(tone)
+        phrase, (_, first, last) = scored.phrases[node], rows[node]
+        tone = shade(scored.labels, phrase.label, phrase.polarity)
+        mark = str(phrase.label) if len(str(phrase.label)) <= 2 else _SIGNS[tone]
         circle = f'cx="{x[node]}" cy="{y[node]}" r="{_RADIUS}"'
         parts.append(
             f'<g class="node s{tone}"><circle {circle}/>'
@@ -120,14 +135,14 @@ def _tree(scored: ScoredText, shape: Outline, top: int) -> str:
     return f'<svg {size} role="group" aria-label="tree of phrases">{"".join(parts + tips)}</svg>'
 
 
-def _badge(scored: ScoredText, phrase: Phrase | ScoredText) -> str:
-    tone = shade(scored.labels.index(phrase.label), len(scored.labels))
-    name = ("very negative", "negative", "neutral", "positive", "very positive")[tone]
+def _badge(scored: Prediction, phrase: Phrase | Prediction) -> str:
+    tone = shade(scored.labels, phrase.label, phrase.polarity)
+    name = SIDES[tone]
     label = f"{phrase.label} {name}" if isinstance(phrase.label, int) else phrase.label
     return f'<b class="s{tone}">{_escape(label)}</b>'
 
 
-def _chances(scored: ScoredText, phrase: Phrase | ScoredText) -> str:
+def _chances(scored: Prediction, phrase: Phrase | Prediction) -> str:
     pairs = zip(scored.labels, phrase.probabilities, strict=True)
     return " · ".join(f"{label}: {chance:.0%}" for label, chance in pairs)
 

@@ -16,9 +16,9 @@ from jaxtyping import Float
 from tqdm import trange
 
 from jaxsent import files
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, missing_extra
 
-_WORDS_AT_ONCE = 256
+_TOKENS_AT_ONCE = 1024
 _MOST_TOKENS = 32
 _MOST_COMMON_WORDS = 30_000  # A multilingual tokenizer has far more.
 
@@ -32,7 +32,7 @@ def encoder_vectors(
     path = _cache_path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(path.with_suffix(".lock")):
-        load = functools.cache(lambda: _load(name))
+        load = functools.cache(lambda: load_transformer(name, "vectors"))
         common, vectors = _read_cache(path) if path.exists() else (_common_words(load()[0]), {})
         words = list(dict.fromkeys([*common, *training_words]))
         if missing := [word for word in words if word not in vectors]:
@@ -50,15 +50,17 @@ def encoder_vectors(
     return words, np.stack([vectors[word] for word in words])
 
 
-def _cache_path(name: str) -> Path:
+def encoder_identity(name: str) -> Any:
     """A folder is known by its files' sizes and times, so a retrained model is read anew."""
-    identity: Any = name
-    if (folder := Path(name).expanduser()).is_dir():
-        stats = [(path.name, path.stat()) for path in sorted(folder.iterdir())]
-        identity = str(folder.resolve()), [(n, s.st_size, s.st_mtime_ns) for n, s in stats]
-    return (
-        files.cache_folder() / "vectors" / f"{files.checksum([repr(identity).encode()])[:16]}.npz"
-    )
+    if not (folder := Path(name).expanduser()).is_dir():
+        return name
+    stats = [(path.name, path.stat()) for path in sorted(folder.iterdir())]
+    return str(folder.resolve()), [(n, s.st_size, s.st_mtime_ns) for n, s in stats]
+
+
+def _cache_path(name: str) -> Path:
+    digest = files.checksum([repr(encoder_identity(name)).encode()])
+    return files.cache_folder() / "vectors" / f"{digest[:16]}.npz"
 
 
 def _read_cache(path: Path) -> tuple[list[str], dict[str, np.ndarray]]:
@@ -70,27 +72,26 @@ def _read_cache(path: Path) -> tuple[list[str], dict[str, np.ndarray]]:
         raise JaxsentError(f"the cached vectors in {path} are damaged; delete that file") from None
 
 
-def _load(name: str) -> tuple[Any, Any]:
+def load_transformer(name: str, flag: str, kind: str = "AutoModel") -> tuple[Any, Any]:
+    """The tokenizer and the model that a flag names, on the hub or in a folder."""
     try:
         import torch  # noqa: F401
-        from transformers import AutoModel, AutoTokenizer
+        import transformers
     except ImportError:
-        raise JaxsentError(
-            f"--vectors={name} is not a file, and an encoder needs the extra: in jaxsent's source "
-            'folder, run pip install ".[encoders]"'
-        ) from None
+        raise missing_extra(f"--{flag}={name}, as a Hugging Face model,", "encoders") from None
     source = Path(name).expanduser() if Path(name).expanduser().is_dir() else name
     try:
-        options: dict[str, Any] = {"trust_remote_code": False}
-        return AutoTokenizer.from_pretrained(source, **options), AutoModel.from_pretrained(
-            source, **options
+        tokenizer, model = (
+            getattr(transformers, part).from_pretrained(source, trust_remote_code=False)
+            for part in ("AutoTokenizer", kind)
         )
     except Exception as error:  # Its HTTP clients and file formats each raise their own.
         raise JaxsentError(
-            f"--vectors={name} is not a file, and could not be loaded as an encoder "
+            f"--{flag}={name} could not be loaded as a Hugging Face model "
             f"({str(error).partition(chr(10))[0][:200]}). Check the name and the connection to "
             "huggingface.co, or download the model elsewhere and give its folder"
         ) from None
+    return tokenizer, model
 
 
 def _common_words(tokenizer: Any) -> list[str]:
@@ -103,21 +104,22 @@ def _common_words(tokenizer: Any) -> list[str]:
     ]
 
 
+def by_length(ids: Sequence[Sequence[int]], tokens: int) -> list[list[int]]:
+    """Groups of texts that have the same length, so that nothing is padded, and about `tokens`."""
+    alike: dict[int, list[int]] = {}
+    for i, own in enumerate(ids):
+        alike.setdefault(len(own), []).append(i)
+    sizes = {length: max(1, tokens // length) for length in alike}
+    return [g[i : i + sizes[n]] for n, g in alike.items() for i in range(0, len(g), sizes[n])]
+
+
 def _encode(tokenizer: Any, model: Any, words: Sequence[str]) -> dict[str, np.ndarray]:
-    """Words with the same number of tokens go together, so that nothing is padded."""
     import torch
 
     ids = tokenizer([" " + word for word in words], truncation=True, max_length=_MOST_TOKENS)[
         "input_ids"
     ]
-    by_length: dict[int, list[int]] = {}
-    for i, tokens in enumerate(ids):
-        by_length.setdefault(len(tokens), []).append(i)
-    groups = [
-        g[i : i + _WORDS_AT_ONCE]
-        for g in by_length.values()
-        for i in range(0, len(g), _WORDS_AT_ONCE)
-    ]
+    groups = by_length(ids, _TOKENS_AT_ONCE)
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model
     vectors: dict[int, np.ndarray] = {}
     with torch.inference_mode():

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,20 @@ class Example:
 
     A tree's nodes are numbered words first, then inner nodes, each after its children. So the
     last label is that of the whole, for a tree as for a phrase. A text of several
-    sentences has `breaks`: the first word of each sentence after the first.
+    sentences has `breaks`: the first word of each sentence after the first. `terms` has the
+    first word, the end and the label of each term towards which the text takes a side.
     """
 
     words: tuple[str, ...]
     labels: tuple[int, ...] = (UNLABELLED,)
     children: tuple[tuple[int, int], ...] | None = None
     breaks: tuple[int, ...] = ()
+    terms: tuple[tuple[int, int, int], ...] = ()
+
+    def relabelled(self, new: Callable[[int], int]) -> "Example":
+        """With each label passed through `new`."""
+        terms = tuple((first, end, new(label)) for first, end, label in self.terms)
+        return Example(self.words, tuple(map(new, self.labels)), self.children, self.breaks, terms)
 
     def spans(self) -> list[tuple[int, int]]:
         """For each label, the range of words that it is about."""
@@ -85,12 +92,6 @@ def right_branching(parts: Sequence[Any]) -> Any:
     return parts[0] if len(parts) == 1 else (parts[0], right_branching(parts[1:]))
 
 
-def balanced(parts: Sequence[Any]) -> Any:
-    """Nested pairs: (a b) (c d)."""
-    middle = len(parts) // 2
-    return (balanced(parts[:middle]), balanced(parts[middle:])) if middle else parts[0]
-
-
 def all_labels(examples: Sequence[Example]) -> Int[np.ndarray, " nodes"]:
     """Every example's labels, end to end."""
     return np.array([label for example in examples for label in example.labels], np.int32)
@@ -99,21 +100,6 @@ def all_labels(examples: Sequence[Example]) -> Int[np.ndarray, " nodes"]:
 def root_positions(examples: Sequence[Example]) -> Int[np.ndarray, " examples"]:
     """Where in `all_labels` each whole example's label is."""
     return np.cumsum([len(example.labels) for example in examples]) - 1
-
-
-def polarities(levels: int) -> Int[np.ndarray, " levels"]:
-    """Each level as 0 (negative), 1 (positive) or, for the middle one, `UNLABELLED`."""
-    side = 2 * np.arange(levels) - (levels - 1)
-    return np.where(side == 0, UNLABELLED, side > 0)
-
-
-def to_binary(examples: Sequence[Example], levels: int) -> list[Example]:
-    """The same examples labelled by polarity."""
-    polarity = dict(enumerate(polarities(levels).tolist())) | {UNLABELLED: UNLABELLED}
-    return [
-        dataclasses.replace(example, labels=tuple(polarity[label] for label in example.labels))
-        for example in examples
-    ]
 
 
 def flatten(examples: Sequence[Example], unit: str) -> list[Example]:

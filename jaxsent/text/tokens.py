@@ -3,29 +3,36 @@
 sentencex finds the sentences and syntok the tokens. Both work by rules, and need no data.
 """
 
+import bisect
 import functools
 import itertools
+import numbers
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence, Sized
+from typing import Any
 
 import sentencex
 from syntok.tokenizer import Token, Tokenizer
 
 from jaxsent.errors import JaxsentError
+from jaxsent.text import typed
 from jaxsent.text.examples import MAX_WORDS, Example
 
 Span = tuple[int, int]
 
 MAX_CHARACTERS = 1_000_000
 MAX_SENTENCE_WORDS = 64  # The treebank's longest has 56.
+_WINDOW = 10_000  # Characters. Both libraries are given no more at once.
+_LONGEST_REMEMBERED = 40
 
 _TOKENIZER = Tokenizer(replace_not_contraction=False)
 _CLITIC = re.compile(r"n['’]t|['’](?:s|re|ve|ll|d|m)", re.IGNORECASE)
 _SHOUTED_NOT = re.compile(r"N(['’])T\b")
 _MARKS = re.compile(r"(--+|\.\.+|[—–…!?\"“”])")
 _ABBREVIATION = re.compile(r"(?:mrs?|ms|dr|jr|st|vs|etc|(?:\w\.)+\w)\.", re.IGNORECASE)
+_PLAIN = re.compile(r"([A-Za-z]+)([,!?]?)")
 _NOT_TEXT = re.compile(r"[\x1c-\x1f\ud800-\udfff]")
 _PAUSES = frozenset([";", ":", ",", ".", "!", "?", "--", "—", "...", "…"])
 _SPELLINGS = {
@@ -34,8 +41,11 @@ _SPELLINGS = {
 }
 
 
-def token_spans(text: str) -> list[Span]:
+def token_spans(text: str, respell: bool = False) -> list[Span]:
     """The character offsets of the tokens of `text`, split as the treebank splits them.
+
+    `respell` corrects the splits of emoticons, hashtags, entities and odd apostrophes. Models
+    that were trained without it keep the splits that they know.
 
     >>> text = "It isn't well-made."
     >>> [text[start:end] for start, end in token_spans(text)]
@@ -44,15 +54,63 @@ def token_spans(text: str) -> list[Span]:
     spans: list[Span] = []
     start = 0
     for chunk in text.split(" "):
-        if chunk.isascii() and chunk.isalpha():  # Most are plain words, which need no tokeniser.
+        # Most are plain words, which need no tokeniser.
+        if chunk.isascii() and chunk.isalpha() and not (respell and chunk[-1] in "tT"):
             spans.append((start, start + len(chunk)))
         elif chunk:
-            spans += [(start + a, start + b) for a, b in _split(chunk)]
+            spans += [(start + a, start + b) for a, b in _chunk_spans(chunk, respell)]
         start += len(chunk) + 1
     return spans
 
 
+def _chunk_spans(chunk: str, respell: bool) -> list[Span]:
+    split = _split_typed if respell else _split
+    if len(chunk) <= _LONGEST_REMEMBERED:
+        return _remembered(split, chunk)
+    firsts = range(0, len(chunk), _WINDOW)  # syntok is quadratic in a run of punctuation.
+    return [(at + a, at + b) for at in firsts for a, b in split(chunk[at : at + _WINDOW])]
+
+
+@functools.lru_cache(maxsize=2**16)
+def _remembered(split: Callable[[str], list[Span]], chunk: str) -> list[Span]:
+    return split(chunk)
+
+
+def _split_typed(chunk: str) -> list[Span]:
+    """Splits the chunk as it was meant, and gives offsets into it as it was typed."""
+    text, places, done = "", [], 0
+    for entity in typed.ENTITY.finditer(chunk):
+        if len(character := typed.unescaped(entity[0])) == 1:
+            text += chunk[done : entity.start()] + character
+            places += range(done, entity.start() + 1)
+            done = entity.end()
+    text = typed.ODD_APOSTROPHE.sub("'", text + chunk[done:])
+    places += range(done, len(chunk) + 1)
+
+    spans: list[Span] = []
+
+    def split_ordinary(start: int, end: int) -> None:
+        for a, b in _split(text[start:end]):
+            a, b = start + a, start + b
+            if a and typed.HASHTAG.fullmatch(text, a - 1, b):
+                spans.extend(part.span() for part in typed.HASHTAG_PART.finditer(text, a, b))
+            elif typed.BARE_NOT.fullmatch(text, a, b):
+                spans.extend([(a, b - 2), (b - 2, b)])
+            else:
+                spans.append((a, b))
+
+    for run in re.finditer(r"\S+", text):
+        done = run.start()
+        for whole in typed.WHOLE.finditer(run[0]):
+            split_ordinary(done, start := run.start() + whole.start())
+            spans.append((start, done := run.start() + whole.end()))
+        split_ordinary(done, run.end())
+    return [(places[a], places[b]) for a, b in spans]
+
+
 def _split(text: str) -> list[Span]:
+    if plain := _PLAIN.fullmatch(text):
+        return [plain.span(1), plain.span(2)] if plain[2] else [plain.span(1)]
     spans: list[Span] = []
     for token in _TOKENIZER.tokenize(_SHOUTED_NOT.sub(r"n\1t", _cleaned(text))):
         value, start = token.value, token.offset
@@ -81,9 +139,9 @@ def _continues(text: str, previous: Span, token: Token) -> bool:
     return is_modifier or value == text[end - 1] == "-"
 
 
-def tokenise(text: str) -> tuple[str, ...]:
+def tokenise(text: str, respell: bool = False) -> tuple[str, ...]:
     """The tokens of `text`."""
-    return tuple(text[start:end] for start, end in token_spans(text))
+    return tuple(text[start:end] for start, end in token_spans(text, respell))
 
 
 def check_size(text: str, where: str) -> None:
@@ -92,7 +150,7 @@ def check_size(text: str, where: str) -> None:
         raise JaxsentError(f"{where}: an input may have at most {MAX_CHARACTERS:,} characters")
 
 
-def split_text(text: str, where: str) -> tuple[list[Span], Example]:
+def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span], Example]:
     """Each token's offsets, and the tokens in sentences. An overlong one is split at a pause.
 
     >>> offsets, example = split_text("Not bad. Too long", "example")
@@ -100,20 +158,41 @@ def split_text(text: str, where: str) -> tuple[list[Span], Example]:
     ((13, 17), ('Not', 'bad', '.', 'Too', 'long'), [(0, 3), (3, 5)])
     """
     check_size(text, where)
-    if len(text.split(None, MAX_WORDS)) > MAX_WORDS or len(spans := token_spans(text)) > MAX_WORDS:
+    long = len(text) > MAX_WORDS and len(text.split(None, MAX_WORDS)) > MAX_WORDS
+    if long or len(spans := token_spans(text, respell)) > MAX_WORDS:
         raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
-    found = sentencex.get_sentence_boundaries("en", _cleaned(text))
-    ends = iter([*(boundary["end_index"] for boundary in found), len(text)])
-    groups: list[list[Span]] = []
-    end = 0
-    for span in spans:
-        if span[0] >= end:
-            end = next(e for e in ends if e > span[0])
-            groups.append([])
-        groups[-1].append(span)
-    sizes = [len(part) for group in groups for part in _parts(text, group)]
-    words = tuple(sys.intern(text[start:end]) for start, end in spans)
+    cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in _sentence_ends(text))})
+    sizes = [len(part) for a, b in itertools.pairwise(cuts) for part in _parts(text, spans[a:b])]
+    words = tuple([sys.intern(text[start:end]) for start, end in spans])
     return spans, Example(words, breaks=tuple(itertools.accumulate(sizes[:-1])))
+
+
+def words_within(span: Any, text: str, offsets: Sequence[Span], where: str) -> Span:
+    """The range of the words that overlap the characters from `start` to `end` of `text`."""
+    is_pair = isinstance(span, Sized) and len(span) == 2
+    if not is_pair or not all(isinstance(x, numbers.Integral) for x in span):  # type: ignore[attr-defined]
+        raise JaxsentError(f"{where}: a term is two whole numbers, start and end, not {span!r}")
+    start, end = span  # type: ignore[misc]
+    first = bisect.bisect(offsets, start, key=lambda word: word[1])
+    last = bisect.bisect_left(offsets, (end,))
+    if not 0 <= start < end <= len(text) or first >= last:
+        raise JaxsentError(
+            f"{where}: {start} to {end} holds no word of a text of {len(text):,} characters"
+        )
+    return first, last
+
+
+def _sentence_ends(text: str) -> Iterator[int]:
+    """sentencex is quadratic, so it gets a window at a time, from the last sentence that it saw."""
+    text, start = _cleaned(text), 0
+    while True:
+        found = sentencex.get_sentence_boundaries("en", text[start : start + _WINDOW])
+        ends = [start + boundary["end_index"] for boundary in found]
+        if start + _WINDOW >= len(text):
+            yield from ends
+            return
+        yield from ends[:-1]
+        start = max([start + _WINDOW // 2, *ends[:-1]])
 
 
 def _parts(text: str, spans: list[Span]) -> Iterator[list[Span]]:
@@ -151,8 +230,10 @@ def as_typed(words: tuple[str, ...]) -> str:
 
 
 @functools.lru_cache(maxsize=2**17)
-def normalise(word: str, lemmatise: bool) -> str:
+def normalise(word: str, lemmatise: bool = False, respell: bool = False) -> str:
     """Lower case, with the treebank's spellings and typed ones made the same."""
+    if respell and word.lower() not in _SPELLINGS:
+        word = typed.respelt(word)
     word = unicodedata.normalize("NFC", word).lower()
     word = _SPELLINGS.get(word, word).replace("’", "'").replace("\\/", "/").replace("\\*", "*")
     if lemmatise and word.isalpha():

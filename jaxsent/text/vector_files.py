@@ -1,13 +1,19 @@
-"""GloVe, word2vec and fastText text files: a word and its numbers on each line."""
+"""GloVe, word2vec and fastText files as they are published: text or binary, packed or not."""
 
 import codecs
-from collections.abc import Sequence
+import contextlib
+import itertools
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 from jaxtyping import Float
 from tqdm import tqdm
 
+from jaxsent import files
 from jaxsent.errors import JaxsentError
 from jaxsent.text.tokens import normalise
 
@@ -22,10 +28,10 @@ def read_vectors(
     wanted = set(training_words)
     vectors: dict[str, np.ndarray] = {}
     size, promised, count, number = 0, None, 0, 0
-    with path.open("rb") as file:
-        for number, line in enumerate(tqdm(file, path.name, leave=False, disable=None), start=1):
-            fields = line.removeprefix(codecs.BOM_UTF8).split()
-            if not fields:
+    with _opened(path) as (file, name):
+        records = _binary_records(file, path) if name.endswith(".bin") else map(bytes.split, file)
+        for number, fields in enumerate(tqdm(records, path.name, leave=False, disable=None), 1):
+            if not (fields := _unmarked(fields) if number == 1 else fields):
                 continue
             if not size and len(fields) == 2 and all(field.isdigit() for field in fields):
                 promised, size = map(int, fields)  # word2vec's and fastText's header.
@@ -47,6 +53,47 @@ def read_vectors(
     return list(vectors), np.stack(list(vectors.values()))
 
 
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
+    """The file as it is published, unpacked, and its name inside any archive."""
+    # A zip of several files is given as glove.6B.zip/glove.6B.300d.txt.
+    archive = path.parent if path.parent.is_file() else path
+    try:
+        if archive.suffix.lower() != ".zip":
+            with files.open_bytes(path) as file:
+                yield file, path.name.lower().removesuffix(".gz")
+            return
+        with zipfile.ZipFile(archive) as zipped:
+            names = [name for name in zipped.namelist() if name.endswith((".txt", ".vec", ".bin"))]
+            chosen = [name for name in names if archive == path or Path(name).name == path.name]
+            if len(chosen) != 1:
+                listed = ", ".join(str(archive / Path(name).name) for name in names)
+                raise JaxsentError(f"set --vectors to one file of the archive: {listed}")
+            with zipped.open(chosen[0]) as member:
+                yield member, chosen[0]
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise JaxsentError(f"cannot read {path}: {error}") from None
+
+
+def _binary_records(file: IO[bytes], path: Path) -> Iterator[list[Any]]:
+    """word2vec's binary format: the header line, then each word, a space and its floats."""
+    header = file.readline(100).split()
+    if len(header) != 2 or not all(field.isdigit() for field in header):
+        raise JaxsentError(f"{path} is not word2vec's binary format; for fastText, give the .vec")
+    yield header
+    size = 4 * int(header[1])
+    while word := b"".join(
+        itertools.takewhile(b" ".__ne__, iter(lambda: file.read(1), b""))
+    ).strip():
+        if len(numbers := file.read(size)) < size:
+            return
+        yield [word.decode(errors="replace").encode(), *np.frombuffer(numbers, "<f4").tolist()]
+
+
+def _unmarked(fields: list[bytes]) -> list[bytes]:
+    return b" ".join(fields).removeprefix(codecs.BOM_UTF8).split()
+
+
 def _word(fields: Sequence[bytes], size: int) -> str:
     """The text before the numbers. A few of GloVe's words hold spaces."""
     if not size:
@@ -56,13 +103,17 @@ def _word(fields: Sequence[bytes], size: int) -> str:
     try:
         return normalise(b" ".join(fields[:-size]).decode(), False)
     except UnicodeDecodeError:
-        raise ValueError("not UTF-8 text; a binary file must be saved as text first") from None
+        raise ValueError("not UTF-8 text; the name of a binary file must end in .bin") from None
 
 
 def _numbers(fields: Sequence[bytes]) -> Float[np.ndarray, " size"]:
     if (bad := next((field for field in fields if not _is_number(field)), None)) is not None:
-        raise ValueError(f"found {bad[:40].decode(errors='replace')!r}, expected a finite number")
+        raise ValueError(f"found {_shown(bad)!r}, expected a finite number")
     return np.array(list(map(float, fields)), np.float32)
+
+
+def _shown(field: bytes | float) -> str:
+    return field[:40].decode(errors="replace") if isinstance(field, bytes) else str(field)
 
 
 def _is_number(field: bytes) -> bool:

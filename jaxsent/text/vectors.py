@@ -2,15 +2,20 @@
 
 import dataclasses
 import functools
+import hashlib
+import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Real
 
+from jaxsent import files
 from jaxsent.errors import JaxsentError
-from jaxsent.text.encoders import encoder_vectors
+from jaxsent.text import typed
+from jaxsent.text.encoders import encoder_identity, encoder_vectors
 from jaxsent.text.spellings import Spellings
 from jaxsent.text.vector_files import read_vectors
 
@@ -40,12 +45,26 @@ class Vectors:
     def _guess(self) -> Callable[[str], Float[np.ndarray, " size"]]:
         return functools.lru_cache(_GUESSES_KEPT)(self._from_subwords)
 
-    def lookup(self, words: Sequence[str]) -> Float[np.ndarray, "asked size"]:
-        """A vector for each normalised word."""
+    @functools.cached_property
+    def digest(self) -> str:
+        """Identifies the table."""
+        described = json.dumps([self.words, self.unit, self.matrix.dtype.name]).encode()
+        return files.checksum([described, np.ascontiguousarray(self.matrix).data])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vectors, (self.words, self.matrix, self.unit)  # Without what it has cached.
+
+    def __contains__(self, word: object) -> bool:
+        return word in self._rows
+
+    def lookup(
+        self, words: Sequence[str], respell: bool = False
+    ) -> Float[np.ndarray, "asked size"]:
+        """A vector for each normalised word. With `respell`, an unknown one is first glossed."""
         rows = np.array([self._rows.get(word, -1) for word in words], int)
         found = self.matrix[rows].astype(np.float32)
         for i in np.flatnonzero(rows < 0).tolist():
-            found[i] = self._guess(words[i])
+            found[i] = self._guess(" ".join(typed.gloss(words[i], self)) if respell else words[i])
         return found * np.float32(self.unit)
 
     def _from_subwords(self, word: str) -> Float[np.ndarray, " size"]:
@@ -66,9 +85,11 @@ def load_vectors(source: str, training_words: Sequence[str], components: int = 0
     With `components`, only so many of their principal components are kept.
     """
     path = Path(source).expanduser()
-    if path.is_file():
+    if path.is_file() or path.parent.is_file():
         words, matrix = read_vectors(path, training_words)
-    elif not path.exists() and (path.suffix in (".txt", ".vec") or source.startswith(tuple("./~"))):
+    elif not path.exists() and (
+        path.suffix in (".txt", ".vec", ".bin", ".gz", ".zip") or source.startswith(tuple("./~"))
+    ):
         raise JaxsentError(f"--vectors={source}: there is no such file or folder")
     else:
         words, matrix = encoder_vectors(source, training_words)
@@ -82,3 +103,20 @@ def load_vectors(source: str, training_words: Sequence[str], components: int = 0
         matrix = matrix @ (axes[:, -components:] @ turn).astype(np.float32)
     spread = float(np.std(matrix[trained])) or 1.0
     return Vectors(tuple(words), np.clip(matrix / spread, -1e4, 1e4).astype(np.float16))
+
+
+def identity(source: str) -> Any:
+    """Changes when what `--vectors` names does. An encoder on the hub is known by its name."""
+    path = Path(source).expanduser()
+    if path.parent.is_file():
+        return identity(str(path.parent)), path.name
+    if not path.is_file():
+        return encoder_identity(source)
+    status = path.stat()
+    return _file_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@functools.cache
+def _file_digest(path: Path, *version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

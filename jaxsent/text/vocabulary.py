@@ -22,11 +22,13 @@ class Vocabulary:
       entries: normalised words and, with `pairs`, adjacent pairs joined by a space.
       lemmatise: whether words stand for their lemmas.
       pairs: whether a phrase is its words followed by its pairs of words.
+      respell: whether text is read by the rules in `typed`.
     """
 
     entries: tuple[str, ...] = ()
     lemmatise: bool = False
     pairs: bool = False
+    respell: bool = False
 
     def __len__(self) -> int:
         return len(self.entries) + 1
@@ -35,13 +37,16 @@ class Vocabulary:
     def _rows(self) -> dict[str, int]:
         return {entry: row for row, entry in enumerate(self.entries, start=1)}
 
-    def _forms(self, words: Sequence[str]) -> list[str]:
-        forms = [normalise(word, self.lemmatise) for word in words]
+    def __contains__(self, form: object) -> bool:
+        return form in self._rows
+
+    def forms(self, words: Sequence[str]) -> list[str]:
+        forms = [normalise(word, self.lemmatise, self.respell) for word in words]
         return forms + [" ".join(p) for p in itertools.pairwise(forms)] if self.pairs else forms
 
     def fit(self, examples: Iterable[Example]) -> "Vocabulary":
         """A vocabulary like this one whose entries are those of `examples`."""
-        entries = {form for example in examples for form in self._forms(example.words)}
+        entries = {form for example in examples for form in self.forms(example.words)}
         return dataclasses.replace(self, entries=tuple(sorted(entries)))
 
     def extended(self, examples: Iterable[Example]) -> "Vocabulary":
@@ -62,5 +67,5 @@ class Vocabulary:
 
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """The rows of a phrase. An empty phrase is one unknown word."""
-        rows = [self._rows.get(form, UNKNOWN) for form in self._forms(words)]
+        rows = [self._rows.get(form, UNKNOWN) for form in self.forms(words)]
         return np.array(rows or [UNKNOWN], np.int32)

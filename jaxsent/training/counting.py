@@ -18,7 +18,7 @@ _ABSENT_CLASS = 1e-10  # Its count, so that its logarithm is finite.
 
 def fit_naive_bayes(job: Job) -> Iterator[Epoch]:
     """Multinomial naive Bayes: words weigh log P(word | class), and the bias is log P(class)."""
-    targets = job.meanings[np.concatenate([example.labels for example in job.examples])]
+    targets = job.targets.shares[np.concatenate([example.labels for example in job.examples])]
     rows = [example.rows for example in job.examples]
     counts = np.full((len(job.vocabulary), job.levels), job.config.smoothing)
     np.add.at(counts, np.concatenate(rows), np.repeat(targets, list(map(len, rows)), axis=0))
@@ -34,9 +34,10 @@ def fit_prank(job: Job) -> Iterator[Epoch]:
     It predicts the first r with w·x < b_r. On a mistake, s_r = +1 for r below the label and −1
     otherwise, and t_r = s_r where s_r (w·x − b_r) ≤ 0; then w += (Σ t_r) x and b_r −= t_r.
     """
-    if not np.isin(job.meanings, (0, 1)).all():
+    if not np.isin(job.targets.shares, (0, 1)).all():
         raise JaxsentError(
-            "PRank needs one label for each phrase, so it cannot use --half_neutral or --label_blur"
+            "PRank needs one label for each phrase, so it cannot use weights, soft labels, sets, "
+            "--half_neutral or --label_blur"
         )
     examples = [(example.rows.tolist(), int(example.labels[0])) for example in job.examples]
     done, state = resumed(job, (np.zeros(len(job.vocabulary), int), np.zeros(job.levels - 1, int)))

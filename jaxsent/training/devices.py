@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import ipaddress
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -16,8 +17,13 @@ from jaxsent.errors import JaxsentError
 
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec("data")
 # Words are gathered and updated on every device; the trees and their targets are shared out.
-_BATCH = Batch(_WHOLE, _SPLIT, _SPLIT, _WHOLE)  # type: ignore[arg-type]
+_BATCH = Batch(_WHOLE, _SPLIT, _SPLIT, _WHOLE, _SPLIT, _SPLIT, _WHOLE, _WHOLE)  # type: ignore[arg-type]
 _SECONDS_TO_JOIN = 300
+_LOST = re.compile("gloo|nccl|connection|coordination|heartbeat", re.IGNORECASE)
+
+
+class PeerError(JaxsentError):
+    """After this a process must leave at once, or JAX would wait for the others to."""
 
 
 def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
@@ -32,6 +38,8 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
         options["cluster_detection_method"] = "deactivate"
         if _is_loopback(host):  # JAX would listen on every interface.
             options["coordinator_bind_address"] = coordinator
+    # Its handler would swallow the SIGTERM with which a scheduler ends or requeues a job.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
             coordinator, processes, process_id, initialization_timeout=_SECONDS_TO_JOIN, **options
@@ -97,8 +105,9 @@ def mean_over_shards(mesh: Mesh | None, function: Callable[..., Any]) -> Callabl
         return function
 
     def on_one(batch: Batch, rest: Any) -> Any:
-        layout, targets = jax.tree.map(lambda a: a[0], (batch.layout, batch.targets))
-        return jax.lax.pmean(function(batch._replace(layout=layout, targets=targets), rest), "data")
+        own = jax.tree.map(lambda a: a[0], batch._replace(rows=None, vectors=None))  # type: ignore[arg-type]
+        own = own._replace(rows=batch.rows, vectors=batch.vectors)
+        return jax.lax.pmean(function(own, rest), "data")
 
     return jax.shard_map(
         on_one, mesh=mesh, in_specs=(_BATCH, _WHOLE), out_specs=_WHOLE, check_vma=False
@@ -111,3 +120,16 @@ def _place(mesh: Mesh, spec: Any, arrays: Any) -> Any:
         lambda a: jax.make_array_from_process_local_data(sharding, np.asarray(a), np.shape(a)),
         arrays,
     )
+
+
+@contextlib.contextmanager
+def watched() -> Iterator[None]:
+    """Turns the failure of a collective operation into one message."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if not jax.distributed.is_initialized() or not _LOST.search(str(error)):
+            raise
+        raise PeerError(
+            "another process has died or cannot be reached; run the same commands again to resume"
+        ) from None

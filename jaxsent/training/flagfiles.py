@@ -2,27 +2,21 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
-from jaxsent.config import Config
+from jaxsent.config import Config, define_flag
 from jaxsent.corpora import scales
-from jaxsent.corpora.corpus import is_table
+from jaxsent.corpora.sources import is_table
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike, read_text
-from jaxsent.inference import bundled, checkpoint
-from jaxsent.models.kinds import KINDS, kind_for
+from jaxsent.inference import checkpoint
+from jaxsent.inference.model import find
+from jaxsent.models.kinds import IN_MINIBATCHES, KINDS, kind_for
 
-_SHAPE = ("model", "dim", "hidden", "vectors", "components", "lemmatise")
-_DEFINERS: dict[Any, Any] = {
-    str: flags.DEFINE_string,
-    int: flags.DEFINE_integer,
-    float: flags.DEFINE_float,
-    bool: flags.DEFINE_bool,
-}
+_SHAPE = ("model", "dim", "hidden", "vectors", "components", "lemmatise", "respell", "cell")
 
 
 def configure(config: PathLike | Config | None = None, **settings: Any) -> Config:
@@ -38,9 +32,13 @@ def configure(config: PathLike | Config | None = None, **settings: Any) -> Confi
     known = [field.name for field in dataclasses.fields(Config)]
     if unknown := [name for name in settings if name not in known]:
         raise JaxsentError(f"there is no setting {unknown[0]!r}; there are {', '.join(known)}")
-    settings = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
+    settings = {k: _as_text(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
     if isinstance(settings.get("labels"), list | tuple | range):
         settings["labels"] = scales.as_flag(settings["labels"])
+    if isinstance(settings.get("class_weights"), list | tuple):
+        settings["class_weights"] = scales.as_flag(settings["class_weights"])
+    for name in ("text_column", "label_column", "weight_column", "sheet"):
+        settings |= {name: str(settings[name])} if isinstance(settings.get(name), int) else {}
     config = _default_config(settings) if config is None else config
     if isinstance(config, Config):
         settings = dataclasses.asdict(config) | settings
@@ -48,7 +46,14 @@ def configure(config: PathLike | Config | None = None, **settings: Any) -> Confi
         settings = _read_flagfile(_find(config)) | settings
     if source := Config(**settings).init:
         settings = _inherited(source, settings)
+    elif is_table(Config(**settings).data):
+        settings = {"respell": True} | settings
     return Config(**{**kind_for(Config(**settings)).defaults, **settings})
+
+
+def _as_text(path: os.PathLike[str]) -> str:
+    """Only the string "bundled" stands for the package's model, never a folder of that name."""
+    return "./bundled" if (text := os.fspath(path)) == "bundled" else text
 
 
 def _default_config(settings: dict[str, Any]) -> str | None:
@@ -61,44 +66,34 @@ def _default_config(settings: dict[str, Any]) -> str | None:
 
 def _inherited(source: str, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings, with the shape of the model that training starts from."""
-    saved = checkpoint.read_config(bundled.find(source))
+    saved = checkpoint.recorded_config(index := checkpoint.read_index(find(source)))
     if kind_for(saved).fit != "minibatches":
         raise JaxsentError(f"--init={source} is not a model that was trained in minibatches")
     shape = {name: getattr(saved, name) for name in _SHAPE}
     for name, value in shape.items():
-        if settings.get(name, value) != value:
+        if settings.get(name, value) != value and name != "respell":  # A Config always has that.
             raise JaxsentError(
                 f"the model to start from ({source}) has --{name}={value}, not {settings[name]}; "
                 "to train from nothing, give --model and no --init"
             )
-    return {"head": saved.head} | settings | shape
+    return {"head": index.get("architecture", {}).get("head", saved.head)} | settings | shape
 
 
 def define_flags(values: flags.FlagValues) -> None:
     """Defines a flag for each field of `Config`."""
     for field in dataclasses.fields(Config):
-        text = _help(field)
+        text = f" One of {', '.join(KINDS)}." if field.name == "model" else ""
         by_default: dict[Any, list[str]] = {}
         for name, kind in KINDS.items():
             if field.name in kind.defaults:
                 by_default.setdefault(kind.defaults[field.name], []).append(name)
         for default, names in by_default.items():
             text += f" For {', '.join(names)} the default is {default}."
-        if any(field.name in (kind.neural or kind).pretrained for kind in KINDS.values()):
+        if any(
+            field.name in kind.pretrained for kind in (*KINDS.values(), *IN_MINIBATCHES.values())
+        ):
             text += " With --vectors it may differ."
-        _DEFINERS[field.type](field.name, field.default, text, flag_values=values)
-
-
-def define_overrides(values: flags.FlagValues, names: Sequence[str]) -> None:
-    """Defines flags for some fields of `Config`, with no default: each config keeps its own."""
-    for field in dataclasses.fields(Config):
-        if field.name in names:
-            _DEFINERS[field.type](field.name, None, _help(field), flag_values=values)
-
-
-def _help(field: dataclasses.Field[Any]) -> str:
-    choices = list(KINDS) if field.name == "model" else field.metadata["choices"]
-    return field.metadata["help"] + (f" One of {', '.join(choices)}." if choices else "")
+        define_flag(values, field, field.default, text)
 
 
 def given_settings(values: flags.FlagValues) -> dict[str, Any]:
@@ -109,7 +104,11 @@ def given_settings(values: flags.FlagValues) -> dict[str, Any]:
 
 def format_flagfile(config: Config) -> str:
     """A flagfile that resolves to `config`."""
-    return "".join(f"--{name}={value}\n" for name, value in dataclasses.asdict(config).items())
+    return "".join(
+        f"--{name}={value}\n"
+        for name, value in dataclasses.asdict(config).items()
+        if value is not None
+    )
 
 
 def shipped_configs() -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """Fitting on all the data at once with L-BFGS-B: convex models, and Algorithm 1."""
 
+import dataclasses
 import functools
 import logging
 import threading
@@ -12,10 +13,9 @@ from jaxtyping import Array, Float
 from tqdm import trange
 
 from jaxsent.batching.batches import Batch
-from jaxsent.errors import TrainingError
+from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network
-from jaxsent.models.kinds import KINDS
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.ordered_logit import TAU_FLOOR
 from jaxsent.models.parts import Params
@@ -45,7 +45,7 @@ def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
     batch = _whole(job)
     done, params = resumed(job, initial_params(job))
     if config.start == "bag_of_words" and not done:
-        weights = _solve_convex(job._replace(kind=KINDS["bag_of_words"]), batch).params
+        weights = _solve_convex(_as_bag_of_words(job), batch).params
         words = matrix_space.from_weights(weights.words[:, 0], config.dim, config.seed)
         params = weights._replace(words=words)
 
@@ -67,7 +67,14 @@ def project_words(words: Float[Array, "words m m"], h: float) -> Float[Array, "w
         return _project(words, h).block_until_ready()
 
 
+def _as_bag_of_words(job: Job) -> Job:
+    bag = dataclasses.replace(job.architecture, composition="sum")
+    return job._replace(architecture=bag, network=bag.network)
+
+
 def _whole(job: Job) -> Batch:
+    if job.architecture.head == "hinge" and job.targets.is_set.any():
+        raise JaxsentError("the SVM has no probabilities, so it cannot learn from a set of labels")
     return jax.device_put(make_batch(job, job.examples, len(job.examples), steps=4))
 
 
@@ -82,12 +89,12 @@ def _solve_convex(job: Job, batch: Batch) -> Epoch:
 def _solve(job: Job, batch: Batch, params: Params, penalty: Penalty, iterations: int) -> Epoch:
     """Minimises over the batch's rows, whose padded number is much the same from fold to fold."""
     config = job.config
-    local = params._replace(words=network.gather(params.words, batch.rows))
+    local = network.for_batch(params, batch)
     lower = jax.tree.map(lambda _: -np.inf, local)
-    if job.kind.network.head.ordinal:
+    if job.network.head.ordinal:
         lower = lower._replace(head=lower.head._replace(tau=TAU_FLOOR))
     solution = lbfgs.minimise(
-        _objective(with_gradients(job.kind.network, config.gradients)),
+        _objective(with_gradients(job.network, config.gradients)),
         local,
         lower,
         (batch, penalty),

@@ -1,7 +1,7 @@
 """What the driver hands to a way of fitting, and what it gets back after each epoch."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -10,15 +10,13 @@ from jaxtyping import Float
 
 from jaxsent.batching.batches import Batch, Encoded, Packing, in_shards, with_targets, with_vectors
 from jaxsent.config import Config
-from jaxsent.corpora.corpus import Corpus
-from jaxsent.errors import JaxsentError
-from jaxsent.inference import bundled, parsing
-from jaxsent.inference.model import load
-from jaxsent.inference.trained import Trained
-from jaxsent.models.kinds import Kind, kind_for
+from jaxsent.corpora.targets import Targets
+from jaxsent.inference.model import Model
+from jaxsent.inference.parser import Parser
+from jaxsent.models.architecture import Architecture
+from jaxsent.models.network import Network
 from jaxsent.models.parts import Params
-from jaxsent.text.examples import UNLABELLED, Example, all_labels, flatten, polarities, to_binary
-from jaxsent.text.vectors import Vectors, load_vectors
+from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import devices
 
@@ -33,30 +31,41 @@ class Progress(NamedTuple):
     leaves: Sequence[np.ndarray]
 
 
+class Own(NamedTuple):
+    """A user's optax transformation and loss, in place of the config's and the head's."""
+
+    optimizer: Any = None
+    loss: Callable[..., Any] | None = None
+
+
 class Job(NamedTuple):
     """Training data as arrays.
 
     Attributes:
-      meanings: the target that each label stands for.
+      network: the architecture's network or, for a table of terms, its network for those.
+      targets: what each of the examples' labels stands for.
       table: the pretrained vector of each row. Row r + len(vocabulary) is word r with no residual.
       source: the model to start from.
       devices: those to share each minibatch between.
     """
 
     config: Config
-    kind: Kind
+    architecture: Architecture
+    network: Network
     examples: Sequence[Encoded]
     vocabulary: Vocabulary
-    meanings: Float[np.ndarray, "labels levels"]
+    targets: Targets
     vectors: Vectors | None = None
     table: Float[np.ndarray, "words size"] | None = None
-    source: Trained | None = None
+    source: Model | None = None
+    parser: Parser | None = None
     devices: Sequence[Any] = ()
     progress: Progress | None = None
+    own: Own = Own()
 
     @property
     def levels(self) -> int:
-        return self.meanings.shape[1]
+        return self.targets.shares.shape[1]
 
     @property
     def epochs(self) -> int:
@@ -87,67 +96,15 @@ def resumed(job: Job, fresh: Any) -> tuple[int, Any]:
     return int(done), state
 
 
-def make_job(config: Config, corpus: Corpus) -> Job:
-    """Encodes the training split, from which alone new words and the vectors' scale come."""
-    kind = kind_for(config)
-    examples, meanings = _training_examples(config, kind, corpus)
-    meanings = meanings @ _blur(meanings.shape[1], config.label_blur)
-    source = load(config.init) if config.init else None
-    if source is None:
-        vocabulary = Vocabulary(lemmatise=config.lemmatise, pairs=kind.pairs).fit(examples)
-    else:
-        vocabulary = source.vocabulary.extended(examples)
-
-    vectors = source.vectors if source else None
-    if config.vectors == bundled.NAME and not source:
-        vectors = bundled.vectors()
-    elif config.vectors and not source:
-        vectors = load_vectors(config.vectors, vocabulary.entries, config.components)
-    table = vectors.lookup(("", *vocabulary.entries)) if vectors else None
-    encoded = kind.layout.encode(vocabulary, examples)
-    return Job(config, kind, encoded, vocabulary, meanings, vectors, table, source)
-
-
-def _blur(levels: int, share: float) -> Float[np.ndarray, "levels levels"]:
-    """Row k is level k, less `share` for each of its neighbours."""
-    moved = share * (np.eye(levels, k=1) + np.eye(levels, k=-1))
-    return moved + np.diag(1 - moved.sum(axis=1))
-
-
-def _training_examples(
-    config: Config, kind: Kind, corpus: Corpus
-) -> tuple[Sequence[Example], Float[np.ndarray, "labels levels"]]:
-    examples, meanings = corpus.splits["train"], np.eye(corpus.levels)
-    if kind.parses:
-        if not any(example.children for example in examples):
-            raise JaxsentError(f"a parser learns from bracketed trees, and {config.data} has none")
-        return [example for example in examples if example.children], np.eye(2)
-    if config.binary and config.half_neutral:
-        sides = polarities(corpus.levels)[:, None]
-        meanings = np.where(sides == UNLABELLED, 0.5, sides == np.arange(2))
-    elif config.binary:
-        examples, meanings = to_binary(examples, corpus.levels), np.eye(2)
-    if len(found := set(all_labels(examples).tolist()) - {UNLABELLED}) < 2:
-        hint = " (for labels that are 0 and 1 already, use --levels=2)" if config.binary else ""
-        raise JaxsentError(
-            f"the training part of {config.data} holds {'one class only' if found else 'no labels'}"
-            f", and needs two different labels{hint}"
-        )
-    if kind.reads_trees:
-        return parsing.parse(None, examples), meanings
-    if not (phrases := flatten(examples, config.train_on)):
-        raise JaxsentError(f"{config.data} has no labelled sentences; try --train_on=phrases")
-    return phrases, meanings
-
-
 def make_batch(
     job: Job, examples: Sequence[Encoded], capacity: int, steps: int, shards: int = 1
 ) -> Batch:
     """At most `capacity` training examples, with their targets."""
     rows = len(job.vocabulary) * (1 if job.table is None else 2)
     packing = Packing(rows, capacity, steps, wide=jax.default_backend() != "cpu")
+    layout = job.network.composition.layout
     if shards > 1:
-        batch = in_shards(job.kind.layout, examples, packing, job.meanings, shards)
+        batch = in_shards(layout, examples, packing, job.targets, shards)
     else:
-        batch = with_targets(job.kind.layout.pack(examples, packing), examples, job.meanings)
+        batch = with_targets(layout.pack(examples, packing), examples, job.targets)
     return with_vectors(batch, job.table)

@@ -14,7 +14,7 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int
 from tqdm import tqdm
 
-from jaxsent.batching.batches import Batch
+from jaxsent.batching.batches import Batch, Tensor
 from jaxsent.config import Config
 from jaxsent.errors import TrainingError
 from jaxsent.gradients.wrappers import with_gradients
@@ -33,6 +33,7 @@ _SCALINGS = {
 # The average of the weights sweeps the whole vocabulary, so it is not updated at every step.
 _AVERAGES_PER_EPOCH = 8
 # tanh keeps a wrecked model's loss finite, so this many times a blind guess's loss also stops it.
+# So does a weight of this size, which shows the wreck of an epoch's last step.
 _DIVERGED = 1000
 
 _log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ class Recipe(NamedTuple):
     """What a step is compiled for."""
 
     network: Network
-    optimizer: str
+    optimizer: Any  # A name in `_SCALINGS`, or a user's optax transformation.
     mesh: Mesh | None = None
 
 
@@ -77,8 +78,10 @@ def settings_of(config: Config) -> Settings:
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def init(optimizer: str, params: Params) -> State:
+def init(optimizer: Any, params: Params) -> State:
     """The state before the first step."""
+    if optimizer not in _SCALINGS:
+        return State(params, None, optimizer.init(params), jnp.int32(0))
     start = _SCALINGS[optimizer].init
     return State(params, start(params.words), start(params._replace(words=None)), jnp.int32(0))
 
@@ -88,19 +91,29 @@ def step(
     recipe: Recipe, state: State, batch: Batch, settings: Settings
 ) -> tuple[State, Float[Array, ""]]:
     """One update, and the batch's loss before it."""
-    scaling = _SCALINGS[recipe.optimizer]
-    # The optimiser's scalars, such as Adam's count, are the same for every row.
-    by_row = (state.params.words, state.for_words)
-    rows, for_rows = jax.tree.map(lambda a: network.gather(a, batch.rows) if a.ndim else a, by_row)
+    local = network.for_batch(state.params, batch)
     differentiate = functools.partial(_loss_and_gradient, recipe.network)
     loss, gradient = devices.mean_over_shards(recipe.mesh, differentiate)(
-        batch, (state.params._replace(words=rows), settings, state.steps)
+        batch, (local, settings, state.steps)
     )
+    if recipe.network.composition.descends:  # The words also serve the rest of the model.
+        gradient = gradient._replace(words=jax.tree.map(jnp.zeros_like, gradient.words))
     if settings.clip is not None:
         gradient, _ = optax.clip_by_global_norm(settings.clip).update(gradient, optax.EmptyState())
+    if recipe.optimizer in _SCALINGS:
+        state = _by_rows(recipe, state, batch.rows, local.words, gradient, settings)
+    else:
+        state = _by_own(recipe.optimizer, state, batch.rows, gradient, loss)
+    return state._replace(steps=state.steps + 1), loss
 
+
+def _by_rows(
+    recipe: Recipe, state: State, places: Tensor, rows: Any, gradient: Params, settings: Settings
+) -> State:
+    scaling = _SCALINGS[recipe.optimizer]
     direction, for_rest = scaling.update(gradient._replace(words=None), state.for_rest)
-    sizes = jax.tree.map(lambda d: settings.tensor if d.ndim == 3 else settings.rest, direction)
+    tensors = network.tensors(recipe.network, direction)
+    sizes = jax.tree.map(lambda is_tensor: settings.tensor if is_tensor else settings.rest, tensors)
     projection = jax.tree.map(lambda _: settings.projection, sizes.projection)
     rest = jax.tree.map(
         lambda p, size, d: p - size * d,
@@ -108,21 +121,33 @@ def step(
         sizes._replace(projection=projection),
         direction,
     )
+    # The optimiser's scalars, such as Adam's count, are the same for every row.
+    for_rows = jax.tree.map(lambda a: network.gather(a, places) if a.ndim else a, state.for_words)
     direction, for_rows = scaling.update(gradient.words, for_rows)
     rows = jax.tree.map(lambda p, d: p - settings.words * d, rows, direction)
     words, for_words = jax.tree.map(
-        lambda old, new: network.scatter(old, batch.rows, new) if old.ndim else new,
-        by_row,
+        lambda old, new: network.scatter(old, places, new) if old.ndim else new,
+        (state.params.words, state.for_words),
         (rows, for_rows),
     )
-    return State(rest._replace(words=words), for_words, for_rest, state.steps + 1), loss
+    return State(rest._replace(words=words), for_words, for_rest, state.steps)
+
+
+def _by_own(optimizer: Any, state: State, places: Tensor, gradient: Params, loss: Array) -> State:
+    """Any transformation may couple or factor the parameters, so it is given all of them."""
+    zeros = jax.tree.map(jnp.zeros_like, state.params.words)
+    gradient = gradient._replace(words=network.scatter(zeros, places, gradient.words))
+    update = optax.with_extra_args_support(optimizer).update
+    updates, moments = update(gradient, state.for_rest, state.params, value=loss)
+    return state._replace(params=optax.apply_updates(state.params, updates), for_rest=moments)
 
 
 def _loss_and_gradient(
     net: Network, batch: Batch, rest: tuple[Params, Settings, Array]
 ) -> tuple[Float[Array, ""], Params]:
     local, settings, steps = rest
-    key = jax.random.wrap_key_data(jnp.stack([settings.seed, steps.astype(jnp.uint32)]))
+    counter = jnp.stack([settings.seed, steps.astype(jnp.uint32)])
+    key = jax.random.wrap_key_data(counter, impl="threefry2x32")
 
     def objective(local: Params) -> Array:
         local = thresholds.constrain(local)
@@ -144,9 +169,11 @@ def fit(job: Job) -> Iterator[Epoch]:
     config, mesh = job.config, devices.mesh_of(job.devices)
     if mesh is not None:
         _log.info("Sharing each batch between %d devices", mesh.size)
-    recipe = Recipe(with_gradients(job.kind.network, config.gradients), config.optimizer, mesh)
+    net = with_gradients(job.network, config.gradients)
+    net = net._replace(head=network.with_loss(net.head, job.own.loss)) if job.own.loss else net
+    recipe = Recipe(net, job.own.optimizer or config.optimizer, mesh)
     settings = devices.replicated(mesh, settings_of(config))
-    state = init(config.optimizer, initial_params(job))
+    state = init(recipe.optimizer, initial_params(job))
     done, arrays = resumed(job, (state, _copy(state.params) if config.averaging else None))
     state, average = devices.replicated(mesh, arrays)
 
@@ -171,7 +198,10 @@ def fit(job: Job) -> Iterator[Epoch]:
         if not mean_loss < _DIVERGED * math.log(job.levels):
             raise TrainingError(f"the loss diverged to {mean_loss:.3g}; lower --learning_rate")
         params = _copy(devices.local(state.params if average is None else average))
-        if job.kind.network.head.ordinal:
-            params = thresholds.refit(job, thresholds.constrain(params))
+        if (largest := max(np.abs(a).max(initial=0) for a in jax.tree.leaves(params))) > _DIVERGED:
+            raise TrainingError(f"a weight diverged to {largest:.3g}; lower --learning_rate")
+        params = thresholds.constrain(params)
+        if net.head.ordinal and not job.own.loss:
+            params = thresholds.refit(job, params)
         kept = (state, average) if epoch < job.epochs else None
         yield Epoch(jax.block_until_ready(params), {"train_loss": mean_loss}, kept)

@@ -33,7 +33,7 @@ def epoch_batches(job: Job, epoch: int) -> Iterator[Batch]:
     ends = np.cumsum([0, *sizes]).tolist()
 
     capacity, shards = min(config.batch_size, len(sizes)), max(1, len(job.devices))
-    for numbers in _deal(sizes, capacity, job.kind.layout.padded, rng).tolist():
+    for numbers in _deal(sizes, capacity, job.network.composition.layout.padded, rng).tolist():
         examples = [
             job.examples[i]._replace(rows=rows[ends[i] : ends[i + 1]]) for i in numbers if i >= 0
         ]

@@ -1,7 +1,6 @@
 """Trains many models, side by side, in folders that a later call picks up again."""
 
 import concurrent.futures
-import contextlib
 import dataclasses
 import itertools
 import logging
@@ -13,18 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 from tqdm import tqdm
 
 from jaxsent import files
 from jaxsent.config import Config
-from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora import sources
+from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.inference import checkpoint
 from jaxsent.inference.model import Model, load
 from jaxsent.training import run, workdir
 from jaxsent.training.flagfiles import configure
-from jaxsent.training.job import make_job
+from jaxsent.training.identity import identity
 
 _MOST_WORKERS = 8
 
@@ -33,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass
 class Study:
-    """A folder of runs, each named by its settings and its data.
+    """A folder of runs, each named by its settings and everything that it read.
 
     Attributes:
       settings: fields of `Config` that override those of every run.
@@ -46,7 +45,8 @@ class Study:
     settings: Mapping[str, Any]
     workers: int | None
     tested: bool = False
-    _corpora: dict[Any, corpora.Corpus] = dataclasses.field(default_factory=dict, init=False)
+    _corpora: dict[Any, Corpus] = dataclasses.field(default_factory=dict, init=False)
+    _paths: dict[Config, Path] = dataclasses.field(default_factory=dict, init=False)
 
     def config(self, name: str, **settings: Any) -> Config:
         """A shipped config, under the study's settings and then these."""
@@ -55,11 +55,11 @@ class Study:
             shared.pop("vectors", None)
         return configure(name, **shared | settings)
 
-    def corpus(self, config: Config) -> corpora.Corpus:
+    def corpus(self, config: Config) -> Corpus:
         """The splits of the config's data, read once."""
-        key = tuple(getattr(config, name) for name in corpora.SETTINGS)
+        key = tuple(getattr(config, name) for name in sources.SETTINGS)
         if key not in self._corpora:
-            corpus = corpora.load_training(config, self.data_dir, with_test=self.tested)
+            corpus = sources.load_training(config, self.data_dir, with_test=self.tested)
             if self.tested and not corpus.splits.get("test"):
                 raise JaxsentError(f"{config.data} has no test split")
             self._corpora[key] = corpus
@@ -67,10 +67,11 @@ class Study:
 
     def path(self, config: Config) -> Path:
         """The work directory of a run."""
-        # Defaults are left out, so that a release with a new setting finds the same runs.
-        changed = dataclasses.asdict(config).items() - dataclasses.asdict(Config()).items()
-        identity = repr(sorted(changed)) + self.corpus(config).checksum
-        return self.folder / f"{config.model}-{files.checksum([identity.encode()])[:12]}"
+        if config not in self._paths:
+            self._paths[config] = (
+                self.folder / f"{config.model}-{identity(config, self.corpus(config))[:12]}"
+            )
+        return self._paths[config]
 
     def load(self, config: Config) -> Model:
         """A trained model, read back from its checkpoint."""
@@ -84,7 +85,7 @@ class Study:
         """Trains those of `configs` that have not finished before."""
         if self.workers is not None and self.workers < 1:
             raise JaxsentError("--workers must be at least 1")
-        distinct = list(dict.fromkeys(configs))
+        distinct = list({self.path(config): config for config in configs}.values())
         pending = [config for config in distinct if not workdir.is_finished(self.path(config))]
         done = len(distinct) - len(pending)
         _log.info("%s: %d runs, %d already in %s", title, len(distinct), done, self.folder)
@@ -105,7 +106,7 @@ class Study:
             free.put(device)
         stopping = threading.Event()
 
-        def check() -> None:
+        def check(model: Any = None) -> None:
             if stopping.is_set():
                 raise concurrent.futures.CancelledError
 
@@ -114,13 +115,13 @@ class Study:
             try:
                 check()
                 with workdir.locked(folder), jax.default_device(device):
-                    run.fit(make_job(config, corpus), corpus, folder, after_epoch=check)
+                    run.fit(config, corpus, folder, check)
             except TrainingError as error:
                 raise TrainingError(f"{folder}: {error}") from None
             finally:
                 free.put(device)
 
-        with _without_epoch_lines(), concurrent.futures.ThreadPoolExecutor(workers) as pool:
+        with run.without_epoch_lines(), concurrent.futures.ThreadPoolExecutor(workers) as pool:
             try:
                 futures = [pool.submit(train_one, config) for config in configs]
                 yield from (done.result() for done in concurrent.futures.as_completed(futures))
@@ -130,24 +131,3 @@ class Study:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def summarise(runs: Sequence[Mapping[str, float | None]]) -> dict[str, Any]:
-    """Each metric's mean; under "spread", its standard deviation; and under "runs", its values."""
-    values = {name: [run[name] for run in runs] for name in runs[0]}
-    known = {name: np.array(column) for name, column in values.items() if None not in column}
-    return {name: float(known[name].mean()) if name in known else None for name in values} | {
-        "spread": {name: float(a.std(ddof=1)) for name, a in known.items() if len(a) > 1},
-        "runs": values,
-    }
-
-
-@contextlib.contextmanager
-def _without_epoch_lines() -> Iterator[None]:
-    log = logging.getLogger(run.__name__)
-    level = log.level
-    log.setLevel(logging.WARNING)
-    try:
-        yield
-    finally:
-        log.setLevel(level)

@@ -36,19 +36,23 @@ def refit(job: Job, params: Params) -> Params:
     wanted = max(_FEWEST_EXAMPLES, len(order) * _MOST_WORDS // words)
     examples = [job.examples[i] for i in order[:wanted]]
     size = min(_BATCHES_AT_ONCE * job.config.batch_size, len(examples))
-    scores, targets = [], []
+    found = []
     for first in range(0, len(examples), size):
         batch = make_batch(job, examples[first : first + size], size, steps=2)
         labelled = np.any(np.asarray(batch.targets), axis=1)
-        scores.append(np.asarray(_outputs(job.kind.network, params, batch))[labelled])
-        targets.append(np.asarray(batch.targets)[labelled])
-    count = sum(map(len, scores))
-    padding = (0, bucket(count, 4) - count), (0, 0)
+        by_output = _outputs(job.network, params, batch), batch.targets, batch.sets
+        found.append(jax.tree.map(lambda a, labelled=labelled: np.asarray(a)[labelled], by_output))
+    count = sum(len(scores) for scores, *_ in found)
+
+    def joined(*parts: np.ndarray) -> np.ndarray:
+        padding = np.zeros((bucket(count, 4) - count, *parts[0].shape[1:]), parts[0].dtype)
+        return np.concatenate([*parts, padding])
+
     solution = lbfgs.minimise(
         _loss,
         params.head,
         params.head._replace(kappa0=-np.inf, tau=TAU_FLOOR),
-        (np.pad(np.concatenate(scores), padding), np.pad(np.concatenate(targets), padding)),
+        jax.tree.map(joined, *found),
         iterations=100,
         tolerance=lbfgs.tolerance_for(count),
         solver=job.config.solver,
@@ -60,13 +64,11 @@ def refit(job: Job, params: Params) -> Params:
 
 
 def _scores(net: Network, params: Params, batch: Batch) -> Float[Array, "outputs 1"]:
-    return network.outputs(
-        net, params._replace(words=network.gather(params.words, batch.rows)), batch
-    )
+    return network.outputs(net, network.for_batch(params, batch), batch)
 
 
 _outputs = jax.jit(_scores, static_argnums=0)
 
 
-def _loss(thresholds: Thresholds, data: tuple[Array, Array]) -> Float[Array, ""]:
-    return jax.vmap(ordered_logit.loss, (None, 0, 0))(thresholds, *data).sum()
+def _loss(thresholds: Thresholds, data: tuple[Array, ...]) -> Float[Array, ""]:
+    return network.losses(ordered_logit.HEAD, thresholds, *data).sum()

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from jaxsent.batching import lanes, waves
 from jaxsent.batching.batches import Packing, distinct_rows, with_targets
+from jaxsent.corpora.targets import plain
 from jaxsent.text.examples import Example
 from jaxsent.text.tokens import tokenise
 from jaxsent.text.vocabulary import UNKNOWN, Vocabulary
@@ -47,7 +48,7 @@ def test_lanes_hold_each_phrase_in_one_piece(texts):
 def test_only_labelled_nodes_have_targets():
     encoded = waves.encode(VOCABULARY, trees("(4 (_ a) (0 b))"))
     packed = waves.pack(encoded, Packing(len(VOCABULARY), 4, 4))
-    targets = with_targets(packed, encoded, np.eye(5)).targets
+    targets = with_targets(packed, encoded, plain(5)).targets
     assert targets.sum() == 2
     assert targets[packed.positions].tolist() == [[0] * 5, [1, 0, 0, 0, 0], [0, 0, 0, 0, 1]]
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
 from jaxsent.corpora.brackets import format_tree
-from jaxsent.text.examples import MAX_DEPTH, flatten, to_binary
+from jaxsent.corpora.corpus import Corpus, binarised
+from jaxsent.text.examples import MAX_DEPTH, flatten
 from tests.samples import bracketed, chain, trees
 
 
@@ -51,7 +52,7 @@ def test_other_spellings_of_one_tree(text):
     [
         ("(3 (Great film) (2 .))", "line 1, column 5: found 'Great', expected a label from 0 to 4"),
         ("(2 a)\n(7 (2 a) (4 gem))", "line 2, column 2: found '7', expected a label from 0 to 4"),
-        ("(2 (2 a) (2 b)\n(2 c)", r"line 2, column 1: .* two nodes \(the tree opens on line 1\)"),
+        ("(2 (2 a)\n(2 b) c)", r"line 2, column 7: .* \(the tree opens on line 1\)"),
         ("(2 (2 a) (2 b)", "line 1, column 1: expected a '\\)'"),
         ("(2 a))", "column 6: found '\\)'"),
         ("(2 New York)", "column 8: found 'York'"),
@@ -72,7 +73,14 @@ def test_depth_is_limited_only_by_the_stated_limit():
         trees(chain(words + 1))
 
 
+def test_more_than_two_children_branch_to_the_right():
+    assert trees("(4 (1 a) (2 b) (3 c) (0 d))") == trees("(4 (1 a) (_ (2 b) (_ (3 c) (0 d))))")
+
+
 def test_binary_labels_drop_the_middle():
+    def to_binary(examples, levels):
+        return binarised(Corpus({"all": examples}, tuple(range(levels)), "")).splits["all"]
+
     assert to_binary(trees("(4 (2 a) (3 (1 b) (_ c)))"), 5)[0].labels == (-1, 0, -1, 1, 1)
     assert to_binary(trees("(2 (1 a) (3 b))"), 4)[0].labels == (0, 1, 1)
 

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from jaxsent import Config, JaxsentError
-from jaxsent.corpora import corpus
+from jaxsent.corpora import sources
 
 CLEAN = 'stars,text\n1,"Dull, flat plot"\n5,A fine cast\n3,"It is ""fine"""\n2,Not much fun\n'
 ROWS = [(1, "Dull, flat plot"), (5, "A fine cast"), (3, 'It is "fine"'), (2, "Not much fun")]
@@ -16,7 +16,7 @@ def read(tmp_path):
     def run(content, name="table.csv", **settings):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return corpus.load(Config(data=str(tmp_path / name), **settings), ["train"], None)
+        return sources.load(Config(data=str(tmp_path / name), **settings), ["train"], None)
 
     return run
 
@@ -108,16 +108,16 @@ def test_skipped_rows_are_counted_and_named(read, caplog):
         ("text,stars\na,good\nb,bad\n", {}, "'bad', 'good', whose order is not known.*--labels"),
         ("text,stars\na,good\nb,meh\n", {"labels": "bad,good"}, "row 3: unknown label 'meh'"),
         (CLEAN + "4.5,Half\n", {}, "row 6: the label '4.5' is not a whole number"),
-        (CLEAN + "N/A,Unrated\n", {}, "row 6: the label 'N/A'"),
-        (CLEAN + "55,A slip\n", {}, r"to 55 \(.*row 6\)"),
+        (CLEAN + "five,Spelt out\n", {}, "row 6: the label 'five'"),
+        (CLEAN + "55,A slip\n", {}, "row 6: the label 55 stands apart"),
         (CLEAN + "4,Good, but long\n", {}, "row 6: found 3 cells, expected 2"),
         (CLEAN + '4,"Never closed\n5,Lost\n', {}, "row 6: a quoted cell is not closed"),
         ("text,stars,label\na b,1,0\nc d,2,1\n", {}, "--label_column to one of 'stars', 'label'"),
         ("title,blurb,stars\na b,c d,1\ne f,g h,2\n", {}, "--text_column to one of 'title', 'b"),
         (CLEAN, {"text_column": "words"}, "no single column 'words'.*'stars', 'text'"),
         (CLEAN, {"labels": "1,1"}, "two or more different labels"),
-        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
-        ((CLEAN + "4,Café\n").encode("cp1252"), {}, "not UTF-8"),
+        (CLEAN.encode("utf-16"), {}, "line 1: not UTF-8.*--encoding"),
+        ((CLEAN + "4,Café\n").encode("cp1252"), {}, "line 6: not UTF-8.*--encoding"),
         ('{"text": "a", "label": 1}\n{"text": \n', {"name": "a.jsonl"}, "line 2: expected one"),
         (CLEAN, {"name": "a.xlsx"}, "not a readable xlsx"),
         (CLEAN, {"name": "a.txt"}, "A table is known by its name"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jaxsent import configure
-from jaxsent.corpora import corpus
+from jaxsent.corpora import sources
 from jaxsent.evaluation import analysis, references
 from jaxsent.evaluation.metrics import measure
 from jaxsent.models.parts import Verdict
@@ -23,6 +23,8 @@ def test_figures_on_partly_labelled_trees():
             "ranking_loss": 1.5,
             "log_loss": -np.log(0.05 * 0.8) / 2,
             "calibration_error": 30,  # 80% sure, and right half of the time.
+            "macro_f1": 100 / 3,  # Of labels 1, 2 and 4, only 2 is ever right.
+            "spearman": -1,
             "fine_all": 60,
             "fine_root": 50,
             "binary_all": 200 / 3,
@@ -49,6 +51,6 @@ def test_analyses():
 
 
 def test_how_much_of_the_real_treebank_is_free(sst_dir):
-    sst = corpus.load(configure(data="sst"), ["train", "test"], sst_dir)
+    sst = sources.load(configure(data="sst"), ["train", "test"], sst_dir)
     found = [references.measure_rule(name, sst)["fine_all"] for name in references.RULES]
     assert found == pytest.approx([68.5, 76.3], abs=0.06)

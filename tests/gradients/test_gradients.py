@@ -9,22 +9,23 @@ import pytest
 
 import jaxsent
 from jaxsent.batching.batches import Packing, with_targets
-from jaxsent.gradients import cells, check, heads, phrases, structure, wrappers
+from jaxsent.corpora.targets import plain
+from jaxsent.gradients import cells, check, heads, outside, phrases, structure, wrappers
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
 from jaxsent.models.kinds import KINDS
 from jaxsent.text.vocabulary import Vocabulary
-from tests.samples import trees
+from tests.samples import architecture, trees
 
-NETWORKS = list({kind.network: name for name, kind in reversed(KINDS.items())}.values())
+NETWORKS = list({architecture(name).network: name for name in reversed(KINDS)}.values())
 NETWORKS.remove("parser")
 
 
 def loss_program(name, gradients):
-    kind, vocabulary = KINDS[name], Vocabulary(("a",))
-    encoded = kind.layout.encode(vocabulary, trees("(1 (2 a) (3 b))"))
-    batch = with_targets(kind.layout.pack(encoded, Packing(2, 4, 1)), encoded, np.eye(5))
-    params = network.init(kind.network, jax.random.key(0), 3, 2, 5)
-    net = wrappers.with_gradients(kind.network, gradients)
+    net, vocabulary = architecture(name).network, Vocabulary(("a",))
+    encoded = net.composition.layout.encode(vocabulary, trees("(1 (2 a) (3 b))"))
+    batch = with_targets(net.composition.layout.pack(encoded, Packing(2, 4, 1)), encoded, plain(5))
+    params = architecture(name, 4).init(jax.random.key(0), 2)
+    net = wrappers.with_gradients(net, gradients)
     return str(
         jax.make_jaxpr(network.loss, static_argnums=0)(net, params, batch, network.Penalty())
     )
@@ -41,15 +42,13 @@ def test_gradients_match_autodiff_and_differences(name):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_the_reference_is_plain_and_every_part_has_a_rule(name):
     assert "custom_vjp" not in loss_program(name, "auto")
-    plain = KINDS[name].network
-    hand = wrappers.with_gradients(plain, "hand")
-    assert isinstance(hand.head.loss, jax.custom_vjp)
-    assert plain.composition.cell in cells.RULES or isinstance(
-        hand.composition.compose, jax.custom_vjp
-    )
+    assert "custom_vjp" in loss_program(name, "hand")
+    net = architecture(name).network
+    assert isinstance(wrappers.with_gradients(net, "hand").head.loss, jax.custom_vjp)
+    assert wrappers.left_to_autodiff(net) == []
 
 
-@pytest.mark.parametrize("module", [cells, heads, phrases, structure])
+@pytest.mark.parametrize("module", [cells, heads, outside, phrases, structure])
 def test_the_rules_use_no_autodiff(module):
     nodes = ast.walk(ast.parse(Path(module.__file__).read_text(encoding="utf-8")))
     names = {getattr(node, "attr", getattr(node, "id", None)) for node in nodes}
@@ -86,7 +85,7 @@ def test_messages_sent_to_the_wrong_child_are_caught(replant, monkeypatch):
         weights, left, right = cells.rnn_backward(*arguments)
         return weights, right, left
 
-    monkeypatch.setitem(cells.RULES, rnn.CELL, structure.CellRule(cells.rnn_forward, wrong))
+    monkeypatch.setitem(cells.RULES, rnn.CELL, jaxsent.CellRule(cells.rnn_forward, wrong))
     below_the_classifier = {"words", "shared", "projection"}
     assert {
         name.split(".")[0] for name in failures(jaxsent.gradcheck("rnn"))
@@ -98,15 +97,15 @@ def test_a_gradient_that_is_not_finite_is_a_mismatch():
 
 
 def test_the_matrix_gradient_follows_the_guard_against_overflow():
-    kind = KINDS["matrix_space"]
-    encoded = kind.layout.encode(Vocabulary(("a",)), [trees("(1 a)")[0].phrases()[0]])
-    batch = kind.layout.pack(
+    net = architecture("matrix_space").network
+    encoded = net.composition.layout.encode(Vocabulary(("a",)), [trees("(1 a)")[0].phrases()[0]])
+    batch = net.composition.layout.pack(
         [encoded[0]._replace(rows=np.ones(60, np.int32))], Packing(2, 1, 1)
     ).batch
     rows = 5 * matrix_space.from_weights(jnp.array([0.5, 0.5]), 3)
     by_hand, automatic = (
         jax.grad(lambda r, net=net: net.composition.compose(None, r, batch.layout)[0, 0])(rows)
-        for net in (wrappers.with_gradients(kind.network, way) for way in ("hand", "auto"))
+        for net in (wrappers.with_gradients(net, way) for way in ("hand", "auto"))
     )
     assert np.abs(by_hand).max() > 1e6
     assert check.relative_error(by_hand, automatic) < 1e-5

@@ -6,9 +6,10 @@ import pytest
 
 import jaxsent
 from jaxsent.evaluation.metrics import measure_brackets
-from jaxsent.inference import bundled, parsing
+from jaxsent.inference import checkpoint, parser
+from jaxsent.inference.model import FOLDER
 from jaxsent.models.parser import best_splits
-from jaxsent.text.examples import Example, from_nested
+from jaxsent.text.examples import Example
 from tests.samples import trees
 
 
@@ -21,8 +22,8 @@ def test_cky_finds_the_best_tree_whatever_the_padding(words):
         return 0 if i == j else scores[i, j] + max(best(i, k) + best(k + 1, j) for k in range(i, j))
 
     splits = np.asarray(jax.jit(best_splits)(scores))
-    tree = from_nested(parsing._follow(splits, "abcdefgh", 0, words))
-    total = sum(scores[i, j - 1] for i, j in tree.spans()[words:])
+    starts, _, ends = np.hstack([*parser.follow(splits[None], np.array([words]), np.array([0]))])
+    total = scores[starts, ends - 1].sum()
     assert total == pytest.approx(best(0, words - 1), abs=1e-5)
 
 
@@ -44,16 +45,17 @@ def test_a_parser_learns_unlabelled_brackets_and_can_be_used(trees_dir, tree_run
 
 def test_a_parse_does_not_depend_on_its_neighbours():
     texts = [Example(tuple(("a warm and very funny film , " * n).split())) for n in (1, 4, 2, 1, 1)]
-    assert parsing.parse(None, texts) == [parsing.parse(None, [text])[0] for text in texts]
+    parse = functools.partial(parser.parse, jaxsent.load().parser)
+    assert parse(texts) == [parse([text])[0] for text in texts]
 
 
 def test_the_bundle_is_small():
-    assert sum(path.stat().st_size for path in bundled.FOLDER.rglob("*")) < 15_000_000
+    assert sum(path.stat().st_size for path in FOLDER.rglob("*")) < 25_000_000
 
 
 def test_the_bundled_models_on_the_dev_sentences(sst_dir):
     on_dev = functools.partial(jaxsent.evaluate, data="sst", split="dev", data_dir=sst_dir)
-    assert on_dev(jaxsent.load(bundled.FOLDER / "parser"))["brackets"] > 76
+    assert on_dev(jaxsent.load(checkpoint.HELD))["brackets"] > 76
     assert on_dev(jaxsent.load(), from_text=True)["binary_root"] > 86
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxsent
-from jaxsent.inference import parsing, scoring, stream
+from jaxsent.inference import parser, scoring, stream
 from tests.samples import chain
 
 
@@ -54,7 +54,7 @@ def test_long_inputs_are_scored(model, tree_run):
 
 def test_one_phrase_at_a_time_compiles_a_few_programs():
     def compiled():
-        return scoring.predict_batch._cache_size() + parsing.decode_batch._cache_size()
+        return scoring.predict_batch._cache_size() + parser.decode_batch._cache_size()
 
     model, before = jaxsent.load(), compiled()
     for length in np.random.default_rng(0).integers(1, 40, 200):
@@ -79,9 +79,9 @@ def test_a_line_is_a_tree_only_if_it_opens_like_one(model):
 
 def test_something_that_is_not_text(model):
     with pytest.raises(jaxsent.JaxsentError, match="input 2 is a float"):
-        model.predict(["good", float("nan")])
+        model.predict(["good", 1.5])
 
 
 def test_a_stream_is_answered_before_it_ends(model):
-    requests = stream.from_lines(itertools.repeat("good"), None, "endless")
-    assert next(stream.answer(model, requests, 8)).result.text == "good"
+    requests = stream.from_lines(model, itertools.repeat("good"), None, "endless").requests
+    assert next(stream.answered(model, stream.chunks(requests, 8)))[0].result.text == "good"

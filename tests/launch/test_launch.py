@@ -1,6 +1,7 @@
 """Each script runs to the end, against stand-ins for the scheduler and for jaxsent itself."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,18 +17,37 @@ STAND_INS = {
                 cp "$(dirname "$0")/jaxsent" "$3/bin" ;;
           pip) echo "installed ${6##*/}" >>"$LOG" ;;
         esac""",
-    "jaxsent": """(IFS='|' && echo "jaxsent|$*") >>"$LOG" """,
+    "jaxsent": """(IFS='|' && echo "jaxsent|$*") >>"$LOG"
+        [ -z "${JAX_LOCAL_DEVICE_IDS:-}" ] || for id in ${JAX_LOCAL_DEVICE_IDS//,/ }; do
+          IFS=, read -ra visible <<<"$CUDA_VISIBLE_DEVICES"
+          echo "task $SLURM_PROCID node $SLURM_NODEID gpu ${visible[$id]:?}" >>"$VM/gpus"
+        done""",
     "sbatch": """
         while [[ $1 == -* ]]; do
           echo "sbatch $1" >>"$LOG"
           case $1 in
             --array=*) export SLURM_ARRAY_TASK_ID=3 ;;
-            --ntasks=*) export SLURM_NTASKS=2 ;;
+            --nodes=*) nodes=${1#*=} ;;
+            --ntasks-per-node=*) tasks=${1#*=} ;;
+            --gpus-per-node=* | --gres=*) gpus=${1##*[=:]} ;;
+            --gpus-per-task=*) export SLURM_GPUS_PER_TASK=${1#*=} ;;
+            --cpus-per-task=*) export SLURM_CPUS_PER_TASK=${1#*=} ;;
           esac
           shift
         done
+        export SLURM_NTASKS=$((${nodes:=1} * ${tasks:=1})) TASKS=$tasks
+        export SLURM_GPUS_ON_NODE=${gpus:-$((tasks * SLURM_GPUS_PER_TASK))}
+        export SLURM_STEP_TASKS_PER_NODE="$tasks(x$nodes)"
         cp "$1" "$VM/spooled" && bash "$VM/spooled" "${@:2}" """,
-    "srun": """exec "${@:2}" """,
+    # A task sees its node's GPUs or, with --gpus-per-task, only its own.
+    "srun": """
+        [ "$SRUN_CPUS_PER_TASK" = 4 ]
+        for task in $(seq 0 $((SLURM_NTASKS - 1))); do
+          place=$((task % TASKS)) count=${SLURM_GPUS_PER_TASK:-$SLURM_GPUS_ON_NODE}
+          first=$((place * ${SLURM_GPUS_PER_TASK:-0}))
+          SLURM_PROCID=$task SLURM_NODEID=$((task / TASKS)) SLURM_LOCALID=$place \\
+            CUDA_VISIBLE_DEVICES=$(seq -s, $first $((first + count - 1))) "${@:2}"
+        done""",
     "gcloud": """
         case $4 in
           scp) cp "$5" "$VM/${6#*:}" ;;
@@ -77,9 +97,49 @@ def test_a_slurm_array(launch):
 
 
 def test_a_slurm_job_of_several_tasks(launch):
-    _, log = launch("slurm.sh", "--ntasks=2", "--gres=gpu:2", "--", "train")
+    _, log = launch("slurm.sh", "--ntasks-per-node=2", "--gres=gpu:2", "--", "train")
     assert "sbatch --gpus-per-node=1" not in log
     assert log[-1] == "jaxsent|train|--device=gpu|--distributed"
+
+
+DOCUMENTED = re.findall(
+    r"^launch/slurm.sh (.*)", (LAUNCH.parent / "docs/scale.md").read_text(), re.M
+)
+
+
+@pytest.mark.parametrize("line", DOCUMENTED)
+def test_each_documented_layout_gives_every_gpu_to_one_task(launch, tmp_path, line):
+    def number(option, default):
+        return int(found[1]) if (found := re.search(f"--{option}=(\\d+)", line)) else default
+
+    nodes, tasks = number("nodes", 1), number("ntasks-per-node", 1)
+    gpus = number("gpus-per-node", tasks * number("gpus-per-task", 1))
+    result, _ = launch("slurm.sh", *line.split())
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "vm/gpus").read_text().splitlines() == [
+        f"task {node * tasks + gpu * tasks // gpus} node {node} gpu {gpu}"
+        for node in range(nodes)
+        for gpu in range(gpus)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--nodes=2 -- reproduce treebank", "Only train"),
+        ("--nodes=2 -- train --sweep=seed=0,1", "Only train"),
+        ("--ntasks-per-node=2 -- train", "cannot share 1 GPUs"),
+    ],
+)
+def test_a_layout_that_cannot_work_is_refused(launch, line, message):
+    result, log = launch("slurm.sh", *line.split())
+    assert (result.returncode, message in result.stderr) == (2, True)
+    assert not [entry for entry in log if entry.startswith("jaxsent")]
+
+
+def test_on_a_tpu_vm_the_rest_runs_on_one_host(launch):
+    _, log = launch("tpu.sh", "mine", "--zone=z", "--", "gradcheck")
+    assert (log[0], log[-1]) == ("ssh mine --worker=0 --zone=z", "jaxsent|gradcheck|--device=cpu")
 
 
 def test_a_tpu_vm(launch):

@@ -9,13 +9,13 @@ import pytest
 from scipy.special import expit
 
 from jaxsent.batching.batches import Packing
+from jaxsent.gradients.outside import forward as outside_by_hand
 from jaxsent.gradients.wrappers import with_gradients
-from jaxsent.models import matrix_space, network
-from jaxsent.models.kinds import KINDS
+from jaxsent.models import matrix_space, network, outside
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
-from tests.samples import chain, trees
+from tests.samples import architecture, chain, trees
 
 VOCABULARY = Vocabulary(("a", "b", "bad", "good"))
 TREES = trees(f"(1 a) (2 (1 (3 b) (2 a)) (0 (4 a) (2 unseen))) {chain(7)}")
@@ -25,17 +25,17 @@ both_paths = pytest.mark.parametrize("gradients", ["auto", "hand"])
 
 def random_params(name, dim, noise=0.4):
     rng = np.random.default_rng(1)
-    params = network.init(KINDS[name].network, jax.random.key(0), dim, len(VOCABULARY), 5)
+    params = architecture(name, dim).init(jax.random.key(0), len(VOCABULARY))
     return jax.tree.map(lambda a: np.float32(a + rng.normal(0, noise, a.shape)), params)
 
 
 def outputs(name, params, examples, gradients="auto"):
-    kind = KINDS[name]
-    batch, positions, *_ = kind.layout.pack(
-        kind.layout.encode(VOCABULARY, examples), Packing(len(VOCABULARY), 8, 1)
+    net = architecture(name).network
+    batch, positions, *_ = net.composition.layout.pack(
+        net.composition.layout.encode(VOCABULARY, examples), Packing(len(VOCABULARY), 8, 1)
     )
     local = params._replace(words=network.gather(params.words, batch.rows))
-    run = jax.jit(functools.partial(network.outputs, with_gradients(kind.network, gradients)))
+    run = jax.jit(functools.partial(network.outputs, with_gradients(net, gradients)))
     return np.asarray(run(local, batch))[positions]
 
 
@@ -64,7 +64,13 @@ def lstm(w, left, right):
     return expit(o) * np.tanh(c), c
 
 
+def lifted(w, b, c):
+    inner = np.tanh(w.matrix @ b.reshape(2, 2) + w.inner_bias.reshape(2, 2))
+    return np.tanh(inner @ c.reshape(2, 2) + w.outer_bias.reshape(2, 2)).ravel()
+
+
 ORACLES = {
+    "lifted": (lambda p, row: np.tanh(p.words[row] + np.eye(2).ravel()), lifted),
     "tree_lstm": (lstm_leaf, lstm),
     "rnn": (lambda p, row: p.words[row], rnn),
     "rntn": (lambda p, row: p.words[row], rntn),
@@ -82,6 +88,21 @@ def test_tree_models(name, gradients):
             nodes.append(compose(params.shared, nodes[left], nodes[right]))
         expected += [(n[0] if isinstance(n, tuple) else n) @ params.readout for n in nodes]
     np.testing.assert_allclose(outputs(name, params, TREES, gradients), expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("states", [outside.states, lambda *a: outside_by_hand(*a)[0]])
+def test_the_pass_down_the_tree(states):
+    rng, layout = np.random.default_rng(0), architecture("rnn").network.composition.layout
+    batch, positions, count, _ = layout.pack(layout.encode(VOCABULARY, TREES), Packing(5, 8))
+    matrix, bias, inside = (np.float32(rng.normal(size=s)) for s in [(8, 8), 8, (count, 3)])
+    found = np.asarray(jax.jit(states)(outside.Weights(matrix, bias), inside, batch.layout))
+    for tree, at in zip(TREES, np.split(positions, [1, 8]), strict=True):
+        expected = np.zeros((len(at), 2))
+        for parent, pair in reversed(list(enumerate(tree.children, len(tree.words)))):
+            o = expected[parent]
+            z, u = (np.r_[o, inside[at[list(pair)]].ravel()] @ matrix + bias).reshape(2, 2, 2)
+            expected[list(pair)] = (1 - expit(z)) * o + expit(z) * np.tanh(u)
+        np.testing.assert_allclose(found[at], expected, atol=1e-5)
 
 
 @both_paths
@@ -131,8 +152,8 @@ def test_a_long_product_keeps_its_sign_and_stays_finite():
 
 
 def test_words_start_uniform_and_their_matrices_near_the_identity():
-    kind = KINDS["mvrnn"].network
-    params = network.init(kind, jax.random.key(0), 6, 500, 5)
+    kind = architecture("mvrnn").network
+    params = architecture("mvrnn", 6).init(jax.random.key(0), 500)
     vector, matrix = jax.vmap(kind.composition.cell.leaf, (None, 0))(params.shared, params.words)
     assert np.std(vector) == pytest.approx(np.abs(vector).max() / np.sqrt(3), rel=0.05)
     assert np.std(np.asarray(matrix) - np.eye(6)) == pytest.approx(0.01, rel=0.05)

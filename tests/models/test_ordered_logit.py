@@ -8,18 +8,17 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from jaxsent import configure
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients import heads
-from jaxsent.inference.model import verdicts
+from jaxsent.inference.reading import verdicts
 from jaxsent.models import ordered_logit
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
 from jaxsent.text.examples import Example
-from jaxsent.training.job import make_job
 from jaxsent.training.run import fit
 
 
 def fit_phrases(phrases, levels=5, **settings):
     config = configure(**{"model": "bag_of_words"} | settings)
     corpus = Corpus({"train": phrases, "dev": []}, tuple(range(levels)), "")
-    return fit(make_job(config, corpus), corpus)
+    return fit(config, corpus)
 
 
 @pytest.mark.parametrize("levels", [2, 3, 5, 11])

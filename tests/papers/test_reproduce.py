@@ -6,7 +6,10 @@ from scipy import stats
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.training import run, study
+from jaxsent.evaluation.metrics import over_runs
+from jaxsent.models import kinds, rnn
+from jaxsent.training import run
+from jaxsent.training.study import Study
 from tests import samples
 
 
@@ -56,11 +59,11 @@ def test_the_treebank_table_and_the_probes_share_their_runs(trees_dir, tmp_path,
 def test_an_interrupted_table_resumes(trees_dir, tmp_path, monkeypatch):
     fit, fitted = run.fit, []
 
-    def counting(job, *rest, **options):
-        fitted.append(job.config)
+    def counting(config, *rest, **options):
+        fitted.append(config)
         if len(fitted) == 2:
             raise KeyboardInterrupt
-        return fit(job, *rest, **options)
+        return fit(config, *rest, **options)
 
     monkeypatch.setattr(run, "fit", counting)
     settings = {"workdir": tmp_path, "data": trees_dir, "rows": ["naive_bayes"], "workers": 1}
@@ -81,6 +84,27 @@ def test_a_sweep_gives_the_models_that_single_runs_give(cli, trees_dir, tree_run
     assert [samples.same(model, alone) for model in models] == [True, False, False, False]
 
 
+def test_a_sweep_trains_again_when_anything_that_it_read_has_changed(
+    trees_dir, tmp_path, monkeypatch
+):
+    dev, vectors = tmp_path / "dev.txt", samples.write_vectors(tmp_path / "v.txt")
+    dev.write_text("(3 good)\n(1 bad)\n")
+    monkeypatch.setitem(kinds.KINDS, "mine", None)
+
+    def folder(scale=1.0):
+        cell = rnn.CELL._replace(compose=lambda *given: scale * rnn.compose(*given))
+        jaxsent.register_cell("mine", cell)
+        config = jaxsent.configure(model="mine", data=trees_dir, dev_data=dev, vectors=vectors)
+        return Study(tmp_path, None, {}, 1).path(config)
+
+    folders = [folder(), folder(), folder(0.5)]
+    dev.write_text("(3 good)\n(0 bad)\n")
+    folders.append(folder())
+    vectors.write_text(vectors.read_text() + "new 1 2 3 4\n")
+    assert folders[0] == folders[1]
+    assert len({*folders, folder()}) == 4
+
+
 def test_probing_any_checkpoints(cli, tree_run, phrase_run, trees_dir, tmp_path):
     flags = f"--data={trees_dir}", f"--workdir={tmp_path}", "--format=json"
     result = json.loads(cli("reproduce", "composition", tree_run, phrase_run, *flags).out)
@@ -95,7 +119,7 @@ def test_a_corpus_too_small_for_the_folds(tmp_path):
 
 
 def test_the_spread_is_the_sample_standard_deviation():
-    summary = study.summarise([{"a": 1.0, "b": None}, {"a": 3.0, "b": None}])
+    summary = over_runs([{"a": 1.0, "b": None}, {"a": 3.0, "b": None}])
     assert (summary["a"], summary["b"], summary["spread"]) == (
         2,
         None,

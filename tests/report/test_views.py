@@ -7,9 +7,8 @@ import shutil
 import pytest
 
 import jaxsent
-from jaxsent.inference.prediction import Phrase
-from jaxsent.report import outline, page, terminal
-from jaxsent.report.display import Prediction
+from jaxsent.inference.prediction import Phrase, Prediction
+from jaxsent.report import outline, terminal
 
 MARKUP = "<script>alert(1)</script> <img src=x onerror=alert(2)> \"good\" & 'bad' </svg>"
 LONG = " ".join(["a strangely moving but finally rather overlong tale of love"] * 5)
@@ -26,7 +25,11 @@ def not_bad():
 
 
 def test_the_terminal_tree_needs_no_colour():
-    lines = ["3 +   +1.00  not bad", "2 0   +0.00  ├ not", "0 --  -2.00  └ bad"]
+    lines = [
+        "3 positive      +1.00  not bad",
+        "2 neutral       +0.00  ├ not",
+        "0 very negative -2.00  └ bad",
+    ]
     assert str(not_bad()).splitlines() == lines
     assert "\x1b[1;31mbad\x1b[0m" in terminal.as_text(not_bad(), colour=True)
 
@@ -39,13 +42,15 @@ def test_colour_follows_the_environment(cli, monkeypatch, names, coloured):
 
 
 def test_the_phrases_that_turned_the_verdict():
-    [(part, whole)] = outline.turns(not_bad(), outline.outline(not_bad()), 3)
-    assert (part.text, whole.text) == ("bad", "not bad")
+    [turn] = outline.turns(not_bad(), outline.outline(not_bad()), 3)
+    assert [not_bad().phrases[node].text for node in turn] == ["bad", "not bad"]
 
 
 @pytest.mark.parametrize(("levels", "shades"), [(2, "13"), (3, "123"), (4, "0134"), (5, "01234")])
 def test_any_scale_has_shades(levels, shades):
-    assert "".join(str(outline.shade(level, levels)) for level in range(levels)) == shades
+    assert (
+        "".join(str(outline.shade(range(levels), level, "")) for level in range(levels)) == shades
+    )
 
 
 def test_markup_stays_text_in_a_notebook():
@@ -57,7 +62,7 @@ def test_markup_stays_text_in_a_notebook():
 
     assert "svg" in tags(MARKUP)
     assert not tags(MARKUP) & {"script", "img", "onerror", "src"}
-    assert not_bad()._repr_html_() == page.STYLE + page.section(not_bad())
+    assert ">3 positive</b> not bad</h2>" in not_bad()._repr_html_()
 
 
 @contextlib.contextmanager

@@ -1,18 +1,22 @@
 import pytest
-from hypothesis import example, given
+import sentencex
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
-from jaxsent.text.tokens import MAX_SENTENCE_WORDS, as_typed, split_text, tokenise
+from jaxsent.text.tokens import MAX_SENTENCE_WORDS, as_typed, normalise, split_text, tokenise
+from jaxsent.text.typed import gloss
 
 PIECES = ["a", "No", "n't", "N'T", "’s", "-", "_", ".", "...", " ", "\n", '"', "(", "é", "😀", "5"]
+PIECES += ["&amp;", "&#39;", "´", "#", "@", ":", ")", "dont", "www."]
 texts = st.text(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 
 
-@given(texts)
-@example("a\ud800b \x1c a\u200bb")
-def test_offsets_cover_the_text_in_order_without_its_spaces(text):
-    offsets, split = split_text(text, "test")
+@settings(max_examples=300)
+@given(texts, st.booleans())
+@example("a\ud800b \x1c a\u200bb", True)
+def test_offsets_cover_the_text_in_order_without_its_spaces(text, respell):
+    offsets, split = split_text(text, "test", respell)
     assert split.words == tuple(text[a:b] for a, b in offsets)
     assert all(split.words)
     edges = [edge for span in offsets for edge in span]
@@ -34,6 +38,36 @@ def test_offsets_cover_the_text_in_order_without_its_spaces(text):
 )
 def test_tokens_are_the_treebank_s(text, tokens):
     assert tokenise(text) == tuple(tokens.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "forms"),
+    [
+        ("isnt isn´t ISN&#39;T isn&amp;#39;t want", "is n't " * 4 + "want"),
+        ("late:( fine :-))) <3 (so: yes)", "late 🙁 fine 🙂 ❤ ( so : yes )"),
+        ("😍😍👎🏽!", "😍 😍 👎 !"),
+        ("#SoVeryLate @Some_One https://example.org/a?b=c.", "# so very late @user link ."),
+        ("loooooong &quot;𝐛𝐢𝐠&quot;", 'looong " big "'),
+    ],
+)
+def test_text_as_people_type_it(text, forms):
+    assert [normalise(word, False, True) for word in tokenise(text, True)] == forms.split()
+
+
+def test_an_unknown_form_is_glossed_by_known_words():
+    known = {"so", "soo", "good", "god", "never", "again"}
+    found = [" ".join(gloss(form, known)) for form in ("sooo", "goood", "neveragain", "👎", "zxqv")]
+    assert found == ["so", "good", "never again", "thumbs down sign", "zxqv"]
+
+
+def test_the_libraries_get_a_bounded_window_and_sentences_are_found_across_it(monkeypatch):
+    sizes, find = [], sentencex.get_sentence_boundaries
+    monkeypatch.setattr(
+        sentencex, "get_sentence_boundaries", lambda *a: sizes.append(len(a[1])) or find(*a)
+    )
+    _, split = split_text("It was Dr. Lee's idea. " * 2000, "test")
+    assert split.breaks == tuple(range(7, 14_000, 7))
+    assert max(sizes) <= 10_000
 
 
 def test_sentences():

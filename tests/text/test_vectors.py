@@ -1,4 +1,6 @@
+import gzip
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -32,6 +34,24 @@ def read(tmp_path, content, words=("good",)):
 def test_other_spellings_of_one_file(tmp_path, content):
     assert read(tmp_path, content) == read(tmp_path, GLOVE)
     assert read(tmp_path, content)["bad"] == [-1, 0.5]
+
+
+def test_files_as_they_are_published(tmp_path):
+    expected = read(tmp_path, GLOVE)
+    floats = b"".join(
+        w.encode() + b" " + np.float32(v).tobytes() + b"\n" for w, v in expected.items()
+    )
+    (tmp_path / "a.vec.gz").write_bytes(gzip.compress(GLOVE.encode()))
+    (tmp_path / "a.bin.gz").write_bytes(gzip.compress(b"3 2\n" + floats))
+    for name, members in {"one.zip": ["a.txt"], "two.zip": ["a.txt", "b.txt"]}.items():
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            for member in members:
+                archive.writestr(member, GLOVE)
+    for name in "a.vec.gz", "a.bin.gz", "one.zip", "two.zip/b.txt":
+        words, matrix = vector_files.read_vectors(tmp_path / name, ["good"])
+        assert dict(zip(words, matrix.tolist(), strict=True)) == expected
+    with pytest.raises(JaxsentError, match=r"two\.zip/a\.txt"):
+        load_vectors(str(tmp_path / "two.zip"), ["good"])
 
 
 def test_a_word_may_hold_spaces(tmp_path):

@@ -7,9 +7,8 @@ from sklearn.svm import LinearSVC
 from jaxsent import configure
 from jaxsent.corpora import demo
 from jaxsent.corpora.corpus import Corpus
-from jaxsent.inference.model import verdicts
+from jaxsent.inference.reading import verdicts
 from jaxsent.text.examples import Example, all_labels
-from jaxsent.training.job import make_job
 from jaxsent.training.run import fit
 
 TRAIN = demo.splits()["train"]
@@ -18,7 +17,7 @@ TEST = [*demo.splits()["test"], Example(("unseen", "good", "good"))]
 
 def trained(examples=TRAIN, levels=5, **settings):
     corpus = Corpus({"train": examples, "dev": []}, tuple(range(levels)), "")
-    return fit(make_job(configure(**settings), corpus), corpus)
+    return fit(configure(**settings), corpus)
 
 
 def counts(longest):

@@ -12,16 +12,19 @@ import jaxsent
 from jaxsent.batching.batches import Packing
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients.wrappers import with_gradients
-from jaxsent.inference import parsing, scoring
-from jaxsent.models.kinds import KINDS
+from jaxsent.inference import parser, scoring
+from jaxsent.models.kinds import IN_MINIBATCHES, KINDS
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, lbfgs, minibatches, shuffling
-from jaxsent.training.job import make_batch, make_job
+from jaxsent.training.job import make_batch
+from jaxsent.training.preparing import make_job
 from jaxsent.training.start import initial_params
 from tests.samples import SMALL, as_flags, chain, trees
 
 TRAIN = [sys.executable, "-m", "jaxsent", "train", "--device=cpu"]
-NEURAL = [name for name, kind in KINDS.items() if (kind.neural or kind).fit == "minibatches"]
+NEURAL = [
+    name for name, kind in KINDS.items() if IN_MINIBATCHES.get(name, kind).fit == "minibatches"
+]
 
 
 def assert_alike(a, b):
@@ -38,7 +41,7 @@ def test_several_devices_give_the_model_of_one(kind, trees_dir, tmp_path):
     assert_alike(jaxsent.load(tmp_path), jaxsent.train(**settings))
 
 
-def in_two_processes(*flags_of_each):
+def in_two_processes(*flags_of_each, meanwhile=lambda processes: None):
     # The processes' own connections listen wherever the host's name leads.
     if not ipaddress.ip_address(socket.gethostbyname(socket.gethostname())).is_loopback:
         pytest.skip("needs a host name that resolves to loopback")
@@ -51,6 +54,7 @@ def in_two_processes(*flags_of_each):
         for i, flags in enumerate(flags_of_each)
     ]
     try:
+        meanwhile(processes)
         return [(*process.communicate(timeout=150), process.returncode) for process in processes]
     finally:
         for process in processes:
@@ -73,13 +77,26 @@ def test_two_processes_give_the_model_of_one_and_only_one_writes(trees_dir, tmp_
     assert "process 0 could not start" in other_err
 
 
+def test_a_peer_that_is_told_to_end_does_and_the_other_gives_one_message(trees_dir):
+    def end_the_second(processes):
+        while not processes[0].stderr.readline().startswith("epoch"):
+            assert processes[0].poll() is None
+        processes[1].terminate()
+
+    flags = as_flags({"model": "rnn", "data": trees_dir, **SMALL, "epochs": 10_000})
+    (_, err, status), (*_, other_status) = in_two_processes(flags, flags, meanwhile=end_the_second)
+    assert (status, other_status) == (1, -15)
+    assert "Traceback" not in err
+    assert "error: another process has died" in err
+
+
 def small_job(name, text="(1 (2 a) (3 b))", **settings):
     config = jaxsent.configure(model=name, data="trees", dim=4, **settings)
     return make_job(config, Corpus({"train": trees(text)}, tuple(range(5)), ""))
 
 
 def step_arguments(job):
-    recipe = minibatches.Recipe(with_gradients(job.kind.network, "hand"), job.config.optimizer)
+    recipe = minibatches.Recipe(with_gradients(job.network, "hand"), job.config.optimizer)
     state = jax.eval_shape(lambda: minibatches.init(recipe.optimizer, initial_params(job)))
     return recipe, state, make_batch(job, job.examples, 4, 4), minibatches.settings_of(job.config)
 
@@ -108,9 +125,9 @@ def test_a_step_lowers_for_gpu_and_tpu(name, vectors_file):
 @pytest.mark.parametrize("name", KINDS)
 def test_a_predictor_lowers_for_gpu_and_tpu(name):
     job = small_job(name)
-    predictor = parsing.decode_batch if job.kind.parses else scoring.predict_batch
+    predictor = parser.decode_batch if name == "parser" else scoring.predict_batch
     params, batch = jax.eval_shape(lambda: initial_params(job)), make_batch(job, job.examples, 4, 1)
-    assert "gather" in lowered(predictor, job.kind.network, params, batch)
+    assert "gather" in lowered(predictor, job.network, params, batch)
 
 
 @pytest.mark.parametrize("name", ["bag_of_words", "svm", "matrix_space"])
@@ -143,5 +160,8 @@ def test_an_epoch_has_every_example_once_in_batches_of_like_size():
 
 def test_an_accelerator_gets_fewer_and_wider_waves():
     job = small_job("rnn", " ".join(chain(6) for _ in range(32)))
-    narrow, wide = (job.kind.layout.pack(job.examples, Packing(9, 32, 8, w)) for w in (False, True))
+    narrow, wide = (
+        job.network.composition.layout.pack(job.examples, Packing(9, 32, 8, w))
+        for w in (False, True)
+    )
     assert (narrow.shape, wide.shape) == ((10, 16), (8, 64))

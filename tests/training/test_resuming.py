@@ -1,14 +1,17 @@
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.training import workdir
-from tests.samples import SMALL, as_flags, history, same
+from tests.samples import SMALL, as_flags, history, same, write_vectors
 
 KILLED_IN_A_SAVE = """
 import os, signal, sys
@@ -78,6 +81,68 @@ def test_a_run_with_other_settings_or_data_starts_again(changed, trees_dir, tmp_
     data.write_text(lines.replace("plot", "story") if changed == "data" else lines)
     settings["seed"] = int(changed == "settings")
     assert same(jaxsent.train(workdir=tmp_path / "run", **settings), jaxsent.train(**settings))
+
+
+@pytest.mark.parametrize("changed", ["vectors", "init", "spelling"])
+def test_a_run_is_known_by_what_it_read_and_not_by_its_paths(
+    changed, trees_dir, tree_run, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(trees_dir / "dev.txt", "trees.txt")
+    source = jaxsent.load(tree_run)
+    source.save("source")
+    settings = {"data": "trees.txt", "workdir": "run", "epochs": 3}
+    settings |= (
+        {"init": "source"}
+        if changed == "init"
+        else {"model": "rntn", "dim": 8, "vectors": write_vectors(Path("v.txt"))}
+    )
+
+    def interrupt(model):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        jaxsent.train(callback=interrupt, **settings)
+    first = history(Path("run"))[0]
+    source.replace(params=source.params._replace(head=source.params.head + 1)).save("source")
+    if changed == "vectors":
+        Path("v.txt").write_text(Path("v.txt").read_text().replace("good 1", "good 2"))
+    jaxsent.train(**settings | {"data": "./trees.txt"})
+    assert (history(Path("run"))[0] == first) == (changed == "spelling")
+    assert ("starting again" in caplog.text) == (changed != "spelling")
+
+
+def test_an_unfinished_run_of_format_1_resumes(tmp_path, monkeypatch):
+    monkeypatch.chdir(
+        shutil.copytree(
+            Path(__file__).parents[1] / "inference/saved/unfinished-1", tmp_path / "copy"
+        )
+    )
+    expected, before = json.loads(Path("expected.json").read_text()), history(Path("run"))
+    jaxsent.train(workdir="run", **expected["settings"])
+    assert history(Path("run"))[:2] == before
+    assert [line["train_loss"] for line in history(Path("run"))] == pytest.approx(
+        expected["train_loss"], rel=1e-4
+    )
+
+
+def test_a_closed_pipe_does_not_end_training(tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "jaxsent",
+        "train",
+        "--model=prank",
+        "--data=demo",
+        f"--workdir={tmp_path}",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert (process.returncode, workdir.is_finished(tmp_path), len(history(tmp_path))) == (
+        0,
+        True,
+        50,
+    )
 
 
 def test_training_curves(tree_run):

@@ -11,6 +11,8 @@ from jaxsent.models import kinds
 from jaxsent.text.examples import all_labels
 from jaxsent.text.vocabulary import UNKNOWN
 from jaxsent.training import flagfiles, full_batch, lbfgs, minibatches, workdir
+from jaxsent.training.job import Own
+from jaxsent.training.train import _check_settings
 from tests.samples import SMALL, history, same, trees
 
 TREE = "(_ (_ film) (_ (_ is) (_ (_ not) (_ good))))"
@@ -18,7 +20,7 @@ TREE = "(_ (_ film) (_ (_ is) (_ (_ not) (_ good))))"
 
 @pytest.mark.parametrize("name", [name for name in kinds.KINDS if name != "parser"])
 def test_every_kind_learns_saves_and_predicts(name, trees_dir, tmp_path):
-    settings = SMALL | {"rounds": 4, "train_on": "nodes"}
+    settings = SMALL | {"rounds": 4, "train_on": "nodes"} | ({"dim": 9} if name == "lifted" else {})
     model = jaxsent.train(model=name, data=trees_dir, workdir=tmp_path, **settings)
     loaded = jaxsent.load(tmp_path)
     assert same(model, loaded)
@@ -136,6 +138,14 @@ def test_a_huge_learning_rate_stops_with_a_reason(trees_dir, tmp_path):
     assert not (tmp_path / "checkpoint.json").exists()
 
 
+def test_a_wreck_in_an_epoch_s_last_step_is_not_saved(trees_dir, tmp_path):
+    with pytest.raises(TrainingError, match="Nothing was saved"):
+        jaxsent.train(
+            model="rntn", data=trees_dir, workdir=tmp_path, learning_rate=1e6, dim=4, batch_size=320
+        )
+    assert not (tmp_path / "checkpoint.json").exists()
+
+
 def test_a_nan_loss_keeps_the_last_good_model(trees_dir, tmp_path, monkeypatch, caplog):
     batches = minibatches.epoch_batches
 
@@ -193,15 +203,21 @@ def test_a_new_cell_needs_no_gradient(trees_dir, tmp_path, monkeypatch):
     jaxsent.register_cell("product", jaxsent.Cell(init, compose))
     jaxsent.train(model="product", data=trees_dir, workdir=tmp_path, **SMALL)
     assert jaxsent.evaluate(jaxsent.load(tmp_path), trees_dir)["fine_all"] > 85
-    assert jaxsent.gradcheck("product")["passed"]
+    result = jaxsent.gradcheck("product")
+    assert result["passed"]
+    assert result["unchecked"] == [
+        "product: the cell has no hand-derived rule, so none was checked"
+    ]
     with pytest.raises(JaxsentError, match="built-in"):
         jaxsent.register_cell("rnn", jaxsent.Cell(init, compose))
 
 
 @pytest.mark.parametrize("name", flagfiles.shipped_configs())
-def test_shipped_configs_are_named_for_their_corpus_and_kind(name, tmp_path):
+def test_shipped_configs_are_named_for_their_corpus_and_kind(name, tmp_path, caplog):
     config = jaxsent.configure(name)
-    assert name.replace("table_", "demo_").startswith(f"{config.data}_{config.model}")
+    assert name.startswith((f"{config.data}_{config.model}", "table_", "bundled_"))
+    _check_settings(config, Own(), False)
+    assert not caplog.records
     (tmp_path / "flags.cfg").write_text(flagfiles.format_flagfile(config))
     assert jaxsent.configure(tmp_path / "flags.cfg") == config
 

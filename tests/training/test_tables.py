@@ -69,7 +69,7 @@ def test_csv_keeps_the_input_s_columns_and_runs_no_formula(cli, run, tmp_path):
     result = cli("predict", f"--checkpoint={run}", f"--input={path}", "--format=csv")
     header, *found = csv.reader(io.StringIO(result.out))
     assert header[:4] == ["'=id", "text", "predicted_label", "new_predicted_label"]
-    assert header[-1] == "new_probability_top"
+    assert header[-3:] == ["new_probability_top", "polarity", "known"]
     assert found[0][:4] == ["'=1+1", "Superb,\nlovely", "-2", "top"]
     assert [row[:3] for row in found[1:]] == [["'@x", "", "'\t=y"], ["7", "'-rude", "'+A1"]]
 
@@ -92,8 +92,7 @@ def test_the_bundled_model_on_other_scales(tmp_path):
     model, texts = jaxsent.load(), ("A dreadful, awful mess.", "A wonderful masterpiece.")
     stars = write(tmp_path / "stars.csv", zip(texts, (1, 5), strict=True))
     sides = write(tmp_path / "sides.csv", zip(texts, (0, 1), strict=True))
-    with pytest.raises(JaxsentError, match=r"unknown label '5'.*--labels"):
-        jaxsent.evaluate(model, stars)
+    assert jaxsent.evaluate(model, stars)["confusion"] == [[1, 0], [0, 1]]
     with pytest.raises(JaxsentError, match="--labels=0,1"):
         jaxsent.evaluate(model, sides)
     assert jaxsent.evaluate(model, stars, labels=range(1, 6))["ranking_loss"] <= 0.5

@@ -1,0 +1,132 @@
+"""Words to trees."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Int
+from tqdm import tqdm
+
+from jaxsent.batching.batches import Batch
+from jaxsent.inference import scoring
+from jaxsent.inference.trained import Trained, on_device
+from jaxsent.models import network
+from jaxsent.models.network import Network
+from jaxsent.models.parser import best_splits
+from jaxsent.models.parts import Params
+from jaxsent.text.examples import UNLABELLED, Example
+
+# Nodes of two words or more, by their first word, the first of their right child, and their end.
+Spans = Int[np.ndarray, "3 inner"]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Parser(Trained):
+    """Finds the binary tree of a sentence. A model names its own by `digest`.
+
+    Attributes:
+      config: the settings that it was trained with.
+      metrics: the line of `metrics.jsonl` for the epoch that was kept.
+    """
+
+    def predict(self, texts: Any, *, input_format: str | None = None, **options: Any) -> Any:
+        """What the bundled model says of the phrases that this parser finds."""
+        from jaxsent.inference.model import load  # It imports this module.
+
+        return load().replace(parser=self).predict(texts, input_format=input_format, **options)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def decode_batch(net: Network, params: Params, batch: Batch) -> Int[Array, "count length length"]:
+    """The splits of the trees that have the most right brackets in expectation."""
+    sentences, length = batch.layout.words.shape
+    scores = network.predict(net, params, batch).score
+    return jax.vmap(best_splits)(scores.reshape(sentences, length, length))
+
+
+def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:
+    """Each text as a tree with its label at the root. A tree is returned as it is.
+
+    Sentences are parsed apart, and joined in a balanced tree. A blank is one unknown word.
+    """
+    raw = [text for text in texts if text.children is None]
+    if not raw:
+        return list(texts)
+    # The texts' words are numbered end to end, so that all their nodes fit a few arrays.
+    sizes = np.array([len(text.words) or 1 for text in raw])
+    firsts = np.cumsum(sizes) - sizes
+    sentences, starts, joins = [], [], []
+    for text, first in zip(raw, firsts.tolist(), strict=True):
+        for start, end in (spans := text.sentence_spans()):
+            if end - start == 2:
+                joins.append((first + start, first + start + 1, first + end))
+            elif end - start > 2:
+                sentences.append(Example(text.words[start:end]))
+                starts.append(first + start)
+        joins += _balanced([first + start for start, _ in spans] + [first + len(text.words)])
+    found = [np.array(joins, int).reshape(-1, 3).T, *_decoded(parser, sentences, np.array(starts))]
+    children = iter(map(tuple, _children(np.hstack(found), firsts, sizes).tolist()))
+
+    def as_tree(text: Example) -> Example:
+        words = text.words or ("",)
+        labels = (UNLABELLED,) * (2 * len(words) - 2) + text.labels
+        pairs = tuple([next(children) for _ in words[1:]])
+        return Example(words, labels, pairs, text.breaks, text.terms)
+
+    return [as_tree(text) if text.children is None else text for text in texts]
+
+
+def _balanced(edges: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """The nodes that join the stretches between `edges`, as (a b) (c d)."""
+    if middle := (len(edges) - 1) // 2:
+        yield edges[0], edges[middle], edges[-1]
+        yield from _balanced(edges[: middle + 1])
+        yield from _balanced(edges[middle:])
+
+
+def _decoded(
+    parser: Trained, sentences: Sequence[Example], starts: Int[np.ndarray, " sentences"]
+) -> Iterator[Spans]:
+    def decode(batch: Batch) -> Array:
+        return decode_batch(parser.architecture.network, on_device(parser), batch)
+
+    batches = scoring.pack_all(parser, sentences) if sentences else iter(())
+    with tqdm(desc="parsing", total=len(sentences), delay=3, leave=False, disable=None) as bar:
+        for (numbers, _, packed), splits in scoring.overlapped(decode, batches):
+            lengths = packed.batch.layout.lengths[: len(numbers)]
+            yield from follow(splits, lengths, starts[numbers])
+            bar.update(len(numbers))
+
+
+def follow(
+    splits: Int[np.ndarray, "count length length"],
+    sizes: Int[np.ndarray, " sentences"],
+    starts: Int[np.ndarray, " sentences"],
+) -> Iterator[Spans]:
+    """The nodes of all the sentences' best trees, a depth at a time."""
+    which, first = np.arange(len(sizes)), np.zeros(len(sizes), int)
+    while len(which):
+        left = splits[which, sizes - 1, first]
+        yield starts[which] + np.array([first, first + left, first + sizes])
+        sizes, first = np.concatenate([left, sizes - left]), np.concatenate([first, first + left])
+        which, first, sizes = (a[sizes > 1] for a in (np.concatenate([which, which]), first, sizes))
+
+
+def _children(
+    spans: Spans, firsts: Int[np.ndarray, " texts"], sizes: Int[np.ndarray, " texts"]
+) -> Int[np.ndarray, "inner 2"]:
+    """Every text's `Example.children`, end to end: each node comes right after its parts."""
+    total = int(sizes.sum())
+    order = np.argsort(keys := spans[2] * total - spans[0])
+    (start, middle, end), keys = spans[:, order], keys[order]
+    text = np.repeat(np.arange(len(sizes)), sizes - 1)
+    words_before, nodes_before = firsts[text], firsts[text] - text
+
+    def number(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        inner = np.searchsorted(keys, end * total - start) - nodes_before + sizes[text]
+        return np.where(end - start == 1, start - words_before, inner)
+
+    return np.column_stack([number(start, middle), number(middle, end)])

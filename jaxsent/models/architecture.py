@@ -1,0 +1,178 @@
+"""What a model is, apart from its numbers and from how it was trained."""
+
+import dataclasses
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxsent.batching.batches import Batch, Layout
+from jaxsent.errors import JaxsentError
+from jaxsent.models import (
+    bag_of_words,
+    hinge,
+    lifted,
+    matrix_space,
+    mvrnn,
+    network,
+    ordered_logit,
+    outside,
+    parser,
+    pretrained,
+    recursive,
+    rnn,
+    rntn,
+    softmax,
+    tree_lstm,
+    vector_average,
+)
+from jaxsent.models.network import Network
+from jaxsent.models.parts import Cell, Composition, Params
+
+HEADS = {"softmax": softmax.HEAD, "ordered_logit": ordered_logit.HEAD, "hinge": hinge.HEAD}
+# A cell with settings is the function that makes it.
+COMPOSITIONS: dict[str, Composition | Cell | Callable[..., Cell]] = {
+    "sum": bag_of_words.COMPOSITION,
+    "mean": vector_average.COMPOSITION,
+    "matrices": matrix_space.COMPOSITION,
+    "free_matrices": matrix_space.FREE_COMPOSITION,
+    "parser": parser.COMPOSITION,
+    "rnn": rnn.CELL,
+    "mvrnn": mvrnn.CELL,
+    "rntn": rntn.CELL,
+    "tree_lstm": tree_lstm.CELL,
+    "lifted": lifted.CELL,
+}
+SIDES = 3  # The levels of a term.
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Architecture:
+    """A hashable description of a model. It passes through `jax.jit` as a constant.
+
+    Attributes:
+      composition: how parts compose: "sum", "mean", "matrices", "free_matrices" or a cell's name.
+      head: how a score becomes a label: "softmax", "ordered_logit" or "hinge".
+      dim: the size of a vector, or of a matrix's side.
+      levels: the number of labels.
+      vector_size: the size of the pretrained vector that each word has, if any.
+      hidden: the units between that vector and the word; with 0 the map is linear.
+      cell: the settings of a registered cell, as in "rank=4".
+      join: how the sentences of a text become one tree.
+      outside: the size of the states that find the side taken towards a term, if it has them.
+    """
+
+    composition: str
+    head: str = "softmax"
+    dim: int = 25
+    levels: int = 5
+    vector_size: int = 0
+    hidden: int = 0
+    cell: str = ""
+    join: str = "balanced"
+    outside: int = 0
+    network: Network = dataclasses.field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.composition not in COMPOSITIONS:
+            raise JaxsentError(
+                f"the model's {self.composition!r} is not registered; pass --import with the file or "
+                "module that registers it, or import that first"
+            )
+        if self.head not in HEADS or self.join != "balanced":
+            raise JaxsentError(f"there is no head {self.head!r} with the join {self.join!r}")
+        composition = _composition(COMPOSITIONS[self.composition], self.cell)
+        object.__setattr__(self, "network", Network(composition, HEADS[self.head]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Architecture, tuple(described(self).values())
+
+    def init(self, key: PRNGKeyArray, vocabulary_size: int) -> Params:
+        """The parameters that training starts from."""
+        params = start(self, self.network, self.levels, key, vocabulary_size)
+        if self.outside:
+            terms = start(self, terms_network(self), SIDES, key, 1)
+            params = params._replace(terms=terms._replace(words=None))
+        return params
+
+    def encode(self, params: Params, batch: Batch) -> Float[Array, "outputs d"]:
+        """A vector for each output of the batch: what the classifier reads."""
+        rows = network.word_rows(self.network, network.for_batch(params, batch), batch)
+        composition = self.network.composition
+        return (composition.states or composition.compose)(params.shared, rows, batch.layout)
+
+    def apply(self, params: Params, batch: Batch) -> Float[Array, "outputs levels"]:
+        """The log-probability of each label, for each output of the batch."""
+        return network.predict(self.network, params, batch).log_probabilities
+
+
+def encode(architecture: Architecture, params: Params, batch: Batch) -> Float[Array, "outputs d"]:
+    """A vector for each phrase of a `Model.batch`. It is pure: jit it, vmap it, take its grad."""
+    return architecture.encode(params, batch)
+
+
+def apply(
+    architecture: Architecture, params: Params, batch: Batch
+) -> Float[Array, "outputs levels"]:
+    """The log-probabilities of each phrase of a `Model.batch`. It is pure, as `encode` is."""
+    return architecture.apply(params, batch)
+
+
+def described(architecture: Architecture) -> dict[str, Any]:
+    """What a checkpoint stores."""
+    return {
+        f.name: getattr(architecture, f.name) for f in dataclasses.fields(architecture) if f.init
+    }
+
+
+def layout_of(architecture: Architecture) -> Layout:
+    return architecture.network.composition.layout
+
+
+def reads_trees(architecture: Architecture) -> bool:
+    return architecture.network.composition.cell is not None
+
+
+def terms_network(architecture: Architecture) -> Network:
+    """The network of `Params.terms`: the cell again, the pass down, and a softmax over sides."""
+    cell = architecture.network.composition.cell
+    assert cell is not None
+    return Network(outside.composition(cell, architecture.outside), softmax.HEAD)
+
+
+def start(
+    architecture: Architecture, net: Network, levels: int, key: PRNGKeyArray, vocabulary_size: int
+) -> Params:
+    """The first parameters of one of the architecture's networks."""
+    width = 1 if net.head.ordinal else levels
+    params = net.composition.init(key, architecture.dim, vocabulary_size, width)
+    if size := architecture.vector_size:
+        layers = pretrained.init(
+            jax.random.fold_in(key, 2), size, architecture.hidden, params.words
+        )
+        params = params._replace(projection=layers)
+    return params._replace(head=net.head.init(levels))
+
+
+@functools.cache
+def _composition(entry: Composition | Cell | Callable[..., Cell], settings: str) -> Composition:
+    given = dict(pair.partition("=")[::2] for pair in settings.split(",") if pair)
+    known = () if isinstance(entry, tuple) else tuple(inspect.signature(entry).parameters)
+    if unknown := [name for name in given if name not in known]:
+        has = ", ".join(known) or "none"
+        raise JaxsentError(f"--cell: this model has no setting {unknown[0]!r}; it has {has}")
+    if not isinstance(entry, tuple):
+        entry = entry(**{name: _value(text) for name, text in given.items()})
+    return recursive.composition(entry) if isinstance(entry, Cell) else entry
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text.lower())
+    except ValueError:
+        return text

@@ -1,0 +1,136 @@
+"""What the bundled model learns from: the treebank, people's labels, and the teacher's."""
+
+import collections
+import dataclasses
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from jaxsent.config import Config
+from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora import sources, targets
+from jaxsent.corpora.corpus import Corpus, checksum_of
+from jaxsent.files import PathLike
+from jaxsent.inference.inputs import Input, read_text
+from jaxsent.inference.parser import Parser, parse
+from jaxsent.papers import everyday
+from jaxsent.text import typed
+from jaxsent.text.tokens import normalise, split_text
+from jaxsent.training.distil import taught
+from jaxsent.training.teacher import Teacher
+
+# The sentences that the teacher labels, from unlabelled text and from the domains' training rows.
+UNLABELLED = {"dynasent": 36_000, "support": 2500, "hotels_cars_gadgets": 2500, "subtitles": 2500}
+FROM_ROWS = {"films": 7000, "apps": 2500, "clothing": 1500, "reddit": 2000}
+_PHRASES_A_SENTENCE, _LONGEST_SENTENCE = 0.6, 160  # The second is in characters.
+_FEWEST_OCCURRENCES = 6  # For a word to be labelled by itself.
+# How many rows of each domain, and how much each counts.
+ROWS = {
+    **{
+        "tweets": (48_033, 2),
+        "reddit": (35_466, 2),
+        "pros_cons": (20_000, 2),
+        "finance": (7453, 5),
+    },
+    **{
+        "programming": (2953, 5),
+        "restaurants": (9695, 4),
+        "apps": (3906, 5),
+        "clothing": (12_000, 5),
+    },
+    "films": (1000, 4),
+}
+_TREEBANK_TIMES, _ROOT_WEIGHT = 2, 2.0
+_LONG_TEXTS, _LONG_WEIGHT = 1500, 8.0
+
+
+def sentences(data_dir: PathLike | None) -> dict[str, list[str]]:
+    """For each source, the sentences that the teacher labels."""
+    found = {}
+    for name, count in (UNLABELLED | FROM_ROWS).items():
+        texts = (
+            everyday.lines(data_dir, name)
+            if name in UNLABELLED
+            else [t for t, _ in everyday.rows(data_dir, name, "train")]
+        )
+        own: dict[str, None] = {}
+        for text in everyday.sample(texts, len(texts)):
+            offsets, split = split_text(text, name, respell=True)
+            parts = (
+                text[offsets[a][0] : offsets[b - 1][1]]
+                for a, b in split.sentence_spans()
+                if offsets
+            )
+            own |= dict.fromkeys(part for part in parts if len(part) <= _LONGEST_SENTENCE)
+            if len(own) >= count:
+                break
+        found[name] = list(own)[:count]
+    return found
+
+
+def inputs(texts: Sequence[str]) -> list[Input]:
+    return [read_text(text, "a text", respell=True) for text in texts]
+
+
+def by_people(data_dir: PathLike | None, parser: Parser) -> list[Corpus]:
+    """The treebank, with more weight on its sentences, and each domain by its own conventions."""
+    trees = everyday.treebank(data_dir, "train")
+    roots = [dataclasses.replace(t, labels=(*t.labels[:-1], t.labels[-1] + 5)) for t in trees]
+    table = targets.soft(np.vstack([np.eye(5), _ROOT_WEIGHT * np.eye(5)]))
+    parts = [
+        Corpus(
+            {"train": roots * _TREEBANK_TIMES}, tuple(range(5)), checksum_of(trees), targets=table
+        )
+    ]
+    for domain, (count, weight) in ROWS.items():
+        rows = everyday.sample(everyday.rows(data_dir, domain, "train"), count)
+        read = sources.load(Config(respell=True), ["train"], None, rows)
+        read = corpora.with_split(read, "train", parse(parser, read.splits["train"]))
+        parts.append(corpora.weighted(read, weight, own_conventions=True))
+    return parts
+
+
+def by_teacher(
+    teacher: Teacher, data_dir: PathLike | None, parser: Parser, people: Sequence[Corpus]
+) -> list[Corpus]:
+    """Sentences and their phrases; each word that is at all common; and every emoji, by its name."""
+    found = sentences(data_dir)
+    reviews, marks = _long_texts(teacher, found.pop("dynasent"))
+    rest = [text for texts in found.values() for text in texts]
+    whole = taught(teacher, inputs([*reviews, *rest]), parser, _PHRASES_A_SENTENCE, wholes=False)
+    trees, table = list(whole.splits["train"]), corpora.targets_of(whole)
+    for i, _ in enumerate(marks):
+        trees[i] = dataclasses.replace(
+            trees[i], labels=(*trees[i].labels[:-1], len(table.shares) + i)
+        )
+    table = targets.soft(np.vstack([table.shares, _LONG_WEIGHT * marks]))
+    whole = dataclasses.replace(whole, splits={"train": trees}, targets=table)
+
+    examples = (example for part in (*people[1:], whole) for example in part.splits["train"])
+    counts = collections.Counter(normalise(w, False, True) for e in examples for w in e.words)
+    words = [w for w, n in counts.items() if n >= _FEWEST_OCCURRENCES and w.isalpha()]
+    emoji = [
+        c for c in map(chr, range(sys.maxunicode // 8)) if typed.is_emoji(c) and typed.gloss(c, ())
+    ]
+    return [whole, taught(teacher, inputs([*words, *emoji * 3]), parser, 0)]
+
+
+def _long_texts(teacher: Teacher, pool: Sequence[str]) -> tuple[list[str], np.ndarray]:
+    """Deals sentences into made-up reviews of every length, and marks each by its mean sentence.
+
+    Few real rows are long, and without these the verdict drifts as a text grows. The sentences that
+    are left over follow the reviews.
+    """
+    opinions, rng = teacher.opinions(pool), np.random.default_rng(0)
+    scores = softmax([opinions[text].logits for text in pool], axis=1) @ np.arange(-2, 3)
+    left, reviews, marks = np.ones(len(pool), bool), [], []
+    for size in rng.integers(3, 34, _LONG_TEXTS):
+        chances = left * np.exp(rng.normal(0, 1) * scores)
+        chosen = rng.choice(len(pool), size, replace=False, p=chances / chances.sum())
+        left[chosen] = False
+        reviews.append("\n\n".join(pool[i] for i in chosen))
+        level = 2 + np.clip(2.5 * scores[chosen].mean(), -2.2, 2.2)
+        marks.append(softmax(-((np.arange(5) - level) ** 2)))
+    return [*reviews, *(pool[i] for i in np.flatnonzero(left))], np.array(marks)

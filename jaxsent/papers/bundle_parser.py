@@ -1,0 +1,100 @@
+"""What the bundled parser learns from: the treebank, and a larger parser's trees of other text.
+
+The treebank has only whole sentences that end in a full stop. People also type fragments, lists
+and clauses with no stop, so its own phrases are made into those.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxsent.corpora.corpus import Corpus, checksum_of
+from jaxsent.files import PathLike
+from jaxsent.inference.checkpoint import held_parser
+from jaxsent.inference.parser import parse
+from jaxsent.papers import everyday
+from jaxsent.text.examples import Example, from_nested
+from jaxsent.text.tokens import split_text
+from jaxsent.text.typed import is_word
+
+_OTHER_TEXTS = 2500  # From each source.
+_LINKS = ((",", "but"), (",", "but"), ("but",), (",",), (",",), (",", "and"), ("-",))
+_ENDINGS = (".", ".", ".", "!", "...", "", "", "", "🙂", "😢")
+_OPENERS = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "not",
+        "no",
+        "very",
+        "too",
+        "so",
+        "it",
+        "this",
+        "i",
+        "you",
+        "nothing",
+        "never",
+        "just",
+        "far",
+    ]
+)
+
+
+def corpus(data_dir: PathLike | None) -> Corpus:
+    rng = np.random.default_rng(0)
+    gold = everyday.treebank(data_dir, "train")
+    texts = [
+        everyday.lines(data_dir, name) for name in ("dynasent", "support", "hotels_cars_gadgets")
+    ]
+    texts += [
+        [t for t, _ in everyday.rows(data_dir, d, "train")]
+        for d in ("reddit", "tweets", "apps", "clothing")
+    ]
+    sentences = []
+    for source in texts:
+        for text in everyday.sample(source, _OTHER_TEXTS):
+            split = split_text(text, "a text", respell=True)[1]
+            words = split.words[slice(*split.sentence_spans()[0])]
+            while words and not words[-1][-1].isalnum():
+                words = words[:-1]
+            sentences += [Example((*words, "."))] if 2 < len(words) < 32 else []
+    silver = [_nested(tree)[-1] for tree in parse(held_parser(), sentences)]
+
+    bodies = [
+        body
+        for body, last in [*silver, *(_nested(t)[-1] for t in gold[::2] if t.children)]
+        if last == "."
+    ]
+    phrases = [
+        node
+        for tree in gold
+        for node, (start, end) in zip(_nested(tree), tree.spans(), strict=True)
+        if 2 <= end - start <= 7
+        and is_word(tree.words[end - 1])
+        and tree.words[start].lower() in _OPENERS
+    ]
+    negated = [node for node in phrases if str(node[0]).lower() in ("not", "no", "never")]
+    for _ in range(6000):
+        left, right = (_one_of(negated if rng.random() < 0.15 else phrases, rng) for _ in range(2))
+        for link in _one_of(_LINKS, rng):
+            left = left, link  # The treebank's way: ((X ,) but) Y.
+        bodies.append((left, right) if rng.random() < 0.7 else right)
+    ended = ((body, end) if (end := _one_of(_ENDINGS, rng)) else body for body in bodies)
+    train = [*gold, *map(from_nested, ended)]
+    splits = {"train": train, "dev": everyday.treebank(data_dir, "dev")}
+    return Corpus(splits, tuple(range(5)), checksum_of(train))
+
+
+def _nested(tree: Example) -> list[Any]:
+    """Each node as a word or as nested pairs."""
+    nodes: list[Any] = list(tree.words)
+    for left, right in tree.children or ():
+        nodes.append((nodes[left], nodes[right]))
+    return nodes
+
+
+def _one_of(items: Sequence[Any], rng: np.random.Generator) -> Any:
+    return items[rng.integers(len(items))]

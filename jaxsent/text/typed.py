@@ -1,0 +1,96 @@
+"""Rules of spelling for text as people type it. They hold for a model trained with `--respell`."""
+
+import html
+import itertools
+import re
+import unicodedata
+from collections.abc import Container
+
+import regex
+
+_FACES = {"🙂": r"[:=][-^o']?[)\]]+|\(+-?:|\^_*\^", "🙁": r">?[:=][-^o]?[(\[]+|\)+-?:"} | {
+    "😢": r"[:=]'-?\(+|;-?\(+|[t;]_[t;]",
+    "😉": r";-?[)d]+",
+    "😀": r"[:=]-?d+|x-?d+",
+    "😛": r"[:=;]-?p+",
+    "😕": r"[:=]-?[/\\s]",
+    "😐": r"[:=]-?\||-_+-",
+    "😮": r":-?o",
+    "😘": r":-?\*",
+    "💔": r"</3+",
+    "❤": r"<3+",
+}
+_EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IGNORECASE)
+_PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
+_ADDRESS = r"(?:https?://|www\.)\S*[\w/]"
+# What is one token wherever it stands. An emoticon may follow a word, but not run into one.
+WHOLE = regex.compile(
+    rf"{_ADDRESS}|(?<![\w.])@\w+|(?={_PICTURE})\X"
+    rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{_EMOTICON.pattern})(?=[.,!?]*$|{_PICTURE})"
+)
+HASHTAG = regex.compile(r"#\p{L}\w*")
+HASHTAG_PART = regex.compile(r"#|\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
+ENTITY = re.compile(r"&(?:amp;)*(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+ODD_APOSTROPHE = re.compile(r"(?<=\w)[´`‘ʼ′‛＇\x92](?=\w)")
+BARE_NOT = re.compile(
+    r"(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must|need|ca|wo|ai)nt",
+    re.IGNORECASE,
+)
+_IS_ADDRESS, _IS_PICTURE = re.compile(_ADDRESS), regex.compile(_PICTURE)
+_STRETCH = re.compile(r"([^\W\d])\1{2,}")
+_LONGEST_PART, _LONGEST_RUN = 20, 60
+
+
+def unescaped(text: str) -> str:
+    """With HTML's entities spelt out, even if they were escaped twice."""
+    return ENTITY.sub(lambda m: html.unescape(re.sub("^&(amp;)+(?=.)", "&", m[0])), text)
+
+
+def respelt(word: str) -> str:
+    """One form for the many ways to type a token. An emoticon is the emoji that it draws."""
+    word = unescaped(word)
+    if face := _EMOTICON.fullmatch(word):
+        return list(_FACES)[(face.lastindex or 1) - 1]
+    if is_emoji(word):
+        return word[0]  # Without its skin tone, or whatever is joined to it.
+    if _IS_ADDRESS.match(word):
+        return "link"
+    if word.startswith("@") and len(word) > 1:
+        return "@user"
+    word = unicodedata.normalize("NFKC", re.sub("[´`‘ʼ′‛＇\x92]", "'", word)).lower()
+    return "n't" if word == "nt" else _STRETCH.sub(r"\1\1\1", word)
+
+
+def is_emoji(word: str) -> bool:
+    return bool(_IS_PICTURE.match(word))
+
+
+def is_word(form: str) -> bool:
+    """Whether a token is something to be read, and not punctuation or a number."""
+    return any(map(str.isalpha, form)) or is_emoji(form)
+
+
+def unstretched(form: str, known: Container[str]) -> str:
+    """The known word that "goood" or "sooo" stretches, if there is one."""
+    plain = _STRETCH.split(form)  # Text and repeated letters, in turn.
+    for lengths in itertools.islice(itertools.product((2, 1), repeat=len(plain) // 2), 16):
+        runs = [letter * n for letter, n in zip(plain[1::2], lengths, strict=True)]
+        word = "".join(a + b for a, b in zip(plain[::2], [*runs, ""], strict=True))
+        if word in known and (len(word) > 3 or max(lengths, default=1) == 1):
+            return word
+    return form
+
+
+def gloss(form: str, known: Container[str]) -> list[str]:
+    """Words that explain an unknown form: an emoji's name, or what was stretched or run together."""
+    if is_emoji(form):
+        return unicodedata.name(form[0], "").lower().split()
+    if (word := unstretched(form, known)) in known or not 8 <= len(form) <= _LONGEST_RUN:
+        return [word]
+    fewest: dict[int, list[str]] = {0: []}  # The fewest known words that spell each prefix.
+    for end in range(3, len(form) + 1):
+        starts = (s for s in range(max(0, end - _LONGEST_PART), end - 2) if s in fewest)
+        if ways := [[*fewest[s], form[s:end]] for s in starts if form[s:end] in known]:
+            fewest[end] = min(ways, key=len)
+    parts = fewest.get(len(form), [])
+    return parts if parts and len(form) >= 4 * len(parts) else [form]
