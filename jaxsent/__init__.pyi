@@ -18,8 +18,10 @@ from .models.kinds import register_cell as register_cell
 from .models.parts import Cell as Cell
 from .models.parts import CellRule as CellRule
 from .papers.reproduce import reproduce as reproduce
+from .report.comparison import compare as compare
 from .report.curves import plot_training as plot_training
 from .report.document import Report as Report
+from .report.summary import summarise as summarise
 from .training.distil import distil as distil
 from .training.flagfiles import configure as configure
 from .training.sweep import sweep as sweep

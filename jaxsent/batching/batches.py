@@ -55,12 +55,22 @@ class Packing(NamedTuple):
       steps: how finely sizes are rounded up; see `bucket`.
       wide: whether few wide steps beat many full ones, as on an accelerator.
       least: the smallest `Packed.shape` to give.
+      least_rows: the shortest `Batch.rows` to give.
     """
 
     vocabulary_size: int
     capacity: int
     steps: int = 1
     wide: bool = False
+    least: tuple[int, int] = (1, 1)
+    least_rows: int = 1
+
+
+class Rung(NamedTuple):
+    """One of the few shapes that prediction compiles: for so many examples, of so many words."""
+
+    capacity: int
+    words: int
     least: tuple[int, int] = (1, 1)
 
 
@@ -82,11 +92,14 @@ class Layout(NamedTuple):
     Attributes:
       encode: (vocabulary, examples) → a list of `Encoded`.
       pack: (some of those, `Packing`) → `Packed`.
-      padded: whether each example takes the room of the longest in its batch.
+      ladder: the shapes to predict in, from the cheapest up.
+      padded: whether each example takes the room of the longest in its batch. A rung's `words`
+        are then for each example, and otherwise for all together.
     """
 
     encode: Callable[..., list[Encoded]]
     pack: Callable[[Sequence[Encoded], Packing], Packed]
+    ladder: tuple[Rung, ...]
     padded: bool = False
 
 
@@ -110,6 +123,9 @@ def distinct_rows(
         raise IndexError(f"rows must lie in 0 … {size - 1}")
     if packing.steps > 1:
         slots = min(slots, bucket(max(64, len(distinct)), 2))
+        slots = packing.least_rows if len(distinct) <= packing.least_rows else slots
+    elif slots > 2048 and 2 * len(distinct) <= slots:  # As in any large batch of real text.
+        slots //= 2
     padding = size + np.arange(min(slots, bucket(size, 4)) - len(distinct))
     return np.concatenate([distinct, padding]).astype(np.int32), places
 

@@ -8,13 +8,14 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.batching import batches
-from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Tensor
+from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Rung, Tensor
 from jaxsent.errors import JaxsentError
-from jaxsent.text.examples import UNLABELLED, Example
+from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
 
 MAX_WORDS = 256  # A chart grows with the square of a sentence, and decoding with its cube.
 _SHORTEST = 16
+_NO_LABELS = np.zeros(0, np.int32)
 
 
 class Chart(NamedTuple):
@@ -32,16 +33,17 @@ def _spans(words: int) -> tuple[Int[np.ndarray, " spans"], Int[np.ndarray, " spa
 
 
 def encode(vocabulary: Vocabulary, sentences: Sequence[Example]) -> list[Encoded]:
-    """A tree's spans are labelled 1 if they are its nodes, and 0 if not."""
+    """A tree's spans are labelled 1 if they are its nodes, and 0 if not. Bare words have none."""
     encoded = []
     for sentence in sentences:
         if (size := len(sentence.words)) > MAX_WORDS:
             raise JaxsentError(f"the parser takes trees of up to {MAX_WORDS} words, not {size:,}")
-        labels = np.full((size, size), UNLABELLED if sentence.children is None else 0, np.int32)
+        labels = _NO_LABELS
         if sentence.children is not None:
-            starts, ends = np.array(sentence.spans()).T
-            labels[starts, ends - 1] = 1
-        encoded.append(Encoded(vocabulary.encode(sentence.words), labels[_spans(size)]))
+            chart, (starts, ends) = np.zeros((size, size), np.int32), np.array(sentence.spans()).T
+            chart[starts, ends - 1] = 1
+            labels = chart[_spans(size)]
+        encoded.append(Encoded(vocabulary.encode(sentence.words), labels))
     return encoded
 
 
@@ -61,9 +63,10 @@ def pack(sentences: Sequence[Encoded], packing: Packing) -> Packed:
     )
     words = np.zeros((count, length), np.int32)
     words[np.arange(length) < lengths[:, None]] = places
-    spans = (_spans(len(sentence.rows)) for sentence in sentences)
-    positions = np.concatenate([(s * length + i) * length + j for s, (i, j) in enumerate(spans)])
+    spans = ((s, *_spans(len(x.rows))) for s, x in enumerate(sentences) if len(x.labels))
+    positions = np.concatenate([_NO_LABELS, *((s * length + i) * length + j for s, i, j in spans)])
     return Packed(Batch(rows, Chart(words, lengths)), positions, count * length**2, (count, length))
 
 
-LAYOUT = Layout(encode, pack, padded=True)
+_LADDER = (4, 32), (64, 16), (32, 32), (16, 64)
+LAYOUT = Layout(encode, pack, tuple(Rung(*shape, shape) for shape in _LADDER), padded=True)

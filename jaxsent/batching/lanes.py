@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from jaxsent.batching import batches
-from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Tensor
+from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Rung, Tensor
 from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
 
@@ -76,4 +76,6 @@ def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
     return Packed(Batch(rows, layout), positions, outputs, shape)
 
 
-LAYOUT = Layout(encode, pack)
+LAYOUT = Layout(
+    encode, pack, (Rung(64, 180, (4, 64)), Rung(256, 800, (16, 64)), Rung(2048, 3400, (64, 64)))
+)

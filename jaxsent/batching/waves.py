@@ -1,5 +1,6 @@
 """Packs trees into waves: rows of inner nodes that can be composed at the same time."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,8 +8,8 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.batching import batches
-from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Tensor
-from jaxsent.text.examples import Example
+from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Rung, Tensor
+from jaxsent.text.examples import Example, all_labels
 from jaxsent.text.vocabulary import Vocabulary
 
 _FEWEST_WAVES = 8
@@ -32,21 +33,38 @@ class Waves(NamedTuple):
 
 def encode(vocabulary: Vocabulary, trees: Sequence[Example]) -> list[Encoded]:
     """One record for each tree."""
-    encoded = []
-    for tree in trees:
-        assert tree.children is not None, "phrases must be parsed first"
-        depths = [0] * len(tree.labels)
-        for node, (left, right) in reversed(list(enumerate(tree.children, len(tree.words)))):
-            depths[left] = depths[right] = depths[node] + 1
-        encoded.append(
-            Encoded(
-                vocabulary.encode(tree.words),
-                np.array(tree.labels, np.int32),
-                np.array(tree.children, np.int32).reshape(-1, 2),
-                np.array(depths[len(tree.words) :], np.int32),
-            )
+    if not trees:
+        return []
+    inner = np.array([len(tree.words) - 1 for tree in trees])
+    pairs = itertools.chain.from_iterable(tree.children for tree in trees)  # type: ignore[misc]
+    children = np.fromiter(itertools.chain.from_iterable(pairs), np.int32).reshape(-1, 2)
+    assert len(children) == inner.sum(), "phrases must be parsed first"
+    ends = np.cumsum(inner)
+    depths, labels = _depths(children, inner, ends), all_labels(trees)
+    rows = vocabulary.encode([word for tree in trees for word in tree.words])
+    return [
+        Encoded(
+            rows[a + i : b + i + 1], labels[2 * a + i : 2 * b + i + 1], children[a:b], depths[a:b]
         )
-    return encoded
+        for i, (a, b) in enumerate(itertools.pairwise([0, *ends.tolist()]))
+    ]
+
+
+def _depths(
+    children: Int[np.ndarray, "inner 2"],
+    sizes: Int[np.ndarray, " trees"],
+    ends: Int[np.ndarray, " trees"],
+) -> Int[np.ndarray, " inner"]:
+    """How far each inner node is below its root, by doubling the reach of a pointer upwards."""
+    own = np.arange(len(children))
+    places = children - np.repeat(sizes + 1, sizes)[:, None]  # Negative for a word.
+    parents, sides = np.nonzero(places >= 0)
+    above = own.copy()
+    above[places[parents, sides] + np.repeat(ends - sizes, sizes)[parents]] = parents
+    depths = (above != own).astype(np.int32)
+    while (further := depths[above]).any():
+        depths, above = depths + further, above[above]
+    return depths
 
 
 def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
@@ -62,7 +80,9 @@ def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
     order = np.argsort(-depths, kind="stable")
     inner, children = inner[order], children[order]
 
-    width = max(packing.least[1], _width(int(words.sum()), int(depths.max(initial=0)) + 1, packing))
+    width, height = packing.least[1], int(depths.max(initial=0)) + 1
+    if width == 1 or height > 2 * packing.least[0]:
+        width = _width(int(words.sum()), height, packing)
     slots = _schedule(inner, children, len(is_leaf), width)
     needed = int(slots.max(initial=0)) // width + 1
     waves = max(packing.least[0], batches.bucket(max(_FEWEST_WAVES, needed), packing.steps))
@@ -103,15 +123,18 @@ def _schedule(
     slots = []
     first_open = 0
     for node, (left, right) in zip(inner.tolist(), children.tolist(), strict=True):
-        wave = max(ready[left], ready[right], first_open)
-        while filled[wave] == width:
+        wave = ready[left] if ready[left] > ready[right] else ready[right]  # Faster than max.
+        if wave < first_open:
+            wave = first_open
+        while (used := filled[wave]) == width:
+            first_open += wave == first_open
             wave += 1
-        slots.append(wave * width + filled[wave])
-        filled[wave] += 1
+        slots.append(wave * width + used)
+        filled[wave] = used + 1
         ready[node] = wave + 1
-        while filled[first_open] == width:
-            first_open += 1
     return np.array(slots, np.int32)
 
 
-LAYOUT = Layout(encode, pack)
+LAYOUT = Layout(
+    encode, pack, (Rung(8, 64, (32, 4)), Rung(32, 440, (64, 8)), Rung(512, 4050, (64, 64)))
+)

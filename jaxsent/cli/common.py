@@ -1,14 +1,19 @@
 """Flags and output that several subcommands share."""
 
 import dataclasses
+import logging
+import os
 from collections.abc import Iterable
 from typing import Any
 
 from absl import flags
 
 from jaxsent.config import READING, Config, define_flag
+from jaxsent.corpora.corpus import SPLITS
 from jaxsent.inference.model import Model, load
 from jaxsent.inference.parser import Parser
+
+_log = logging.getLogger(__name__)
 
 
 def define_model(values: flags.FlagValues) -> None:
@@ -34,11 +39,32 @@ def reading(values: flags.FlagValues) -> dict[str, Any]:
     return {name: getattr(values, name) for name in READING}
 
 
+def define_labelled_data(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("data", None, "A table, trees, a folder, sst, mpqa or demo.", values)
+    flags.DEFINE_enum("split", "test", SPLITS, "Which split. A lone file is used whole.", values)
+    flags.DEFINE_string("label_column", "", "A table's column of labels.", values)
+    text = "A table's labels from the most negative up, if that is not obvious."
+    flags.DEFINE_string("labels", "", text, values)
+    define_data_dir(values)
+
+
+def labelled_data(values: flags.FlagValues) -> dict[str, Any]:
+    names = "data", "split", "label_column", "labels", "data_dir"
+    return {name: getattr(values, name) for name in names} | reading(values)
+
+
 def define_input(values: flags.FlagValues) -> None:
     text = "A table, or a file with one input on each line; - is standard input."
     flags.DEFINE_string("input", None, text, values)
     text = "By default a table is known by its name, and a line is text unless it opens with (3 (."
     flags.DEFINE_enum("input_format", None, ["text", "trees", "table"], text, values)
+
+
+def check_texts(values: flags.FlagValues, arguments: list[str]) -> None:
+    if arguments and (values.input or values.input_format == "table"):
+        raise flags.Error("give either TEXT or an input file, not both")
+    for name in filter(os.path.isfile, arguments):
+        _log.warning("scoring the words %r; to read that file, pass --input=%s", name, name)
 
 
 def load_model(values: flags.FlagValues) -> Model:

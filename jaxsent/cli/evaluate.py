@@ -13,26 +13,18 @@ import json
 from absl import flags
 
 from jaxsent.cli import common
-from jaxsent.config import READING
-from jaxsent.corpora.corpus import SPLITS
 from jaxsent.evaluation.evaluate import evaluate
 from jaxsent.inference.model import load
 from jaxsent.report.tables import text_table
 
 TAKES_ARGUMENTS = False
-_OPTIONS = ("split", "data_dir", "from_text", "label_column", "labels", *READING)
 
 
 def define_flags(values: flags.FlagValues) -> None:
     common.define_model(values)
-    flags.DEFINE_string("data", None, "A table, trees, a folder, sst, mpqa or demo.", values)
-    flags.DEFINE_enum("split", "test", SPLITS, "Which split. A lone file is used whole.", values)
+    common.define_labelled_data(values)
     text = "Type each tree out as a person would, then tokenise and parse it as raw text."
     flags.DEFINE_bool("from_text", False, text, values)
-    flags.DEFINE_string("label_column", "", "A table's column of labels.", values)
-    text = "A table's labels from the most negative up, if that is not obvious."
-    flags.DEFINE_string("labels", "", text, values)
-    common.define_data_dir(values)
     common.define_format(values)
 
 
@@ -40,7 +32,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
     if not values.data:
         raise flags.Error("--data is required")
     model = load(values.checkpoint, parser=values.parser)
-    figures = evaluate(model, values.data, **{name: getattr(values, name) for name in _OPTIONS})
+    figures = evaluate(model, from_text=values.from_text, **common.labelled_data(values))
     if values.format == "json":
         print(json.dumps(figures))
         return 0

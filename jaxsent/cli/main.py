@@ -21,7 +21,10 @@ from jaxsent.report.tables import printable
 
 # Each is a module, imported when it is asked for. It has its help as its docstring,
 # TAKES_ARGUMENTS, define_flags, main and, if it needs one, before_backend.
-COMMANDS = ("predict", "train", "evaluate", "distil", "reproduce", "gradcheck")
+COMMANDS = (
+    *("predict", "summarise", "train", "distil"),
+    *("evaluate", "compare", "reproduce", "gradcheck"),
+)
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 
 

@@ -11,7 +11,6 @@ Each argument, line or row is one input. With no TEXT and no --input, standard i
 
 import contextlib
 import logging
-import os
 import sys
 from collections.abc import Iterator
 
@@ -36,12 +35,9 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
-    if arguments and (values.input or values.input_format == "table"):
-        raise flags.Error("give either TEXT or an input file, not both")
-    if values.format == "trees" and not values.phrases:
-        raise flags.Error("--format=trees needs the phrases")
-    for name in filter(os.path.isfile, arguments):
-        _log.warning("scoring the words %r; to read that file, pass --input=%s", name, name)
+    common.check_texts(values, arguments)
+    if values.format in ("trees", "html") and not values.phrases:
+        raise flags.Error(f"--format={values.format} needs the phrases")
     model, refused = common.load_model(values), False
 
     def answers(source: stream.Source) -> Iterator[stream.Answer]:
@@ -62,5 +58,5 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
             model, values.input, values.input_format, Config(**common.reading(values))
         )
     ) as source:
-        FORMATS[values.format](sys.stdout, answers(source), Columns(source.header, model.labels))
+        FORMATS[values.format](sys.stdout, answers(source), Columns(source.header, model))
     return int(refused)

@@ -1,10 +1,11 @@
 """Reproduce a paper's table, with its published figures beside ours.
 
-usage: jaxsent reproduce matrix_space|treebank|composition [CHECKPOINT ...] [--workdir=DIR]
+usage: jaxsent reproduce TABLE [CHECKPOINT ...] [--workdir=DIR]
 
   matrix_space  Tables 2 and 3 of Yessenalina and Cardie (2011), on MPQA
   treebank      the table of Socher et al. (2013), with analyses by length and label
   composition   "X but Y" and negation, for the checkpoints named or else the treebank's models
+  domains       everyday English: the bundled model or the checkpoints, VADER and DistilBERT
 
 Run the same command again to resume. For a quick look:
 
@@ -24,14 +25,14 @@ TAKES_ARGUMENTS = True
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("workdir", DEFAULT_WORKDIR, "Holds the runs and the report.", values)
-    flags.DEFINE_list("rows", None, "Only these rows, separated by commas.", values)
+    flags.DEFINE_list("rows", None, "Only these rows, or cells of your own, by commas.", values)
     flags.DEFINE_bool("pretrained", False, "Add the rows that use pretrained vectors.", values)
     flags.DEFINE_integer("folds", FOLDS, "matrix_space: how many folds.", flag_values=values)
     text = "How many seeds. By default 2 for matrix_space's random start, and otherwise 5."
     flags.DEFINE_integer("seeds", None, text, flag_values=values)
     common.define_workers(values)
     common.define_data_dir(values)
-    common.define_format(values, ("text", "json", "markdown"))
+    common.define_format(values, ("text", "json", "markdown", "latex"))
     common.define_settings(values, SETTINGS, defaults=False)  # Each config keeps its own.
 
 

@@ -21,13 +21,14 @@ _INTENSIFIERS = ("very", "really", "extremely", "truly", "so")
 _SOFTENERS = ("somewhat", "fairly", "slightly")
 _NEGATED_INTENSIFIERS = tuple(f"{a} {b}" for a in _NEGATORS[:2] for b in _INTENSIFIERS)
 
-# Modifiers, and the label that they give an adjective of each level.
+# Modifiers, and the label that they give an adjective of each level. They keep the orderings of
+# the 2011 paper's Table 3: "not bad" is well short of "good", and "not very" turns less than "not".
 _RULES = (
     (("", "it is", "this was"), (0, 1, 2, 3, 4)),
     (_INTENSIFIERS, (0, 0, 2, 4, 4)),
     (_SOFTENERS, (1, 1, 2, 3, 3)),
-    (_NEGATORS, (3, 3, 2, 1, 1)),
-    (_NEGATED_INTENSIFIERS, (3, 3, 2, 1, 1)),
+    (_NEGATORS, (2, 2, 2, 1, 1)),
+    (_NEGATED_INTENSIFIERS, (1, 1, 2, 2, 2)),
 )
 
 SHOWN = tuple(

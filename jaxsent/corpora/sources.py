@@ -69,6 +69,11 @@ def is_table(data: str) -> bool:
     return data == IN_MEMORY or sheets.is_sheet(Path(data).expanduser())
 
 
+def has_folds(data: Data) -> bool:
+    """Whether each model is measured on a fold of its own."""
+    return (name := name_of(data)) == "mpqa" or mpqa.is_corpus(Path(name).expanduser())
+
+
 def load_training(
     config: Config,
     data_dir: files.PathLike | None,

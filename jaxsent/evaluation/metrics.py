@@ -7,11 +7,13 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from jaxsent.corpora.targets import sides
+from jaxsent.errors import JaxsentError
 from jaxsent.inference.prediction import polarities
 from jaxsent.models.parts import Verdict
 from jaxsent.text.examples import UNLABELLED, Example, Label, all_labels, root_positions
 
 Metrics = dict[str, float | None]
+BY_EXAMPLE = ("accuracy", "ranking_loss", "log_loss", "fine_all", "binary_all", "binary_root")
 
 _NEVER = -100  # The log-probability of neutral, for a model that has no such label.
 
@@ -20,48 +22,65 @@ def measure(examples: Sequence[Example], verdict: Verdict, labels: Sequence[Labe
     """Compares a verdict for each of the examples' labels with that label.
 
     Returns:
-      `count`, `accuracy`, `ranking_loss`, `log_loss`, `calibration_error`, `macro_f1`, `spearman` and
-      `binary_root` of the whole examples that have a label; and for trees `fine_all`, `fine_root` and `binary_all`.
-      Accuracies are percentages. Ranking loss is in the units of `labels` if they are numbers. A
-      figure that has nothing to count is None, as `fine_*` is with two levels.
+      `count`, `accuracy`, `ranking_loss`, `log_loss`, `calibration_error`, `macro_f1`, `spearman`
+      and `binary_root` of the whole examples that have a label; and for trees `fine_all`,
+      `fine_root` and `binary_all`. Accuracies are percentages. Ranking loss is in the units of
+      `labels` if they are numbers. A figure that has nothing to count is None, as `fine_*` is
+      with two levels.
     """
-    gold = all_labels(examples)
-    levels = verdict.log_probabilities.shape[1]
-    labelled = gold != UNLABELLED
-    roots = np.zeros(len(gold), bool)
-    roots[root_positions(examples)] = True
-    right = 100.0 * (verdict.label == gold)
-    confidence = 100 * np.exp(verdict.log_probabilities[np.arange(len(gold)), verdict.label])
-    values = np.array(
-        labels if labels and all(isinstance(x, int) for x in labels) else range(levels)
+    by_node, gold = _by_node(examples, verdict, labels), all_labels(examples)
+    means, (right, whole) = (
+        {name: mean(*pair) for name, pair in by_node.items()},
+        by_node["accuracy"],
     )
-    side = sides(levels)[gold]
-    polar = labelled & (side != 0)
-    right_side = 100.0 * (is_positive(verdict.log_probabilities) == (side > 0))
-    whole = roots & labelled
-    f1 = [
-        c["f1"]
-        for c in by_class(confusion(gold[whole], verdict.label[whole], levels))
-        if c["f1"] is not None
-    ]
+    confidence = 100 * np.exp(verdict.log_probabilities[np.arange(len(gold)), verdict.label])
+    counts = confusion(gold[whole], verdict.label[whole], verdict.log_probabilities.shape[1])
+    f1 = [figures["f1"] for figures in by_class(counts) if figures["f1"] is not None]
     metrics: Metrics = {
         "count": int(whole.sum()),
-        "accuracy": mean(right, whole),
-        "ranking_loss": mean(np.abs(values[verdict.label] - values[gold]), whole),
-        "log_loss": mean(-verdict.log_probabilities[np.arange(len(gold)), gold], whole),
+        **{name: means.pop(name) for name in ("accuracy", "ranking_loss", "log_loss")},
         "calibration_error": _calibration_error(confidence[whole], right[whole]),
         "macro_f1": float(np.mean(f1)) if f1 else None,
         "spearman": spearman(verdict.score[whole], gold[whole]),
     }
-    if all(example.children is None for example in examples):
-        return metrics | {"binary_root": mean(right_side, polar)}
+    has_trees = any(example.children is not None for example in examples)
+    return metrics | (means if has_trees else {"binary_root": means["binary_root"]})
 
-    fine = labelled & (levels > 2)
-    return metrics | {
-        "fine_all": mean(right, fine),
-        "fine_root": mean(right, fine & roots),
-        "binary_all": mean(right_side, polar),
-        "binary_root": mean(right_side, polar & roots),
+
+def by_example(
+    metric: str, examples: Sequence[Example], verdict: Verdict, labels: Sequence[Label]
+) -> Float[np.ndarray, " counted"]:
+    """A value for each example that the metric counts. Their mean is the metric."""
+    values, chosen = _by_node(examples, verdict, labels)[metric]
+    if not chosen.any():
+        raise JaxsentError(f"the data holds nothing that {metric} counts")
+    owners = np.repeat(np.arange(len(examples)), [len(e.labels) for e in examples])[chosen]
+    sizes, overall = np.bincount(owners), values[chosen].mean(dtype=np.float64)
+    # A large tree counts for more, but its size alone is no evidence.
+    excess = np.bincount(owners, values[chosen] - overall)[sizes > 0]
+    return overall + excess / sizes[sizes > 0].mean()
+
+
+def _by_node(
+    examples: Sequence[Example], verdict: Verdict, labels: Sequence[Label]
+) -> dict[str, tuple[Float[np.ndarray, " nodes"], Bool[np.ndarray, " nodes"]]]:
+    """For each metric that is a mean, every node's value and whether it counts."""
+    gold, levels = all_labels(examples), verdict.log_probabilities.shape[1]
+    labelled, whole = gold != UNLABELLED, np.zeros(len(gold), bool)
+    whole[root_positions(examples)] = True
+    whole &= labelled
+    numeric = labels and all(isinstance(label, int) for label in labels)
+    values, side = np.array(labels if numeric else range(levels)), sides(levels)[gold]
+    right = 100.0 * (verdict.label == gold)
+    right_side = 100.0 * (is_positive(verdict.log_probabilities) == (side > 0))
+    return {
+        "accuracy": (right, whole),
+        "ranking_loss": (np.abs(values[verdict.label] - values[gold]), whole),
+        "log_loss": (-verdict.log_probabilities[np.arange(len(gold)), gold], whole),
+        "fine_all": (right, labelled & (levels > 2)),
+        "fine_root": (right, whole & (levels > 2)),
+        "binary_all": (right_side, labelled & (side != 0)),
+        "binary_root": (right_side, whole & (side != 0)),
     }
 
 

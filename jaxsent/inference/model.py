@@ -15,6 +15,7 @@ from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
 from jaxsent.inference import checkpoint, reading, scoring
+from jaxsent.inference.caching import keep_compiled_programs
 from jaxsent.inference.inputs import Input, as_texts, read_input
 from jaxsent.inference.parser import Parser, parse
 from jaxsent.inference.prediction import Phrase, Predictions, character_spans
@@ -74,6 +75,18 @@ class Model(Trained):
             predictions += reading.predictions(self, inputs, phrases)
         reading.warn_if_unreadable([p.known for p in predictions if p.text.strip()])
         return predictions
+
+    def warm_up(self) -> "Model":
+        """Compiles now what `predict` would compile on first use, and returns the model.
+
+        It also turns on JAX's cache of compiled programs for this process, as the command does,
+        so the next process that calls it has nothing to compile.
+        """
+        keep_compiled_programs()
+        for part, run in (self.parser, parse), (self, reading.verdicts):
+            for examples in scoring.for_each_rung(part):
+                run(part, examples)
+        return self
 
     def aspects(
         self, texts: str | Iterable[str], spans: Iterable[Sequence[tuple[int, int]]]

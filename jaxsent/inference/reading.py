@@ -98,15 +98,19 @@ def warn_if_unreadable(known: Sequence[float]) -> None:
         )
 
 
-def word_sides(
-    model: Any, trees: Sequence[Example], keep: Callable[[Any], Iterable[Any]] = iter
-) -> Callable[[Trained], list[np.ndarray]]:
-    """For any epoch of `model`: for each tree, the log-probability of each side at each word."""
+def check_terms(model: Trained) -> None:
     if not model.architecture.outside:
         raise JaxsentError(
             "this model has not learned the side taken towards a term. Use the bundled model, or "
             "train one with --init=DIR on a table of text,start,end,label"
         )
+
+
+def word_sides(
+    model: Any, trees: Sequence[Example], keep: Callable[[Any], Iterable[Any]] = iter
+) -> Callable[[Trained], list[np.ndarray]]:
+    """For any epoch of `model`: for each tree, the log-probability of each side at each word."""
+    check_terms(model)
     groups = keep(scoring.pack_all(model, trees))
 
     def run(epoch: Trained) -> list[np.ndarray]:

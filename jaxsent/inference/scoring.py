@@ -9,8 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.batching import charts
-from jaxsent.batching.batches import Batch, Encoded, Packed, Packing, bucket
+from jaxsent.batching.batches import Batch, Encoded, Packed, Packing, Rung, bucket
 from jaxsent.inference.trained import Trained
 from jaxsent.models import network
 from jaxsent.models.architecture import layout_of
@@ -19,8 +18,6 @@ from jaxsent.models.parts import Params, Verdict
 from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
 
-_BATCH_WORDS = 1900  # A little under a power of two, to which a batch is padded.
-_CHART_SENTENCES = (2, 32)
 _SMALLEST_CAPACITY = 16
 _BATCHES_AHEAD = 2
 
@@ -42,25 +39,29 @@ def pack_all(
 
     With vectors, an unseen word gets a row past the model's table, where its residual is zero.
     """
-    layout, vocabulary, rows = (
-        layout_of(model.architecture),
-        model.vocabulary,
-        len(model.vocabulary),
-    )
+    layout, vocabulary = layout_of(model.architecture), model.vocabulary
+    rows = len(vocabulary)
     if model.vectors is not None:
         vocabulary = vocabulary.extended(examples)
         rows = max(2 * rows, len(vocabulary))  # With room to spare, so the shapes seldom change.
     encoded = layout.encode(vocabulary, examples)
     sizes = [len(example.rows) for example in encoded]
+    groups: Iterable[tuple[list[int], Rung]] = [(list(range(len(sizes))), _unfitted(len(sizes)))]
+    if not whole:
+        groups = (_alike if layout.padded else _in_order)(sizes, layout.ladder)
     wide = jax.default_backend() != "cpu"
-    groups = (
-        _alike(sizes) if layout.padded else _in_order(sizes, sum(sizes) if whole else _BATCH_WORDS)
-    )
-    for numbers, capacity in groups:
+    for numbers, rung in groups:
         records = [encoded[i] for i in numbers]
-        packed = layout.pack(records, Packing(rows, capacity, wide=wide))
+        packed = layout.pack(records, Packing(rows, rung.capacity, wide=wide, least=rung.least))
         batch = with_own_vectors(model, vocabulary, packed.batch)
         yield Group(numbers, records, packed._replace(batch=batch))
+
+
+def for_each_rung(model: Trained) -> Iterator[list[Example]]:
+    """Made-up examples that call for each shape of the model's ladder."""
+    layout = layout_of(model.architecture)
+    for capacity, words, _ in layout.ladder:
+        yield [Example(("",) * (words if layout.padded else words // capacity))] * capacity
 
 
 def with_own_vectors(model: Trained, vocabulary: Vocabulary, batch: Batch) -> Batch:
@@ -99,23 +100,27 @@ def at(verdict: Verdict, places: Int[np.ndarray, " chosen"] | slice) -> Verdict:
     return Verdict(*(array[places] for array in verdict))
 
 
-def _in_order(sizes: Sequence[int], most: int) -> Iterator[tuple[list[int], int]]:
-    """Runs of examples that have at most so many words, and a capacity for each."""
-    groups: list[list[int]] = [[]]
-    words = 0
-    for number, size in enumerate(sizes):
-        if groups[-1] and words + size > most:
-            groups.append([])
-            words = 0
-        groups[-1].append(number)
-        words += size
-    return ((group, bucket(max(_SMALLEST_CAPACITY, len(group)), 1)) for group in groups)
+def _in_order(sizes: Sequence[int], ladder: Sequence[Rung]) -> Iterator[tuple[list[int], Rung]]:
+    """Runs of examples that fill the top rung. One that is too long for it has a shape of its own."""
+    top, ends, first = ladder[-1], np.cumsum([0, *sizes]), 0
+    while first < len(sizes):
+        fits = int(np.searchsorted(ends, ends[first] + top.words, "right")) - 1
+        last = max(first + 1, min(fits, first + top.capacity))
+        count, words = last - first, ends[last] - ends[first]
+        rungs = (rung for rung in ladder if count <= rung.capacity and words <= rung.words)
+        yield list(range(first, last)), next(rungs, _unfitted(count))
+        first = last
 
 
-def _alike(sizes: Sequence[int]) -> Iterator[tuple[list[int], int]]:
-    """Examples that are padded to the same length, and a capacity for each group."""
-    few, many = _CHART_SENTENCES
-    by_length = sorted(range(len(sizes)), key=sizes.__getitem__)
-    for _, alike in itertools.groupby(by_length, lambda i: charts.padded_length(sizes[i])):
-        while group := list(itertools.islice(alike, many)):
-            yield group, few if len(group) <= few else many
+def _alike(sizes: Sequence[int], ladder: Sequence[Rung]) -> Iterator[tuple[list[int], Rung]]:
+    """From the longest example down, each batch on the shortest rung that holds its first."""
+    waiting = sorted(range(len(sizes)), key=sizes.__getitem__)
+    rungs = ladder if len(sizes) <= 2 * ladder[0].capacity else ladder[1:]
+    while waiting:
+        rung = next((r for r in rungs if sizes[waiting[-1]] <= r.words), Rung(2, 0))
+        yield waiting[-rung.capacity :], rung
+        del waiting[-rung.capacity :]
+
+
+def _unfitted(count: int) -> Rung:
+    return Rung(bucket(max(_SMALLEST_CAPACITY, count), 1), 0)

@@ -152,3 +152,8 @@ def register_cell(name: str, cell: Cell | Callable[..., Cell]) -> None:
         raise JaxsentError(f"{name!r} is a built-in kind; choose another name")
     COMPOSITIONS[_OWN + name] = cell
     KINDS[name] = _over_trees(_OWN + name)
+
+
+def own_kinds() -> list[str]:
+    """The names of the registered cells."""
+    return [name for name, kind in KINDS.items() if kind.composition.startswith(_OWN)]

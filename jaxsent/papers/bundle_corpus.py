@@ -22,28 +22,24 @@ from jaxsent.training.distil import taught
 from jaxsent.training.teacher import Teacher
 
 # The sentences that the teacher labels, from unlabelled text and from the domains' training rows.
-UNLABELLED = {"dynasent": 36_000, "support": 2500, "hotels_cars_gadgets": 2500, "subtitles": 2500}
-FROM_ROWS = {"films": 7000, "apps": 2500, "clothing": 1500, "reddit": 2000}
+UNLABELLED = {"dynasent": 21_000, "support": 1200, "hotels_cars_gadgets": 2000, "subtitles": 1200}
+FROM_ROWS = {"films": 5000, "apps": 1800, "clothing": 1000, "reddit": 1000}
 _PHRASES_A_SENTENCE, _LONGEST_SENTENCE = 0.6, 160  # The second is in characters.
-_FEWEST_OCCURRENCES = 6  # For a word to be labelled by itself.
+_FEWEST_OCCURRENCES = 8  # For a word to be labelled by itself.
 # How many rows of each domain, and how much each counts.
 ROWS = {
-    **{
-        "tweets": (48_033, 2),
-        "reddit": (35_466, 2),
-        "pros_cons": (20_000, 2),
-        "finance": (7453, 5),
-    },
-    **{
-        "programming": (2953, 5),
-        "restaurants": (9695, 4),
-        "apps": (3906, 5),
-        "clothing": (12_000, 5),
-    },
-    "films": (1000, 4),
+    "tweets": (40_000, 2),
+    "reddit": (35_466, 2),
+    "pros_cons": (20_000, 2),
+    "finance": (7453, 5),
+    "programming": (2953, 5),
+    "restaurants": (9695, 4),
+    "apps": (3906, 5),
+    "clothing": (8000, 5),
+    "films": (600, 4),
 }
 _TREEBANK_TIMES, _ROOT_WEIGHT = 2, 2.0
-_LONG_TEXTS, _LONG_WEIGHT = 1500, 8.0
+_LONG_TEXTS, _LONG_WEIGHT = 800, 8.0
 
 
 def sentences(data_dir: PathLike | None) -> dict[str, list[str]]:

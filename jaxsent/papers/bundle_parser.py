@@ -14,33 +14,14 @@ from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import held_parser
 from jaxsent.inference.parser import parse
 from jaxsent.papers import everyday
+from jaxsent.text import typed
 from jaxsent.text.examples import Example, from_nested
 from jaxsent.text.tokens import split_text
-from jaxsent.text.typed import is_word
 
 _OTHER_TEXTS = 2500  # From each source.
 _LINKS = ((",", "but"), (",", "but"), ("but",), (",",), (",",), (",", "and"), ("-",))
 _ENDINGS = (".", ".", ".", "!", "...", "", "", "", "🙂", "😢")
-_OPENERS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "not",
-        "no",
-        "very",
-        "too",
-        "so",
-        "it",
-        "this",
-        "i",
-        "you",
-        "nothing",
-        "never",
-        "just",
-        "far",
-    ]
-)
+_OPENERS = typed.listed("a an the not no very too so it this i you nothing never just far")
 
 
 def corpus(data_dir: PathLike | None) -> Corpus:
@@ -73,7 +54,7 @@ def corpus(data_dir: PathLike | None) -> Corpus:
         for tree in gold
         for node, (start, end) in zip(_nested(tree), tree.spans(), strict=True)
         if 2 <= end - start <= 7
-        and is_word(tree.words[end - 1])
+        and typed.is_word(tree.words[end - 1])
         and tree.words[start].lower() in _OPENERS
     ]
     negated = [node for node in phrases if str(node[0]).lower() in ("not", "no", "never")]

@@ -20,6 +20,7 @@ WITH_TRAINING_ROWS = (
     *("restaurants", "apps", "clothing"),
 )
 DOMAINS = ("dynasent_natural", "dynasent_hard", *WITH_TRAINING_ROWS)
+UNLABELLED = ("dynasent", "support", "hotels_cars_gadgets", "subtitles")
 IN_STARS = ("restaurants", "apps", "clothing")
 
 

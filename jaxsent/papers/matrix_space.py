@@ -8,6 +8,7 @@ import numpy as np
 from jaxsent.config import Config
 from jaxsent.evaluation.evaluate import figures_on
 from jaxsent.evaluation.metrics import over_runs
+from jaxsent.evaluation.significance import paired
 from jaxsent.report.document import Report, Section, figure, marked, marks, number
 from jaxsent.training.study import Study
 
@@ -20,6 +21,8 @@ PAPER = {
 BASELINES = ("bag_of_words", "bag_of_words_by_ranking_loss")
 ROWS = (*PAPER, BASELINES[1])
 PRETRAINED = ("bag_of_words_vectors", "matrix_space_vectors")
+FURTHER = ("lifted", "tree_lstm")  # Given only when they are asked for.
+_SWEPT = (*BASELINES, "matrix_space", "matrix_space_random")
 # Each model, and those that it is held against.
 COMPARISONS = {"matrix_space": BASELINES, "matrix_space_vectors": PRETRAINED[:1]}
 
@@ -65,7 +68,7 @@ def reproduce(study: Study, rows: Sequence[str], folds: int, seeds: int) -> Repo
 
     bags = [on_folds("mpqa_bag_of_words", l2_words=strength) for strength in LAMBDAS]
     grids |= dict.fromkeys(BASELINES, bags)
-    grids |= {row: [on_folds(f"mpqa_{row}")] for row in rows if row in ("prank", *PRETRAINED)}
+    grids |= {row: [on_folds(f"mpqa_{row}")] for row in rows if row not in _SWEPT}
     if {*BASELINES, "matrix_space"} & set(rows):
         choose(dict(zip(BASELINES, ("log_loss", "ranking_loss"), strict=True)))
         strength = chosen["bag_of_words"][0].l2_words
@@ -120,11 +123,9 @@ def _row(
 
 def _compare(ours: dict[str, Any], baseline: dict[str, Any]) -> dict[str, Any]:
     """A two-sided t-test, paired by fold."""
-    from scipy import stats  # Slow to import.
-
-    gains = np.subtract(baseline["runs"]["ranking_loss"], ours["runs"]["ranking_loss"])
-    p_value = float(stats.ttest_1samp(gains, 0).pvalue) if np.ptp(gains) > 1e-12 else None
-    return {"gain": float(gains.mean()), "folds_won": int((gains > 0).sum()), "p_value": p_value}
+    a, b = (np.array([row["runs"]["ranking_loss"]]) for row in (ours, baseline))
+    test = paired(a, b)
+    return {"gain": test["difference"], "folds_won": int((b > a).sum()), "p_value": test["p_value"]}
 
 
 def _table_3(study: Study, best: Candidate, column: int) -> tuple[dict[str, Any], dict[str, int]]:

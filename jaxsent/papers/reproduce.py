@@ -7,7 +7,8 @@ from typing import Any
 from jaxsent import files
 from jaxsent.config import FOLDS
 from jaxsent.errors import JaxsentError
-from jaxsent.papers import composition, matrix_space, treebank
+from jaxsent.models.kinds import own_kinds
+from jaxsent.papers import composition, domains, matrix_space, treebank
 from jaxsent.report.document import Report
 from jaxsent.training.study import Study
 
@@ -15,16 +16,23 @@ TABLES = {
     "matrix_space": matrix_space.ROWS,
     "treebank": treebank.ROWS,
     "composition": composition.ROWS,
+    "domains": domains.ROWS,
 }
 # The fields of `Config` that may be set for every run of a table.
 SETTINGS = (
-    *("data", "dim", "epochs", "gradients", "vectors"),
+    *("data", "dim", "epochs", "gradients", "vectors", "cell"),
     *("neutral", "fold_by", "rounds", "iterations", "solver", "float64", "encoding"),
 )
 PRETRAINED = {
     "matrix_space": matrix_space.PRETRAINED,
     "treebank": treebank.PRETRAINED,
     "composition": treebank.PRETRAINED,
+    "domains": (),
+}
+FURTHER = {
+    "matrix_space": matrix_space.FURTHER,
+    "treebank": treebank.FURTHER,
+    "composition": treebank.FURTHER,
 }
 DEFAULT_WORKDIR = "runs/reproduce"
 
@@ -45,22 +53,23 @@ def reproduce(
     """Trains and scores the models of a table. Runs that `workdir` already holds are reused.
 
     Args:
-      table: "matrix_space", "treebank" or "composition".
+      table: "matrix_space", "treebank", "composition" or "domains".
       workdir: holds the runs, and the report as TABLE.txt, TABLE.json and TABLE.md.
-      rows: which of the table's rows; by default all of the paper's.
+      rows: which of the table's rows, or registered cells; by default all of the paper's.
       pretrained: adds the rows that use pretrained vectors.
       folds: for matrix_space, how many of the ten folds.
       seeds: how many seeds; by default two for matrix_space's random start, and otherwise five.
-      checkpoints: for composition, saved models to probe in place of the rows.
+      checkpoints: for composition or domains, saved models to measure in place of ours.
       workers: how many runs train at once; by default one more than the cores or accelerators.
       data_dir: where named corpora are kept.
-      **settings: data, dim, epochs, gradients, vectors, neutral, fold_by, rounds, iterations,
-        solver or float64, for every run.
+      **settings: data, dim, epochs, gradients, vectors, cell, neutral, fold_by, rounds,
+        iterations, solver or float64, for every run.
     """
     if table not in TABLES:
         raise JaxsentError(f"there is no table {table!r}; the tables are {', '.join(TABLES)}")
+    own = [name for name in own_kinds() if table != "domains"]
     for noun, given, known in (
-        ("row", rows or (), (*TABLES[table], *PRETRAINED[table])),
+        ("row", rows or (), (*TABLES[table], *PRETRAINED[table], *FURTHER.get(table, ()), *own)),
         ("setting", settings, SETTINGS),
     ):
         if unknown := [name for name in given if name not in known]:
@@ -68,7 +77,7 @@ def reproduce(
     seeds = seeds if seeds is not None else 2 if table == "matrix_space" else 5
     if not 1 <= folds <= FOLDS or seeds < 1:
         raise JaxsentError(f"--folds must be from 1 to {FOLDS}, and --seeds at least 1")
-    if checkpoints and (table != "composition" or rows or pretrained):
+    if checkpoints and table != "domains" and (table != "composition" or rows or pretrained):
         raise JaxsentError("checkpoints take the place of --rows, and only for composition")
 
     study = Study(Path(workdir).expanduser(), data_dir, settings, workers, tested=True)
@@ -77,6 +86,8 @@ def reproduce(
         report = matrix_space.reproduce(study, rows, folds, seeds)
     elif table == "treebank":
         report = treebank.reproduce(study, rows, seeds)
+    elif table == "domains":
+        report = domains.reproduce(rows, checkpoints, data_dir)
     else:
         report = composition.reproduce(study, rows, seeds, checkpoints)
 

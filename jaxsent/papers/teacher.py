@@ -14,12 +14,13 @@ from jaxsent.training.teacher import TERMS
 
 BASE = "FacebookAI/roberta-base"
 _LEVELS, _SIDES = 5, 3
-_FROZEN_LAYERS = 4  # They change little in one pass, and would take a sixth of its time.
+# To fit two cores, the top two of its twelve layers are dropped and the lowest are frozen.
+_LAYERS, _FROZEN_LAYERS = 10, 4
 _BATCH, _BATCHES_SORTED, _STEP_SIZE, _WARM_UP = 20, 40, 4e-5, 0.06
 _STEPS_A_SAVE = 200
 _LONGEST = 200  # Characters.
 _ROWS = dict(
-    zip(everyday.WITH_TRAINING_ROWS, (2200, 3000, 2000, 1500, 500, 2000, 1200, 400), strict=True)
+    zip(everyday.WITH_TRAINING_ROWS, (1700, 2200, 1400, 1000, 350, 1500, 800, 250), strict=True)
 )
 _STARS: dict[int, tuple[int, ...]] = {stars: (stars - 1,) for stars in range(1, 6)}
 
@@ -42,7 +43,9 @@ def fine_tune(lessons: Sequence[Lesson], folder: Path, base: str = BASE) -> None
     torch.manual_seed(0)
     tokenizer = transformers.AutoTokenizer.from_pretrained(base)
     names = dict(enumerate(["very negative", "negative", "neutral", "positive", "very positive"]))
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(base, id2label=names)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        base, id2label=names, num_hidden_layers=_LAYERS
+    )
     model.eval()  # One pass cannot overfit, so dropout would only cost time.
     for part in model.base_model.embeddings, model.base_model.encoder.layer[:_FROZEN_LAYERS]:
         part.requires_grad_(False)
@@ -122,12 +125,12 @@ def lessons(data_dir: PathLike | None) -> list[Lesson]:
         found += [Lesson(text, allowed[label]) for text, label in everyday.sample(rows, count)]
     trees = everyday.treebank(data_dir, "train")
     phrases = list(dict.fromkeys(p for tree in trees for p in tree.phrases() if len(p.words) <= 8))
-    for examples in trees, phrases:
-        found += [Lesson(as_typed(e.words), e.labels[-1:]) for e in everyday.sample(examples, 6000)]
+    examples = everyday.sample(trees, 4500) + everyday.sample(phrases, 3500)
+    found += [Lesson(as_typed(e.words), e.labels[-1:]) for e in examples]
     terms: dict[str, list[tuple[int, int, int]]] = {}
     for row in everyday.records(data_dir, "aspects/mams-train.csv"):
         terms.setdefault(row["text"], []).append(
             (int(row["start"]), int(row["end"]), int(row["label"]) + 1)
         )
     short = [(text, tuple(own)) for text, own in terms.items() if len(text) <= _LONGEST]
-    return found + [Lesson(text, (), own) for text, own in everyday.sample(short, 3000)]
+    return found + [Lesson(text, (), own) for text, own in everyday.sample(short, 2400)]

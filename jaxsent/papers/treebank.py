@@ -12,6 +12,7 @@ from jaxsent.evaluation import analysis, references
 from jaxsent.evaluation.evaluate import figures_on, judged
 from jaxsent.evaluation.metrics import measure, over_runs
 from jaxsent.inference.reading import verdicts
+from jaxsent.models.kinds import own_kinds
 from jaxsent.report.document import Report, Section, figure, marked, marks, number
 from jaxsent.training.flagfiles import shipped_configs
 from jaxsent.training.run import is_seeded
@@ -23,12 +24,15 @@ PAPER = {
     "svm": (64.3, 40.7, 84.6, 79.4),
     "bigram_naive_bayes": (71.0, 41.9, 82.7, 83.1),
     "vector_average": (73.3, 32.7, 85.1, 80.1),
+    "rnn_plain": (79.0, 43.2, 86.1, 82.4),
     "rnn": (79.0, 43.2, 86.1, 82.4),
+    "mvrnn_plain": (78.7, 44.4, 86.8, 82.9),
     "mvrnn": (78.7, 44.4, 86.8, 82.9),
     "rntn_plain": (80.7, 45.7, 87.6, 85.4),
     "rntn": (80.7, 45.7, 87.6, 85.4),
 }
 ROWS = (*references.RULES, *PAPER)
+FURTHER = ("lifted",)  # Given only when they are asked for.
 PRETRAINED = (
     "matrix_space_vectors",
     "matrix_space_vectors_softmax",
@@ -41,7 +45,9 @@ PRETRAINED = (
 def runs(study: Study, row: str, seeds: int, *, binary: bool) -> list[Config]:
     """A row's runs: one for each seed, unless its fitting draws no random numbers."""
     name = f"sst_{row}_binary" if binary else f"sst_{row}"
-    if name not in shipped_configs():  # With two classes the heads are the same model.
+    if (
+        name not in shipped_configs() and row not in own_kinds()
+    ):  # With two classes the heads are the same model.
         return []
     config = study.config(name)
     count = seeds if is_seeded(config) else 1

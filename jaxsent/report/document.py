@@ -2,10 +2,18 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from jaxsent.report.tables import escape_markdown, markdown_table, printable, text_table
+from jaxsent.errors import JaxsentError
+from jaxsent.report.tables import (
+    escape_latex,
+    escape_markdown,
+    latex_table,
+    markdown_table,
+    printable,
+    text_table,
+)
 
 
 class Section(NamedTuple):
@@ -14,11 +22,12 @@ class Section(NamedTuple):
     title: str
     rows: Sequence[Sequence[str]]
     note: str = ""
+    prose: bool = False  # Whether its cells are words, which stand to the left.
 
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    """What `jaxsent.reproduce` returns. It prints as text, and a notebook shows its tables.
+    """What `reproduce`, `compare` and `summarise` return. A notebook shows its tables.
 
     Attributes:
       data: every figure, as `--format=json` prints them.
@@ -26,19 +35,28 @@ class Report:
 
     data: Mapping[str, Any]
     _sections: Sequence[Section] = dataclasses.field(repr=False)
+    _formats: Mapping[str, Callable[[], str]] = dataclasses.field(default_factory=dict, repr=False)
 
     def render(self, format: str = "text") -> str:
-        """The report as "text", "json" or "markdown"."""
+        """The report as "text", "json", "markdown" or "latex"; a summary as "csv" or "html"."""
+        if format in self._formats:
+            return self._formats[format]()
         if format == "json":
             return json.dumps(self.data)
-        heading, table, line = {
+        styles = {
             "text": ("", text_table, printable),
             "markdown": ("### ", markdown_table, escape_markdown),
-        }[format]
+            "latex": ("", latex_table, escape_latex),
+        }
+        if format not in styles:
+            raise JaxsentError(
+                f"the format must be one of {', '.join(['json', *styles | dict(self._formats)])}"
+            )
+        heading, table, line = styles[format]
         return "\n\n".join(
             part
-            for title, rows, note in self._sections
-            for part in (heading + line(title), table(rows), line(note))
+            for title, rows, note, prose in self._sections
+            for part in (title and heading + line(title), table(rows, prose), line(note))
             if part
         )
 

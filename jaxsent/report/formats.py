@@ -6,14 +6,21 @@ import json
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
+import numpy as np
+import orjson
+from jaxtyping import Float
+
 from jaxsent.corpora.brackets import format_tree
-from jaxsent.inference.prediction import Prediction, nodes_of
-from jaxsent.inference.stream import Answer
-from jaxsent.report import page, terminal
-from jaxsent.report.outline import outline
+from jaxsent.evaluation.summary import summary
+from jaxsent.evaluation.tally import Tally
+from jaxsent.inference.model import Model
+from jaxsent.inference.prediction import POLARITIES, Prediction, Scores, nodes_of
+from jaxsent.inference.stream import Answer, chunks
+from jaxsent.report import overview, page, terminal
 from jaxsent.report.tables import printable
 from jaxsent.text.examples import Label
 
@@ -25,10 +32,10 @@ _PHRASES_AT_ONCE = 200  # The phrases of a deep tree hold its text many times ov
 
 
 class Columns(NamedTuple):
-    """The names of an answer's cells, and the model's labels."""
+    """The names of an answer's cells, and the model that gave it."""
 
     header: Sequence[str]
-    labels: Sequence[Label]
+    model: Model
 
 
 def _text(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
@@ -43,18 +50,24 @@ def _text(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
 
 def _json(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
     """Each prediction as `dataclasses.asdict` has it, written from its arrays."""
-    names = {label: json.dumps(label) for label in columns.labels}
+    names = [json.dumps(label) for label in columns.model.labels]
     quoted = json.encoder.encode_basestring_ascii
 
-    def write(text: str, spans: Sequence[tuple[int, int]], rows: Sequence[tuple[Any, ...]]) -> None:
+    def write(text: str, spans: Sequence[tuple[int, int]], scores: Scores) -> None:
         for first in range(0, len(spans), _PHRASES_AT_ONCE):
             some = slice(first, first + _PHRASES_AT_ONCE)
+            levels, values, chances, sides = (array[some] for array in scores)
             entries = [
                 f'{{"text": {quoted(text[start:end])}, "start": {start}, "end": {end}, '
-                f'"label": {names[label]}, "score": {score}, "probabilities": {list(chances)}, '
-                f'"polarity": "{polarity}"}}'
-                for (start, end), (label, score, chances, polarity) in zip(
-                    spans[some], rows[some], strict=True
+                f'"label": {names[level]}, "score": {score}, "probabilities": [{row}], '
+                f'"polarity": "{POLARITIES[side]}"}}'
+                for (start, end), level, score, row, side in zip(
+                    spans[some],
+                    levels.tolist(),
+                    _numbers(values[:, None]),
+                    _numbers(chances),
+                    sides.tolist(),
+                    strict=True,
                 )
             ]
             file.write(", " * bool(first) + ", ".join(entries))
@@ -63,20 +76,27 @@ def _json(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
         if not isinstance(result, Prediction):
             print(json.dumps({"error": str(result)}), file=file)
             continue
-        _, sentences, spans, rows = outline(result)
+        nodes = nodes_of(result)
+        spans, scores, sentences = nodes.spans(), nodes.own_scores(), nodes.sentences()
         file.write(json.dumps({name: getattr(result, name) for name in _VERDICT})[:-1])
         file.write(', "phrases": [')
-        write(result.text, spans, rows)
+        write(result.text, spans, scores)
         file.write('], "sentences": [')
-        write(result.text, [spans[i] for i in sentences], [rows[i] for i in sentences])
+        write(result.text, [spans[i] for i in sentences], Scores(*(a[sentences] for a in scores)))
         file.write("]}\n")
+
+
+def _numbers(rows: Float[np.ndarray, "rows size"]) -> list[str]:
+    """Each row's numbers between commas. Python's own repr would take most of the command's time."""
+    text = orjson.dumps(np.ascontiguousarray(rows, np.float64), option=orjson.OPT_SERIALIZE_NUMPY)
+    return text[2:-2].decode().split("],[")
 
 
 def _trees(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
     def token(text: Label) -> str:  # A no-break space is part of a word, and no separator.
         return printable(str(text)).replace(" ", "\xa0")
 
-    names = [token(label) for label in columns.labels]
+    names = [token(label) for label in columns.model.labels]
     for *_, result in answers:
         line = ""
         if isinstance(result, Prediction) and (nodes := nodes_of(result)).offsets:
@@ -86,7 +106,11 @@ def _trees(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
 
 
 def _csv(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
-    added = ["predicted_label", "predicted_score", *(f"probability_{x}" for x in columns.labels)]
+    added = [
+        "predicted_label",
+        "predicted_score",
+        *(f"probability_{x}" for x in columns.model.labels),
+    ]
     while set(added) & set(columns.header):
         added = [f"new_{name}" for name in added]
     for name in "polarity", "known":
@@ -116,13 +140,22 @@ def _inert(cell: str) -> str:
 
 
 def _html(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
-    print(page.OPENING, file=file)
-    for *_, result in answers:
-        print(
-            page.section(result) if isinstance(result, Prediction) else page.refusal(str(result)),
-            file=file,
-        )
-    print(page.CLOSING, file=file)
+    """The overview comes first and is known last, so the inputs' lines wait in a file."""
+    tally = Tally(columns.model)
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as lines:
+        for some in chunks(answers):
+            found = [(row, "", p) for row, _, p in some if isinstance(p, Prediction)]
+            tally.add([entry for entry in found if entry[2].text.strip()])
+            for row, _, result in some:
+                scored = isinstance(result, Prediction)
+                print(
+                    page.verdict(result, row) if scored else page.refusal(str(result)), file=lines
+                )
+        file.write(page.opening() + (overview.as_html(*summary(tally)) if tally.groups else ""))
+        print('<section class="jaxsent inputs"><h2>Each text</h2>', file=file)
+        lines.seek(0)
+        shutil.copyfileobj(lines, file)
+    print(f"</section>\n{page.CLOSING}", file=file)
 
 
 FORMATS: dict[str, Callable[[TextIO, Iterable[Answer], Columns], None]] = {

@@ -94,3 +94,8 @@ def gloss(form: str, known: Container[str]) -> list[str]:
             fewest[end] = min(ways, key=len)
     parts = fewest.get(len(form), [])
     return parts if parts and len(form) >= 4 * len(parts) else [form]
+
+
+def listed(words: str) -> frozenset[str]:
+    """A set that is written as words between spaces."""
+    return frozenset(words.split())

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int
@@ -46,12 +47,16 @@ class Vocabulary:
 
     def fit(self, examples: Iterable[Example]) -> "Vocabulary":
         """A vocabulary like this one whose entries are those of `examples`."""
-        entries = {form for example in examples for form in self.forms(example.words)}
+        texts: Any = (example.words for example in examples)
+        texts = texts if self.pairs else [set(itertools.chain.from_iterable(texts))]
+        entries = {form for words in texts for form in self.forms(words)}
         return dataclasses.replace(self, entries=tuple(sorted(entries)))
 
     def extended(self, examples: Iterable[Example]) -> "Vocabulary":
         """This vocabulary, and after it those entries of `examples` that it lacks."""
         unseen = [entry for entry in self.fit(examples).entries if entry not in self._rows]
+        if not unseen:
+            return self
         wider = dataclasses.replace(self, entries=(*self.entries, *unseen))
         # Indexing every entry again would cost more than scoring a sentence does.
         vars(wider)["_rows"] = self._rows | {e: row for row, e in enumerate(unseen, len(self))}

@@ -13,10 +13,11 @@ from jaxsent.corpora.sources import is_table
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike, read_text
 from jaxsent.inference import checkpoint
-from jaxsent.inference.model import find
+from jaxsent.inference.model import BUNDLED, find
 from jaxsent.models.kinds import IN_MINIBATCHES, KINDS, kind_for
 
 _SHAPE = ("model", "dim", "hidden", "vectors", "components", "lemmatise", "respell", "cell")
+_BUNDLED_VECTORS = ("vectors", "intfloat/e5-base-v2"), ("components", 384)
 
 
 def configure(config: PathLike | Config | None = None, **settings: Any) -> Config:
@@ -71,7 +72,11 @@ def _inherited(source: str, settings: dict[str, Any]) -> dict[str, Any]:
         raise JaxsentError(f"--init={source} is not a model that was trained in minibatches")
     shape = {name: getattr(saved, name) for name in _SHAPE}
     for name, value in shape.items():
-        if settings.get(name, value) != value and name != "respell":  # A Config always has that.
+        # A Config always has `respell`, and older flagfiles name the bundled table by its origin.
+        same = name == "respell" or (
+            saved.vectors == BUNDLED and (name, settings.get(name)) in _BUNDLED_VECTORS
+        )
+        if settings.get(name, value) != value and not same:
             raise JaxsentError(
                 f"the model to start from ({source}) has --{name}={value}, not {settings[name]}; "
                 "to train from nothing, give --model and no --init"

@@ -96,12 +96,16 @@ def resumed(job: Job, fresh: Any) -> tuple[int, Any]:
     return int(done), state
 
 
-def make_batch(
-    job: Job, examples: Sequence[Encoded], capacity: int, steps: int, shards: int = 1
-) -> Batch:
-    """At most `capacity` training examples, with their targets."""
+def packing_for(job: Job, capacity: int, steps: int) -> Packing:
     rows = len(job.vocabulary) * (1 if job.table is None else 2)
-    packing = Packing(rows, capacity, steps, wide=jax.default_backend() != "cpu")
+    return Packing(rows, capacity, steps, wide=jax.default_backend() != "cpu")
+
+
+def make_batch(
+    job: Job, examples: Sequence[Encoded], capacity: int, steps: int, shards: int = 1, **least: Any
+) -> Batch:
+    """At most `capacity` training examples, with their targets. `least` is as in `Packing`."""
+    packing = packing_for(job, capacity, steps)._replace(**least)
     layout = job.network.composition.layout
     if shards > 1:
         batch = in_shards(layout, examples, packing, job.targets, shards)

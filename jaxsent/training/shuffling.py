@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.batching.batches import Batch
+from jaxsent.batching.batches import Batch, bucket
 from jaxsent.text.vocabulary import UNKNOWN
-from jaxsent.training.job import Job, make_batch
+from jaxsent.training.job import Job, make_batch, packing_for
 
 _SIZES_A_DOUBLING = 8
+_ORDINARY = 1.15  # Times the median number of words in a batch.
 
 
 def steps_per_epoch(job: Job) -> int:
@@ -33,12 +35,28 @@ def epoch_batches(job: Job, epoch: int) -> Iterator[Batch]:
     ends = np.cumsum([0, *sizes]).tolist()
 
     capacity, shards = min(config.batch_size, len(sizes)), max(1, len(job.devices))
-    for numbers in _deal(sizes, capacity, job.network.composition.layout.padded, rng).tolist():
+    padded = job.network.composition.layout.padded
+    least = {} if padded or shards > 1 else _usual_shape(job, sizes, capacity)
+    for numbers in _deal(sizes, capacity, padded, rng).tolist():
         examples = [
             job.examples[i]._replace(rows=rows[ends[i] : ends[i + 1]]) for i in numbers if i >= 0
         ]
-        batch = make_batch(job, examples, capacity, _SIZES_A_DOUBLING, shards)
+        batch = make_batch(job, examples, capacity, _SIZES_A_DOUBLING, shards, **least)
         yield batch._replace(targets=np.asarray(batch.targets) * np.float32(shards / capacity))
+
+
+def _usual_shape(job: Job, sizes: Int[np.ndarray, " examples"], capacity: int) -> dict[str, Any]:
+    """A shape that holds all the batches of ordinary size, so that they share one program."""
+    dealt = _deal(sizes, capacity, False, np.random.default_rng(0))
+    words = np.where(dealt >= 0, sizes[dealt], 0).sum(axis=1)
+    ordinary = np.argsort(words)[: np.count_nonzero(words <= _ORDINARY * np.median(words))]
+    samples = [[job.examples[i] for i in dealt[k] if i >= 0] for k in ordinary[-4:]]
+    packing = packing_for(job, capacity, _SIZES_A_DOUBLING)
+    shape = max(
+        (job.network.composition.layout.pack(s, packing).shape for s in samples), key=math.prod
+    )
+    rows = max(len(np.unique(np.concatenate([e.rows for e in s]))) for s in samples)
+    return {"least": shape, "least_rows": bucket(math.ceil(1.1 * rows), _SIZES_A_DOUBLING)}
 
 
 def _deal(

@@ -21,6 +21,7 @@ from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.inference import checkpoint
 from jaxsent.inference.model import Model, load
+from jaxsent.models.kinds import own_kinds
 from jaxsent.training import run, workdir
 from jaxsent.training.flagfiles import configure
 from jaxsent.training.identity import identity
@@ -49,8 +50,12 @@ class Study:
     _paths: dict[Config, Path] = dataclasses.field(default_factory=dict, init=False)
 
     def config(self, name: str, **settings: Any) -> Config:
-        """A shipped config, under the study's settings and then these."""
-        shared = dict(self.settings)
+        """A shipped config, or DATA_KIND for a registered cell, under the study's settings."""
+        shared, (data, _, kind) = dict(self.settings), name.partition("_")
+        if (cell := kind.removesuffix("_binary")) in own_kinds():
+            own = {"model": cell, "data": data, "binary": cell != kind}
+            return configure(None, **own | shared | settings)
+        shared.pop("cell", None)
         if not configure(name).vectors:  # Other vectors are only for the rows that have some.
             shared.pop("vectors", None)
         return configure(name, **shared | settings)

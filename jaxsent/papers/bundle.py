@@ -1,0 +1,96 @@
+"""Rebuilds the model that comes with the package. It needs the `encoders` extra.
+
+python -m jaxsent.papers.bundle [WORKDIR]
+
+Each stage has a folder in WORKDIR, so the same command goes on after an interruption.
+"""
+
+import collections
+import dataclasses
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.files import PathLike
+from jaxsent.inference.checkpoint import WORD_UNIT
+from jaxsent.inference.model import FOLDER, Model, load
+from jaxsent.inference.trained import Trained
+from jaxsent.papers import bundle_corpus, bundle_parser, bundle_terms, everyday
+from jaxsent.papers import teacher as teaching
+from jaxsent.papers.bundle_nouns import find_nouns
+from jaxsent.text.nouns import NOUNS
+from jaxsent.training.teacher import TERMS, Teacher
+from jaxsent.training.train import train
+from jaxsent.training.workdir import is_finished
+
+_FEWEST_OCCURRENCES = 3  # A rarer word keeps no residual, and is read by its vector alone.
+
+
+def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLDER) -> None:
+    """Writes the model into `folder`, and the list of nouns into the package."""
+
+    def stage(name: str, config: str, data: Callable[[], Any], **settings: Any) -> Any:
+        if not is_finished(workdir / name):
+            train(config, data(), workdir=workdir / name, data_dir=data_dir, **settings)
+        return load(workdir / name)
+
+    NOUNS.write_text("\n".join(find_nouns(data_dir)) + "\n", encoding="utf-8")
+    if not (workdir / "teacher" / TERMS).exists():
+        teaching.fine_tune(teaching.lessons(data_dir), workdir / "teacher")
+    teacher = Teacher(str(workdir / "teacher"), int8=True)
+
+    full = stage("parser", "bundled_parser", lambda: bundle_parser.corpus(data_dir))
+    parser = shrunk(full, bundle_parser.corpus(data_dir))
+    start = stage("treebank", "bundled_start", lambda: "sst")
+    start.replace(parser=parser).save(workdir / "start")
+
+    people = bundle_corpus.by_people(data_dir, parser)
+    mixture = corpora.mixed([*people, *bundle_corpus.by_teacher(teacher, data_dir, parser, people)])
+    mixture = corpora.with_split(mixture, "dev", [])  # The last average of the weights is kept.
+    student = stage("student", "bundled_tree_lstm", lambda: mixture, init=workdir / "start")
+    shrunk(student, mixture).save(small := workdir / "small")
+
+    dev = everyday.find(data_dir, "aspects/mams-dev.csv")
+    terms = stage(
+        "terms",
+        "bundled_terms",
+        lambda: bundle_terms.corpus(teacher, data_dir),
+        init=small,
+        dev_data=dev,
+    )
+    with_terms(load(small), terms).save(folder)
+
+
+def shrunk(model: Any, corpus: Corpus) -> Any:
+    """Without its rare words, and with a table that takes a byte an entry."""
+    counts = collections.Counter(
+        form for example in corpus.splits["train"] for form in model.vocabulary.forms(example.words)
+    )
+    entries = tuple(e for e in model.vocabulary.entries if counts[e] >= _FEWEST_OCCURRENCES)
+    vocabulary = dataclasses.replace(model.vocabulary, entries=entries)
+    words = np.asarray(model.params.words)[model.vocabulary.rows_of(vocabulary)]
+    words = np.round(words / WORD_UNIT).clip(-127, 127).astype(np.int8) * WORD_UNIT
+    return dataclasses.replace(
+        model, vocabulary=vocabulary, params=model.params._replace(words=words)
+    )
+
+
+def with_terms(student: Model, terms: Trained) -> Model:
+    """The student, with the pass down that was trained on top of it, and no record of paths."""
+    return student.replace(
+        architecture=terms.architecture,
+        params=student.params._replace(terms=terms.params.terms),
+        config=dataclasses.replace(student.config, init="", data="sst"),
+    )
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("jaxsent").setLevel(logging.INFO)
+    rebuild(Path(*sys.argv[1:] or ["runs/bundle"]))

@@ -1,0 +1,48 @@
+"""The list of nouns that comes with the package, learned from where words stand in plain text.
+
+A noun often fills the gap in "the _ is". That is counted for common words, and a regression on
+the word vectors carries it over to rare ones.
+"""
+
+import collections
+import re
+
+import numpy as np
+
+from jaxsent.files import PathLike
+from jaxsent.inference.checkpoint import held_vectors
+from jaxsent.papers import everyday
+from jaxsent.text.nouns import DETERMINERS
+from jaxsent.text.typed import listed
+
+_AFTER = listed("is was are were has had . ! ? of in at for with on that which i to would will")
+_PLURAL_VERBS = listed("are were")
+_COMMON, _PRIOR, _LEAST_SHARE = 25, 8, 0.035
+
+
+def find_nouns(data_dir: PathLike | None) -> list[str]:
+    texts = [text for name in everyday.UNLABELLED for text in everyday.lines(data_dir, name)]
+    for domain in (*everyday.WITH_TRAINING_ROWS, "films"):
+        texts += [text for text, _ in everyday.rows(data_dir, domain, "train")]
+    words = re.findall(r"[a-z]+(?:[-'][a-z]+)*|[.!?,]", " . ".join(texts).lower())
+    seen = collections.Counter(words)
+    framed = collections.Counter(
+        word
+        for before, word, after in zip(words, words[1:], words[2:], strict=False)
+        if (before in DETERMINERS and after in _AFTER)
+        or (word.endswith("s") and after in _PLURAL_VERBS)
+    )
+    table = held_vectors()
+    known = {word for word in table.words if word.isalpha() and word.isascii()}
+    candidates = sorted(w for w in known | {w for w, n in seen.items() if n > 4} if len(w) > 1)
+    counts, hits = (np.array([found[word] for word in candidates]) for found in (seen, framed))
+    vectors = np.column_stack([table.lookup(candidates), np.ones(len(candidates))])
+    common = counts >= _COMMON
+    roots = np.sqrt(hits[common] / counts[common])
+    guess = (vectors @ np.linalg.lstsq(vectors[common], roots)[0]).clip(0) ** 2
+    shares = (hits + _PRIOR * guess) / (counts + _PRIOR)
+    # A mass noun such as "cheese" seldom follows "the", but its vector is that of a noun.
+    is_noun = (shares > _LEAST_SHARE) | ((guess > _LEAST_SHARE * 1.5) & (shares > _LEAST_SHARE / 4))
+    found = {candidates[i] for i in np.flatnonzero(is_noun)}
+    found |= {w for w in candidates if w.endswith("s") and w[:-1] in found and framed[w]}
+    return sorted(word for word in found if "'" not in word and len(word) > 1)
