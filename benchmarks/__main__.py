@@ -7,7 +7,7 @@ import math
 import os
 import sys
 
-from benchmarks import work
+from benchmarks import predicting, work
 from benchmarks.timing import Side, measure
 from jaxsent.report.tables import text_table
 
@@ -18,10 +18,13 @@ def _torch(kind: str) -> list[Side]:
 
 
 _RNTN = work.epoch, "rntn"
+_VERDICTS = predicting.raw_text, False
+_JSON = predicting.command, "predict", "--format=json"
 # For each, our side and the peer's. Of several peers, the fastest counts.
 BENCHMARKS: dict[str, tuple[Side, list[Side]]] = {
     "rntn_autodiff": (_RNTN, [(*_RNTN, "auto")]),
     "rntn_pytorch": (_RNTN, _torch("rntn")),
+    "rntn_first_epoch": ((work.first_epoch,), [(work.first_epoch, 1)]),
     "rntn_numpy": (_RNTN, [(work.numpy_epoch,)]),
     "rntn_matmul_peak": (_RNTN, [(work.matrix_products,)]),
     "rntn_10x_corpus": (_RNTN, [(*_RNTN, "hand", 10)]),
@@ -30,7 +33,15 @@ BENCHMARKS: dict[str, tuple[Side, list[Side]]] = {
     "mvrnn_pytorch": ((work.epoch, "mvrnn"), _torch("mvrnn")),
     "five_seeds": ((work.seeds, None), [(work.seeds, 1)]),
     "algorithm_1_numpy": ((work.algorithm_1,), [(work.numpy_algorithm_1,)]),
-    "raw_text_distilbert": ((work.raw_text,), [(work.distilbert,)]),
+    "verdicts_distilbert": (_VERDICTS, [(predicting.distilbert,)]),
+    "raw_text_distilbert": ((predicting.raw_text,), [(predicting.distilbert,)]),
+    "json_distilbert": (_JSON, [(predicting.distilbert,)]),
+    "verdicts_10x_text": (_VERDICTS, [(*_VERDICTS, 10)]),
+    "summarise_json": ((predicting.command, "summarise"), [_JSON]),
+    "reviews_vader": (
+        (predicting.reviews, predicting.OURS),
+        [(predicting.reviews, predicting.VADER)],
+    ),
     "start_up": (
         (work.process, "-m", "jaxsent", "predict", "not bad"),
         [(work.process, "-c", "import jax.numpy as j; print(j.ones(2) + j.ones(2))")],

@@ -13,9 +13,9 @@ import sys
 import time
 from typing import Any, NamedTuple
 
-from benchmarks import work
+from benchmarks import predicting, work
 
-Side = tuple[Any, ...]  # A function of `work`, and its arguments.
+Side = tuple[Any, ...]  # A function that returns `Work`, and its arguments.
 
 
 class Timing(NamedTuple):
@@ -33,7 +33,8 @@ def _time(side: Side) -> Timing:
         result = job.run()
         times.append(time.perf_counter() - started)
     usual = statistics.median(times[job.warms_up :])
-    who = resource.RUSAGE_CHILDREN if side[0] is work.process else resource.RUSAGE_SELF
+    spawns = side[0] in (work.process, predicting.command, predicting.reviews)
+    who = resource.RUSAGE_CHILDREN if spawns else resource.RUSAGE_SELF
     peak = resource.getrusage(who).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     loss = result if isinstance(result, float) else job.loss
     return Timing(usual / job.share, max(0, times[0] - usual) * job.warms_up, peak, loss)

@@ -17,7 +17,6 @@ import jaxsent
 from benchmarks.peers import numpy_matrix_space, numpy_rntn
 from jaxsent.corpora import sources
 from jaxsent.models import matrix_space, network
-from jaxsent.text.tokens import as_typed
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, minibatches
 from jaxsent.training.job import Job, make_batch
@@ -76,6 +75,19 @@ def torch_epoch(kind: str, threads: int) -> Work:
     return Work(run, loss, repeats=2, warms_up=False)
 
 
+def first_epoch(threads: int = 0) -> Work:
+    """From reading the treebank to the end of an RNTN epoch, in PyTorch if it has `threads`."""
+
+    def run() -> None:
+        (
+            torch_epoch("rntn", threads).run
+            if threads
+            else minibatches.fit(_tree_job("rntn")).__next__
+        )()
+
+    return Work(run, repeats=1, warms_up=False)
+
+
 def numpy_epoch() -> Work:
     threadpoolctl.threadpool_limits(1, user_api="blas")
     job = _tree_job("rntn")
@@ -117,38 +129,11 @@ def numpy_algorithm_1() -> Work:
     return Work(functools.partial(trainer.fit, job.config), repeats=1, warms_up=False)
 
 
-def _sentences() -> list[str]:
-    trees = sources.load(jaxsent.Config(data="sst"), ["test"], None).splits["test"]
-    return [as_typed(tree.words) for tree in trees]
-
-
-def raw_text() -> Work:
-    return Work(functools.partial(jaxsent.load().predict, _sentences()))
-
-
-def distilbert() -> Work:
-    """A sample of the same sentences, in batches of like length."""
-    import torch
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-    name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForSequenceClassification.from_pretrained(name)
-    everything = _sentences()
-    sample = everything[::4]
-
-    @torch.inference_mode()
-    def run() -> None:
-        ids = sorted(tokenizer(sample)["input_ids"], key=len)
-        for first in range(0, len(ids), 32):
-            model(**tokenizer.pad({"input_ids": ids[first : first + 32]}, return_tensors="pt"))
-
-    return Work(run, None, sum(map(len, sample)) / sum(map(len, everything)), 1, False)
-
-
 def process(*arguments: str) -> Work:
     command = [sys.executable, *arguments]
-    return Work(lambda: subprocess.run(command, check=True, capture_output=True), repeats=5)
+    return Work(
+        functools.partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL), repeats=5
+    )
 
 
 def matrix_products() -> Work:

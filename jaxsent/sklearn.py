@@ -50,12 +50,8 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
         random_state: int | None = 0,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self.model, self.labels, self.epochs, self.learning_rate = (
-            model,
-            labels,
-            epochs,
-            learning_rate,
-        )
+        self.model, self.labels = model, labels
+        self.epochs, self.learning_rate = epochs, learning_rate
         self.dim, self.dropout, self.class_weight = dim, dropout, class_weight
         self.random_state, self.settings = random_state, settings
 

@@ -11,6 +11,7 @@ import pytest
 
 import jaxsent
 from jaxsent.cli.main import main
+from jaxsent.models.kinds import KINDS
 from tests import samples
 
 hypothesis.settings.register_profile(
@@ -84,6 +85,15 @@ def phrase_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("matrix")
     jaxsent.train(workdir=folder)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def forgets_cells():
+    """A cell that one test registers is no kind in the next."""
+    before = dict(KINDS)
+    yield
+    KINDS.clear()
+    KINDS.update(before)
 
 
 class Result(NamedTuple):

@@ -15,7 +15,7 @@ from jaxsent.errors import JaxsentError
 def define_flags(values: flags.FlagValues) -> None:
     text = "The kind of device. One that is absent is an error; auto takes the best that JAX finds."
     flags.DEFINE_enum("device", "auto", ["auto", "cpu", "gpu", "tpu"], text, values)
-    text = "A Python file or module that registers cells of your own. It may be repeated."
+    text = "A Python file or module that registers cells of your own"
     flags.DEFINE_multi_string("import", None, text, values)
 
 

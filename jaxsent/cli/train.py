@@ -37,7 +37,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("config", None, f"The path of a flagfile, or one of {names}.", values)
     flags.DEFINE_string("workdir", None, "Where to save the model and its metrics.", values)
     flags.DEFINE_bool("overwrite", False, "Replace a finished run in --workdir.", values)
-    text = "NAME=A,B,…: train a model for each value, side by side. It may be repeated."
+    text = "NAME=A,B,…: train a model for each value, side by side"
     flags.DEFINE_multi_string("sweep", None, text, values)
     text = "First cross-validate over this many folds, and print the mean and spread."
     flags.DEFINE_integer("folds", 0, text, 0, flag_values=values)

@@ -1,4 +1,4 @@
-"""Finds a table's header and its columns, by the rules in docs/tables.md, and says what it chose."""
+"""Finds a table's header and columns, by the rules in docs/tables.md, and says what it chose."""
 
 import collections
 import dataclasses
@@ -177,7 +177,9 @@ def _with_header(
         key, under = _key(row.cells[i]), _column(sample[sample.index(row) + 1 :], i)
         if key.isdigit() or key in map(_key, under):
             return False
-        is_text = _TEXT_NAMES.fullmatch(key) and (width == 1 or not _is_category(under))
+        # Over single words, "review" is one more of them, unless it stands at the very top.
+        fits = not _is_category(under) if row is sample[0] else any(_words(c) > 1 for c in under)
+        is_text = _TEXT_NAMES.fullmatch(key) and (width == 1 or fits)
         return bool(key in asked or is_text or _LABEL_NAMES.fullmatch(key))
 
     def names(row: Row) -> int:

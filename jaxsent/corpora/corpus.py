@@ -123,7 +123,9 @@ def with_dev(corpus: Corpus) -> Corpus:
     held = np.random.RandomState(0).permutation(len(examples)) < len(examples) // 10
     wholes = [example.labels[-1] for example in measured(corpus, "train")]
     held[np.unique(wholes, return_index=True)[1]] = False
-    train, dev = ([examples[i] for i in np.flatnonzero(chosen)] for chosen in (~held, held))
+    train, dev = (
+        [examples[i] for i in np.flatnonzero(chosen).tolist()] for chosen in (~held, held)
+    )
     return with_split(with_split(corpus, "train", train), "dev", dev)
 
 

@@ -18,7 +18,8 @@ def read_lexicon(name: str, labels: tuple[Label, ...]) -> Corpus:
     Zero is the middle of the scale, and the score farthest from zero is an end of it.
     """
     sheet = sheets.open_sheet(Path(name).expanduser(), Config())
-    column, scores = 1, {}
+    scores: dict[tuple[str, ...], float] = {}
+    column = 1
     for number, cells, _ in sheet.rows():
         if not scores and "predicted_score" in cells:
             column = cells.index("predicted_score")

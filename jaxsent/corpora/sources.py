@@ -54,8 +54,8 @@ def read_corpus(
         raise JaxsentError(f"a weight must be a positive number, not {weight}")
     if unknown := settings.keys() - set(SETTINGS):
         raise JaxsentError(f"{unknown.pop()!r} is not one of {', '.join(SETTINGS[2:])}")
-    labels = scales.as_flag(settings.pop("labels", ""))
-    config = Config(**{"respell": True, "labels": labels} | settings)
+    settings |= {"labels": scales.as_flag(settings.get("labels", ""))}
+    config = Config(respell=settings.pop("respell", True), **settings)
     return corpora.weighted(load(config, SPLITS, data_dir, data), weight, own_conventions)
 
 

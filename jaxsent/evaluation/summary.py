@@ -1,4 +1,4 @@
-"""A tally as the figures that `summarise` reports: shares, quotes, and differences between groups."""
+"""A tally as `summarise` reports it: shares, quotes, and differences between groups."""
 
 import logging
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ def _theme(theme: Counted, sentences: dict[str, Prediction]) -> dict[str, Any]:
 def _quote(
     candidate: Candidate, sentence: Prediction, side: int
 ) -> tuple[float, dict[str, Any]] | None:
-    """The shortest phrase around the term that clearly takes its side, and how good a quote it is."""
+    """The shortest phrase around the term that clearly takes its side, and its merit as a quote."""
     half, words = len(sentence.labels) // 2, nodes_of(sentence).tree.spans()
     around = []
     for phrase, (first, end) in zip(sentence.phrases, words, strict=True):

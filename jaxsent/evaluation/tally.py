@@ -1,4 +1,4 @@
-"""Counts the sides that a stream of texts takes, overall and towards each thing that it mentions."""
+"""Counts the sides that a stream of texts takes, overall and towards each thing in them."""
 
 import array
 import bisect

@@ -24,7 +24,8 @@ EMPTY = listed(
     next other latest own few half whole try look need use go must star review reviewer people
     person everyone someone guy friend husband wife boyfriend girlfriend daughter son mom mother
     dad father sister family life world problem issue complaint pro con favorite favourite thanks
-    small medium large regular petite xs xxs xl lb th st nd rd link opinion start show help"""
+    small medium large regular petite xs xxs xl lb th st nd rd link opinion start show help
+    least wish hope thought love hate like"""
 )
 _OPINION = 0.75  # A word whose own expected side is this far from neutral is an opinion.
 _SAME = 0.74  # The cosine of two words that mean the same: price and cost, picture and photo.
@@ -72,7 +73,7 @@ class Themes:
             by_word.update(dict.fromkeys(term, count))
 
         def whole(term: Term) -> Term:
-            """A compound stands if one of its words mostly occurs in it. Otherwise its head does."""
+            """A compound stands if one of its words often occurs in it. Else its head does."""
             share = counts[term] / min(by_word[word] for word in term)
             if term in self.named or (
                 counts[term] >= _FEWEST and share >= _COMPOUND_SHARE and not self.named
@@ -89,7 +90,7 @@ class Themes:
         return {term: own for term, own in found.items() if own in self.named or not self.named}
 
     def _leaders(self, commonest: Sequence[Term]) -> dict[Term, Term]:
-        """Each word goes to the commoner or named word that is most like it, if any is enough so."""
+        """Each word goes to the commoner or named word most like it, if any is enough so."""
         table = held_vectors()
         terms = [t for t in dict.fromkeys([*self.named, *commonest]) if not t[1:] and t[0] in table]
         vectors = table.lookup([word for (word,) in terms])

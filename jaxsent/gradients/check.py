@@ -88,7 +88,7 @@ def gradcheck(
     device = jax.devices("cpu")[0] if jax.default_backend() == "tpu" else None  # For float64.
     with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(device):
         progress = tqdm(forms.items(), "gradcheck", leave=False, disable=None)
-        checks = [check for (net, _), form in progress for check in _check(*form, net)]
+        checks = [check for (net, _), (name, own) in progress for check in _check(name, own, net)]
     worst = max(max(check.against_autodiff, check.against_differences) for check in checks)
     return {
         "max_relative_error": worst,
@@ -109,13 +109,13 @@ def relative_error(a: Array | np.ndarray, b: Array | np.ndarray, absolute: float
     Gradients so near zero that an error of `absolute` would fail are held to that instead.
     """
     a, b = np.asarray(a), np.asarray(b)
-    size = float(max(np.linalg.norm(a), np.linalg.norm(b), absolute / TOLERANCE))
+    size = max(float(np.linalg.norm(a)), float(np.linalg.norm(b)), absolute / TOLERANCE)
     error = float(np.linalg.norm(a - b))
     return error / (size or 1) if math.isfinite(error) else 2.0
 
 
 def _forms(config: Config) -> Iterator[tuple[str, Architecture, Network]]:
-    """A kind as it comes and, if it can take them, with vectors, its other head and the pass down."""
+    """A kind as it comes and, if it can, with vectors, its other head and the pass down."""
     name, kind = config.model, kind_for(config)
     plain = architecture_for(config, _LEVELS, 0)
     yield name, plain, plain.network

@@ -30,7 +30,7 @@ def as_texts(texts: Any, text_column: str = "") -> Iterator[str]:
         sheet = sheets.from_frame(texts)
         column = open_table(sheet, Config(text_column=str(text_column)), labelled=False).text_column
         texts = (row.cells[column] for row in sheet.rows() if row.number)
-    elif isinstance(texts, Mapping) or not isinstance(texts, Iterable):
+    elif not isinstance(texts, Iterable) or _holds_columns(texts):
         raise JaxsentError(
             f"texts must be a list, a column or a DataFrame, not {type(texts).__name__}"
         )
@@ -38,6 +38,12 @@ def as_texts(texts: Any, text_column: str = "") -> Iterator[str]:
         if not isinstance(text, str) and not sheets.is_missing(text):
             raise JaxsentError(f"input {number} is a {type(text).__name__}, not text")
         yield text if isinstance(text, str) else ""
+
+
+def _holds_columns(texts: Any) -> bool:
+    """Whether it is like {"review": [a, b]}, whose keys are not the texts."""
+    columns = texts.values() if isinstance(texts, Mapping) else ()
+    return any(isinstance(c, list) and c and isinstance(c[0], str) for c in columns)
 
 
 def read_input(

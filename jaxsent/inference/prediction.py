@@ -119,9 +119,8 @@ class Prediction:
     def _nodes(self) -> Nodes:
         """A model sets this. A prediction that was made by hand has only its phrases to go by."""
         words = self.phrases[: (len(self.phrases) + 1) // 2]
-        starting: dict[
-            int, int
-        ] = {}  # The longest phrase so far that starts or ends at each offset.
+        # The longest phrase so far that starts or ends at each offset.
+        starting: dict[int, int] = {}
         ending: dict[int, int] = {}
         children = []
         for node, phrase in enumerate(self.phrases):
@@ -193,7 +192,7 @@ def scores_of(verdict: Any) -> Scores:
 
 
 def polarities(chances: Float[np.ndarray, "nodes levels"]) -> Int[np.ndarray, " nodes"]:
-    """Neutral if that is the likeliest side and the expected level is near it; else as that leans."""
+    """Neutral if that is the likeliest side and the expected level is near it; else its lean."""
     side = sides(chances.shape[1])
     negative, neutral, positive = (chances @ (side == s) for s in (-1, 0, 1))
     lean = chances @ np.linspace(-1, 1, len(side))

@@ -60,7 +60,7 @@ def predictions(model: Any, inputs: Sequence[Input], phrases: bool = True) -> li
         inputs, examples, roots.tolist(), wholes, known_shares(model, examples), strict=True
     ):
         if not phrases:
-            found.append(Prediction(text, *verdict, (), (), model.labels, polarity, known))  # type: ignore[call-arg, arg-type]
+            found.append(Prediction(text, *verdict, (), (), model.labels, polarity, known))  # type: ignore[call-arg]
             continue
         fields = dict(zip(("label", "score", "probabilities"), verdict, strict=True))
         nodes = Nodes(tree, offsets, scores, root + 1 - len(tree.labels))
@@ -70,7 +70,7 @@ def predictions(model: Any, inputs: Sequence[Input], phrases: bool = True) -> li
 
 
 def known_shares(model: Trained, examples: Sequence[Example]) -> list[float]:
-    """For each example, the share of its words that the model was trained on or has a vector for."""
+    """For each example, the share of its words that the model has trained or has a vector for."""
     vocabulary, vectors = model.vocabulary, model.vectors or ()
     readable: dict[str, bool] = {}
     for word in {word for example in examples for word in example.words}:

@@ -101,7 +101,7 @@ def at(verdict: Verdict, places: Int[np.ndarray, " chosen"] | slice) -> Verdict:
 
 
 def _in_order(sizes: Sequence[int], ladder: Sequence[Rung]) -> Iterator[tuple[list[int], Rung]]:
-    """Runs of examples that fill the top rung. One that is too long for it has a shape of its own."""
+    """Runs of examples that fill the top rung. One that is too long has a shape of its own."""
     top, ends, first = ladder[-1], np.cumsum([0, *sizes]), 0
     while first < len(sizes):
         fits = int(np.searchsorted(ends, ends[first] + top.words, "right")) - 1

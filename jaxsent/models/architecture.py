@@ -81,8 +81,8 @@ class Architecture:
     def __post_init__(self) -> None:
         if self.composition not in COMPOSITIONS:
             raise JaxsentError(
-                f"the model's {self.composition!r} is not registered; pass --import with the file or "
-                "module that registers it, or import that first"
+                f"the model's {self.composition!r} is not registered; pass --import with the file "
+                "or module that registers it, or import that first"
             )
         if self.head not in HEADS or self.join != "balanced":
             raise JaxsentError(f"there is no head {self.head!r} with the join {self.join!r}")

@@ -58,7 +58,7 @@ def descend(
     """
     count, width, _ = waves.children.shape
 
-    def step(sent: Array, wave: tuple[Array, ...]) -> tuple[Array, Any]:
+    def step(sent: Array, wave: tuple[Any, ...]) -> tuple[Array, Any]:
         at, mentions, children = wave
         states, kept = divide_wave(sent[mentions], children)
         return recursive.put(sent, states.reshape(-1, k), at), kept

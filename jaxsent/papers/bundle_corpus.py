@@ -91,7 +91,7 @@ def by_people(data_dir: PathLike | None, parser: Parser) -> list[Corpus]:
 def by_teacher(
     teacher: Teacher, data_dir: PathLike | None, parser: Parser, people: Sequence[Corpus]
 ) -> list[Corpus]:
-    """Sentences and their phrases; each word that is at all common; and every emoji, by its name."""
+    """Sentences and their phrases; each word that is not rare; and every emoji, by its name."""
     found = sentences(data_dir)
     reviews, marks = _long_texts(teacher, found.pop("dynasent"))
     rest = [text for texts in found.values() for text in texts]
@@ -129,4 +129,4 @@ def _long_texts(teacher: Teacher, pool: Sequence[str]) -> tuple[list[str], np.nd
         reviews.append("\n\n".join(pool[i] for i in chosen))
         level = 2 + np.clip(2.5 * scores[chosen].mean(), -2.2, 2.2)
         marks.append(softmax(-((np.arange(5) - level) ** 2)))
-    return [*reviews, *(pool[i] for i in np.flatnonzero(left))], np.array(marks)
+    return [*reviews, *(pool[i] for i in np.flatnonzero(left).tolist())], np.array(marks)

@@ -38,11 +38,12 @@ def find_nouns(data_dir: PathLike | None) -> list[str]:
     counts, hits = (np.array([found[word] for word in candidates]) for found in (seen, framed))
     vectors = np.column_stack([table.lookup(candidates), np.ones(len(candidates))])
     common = counts >= _COMMON
-    roots = np.sqrt(hits[common] / counts[common])
-    guess = (vectors @ np.linalg.lstsq(vectors[common], roots)[0]).clip(0) ** 2
-    shares = (hits + _PRIOR * guess) / (counts + _PRIOR)
+    is_noun = hits[common] / counts[common] > _LEAST_SHARE
+    guess = (vectors @ np.linalg.lstsq(vectors[common], is_noun.astype(float))[0]).clip(0, 1)
+    shares = (hits + _PRIOR * guess**2 / 10) / (counts + _PRIOR)
     # A mass noun such as "cheese" seldom follows "the", but its vector is that of a noun.
-    is_noun = (shares > _LEAST_SHARE) | ((guess > _LEAST_SHARE * 1.5) & (shares > _LEAST_SHARE / 4))
-    found = {candidates[i] for i in np.flatnonzero(is_noun)}
-    found |= {w for w in candidates if w.endswith("s") and w[:-1] in found and framed[w]}
-    return sorted(word for word in found if "'" not in word and len(word) > 1)
+    likely = (shares > _LEAST_SHARE) | ((guess > 0.5) & (shares > _LEAST_SHARE / 5))
+    found = {candidates[i] for i in np.flatnonzero(likely)}
+    found |= {w for w, g in zip(candidates, guess, strict=True) if g > 0.5 and w + "s" in found}
+    found |= {w for w in candidates if framed[w] and w.removesuffix("s") in found}
+    return sorted(word for word in found - _AFTER if "'" not in word)

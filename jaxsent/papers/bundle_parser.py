@@ -78,4 +78,4 @@ def _nested(tree: Example) -> list[Any]:
 
 
 def _one_of(items: Sequence[Any], rng: np.random.Generator) -> Any:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]

@@ -24,7 +24,8 @@ _MAMS_TIMES = 2
 
 def corpus(teacher: Teacher, data_dir: PathLike | None) -> Corpus:
     texts = [text for found in bundle_corpus.sentences(data_dir).values() for text in found]
-    opinions, examples, shares = teacher.opinions(texts), [], []
+    opinions, examples = teacher.opinions(texts), []
+    shares: list[np.ndarray] = []
     for text, offsets, example in bundle_corpus.inputs(texts):
         logits, tokens = opinions[text]
         whole, terms = softmax(logits) @ targets.by_side(len(logits), 3), []

@@ -1,6 +1,5 @@
 """The corpora of everyday English: where they lie, and what the bundled model takes from each."""
 
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -31,7 +30,6 @@ def find(data_dir: files.PathLike | None, name: str) -> Path:
     return path
 
 
-@functools.cache
 def records(data_dir: files.PathLike | None, name: str) -> list[dict[str, str]]:
     """The rows of one of its tables, by the names in the header."""
     header, *rows = (row.cells for row in sheets.open_sheet(find(data_dir, name), Config()).rows())

@@ -87,7 +87,7 @@ def _json(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
 
 
 def _numbers(rows: Float[np.ndarray, "rows size"]) -> list[str]:
-    """Each row's numbers between commas. Python's own repr would take most of the command's time."""
+    """Each row's numbers between commas. Python's own repr would take most of the time."""
     text = orjson.dumps(np.ascontiguousarray(rows, np.float64), option=orjson.OPT_SERIALIZE_NUMPY)
     return text[2:-2].decode().split("],[")
 

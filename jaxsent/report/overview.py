@@ -1,4 +1,4 @@
-"""A summary as HTML: the overall split, a bar for each theme, and under it quotes and their trees."""
+"""A summary as HTML: the overall split, a bar for each theme, and its quotes and their trees."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -34,8 +34,8 @@ def differences(data: Mapping[str, Any]) -> list[str]:
     names = [group["name"] for group in data["groups"]]
     rest = names[0] if len(names) == 2 else "the rest"
     found = [
-        f"{test['group']} is more {'positive' if test['difference'] > 0 else 'negative'} than {rest} "
-        f"{'overall' if test['theme'] is None else 'about ' + test['theme']}, by "
+        f"{test['group']} is more {'positive' if test['difference'] > 0 else 'negative'} than "
+        f"{rest} {'overall' if test['theme'] is None else 'about ' + test['theme']}, by "
         f"{100 * abs(test['difference']):.0f} points (p = {test['p_value']:.1g})"
         for test in data["differences"]
         if test["significant"]

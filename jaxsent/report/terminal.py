@@ -12,7 +12,7 @@ _NARROWEST_TEXT = 24
 
 
 def as_text(scored: Prediction, *, colour: bool = False, width: int = 160) -> str:
-    """A line for each phrase: its label, its side in words, its score, and its text under its whole.
+    """A line for each phrase: its label, side and score, and its text under its whole.
 
     A text of several sentences has its verdict first, and the sentences as its parts.
     """

@@ -78,7 +78,8 @@ def _remembered(split: Callable[[str], list[Span]], chunk: str) -> list[Span]:
 
 def _split_typed(chunk: str) -> list[Span]:
     """Splits the chunk as it was meant, and gives offsets into it as it was typed."""
-    text, places, done = "", [], 0
+    places: list[int] = []
+    text, done = "", 0
     for entity in typed.ENTITY.finditer(chunk):
         if len(character := typed.unescaped(entity[0])) == 1:
             text += chunk[done : entity.start()] + character
@@ -170,9 +171,9 @@ def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span]
 def words_within(span: Any, text: str, offsets: Sequence[Span], where: str) -> Span:
     """The range of the words that overlap the characters from `start` to `end` of `text`."""
     is_pair = isinstance(span, Sized) and len(span) == 2
-    if not is_pair or not all(isinstance(x, numbers.Integral) for x in span):  # type: ignore[attr-defined]
+    if not is_pair or not all(isinstance(x, numbers.Integral) for x in span):
         raise JaxsentError(f"{where}: a term is two whole numbers, start and end, not {span!r}")
-    start, end = span  # type: ignore[misc]
+    start, end = span
     first = bisect.bisect(offsets, start, key=lambda word: word[1])
     last = bisect.bisect_left(offsets, (end,))
     if not 0 <= start < end <= len(text) or first >= last:

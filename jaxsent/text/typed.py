@@ -82,7 +82,7 @@ def unstretched(form: str, known: Container[str]) -> str:
 
 
 def gloss(form: str, known: Container[str]) -> list[str]:
-    """Words that explain an unknown form: an emoji's name, or what was stretched or run together."""
+    """Words that explain an unknown form: an emoji's name, or what was stretched or joined."""
     if is_emoji(form):
         return unicodedata.name(form[0], "").lower().split()
     if (word := unstretched(form, known)) in known or not 8 <= len(form) <= _LONGEST_RUN:

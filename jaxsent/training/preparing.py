@@ -1,4 +1,4 @@
-"""A corpus and settings, made into a job. New words and the vectors' scale come from train alone."""
+"""A corpus and settings as a job. New words and the vectors' scale come from train alone."""
 
 import collections
 import dataclasses
@@ -153,7 +153,7 @@ def _warn_if_unreadable(
     lone = sum(n == 1 and not any(form in words for words in known) for form, n in counts.items())
     if lone > (1 - reading.READABLE) * counts.total():
         _log.warning(
-            "the model cannot read %.0f%% of the words: they are new to it and occur once. It needs "
-            "more rows or, for a language written without spaces, spaces between the words",
+            "the model cannot read %.0f%% of the words: they are new to it and occur once. It "
+            "needs more rows or, for a language written without spaces, spaces between the words",
             100 * lone / counts.total(),
         )

@@ -28,9 +28,8 @@ from jaxsent.training import counting, full_batch, minibatches, workdir
 from jaxsent.training.job import Epoch, Job, Own
 from jaxsent.training.preparing import make_job
 
-_WRECKED = (
-    100  # Times a blind guess's loss. A cell's states are bounded, so a sound one is far below.
-)
+# Times a blind guess's loss. A cell's states are bounded, so a sound model is far below it.
+_WRECKED = 100
 
 _log = logging.getLogger(__name__)
 

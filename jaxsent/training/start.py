@@ -48,9 +48,8 @@ def _for_terms(job: Job, fresh: Params, source: Trained) -> Params:
     both = fresh.shared._replace(inside=old.shared)
     params = old.terms or fresh._replace(shared=both, projection=old.projection)
     rows = source.vocabulary.rows_of(job.vocabulary)
-    unseen = (np.arange(len(rows)) >= len(source.vocabulary)) & (
-        job.vectors is not None
-    )  # Those are read with no residual.
+    # With vectors, a word that the source lacks is read with no residual.
+    unseen = (np.arange(len(rows)) >= len(source.vocabulary)) & (job.vectors is not None)
     words = jax.tree.map(lambda table: (table[rows].T * ~unseen).T, old.words)
     return jax.device_put(params._replace(words=words))
 

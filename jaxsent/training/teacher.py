@@ -93,7 +93,7 @@ class Teacher:
         if torch.cuda.is_available():
             return self._model.cuda()
         if self._int8:
-            # A layer's last product has a few huge inputs, which bytes would round the rest away for.
+            # A layer's last product has a few huge inputs, for which bytes would lose the rest.
             linear = (
                 n for n, part in self._model.named_modules() if isinstance(part, torch.nn.Linear)
             )

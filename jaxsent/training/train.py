@@ -152,7 +152,8 @@ def _cross_validated(config: Config, corpus: Corpus, own: Own, folds: int) -> di
     if not 2 <= folds <= len(examples):
         raise JaxsentError(f"--folds must be from 2 to {len(examples)}, the number of examples")
     whole = corpora.measured(corpora.with_split(corpus, "train", examples), "train")
-    order = np.lexsort((np.random.RandomState(0).rand(len(whole)), [e.labels[-1] for e in whole]))
+    labels = np.array([example.labels[-1] for example in whole])
+    order = np.lexsort((np.random.RandomState(0).rand(len(whole)), labels))
     figures = []
     for fold in range(folds):
         tested = set(order[fold::folds].tolist())  # Each label is dealt out evenly.

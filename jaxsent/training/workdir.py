@@ -57,7 +57,7 @@ def is_finished(folder: Path) -> bool:
 
 
 def released_config(folder: Path, config: Config, given: Collection[str]) -> Config:
-    """The settings of an unfinished format-1 run, if only defaults that have since changed differ."""
+    """The settings of an unfinished format-1 run, if only since-changed defaults differ."""
     if not (folder / _RESUME).exists() or not (folder / checkpoint.INDEX).exists():
         return config
     if (index := checkpoint.read_index(folder))["format_version"] > 1:

@@ -12,9 +12,17 @@ from tests.samples import trees
 
 def test_train_with_no_flags_shows_both_models(cli):
     result = cli("train")
-    rows = {line.split("  ")[0]: line.split() for line in result.out.splitlines()}
+    rows = {line.split("  ")[0]: line for line in result.out.splitlines()}
     assert result.status == 0
-    assert {"good", "not good", "not very good"} <= set(rows)
+    ranked = "very bad", "bad", "not very bad", "not bad", "good", "very good"
+    score = {
+        phrase: float(line.split("(")[1].split(")")[0])
+        for phrase, line in rows.items()
+        if " (" in line and ":" not in line
+    }
+    assert sorted(ranked, key=score.get) == list(ranked)
+    assert score["not good"] < score["not very good"] < score["good"]
+    assert len((result.out + result.err).splitlines()) <= 11
     ours, theirs = map(float, result.out.split()[-2:])
     assert ours < theirs
 
@@ -24,7 +32,7 @@ def test_help_lists_only_a_command_s_own_flags(cli, name):
     result = cli(name, "--help")
     assert (result.status, result.err) == (0, "")
     assert f"usage: jaxsent {name}" in result.out
-    assert ("--learning_rate" in result.out) == (name == "train")
+    assert ("--learning_rate" in result.out) == (name in ("train", "distil"))
     assert name in cli("--help").out
 
 

@@ -36,7 +36,8 @@ def test_figures_on_partly_labelled_trees():
 def test_binary_figures_compare_mass_and_not_the_likeliest_label():
     probabilities = np.log([[0.01, 0.35, 0.04, 0.3, 0.3]])
     assert (
-        measure(trees("(3 a)"), Verdict(np.array([1]), None, probabilities))["binary_root"] == 100
+        measure(trees("(3 a)"), Verdict(np.array([1]), np.zeros(1), probabilities))["binary_root"]
+        == 100
     )
 
 

@@ -57,7 +57,7 @@ def test_a_truncated_file(folder, name):
     [
         ({"format_version": 99}, "upgrade jaxsent"),
         ({"format_version": None}, "not written by jaxsent"),
-        ({"labels": [0, 1]}, "has shape"),
+        ({"labels": [0, 1]}, "have been altered"),
         ({"vocabulary": {}}, "'entries' is missing"),
     ],
 )

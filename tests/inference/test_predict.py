@@ -52,14 +52,23 @@ def test_long_inputs_are_scored(model, tree_run):
         assert np.isfinite([p.probabilities for p in prediction.phrases]).all()
 
 
-def test_one_phrase_at_a_time_compiles_a_few_programs():
+def test_one_text_at_a_time_compiles_a_few_programs():
     def compiled():
         return scoring.predict_batch._cache_size() + parser.decode_batch._cache_size()
 
     model, before = jaxsent.load(), compiled()
-    for length in np.random.default_rng(0).integers(1, 40, 200):
-        model.predict("good " * length)
-    assert compiled() - before <= 10
+    for count in (rng := np.random.default_rng(0)).integers(1, 8, 100):
+        model.predict("\n\n".join("good " * length for length in rng.integers(1, 60, count)))
+    assert compiled() - before <= 6
+
+
+def test_a_warm_model_has_nothing_left_to_compile(monkeypatch):
+    monkeypatch.setattr("jaxsent.inference.model.keep_compiled_programs", lambda: None)
+    model = jaxsent.load().warm_up()
+    before = scoring.predict_batch._cache_size(), parser.decode_batch._cache_size()
+    for count in 1, 9, 70, 900:
+        model.predict([f"not {'so ' * (i % 50)}good" for i in range(count)])
+    assert (scoring.predict_batch._cache_size(), parser.decode_batch._cache_size()) == before
 
 
 def test_a_text_of_sentences_has_one_verdict_and_each_one_s_phrases():

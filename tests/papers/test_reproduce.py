@@ -8,6 +8,7 @@ import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.evaluation.metrics import over_runs
 from jaxsent.models import kinds, rnn
+from jaxsent.papers import everyday
 from jaxsent.training import run
 from jaxsent.training.study import Study
 from tests import samples
@@ -103,6 +104,19 @@ def test_a_sweep_trains_again_when_anything_that_it_read_has_changed(
     vectors.write_text(vectors.read_text() + "new 1 2 3 4\n")
     assert folders[0] == folders[1]
     assert len({*folders, folder()}) == 4
+
+
+def test_the_domains_table(tmp_path):
+    for name in everyday.DOMAINS:
+        (folder := tmp_path / "domains" / name).mkdir(parents=True)
+        labels = (1, 2, 3, 4, 5) if name in everyday.IN_STARS else (-1, -1, 0, 1, 1)
+        texts = "utterly horrible", "a bit poor", "it is a table", "quite good", "utterly wonderful"
+        rows = zip(texts, labels[::-1] if name == "finance" else labels, strict=True)
+        (folder / "test.csv").write_text("text,label\n" + "".join(f"{t},{y}\n" for t, y in rows))
+    report = jaxsent.reproduce("domains", rows=["bundled"], data_dir=tmp_path, workdir=tmp_path)
+    found = report.data["rows"]["bundled"]["spearman"]
+    assert (found["apps"], found["finance"]) == pytest.approx((1, -(0.9**0.5)))
+    assert found.pop("mean") == pytest.approx(sum(found.values()) / 10)
 
 
 def test_probing_any_checkpoints(cli, tree_run, phrase_run, trees_dir, tmp_path):

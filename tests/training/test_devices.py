@@ -165,3 +165,9 @@ def test_an_accelerator_gets_fewer_and_wider_waves():
         for w in (False, True)
     )
     assert (narrow.shape, wide.shape) == ((10, 16), (8, 64))
+
+
+def test_an_epoch_compiles_one_step(trees_dir):
+    before = minibatches.step._cache_size()
+    jaxsent.train(model="rnn", data=trees_dir, dim=7, epochs=3, batch_size=32)
+    assert minibatches.step._cache_size() - before == 1

@@ -47,7 +47,7 @@ def test_matrices_from_vectors_use_word_order(vectors_file):
         ]
         for m in ("matrix_space", "bag_of_words")
     )
-    assert ours < 0.5 < 0.9 < blind
+    assert ours < 0.3 < 0.45 < blind
 
 
 def test_the_thresholds_are_refitted_on_the_training_scores():

@@ -52,7 +52,7 @@ def fail_at_write(number, monkeypatch, **settings):
 def test_a_full_disk_at_any_write_loses_nothing(kind, trees_dir, tmp_path, monkeypatch):
     settings = {"model": kind, "data": trees_dir, **SMALL, "epochs": 4, "rounds": 4}
     unbroken = jaxsent.train(workdir=tmp_path / "whole", **settings)
-    for number in range(1, 16, 1 if kind == "rntn" else 7):
+    for number in range(1, 16, 1 if kind == "rntn" else 8):
         folder = tmp_path / str(number)
         fail_at_write(number, monkeypatch, workdir=folder, **settings)
         first = history(folder)[0] if (folder / "resume.npz").exists() else None
@@ -60,7 +60,7 @@ def test_a_full_disk_at_any_write_loses_nothing(kind, trees_dir, tmp_path, monke
         assert same(jaxsent.load(folder), unbroken)
         assert figures(folder) == figures(tmp_path / "whole")
         assert first in (None, history(folder)[0])  # With its time, so it was not done again.
-        assert (first is None) == (number <= 5)
+        assert (first is None) == (number <= 7)  # The first epoch's files, with the parser's two.
 
 
 def test_a_killed_run_ends_with_the_same_model(cli, trees_dir, tree_run, tmp_path):

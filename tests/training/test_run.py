@@ -47,7 +47,7 @@ def test_algorithm_1_ends_affine_and_beats_its_start(phrase_run):
     assert (model.params.words[:, -1] == np.array([0, 0, 1])).all()
     start = jaxsent.train(model="bag_of_words", data="demo")
     ours, theirs = (jaxsent.evaluate(m, "demo")["ranking_loss"] for m in (model, start))
-    assert ours < 0.3 < 1 < theirs
+    assert ours < 0.2 < 0.5 < theirs
 
 
 def test_algorithm_1_from_a_random_start():

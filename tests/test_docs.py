@@ -1,0 +1,109 @@
+"""Runs the manual's commands and Python, on small made-up corpora in place of the real ones."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import jaxsent
+from jaxsent.cli import main
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "jaxsent/bundled/README.md"]
+# These need other processes, a download or many runs, and have tests of their own. Their flags are
+# still checked.
+PARSED_ONLY = re.compile(
+    "reproduce|distil|distributed|coordinator|cpu_devices|sweep|mpqa|gradcheck|folds"
+)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    lines = "\n".join(blocks(page, "(?:sh|text)")).replace("\\\n", "").splitlines()
+    return [line.removeprefix("$ ") for line in lines if re.match(r"(\$ )?jaxsent ", line)]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, trees_dir, tree_run):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JAXSENT_DATA", str(tmp_path / "data"))
+    shutil.copytree(trees_dir, "data/sst")
+    shutil.copy(trees_dir / "train.txt", "my_trees.txt")
+    for name in "jaxsent", "notebooks":
+        Path(name).symlink_to(ROOT / name)
+    reviews = pd.read_csv(ROOT / "notebooks/reviews.csv")
+    for name in "reviews", "more_reviews", "new_reviews":
+        reviews.to_csv(f"{name}.csv", index=False)
+    reviews.to_parquet("reviews.parquet")
+    Path("notes.txt").write_text("\n".join(reviews.text[:5]))
+    Path("terms.csv").write_text("text,start,end,label\n" + "good tea,5,8,1\nbad tea,4,7,-1\n" * 6)
+    Path("lexicon.csv").write_text("good,1\nbad,-1\n")
+    Path("my_cells.py").write_text(blocks(ROOT / "docs/models.md", "python")[0])
+    for name in "rnn", "rntn":
+        shutil.copytree(tree_run, f"runs/{name}")
+
+
+def test_the_commands(folder, cli, monkeypatch):
+    """In one test, since a page may use a run that an earlier one made."""
+    pages = sorted(PAGES, key=lambda page: page.name != "own-data.md")
+    for line in dict.fromkeys(line for page in pages for line in commands(page)):
+        _, *argv = shlex.split(re.sub(r" > \S+", "", line), comments=True)
+        with monkeypatch.context() as patch:
+            if PARSED_ONLY.search(line):
+                patch.setattr(main._module(argv[0]), "main", lambda values, arguments: 0)
+                patch.delattr(main._module(argv[0]), "before_backend", raising=False)
+            elif argv[0] == "train":
+                argv += ["--epochs=1", "--rounds=1", "--overwrite"]
+            result = cli(*argv)
+        assert result.status == 0, f"{line}\n{result.err}"
+
+
+def test_the_readme_shows_what_the_commands_print(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    for block in blocks(ROOT / "README.md", "text"):
+        line, *shown = block.splitlines()
+        printed = cli(*shlex.split(line)[2:]).out.splitlines()
+        without_figures = [
+            [re.sub(r"[-+]\d\.\d\d", "", x) for x in lines] for lines in (shown, printed)
+        ]
+        assert set(without_figures[0]) - {"…"} <= set(without_figures[1])
+
+
+def test_the_python_reference_runs_and_has_every_public_name(folder):
+    code = "\n".join(blocks(ROOT / "docs/python.md", "python"))
+    assert [name for name in jaxsent.__all__ if f"jaxsent.{name}" not in code] == []
+    # These two are tested with a teacher and corpora of their own.
+    code = re.sub(r"^.*jaxsent\.(distil|reproduce)\(.*$", "", code, flags=re.MULTILINE)
+    pytest.importorskip("matplotlib", reason="needs the notebooks extra")
+    exec(code, {})
+
+
+def test_the_recipe_for_a_large_parquet_file(folder):
+    [code] = blocks(ROOT / "docs/scale.md", "python")
+    Path("work").mkdir()
+    Path("work/score.py").write_text(code)
+    subprocess.run([sys.executable, "work/score.py"], check=True, timeout=300)
+    scored, reviews = pd.read_parquet("scored"), pd.read_parquet("reviews.parquet")
+    expected = [p.score for p in jaxsent.load().predict(reviews.text)]
+    assert list(scored.text) == list(reviews.text)
+    assert list(scored.score) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]

@@ -1,0 +1,48 @@
+import sys
+
+import numpy as np
+import pytest
+
+import jaxsent
+from jaxsent import JaxsentError, files
+from jaxsent.papers import teacher as teaching
+from jaxsent.training.teacher import Teacher
+
+WORDS = ["the", "tea", "soup", "was", "hot", "cold"]
+TEXTS = [f"the {thing} was {state}" for thing in WORDS[1:3] for state in WORDS[4:]]
+
+
+@pytest.fixture
+def base(tmp_path, monkeypatch):
+    """A tiny BERT with random weights, in a folder."""
+    transformers = pytest.importorskip("transformers", reason="needs the encoders extra")
+    monkeypatch.setattr(files, "cache_folder", lambda: tmp_path / "cache")
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
+    tokenizer = transformers.BertTokenizer(vocab={token: i for i, token in enumerate(tokens)})
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
+    config = transformers.BertConfig(vocab_size=len(tokens), num_hidden_layers=2, **sizes)
+    for part in tokenizer, transformers.BertModel(config):
+        part.save_pretrained(tmp_path / "base")
+    return str(tmp_path / "base")
+
+
+def test_a_student_learns_what_its_teacher_was_taught(base, tmp_path, monkeypatch):
+    """The teacher learns to like cold things, which the bundled model does not."""
+    for name, value in {"_STEP_SIZE": 1e-2, "_LAYERS": 2, "_FROZEN_LAYERS": 0}.items():
+        monkeypatch.setattr(teaching, name, value)
+    lessons = [teaching.Lesson(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS]
+    teaching.fine_tune(lessons * 500, folder := tmp_path / "teacher", base)
+    opinions = Teacher(str(folder)).opinions(TEXTS)
+    assert [int(np.argmax(opinions[text].logits)) for text in TEXTS] == [0, 4, 0, 4]
+
+    jaxsent.distil(folder, TEXTS * 20, workdir=tmp_path / "student", epochs=6)
+    monkeypatch.setattr(Teacher, "_label", None)  # Its labels were kept.
+    assert Teacher(str(folder)).opinions(TEXTS).keys() == opinions.keys()
+    monkeypatch.setitem(sys.modules, "torch", None)
+    found = jaxsent.load(tmp_path / "student").predict(TEXTS)
+    assert [p.label for p in found] == ["very negative", "very positive"] * 2
+
+
+def test_an_encoder_that_classifies_nothing(base):
+    with pytest.raises(JaxsentError, match="not been trained to classify"):
+        jaxsent.distil(base, TEXTS)
