@@ -94,7 +94,7 @@ class Config:
     train_on: str = _setting(
         "phrases",
         "What a model without a tree learns from, given trees: whole sentences, distinct "
-        "phrases, every node, or between the two: phrases weighted by how often they occur.",
+        "phrases, every node, or between the two: every node, weighted by its length.",
         choices=("sentences", "phrases", "nodes", "between"),
     )
     fold: int = _setting(0, "MPQA: the fold to test on. The next one validates.", most=FOLDS - 1)

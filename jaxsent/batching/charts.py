@@ -34,7 +34,8 @@ def _spans(words: int) -> tuple[Int[np.ndarray, " spans"], Int[np.ndarray, " spa
 
 def encode(vocabulary: Vocabulary, sentences: Sequence[Example]) -> list[Encoded]:
     """A tree's spans are labelled 1 if they are its nodes, and 0 if not. Bare words have none."""
-    encoded = []
+    encoded, end = [], 0
+    rows = vocabulary.encode([word for sentence in sentences for word in sentence.words])
     for sentence in sentences:
         if (size := len(sentence.words)) > MAX_WORDS:
             raise JaxsentError(f"the parser takes trees of up to {MAX_WORDS} words, not {size:,}")
@@ -43,7 +44,7 @@ def encode(vocabulary: Vocabulary, sentences: Sequence[Example]) -> list[Encoded
             chart, (starts, ends) = np.zeros((size, size), np.int32), np.array(sentence.spans()).T
             chart[starts, ends - 1] = 1
             labels = chart[_spans(size)]
-        encoded.append(Encoded(vocabulary.encode(sentence.words), labels))
+        encoded.append(Encoded(rows[end : (end := end + size)], labels))
     return encoded
 
 
@@ -68,5 +69,5 @@ def pack(sentences: Sequence[Encoded], packing: Packing) -> Packed:
     return Packed(Batch(rows, Chart(words, lengths)), positions, count * length**2, (count, length))
 
 
-_LADDER = (4, 32), (64, 16), (32, 32), (16, 64)
+_LADDER = (4, 32), (64, 16), (48, 24), (32, 32), (16, 64)
 LAYOUT = Layout(encode, pack, tuple(Rung(*shape, shape) for shape in _LADDER), padded=True)

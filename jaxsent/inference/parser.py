@@ -44,7 +44,7 @@ def decode_batch(net: Network, params: Params, batch: Batch) -> Int[Array, "coun
     """The splits of the trees that have the most right brackets in expectation."""
     sentences, length = batch.layout.words.shape
     scores = network.predict(net, params, batch).score
-    return jax.vmap(best_splits)(scores.reshape(sentences, length, length))
+    return best_splits(scores.reshape(sentences, length, length))
 
 
 def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:

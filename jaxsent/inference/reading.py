@@ -1,5 +1,6 @@
 """A model applied to examples and to users' inputs."""
 
+import itertools
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -71,21 +72,18 @@ def predictions(model: Any, inputs: Sequence[Input], phrases: bool = True) -> li
 
 def known_shares(model: Trained, examples: Sequence[Example]) -> list[float]:
     """For each example, the share of its words that the model has trained or has a vector for."""
-    vocabulary, vectors = model.vocabulary, model.vectors or ()
-    readable: dict[str, bool] = {}
-    for word in {word for example in examples for word in example.words}:
-        if typed.is_word(form := normalise(word, vocabulary.lemmatise, vocabulary.respell)):
-            glossed = (
-                typed.gloss(form, vectors)
-                if vocabulary.respell and form not in vocabulary
-                else [form]
-            )
-            readable[word] = form in vocabulary or any(part in vectors for part in glossed)
-    shares = []
-    for example in examples:
-        flags = [readable[word] for word in example.words if word in readable]
-        shares.append(sum(flags) / len(flags) if flags else 0.0)
-    return shares
+    vocabulary, vectors = model.vocabulary, model.vectors
+
+    def can_read(form: str) -> bool:
+        if form in vocabulary or not vectors:
+            return form in vocabulary
+        return any(map(vectors.__contains__, vectors.gloss(form) if vocabulary.respell else [form]))
+
+    words = set(itertools.chain.from_iterable(example.words for example in examples))
+    forms = ((word, normalise(word, vocabulary.lemmatise, vocabulary.respell)) for word in words)
+    readable = {word: can_read(form) for word, form in forms if typed.is_word(form)}
+    flags = (list(map(readable.get, example.words)) for example in examples)
+    return [own.count(True) / max(1, len(own) - own.count(None)) for own in flags]
 
 
 def warn_if_unreadable(known: Sequence[float]) -> None:

@@ -65,6 +65,7 @@ _PHRASE_WITH_VECTORS = {
     "l2_words": 1e-3,
     "dropout": 0.3,
 }
+_LIFTED: dict[str, Any] = {"optimizer": "adam", "learning_rate": 0.003, "word_rate": 4.0, "l2": 1e-4}
 _PHRASE_RECIPE = {"batch_size": 64, "optimizer": "adam", "learning_rate": 0.003, "averaging": 2.0}
 _PARSER_RECIPE = {
     "dim": 100,
@@ -100,7 +101,7 @@ KINDS: dict[str, Kind] = {
     "mvrnn": _over_trees("mvrnn"),
     "rntn": _over_trees("rntn"),
     "tree_lstm": _over_trees("tree_lstm", _LSTM_WITH_VECTORS, dim=150, epochs=8),
-    "lifted": _over_trees("lifted", dim=64),
+    "lifted": _over_trees("lifted", dim=64, **_LIFTED),
     "parser": Kind("parser", "softmax", "minibatches", _PHRASE_RECIPE | _PARSER_RECIPE),
 }
 # What two of them become when their settings call for minibatches.

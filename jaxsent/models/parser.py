@@ -84,27 +84,36 @@ def compose(
     return jnp.einsum("isd,jsd->sij", opens[:-1] * signs[None, None], closes[1:]).reshape(-1, 1)
 
 
-def best_splits(scores: Float[Tensor, "length length"]) -> Int[Array, "length length"]:
-    """CKY, given a score at [first word, last word] of each span.
+def best_splits(scores: Float[Tensor, "count length length"]) -> Int[Array, "count length length"]:
+    """CKY for some sentences, given a score at [first word, last word] of each span.
 
     Returns:
       At [size − 1, first word] of each span, the size of the left child in its best tree.
     """
-    length = len(scores)
+    count, length, _ = scores.shape
     sizes, firsts = jnp.arange(length)[:, None], jnp.arange(length)[None, :]
-    own = jnp.asarray(scores)[firsts, jnp.minimum(firsts + sizes, length - 1)]
+    # With the sentences last, every step reads and writes whole blocks.
+    own = jnp.moveaxis(scores, 0, 2)[firsts, jnp.minimum(firsts + sizes, length - 1)]
 
-    def step(charts: tuple[Array, Array], row: tuple[Array, Array]) -> tuple[tuple, Array]:
-        # Row k of `lefts` has the best trees of k + 1 words, and of `rights` their siblings.
-        (lefts, rights), (size, score) = charts, row
-        totals = jnp.where(sizes < size, lefts + rights, -jnp.inf)
-        best = totals.max(axis=0) + score
-        rights = jnp.roll(jnp.vstack([best, rights[:-1]]), -1, axis=1)
-        return (lefts.at[size].set(best), rights), totals.argmax(axis=0) + 1
+    def fill(chart: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
+        """Row k of the chart has the best trees of k + 1 words, by their first word."""
+        size, score = row
 
-    zeros = jnp.zeros_like(own)
-    _, splits = jax.lax.scan(step, (zeros, zeros), (jnp.arange(1, length), own[1:]))
-    return jnp.pad(splits, ((1, 0), (0, 0)))
+        def split(k: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
+            left, right = (
+                jax.lax.dynamic_slice(chart, (at, first, 0), (1, length, count))[0]
+                for at, first in ((k, 0), (size - 1 - k, k + 1))
+            )
+            total = left + right
+            return jnp.maximum(best[0], total), jnp.where(total > best[0], k + 1, best[1])
+
+        none = jnp.full_like(score, -jnp.inf), jnp.ones_like(score, int)
+        total, splits = jax.lax.fori_loop(0, size, split, none)
+        return jax.lax.dynamic_update_slice(chart, (total + score)[None], (size, 0, 0)), splits
+
+    chart = jnp.zeros((length, 2 * length, count), own.dtype)
+    _, splits = jax.lax.scan(fill, chart, (jnp.arange(1, length), own[1:]))
+    return jnp.moveaxis(jnp.pad(splits, ((1, 0), (0, 0), (0, 0))), 2, 0)
 
 
 COMPOSITION = Composition(init, compose, LAYOUT)

@@ -33,6 +33,7 @@ _SHOUTED_NOT = re.compile(r"N(['’])T\b")
 _MARKS = re.compile(r"(--+|\.\.+|[—–…!?\"“”])")
 _ABBREVIATION = re.compile(r"(?:mrs?|ms|dr|jr|st|vs|etc|(?:\w\.)+\w)\.", re.IGNORECASE)
 _PLAIN = re.compile(r"([A-Za-z]+)([,!?]?)")
+_ONE_SENTENCE = re.compile(r"[A-Za-z0-9 ,'-]*[.!?]?")  # Nothing in it could end one early.
 _NOT_TEXT = re.compile(r"[\x1c-\x1f\ud800-\udfff]")
 _PAUSES = frozenset([";", ":", ",", ".", "!", "?", "--", "—", "...", "…"])
 _SPELLINGS = {
@@ -55,7 +56,7 @@ def token_spans(text: str, respell: bool = False) -> list[Span]:
     start = 0
     for chunk in text.split(" "):
         # Most are plain words, which need no tokeniser.
-        if chunk.isascii() and chunk.isalpha() and not (respell and chunk[-1] in "tT"):
+        if chunk.isalpha() and chunk.isascii() and not (respell and chunk[-2:].lower() == "nt"):
             spans.append((start, start + len(chunk)))
         elif chunk:
             spans += [(start + a, start + b) for a, b in _chunk_spans(chunk, respell)]
@@ -162,9 +163,11 @@ def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span]
     long = len(text) > MAX_WORDS and len(text.split(None, MAX_WORDS)) > MAX_WORDS
     if long or len(spans := token_spans(text, respell)) > MAX_WORDS:
         raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
+    words = tuple(map(sys.intern, [text[start:end] for start, end in spans]))
+    if len(spans) <= MAX_SENTENCE_WORDS and _ONE_SENTENCE.fullmatch(text):
+        return spans, Example(words)
     cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in _sentence_ends(text))})
     sizes = [len(part) for a, b in itertools.pairwise(cuts) for part in _parts(text, spans[a:b])]
-    words = tuple([sys.intern(text[start:end]) for start, end in spans])
     return spans, Example(words, breaks=tuple(itertools.accumulate(sizes[:-1])))
 
 

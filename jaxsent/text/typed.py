@@ -67,7 +67,7 @@ def is_emoji(word: str) -> bool:
 
 def is_word(form: str) -> bool:
     """Whether a token is something to be read, and not punctuation or a number."""
-    return any(map(str.isalpha, form)) or is_emoji(form)
+    return form.isalpha() or any(map(str.isalpha, form)) or is_emoji(form)
 
 
 def unstretched(form: str, known: Container[str]) -> str:

@@ -46,6 +46,11 @@ class Vectors:
         return functools.lru_cache(_GUESSES_KEPT)(self._from_subwords)
 
     @functools.cached_property
+    def gloss(self) -> Callable[[str], list[str]]:
+        """The words that explain a form which the table lacks."""
+        return functools.lru_cache(_GUESSES_KEPT)(lambda form: typed.gloss(form, self._rows))
+
+    @functools.cached_property
     def digest(self) -> str:
         """Identifies the table."""
         described = json.dumps([self.words, self.unit, self.matrix.dtype.name]).encode()
@@ -62,10 +67,11 @@ class Vectors:
     ) -> Float[np.ndarray, "asked size"]:
         """A vector for each normalised word. With `respell`, an unknown one is first glossed."""
         rows = np.array([self._rows.get(word, -1) for word in words], int)
-        found = self.matrix[rows].astype(np.float32)
+        unit = np.float32(self.unit)
+        found = np.multiply(self.matrix[rows], unit, dtype=np.float32)
         for i in np.flatnonzero(rows < 0).tolist():
-            found[i] = self._guess(" ".join(typed.gloss(words[i], self)) if respell else words[i])
-        return found * np.float32(self.unit)
+            found[i] = unit * self._guess(" ".join(self.gloss(words[i])) if respell else words[i])
+        return found
 
     def _from_subwords(self, word: str) -> Float[np.ndarray, " size"]:
         """heart-warming is the mean of heart and warming; other words are known by spelling."""

@@ -13,6 +13,7 @@ from jaxsent.text.examples import Example
 from jaxsent.text.tokens import normalise
 
 UNKNOWN = 0
+_MANY = 1000  # Words, among which so many recur that each is best looked up once.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,5 +73,11 @@ class Vocabulary:
 
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """The rows of a phrase. An empty phrase is one unknown word."""
-        rows = [self._rows.get(form, UNKNOWN) for form in self.forms(words)]
-        return np.array(rows or [UNKNOWN], np.int32)
+        if len(words) > _MANY and not self.pairs:
+            distinct = list(set(words))
+            row = dict(zip(distinct, self._look_up(distinct), strict=True))
+            return np.fromiter(map(row.__getitem__, words), np.int32, len(words))
+        return np.array(self._look_up(words) or [UNKNOWN], np.int32)
+
+    def _look_up(self, words: Sequence[str]) -> list[int]:
+        return [self._rows.get(form, UNKNOWN) for form in self.forms(words)]

@@ -26,7 +26,7 @@ from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training.job import Job
 
 _TEXTS_SAMPLED = 10_000
-_OCCURRENCE_POWER = 0.5
+_USUAL_LENGTH = 3  # Words. A phrase of this length keeps its weight.
 
 _log = logging.getLogger(__name__)
 
@@ -121,10 +121,10 @@ def _class_weights(config: Config, levels: int) -> np.ndarray:
 
 
 def _by_occurrences(phrases: Sequence[Example], targets: Targets) -> tuple[list[Example], Targets]:
-    """Each distinct phrase once, weighing a power of the number of times that it occurs."""
+    """Each distinct phrase once, weighing its occurrences times its length."""
     counts = collections.Counter(phrases)
     rows = Targets(*(column[all_labels(list(counts))] for column in targets))
-    weights = np.array(list(counts.values()))[:, None] ** _OCCURRENCE_POWER
+    weights = np.array([[n * len(p.words) / _USUAL_LENGTH] for p, n in counts.items()])
     table, labels = tables.indexed([rows._replace(shares=rows.shares * weights)])
     return [Example(p.words, (k,)) for p, k in zip(counts, labels.tolist(), strict=True)], table
 

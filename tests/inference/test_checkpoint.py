@@ -29,6 +29,9 @@ def test_models_from_every_format_still_answer_the_same(path):
     [found] = model.predict(expected["input"])
     assert [p.label for p in found.phrases] == expected["labels"]
     np.testing.assert_allclose([p.score for p in found.phrases], expected["scores"], atol=1e-4)
+    if "term" in expected:
+        [[term]] = model.aspects("the plot is bad", [[(4, 8)]])
+        np.testing.assert_allclose(term.probabilities, expected["term"], atol=1e-4)
 
 
 def test_the_current_format_has_saved_samples():
