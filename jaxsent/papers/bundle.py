@@ -9,7 +9,7 @@ import collections
 import dataclasses
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +51,12 @@ def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLD
     start.replace(parser=parser).save(workdir / "start")
 
     people = bundle_corpus.by_people(data_dir, parser)
-    mixture = corpora.mixed([*people, *bundle_corpus.by_teacher(teacher, data_dir, parser, people)])
-    mixture = corpora.with_split(mixture, "dev", [])  # The last average of the weights is kept.
-    student = stage("student", "bundled_tree_lstm", lambda: mixture, init=workdir / "start")
+    taught = bundle_corpus.by_teacher(teacher, data_dir, parser, people)
+    mixture = _without_dev([*people, *taught])
+    stage("student", "bundled_tree_lstm", lambda: mixture, init=workdir / "start")
+    student = stage(
+        "polished", "bundled_polish", lambda: polishing(people, taught), init=workdir / "student"
+    )
     shrunk(student, mixture).save(small := workdir / "small")
 
     dev = everyday.find(data_dir, "aspects/mams-dev.csv")
@@ -65,6 +68,18 @@ def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLD
         dev_data=dev,
     )
     with_terms(load(small), terms).save(folder)
+
+
+def polishing(people: Sequence[Corpus], taught: Sequence[Corpus]) -> Corpus:
+    """More of the treebank and the teacher, whose labels the classifier itself must follow."""
+    treebank, *domains = people
+    halves = (corpora.with_split(d, "train", d.splits["train"][::2]) for d in domains)
+    return _without_dev([treebank, treebank, *halves, *taught, *taught])
+
+
+def _without_dev(parts: Sequence[Corpus]) -> Corpus:
+    """So the last average of the weights is kept."""
+    return corpora.with_split(corpora.mixed(parts), "dev", [])
 
 
 def shrunk(model: Any, corpus: Corpus) -> Any:
