@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "jaxsent/bu
 # These need other processes, a download or many runs, and have tests of their own. Their flags are
 # still checked.
 PARSED_ONLY = re.compile(
-    "reproduce|distil|distributed|coordinator|cpu_devices|sweep|mpqa|gradcheck|folds"
+    "reproduce|distil|distributed|coordinator|cpu_devices|sweep|mpqa|gradcheck|folds|sst_tree_lstm"
 )
 
 

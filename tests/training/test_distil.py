@@ -20,6 +20,8 @@ def base(tmp_path, monkeypatch):
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
     tokenizer = transformers.BertTokenizer(vocab={token: i for i, token in enumerate(tokens)})
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
+    sizes["initializer_range"] = 0.3  # With less, attention starts too flat to tell words apart.
+    transformers.set_seed(0)
     config = transformers.BertConfig(vocab_size=len(tokens), num_hidden_layers=2, **sizes)
     for part in tokenizer, transformers.BertModel(config):
         part.save_pretrained(tmp_path / "base")
@@ -28,7 +30,7 @@ def base(tmp_path, monkeypatch):
 
 def test_a_student_learns_what_its_teacher_was_taught(base, tmp_path, monkeypatch):
     """The teacher learns to like cold things, which the bundled model does not."""
-    for name, value in {"_STEP_SIZE": 1e-2, "_LAYERS": 2, "_FROZEN_LAYERS": 0}.items():
+    for name, value in {"_STEP_SIZE": 5e-3, "_LAYERS": 2, "_FROZEN_LAYERS": 0}.items():
         monkeypatch.setattr(teaching, name, value)
     lessons = [teaching.Lesson(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS]
     teaching.fine_tune(lessons * 500, folder := tmp_path / "teacher", base)
