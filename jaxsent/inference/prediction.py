@@ -14,6 +14,7 @@ from jaxsent.text.examples import Example, Label
 
 POLARITIES = ("negative", "neutral", "positive")
 _LEAN = 0.2  # Of the way from the middle of the scale to its end, past which nothing is neutral.
+_NEUTRAL_ODDS = 1.4  # Against each other side. It was chosen on the three-class dev sets.
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -192,9 +193,11 @@ def scores_of(verdict: Any) -> Scores:
 
 
 def polarities(chances: Float[np.ndarray, "nodes levels"]) -> Int[np.ndarray, " nodes"]:
-    """Neutral if that is the likeliest side and the expected level is near it; else its lean."""
+    """Neutral if that side is clearly likeliest and the expected level is near; else its lean."""
     side = sides(chances.shape[1])
     negative, neutral, positive = (chances @ (side == s) for s in (-1, 0, 1))
     lean = chances @ np.linspace(-1, 1, len(side))
-    is_neutral = (neutral >= np.maximum(negative, positive)) & (np.abs(lean) < _LEAN)
+    is_neutral = (neutral >= _NEUTRAL_ODDS * np.maximum(negative, positive)) & (
+        np.abs(lean) < _LEAN
+    )
     return np.where(is_neutral, 1, 2 * (lean > 0))

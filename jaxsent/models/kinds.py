@@ -65,7 +65,12 @@ _PHRASE_WITH_VECTORS = {
     "l2_words": 1e-3,
     "dropout": 0.3,
 }
-_LIFTED: dict[str, Any] = {"optimizer": "adam", "learning_rate": 0.003, "word_rate": 4.0, "l2": 1e-4}
+_LIFTED: dict[str, Any] = {
+    "optimizer": "adam",
+    "learning_rate": 0.003,
+    "word_rate": 4.0,
+    "l2": 1e-4,
+}
 _PHRASE_RECIPE = {"batch_size": 64, "optimizer": "adam", "learning_rate": 0.003, "averaging": 2.0}
 _PARSER_RECIPE = {
     "dim": 100,

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import optax
 
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
@@ -53,11 +54,13 @@ def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLD
     people = bundle_corpus.by_people(data_dir, parser)
     taught = bundle_corpus.by_teacher(teacher, data_dir, parser, people)
     mixture = _without_dev([*people, *taught])
-    stage("student", "bundled_tree_lstm", lambda: mixture, init=workdir / "start")
-    student = stage(
+    student = stage("student", "bundled_tree_lstm", lambda: mixture, init=workdir / "start")
+    polished = stage(
         "polished", "bundled_polish", lambda: polishing(people, taught), init=workdir / "student"
     )
-    shrunk(student, mixture).save(small := workdir / "small")
+    # On dev the first is better on the treebank and the second elsewhere, so they meet halfway.
+    halfway = optax.incremental_update(polished.params, student.params, 0.5)
+    shrunk(student.replace(params=halfway), mixture).save(small := workdir / "small")
 
     dev = everyday.find(data_dir, "aspects/mams-dev.csv")
     terms = stage(
