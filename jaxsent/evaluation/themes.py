@@ -25,7 +25,7 @@ EMPTY = listed(
     person everyone someone guy friend husband wife boyfriend girlfriend daughter son mom mother
     dad father sister family life world problem issue complaint pro con favorite favourite thanks
     small medium large regular petite xs xxs xl lb th st nd rd link opinion start show help
-    least wish hope thought love hate like"""
+    least wish hope thought love hate like work"""
 )
 _OPINION = 0.75  # A word whose own expected side is this far from neutral is an opinion.
 _SAME = 0.74  # The cosine of two words that mean the same: price and cost, picture and photo.

@@ -70,7 +70,7 @@ def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLD
         init=small,
         dev_data=dev,
     )
-    with_terms(load(small), terms).save(folder)
+    with_terms(load(small), terms).replace(data_checksum=start.data_checksum).save(folder)
 
 
 def polishing(people: Sequence[Corpus], taught: Sequence[Corpus]) -> Corpus:
