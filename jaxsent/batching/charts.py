@@ -69,5 +69,5 @@ def pack(sentences: Sequence[Encoded], packing: Packing) -> Packed:
     return Packed(Batch(rows, Chart(words, lengths)), positions, count * length**2, (count, length))
 
 
-_LADDER = (4, 32), (64, 16), (48, 24), (32, 32), (16, 64)
+_LADDER = (4, 64), (64, 16), (48, 24), (32, 32), (16, 64)
 LAYOUT = Layout(encode, pack, tuple(Rung(*shape, shape) for shape in _LADDER), padded=True)

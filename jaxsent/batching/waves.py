@@ -122,7 +122,8 @@ def _schedule(
     filled = [0] * (len(inner) + 1)
     slots = []
     first_open = 0
-    for node, (left, right) in zip(inner.tolist(), children.tolist(), strict=True):
+    # By column: a list for each node would set off the garbage collector.
+    for node, left, right in zip(inner.tolist(), *children.T.tolist(), strict=True):
         wave = ready[left] if ready[left] > ready[right] else ready[right]  # Faster than max.
         if wave < first_open:
             wave = first_open

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +20,13 @@ from jaxsent.inference.inputs import Input, as_texts, read_input
 from jaxsent.inference.parser import Parser, parse
 from jaxsent.inference.prediction import Phrase, Predictions, character_spans
 from jaxsent.inference.trained import Trained, on_device
+from jaxsent.inference.words import with_own_vectors
 from jaxsent.models import network
 from jaxsent.text.examples import Example, root_positions
 
 BUNDLED = "bundled"  # Stands for the model in the package wherever a checkpoint is named.
 FOLDER = checkpoint.HELD.parent
-_CHARACTERS_AT_ONCE = 300_000
+WORDS_AT_ONCE = 11_800  # Three full batches of trees.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -71,8 +72,9 @@ class Model(Trained):
           One prediction for each input, in order.
         """
         predictions = Predictions()
-        for inputs in in_chunks(self._inputs(texts, input_format, text_column)):
-            predictions += reading.predictions(self, inputs, phrases)
+        lists = in_chunks(self._inputs(texts, input_format, text_column))
+        for found in reading.in_turn(lambda some: reading.predictions(self, some, phrases), lists):
+            predictions += found
         reading.warn_if_unreadable([p.known for p in predictions if p.text.strip()])
         return predictions
 
@@ -114,7 +116,7 @@ class Model(Trained):
         if not (inputs := list(self._inputs(texts, input_format))):
             raise JaxsentError("a batch needs at least one input")
         trees = parse(self.parser, [given.example for given in inputs])
-        [(_, _, packed)] = scoring.pack_all(self, trees, whole=True)
+        [(_, packed, vocabulary)] = scoring.pack_all(self, trees, whole=True)
         spans = np.full((packed.outputs, 3), -1, np.int32)
         spans[packed.positions] = [
             (number, *span)
@@ -122,7 +124,8 @@ class Model(Trained):
             for span in character_spans(tree, given.offsets or [(0, 0)])
         ]
         roots = packed.positions[root_positions(trees)]
-        return jax.device_put(packed.batch._replace(roots=roots, spans=spans))
+        batch = with_own_vectors(self, vocabulary, packed.batch)
+        return jax.device_put(batch._replace(roots=roots, spans=spans))
 
     def word_vectors(self, words: str | Sequence[str]) -> Any:
         """Each word as the model holds it: weights, a vector or a matrix.
@@ -134,7 +137,7 @@ class Model(Trained):
         alone = [Example((word,)) for word in words]
         vocabulary = self.vocabulary.extended(alone) if self.vectors else self.vocabulary
         rows = np.array([vocabulary.encode([word])[0] for word in words], np.int32)
-        batch = scoring.with_own_vectors(self, vocabulary, Batch(rows, None))
+        batch = with_own_vectors(self, vocabulary, Batch(rows, None))
         net, params = self.architecture.network, on_device(self)
         held = network.word_rows(net, network.for_batch(params, batch), batch)
         found = jax.vmap(net.composition.word, (None, 0))(params.shared, held)
@@ -162,17 +165,15 @@ class Model(Trained):
             yield read_input(text, input_format, "input", number, self.vocabulary.respell)
 
 
-def in_chunks(
-    items: Iterable[Any], size: Callable[[Any], int] = lambda i: len(i.text)
-) -> Iterator[list[Any]]:
+def in_chunks(inputs: Iterable[Input]) -> Iterator[list[Input]]:
     """Inputs in lists that are small enough to be scored together."""
     total = 0
 
-    def chunk(item: Any) -> int:
+    def chunk(given: Input) -> int:
         nonlocal total
-        return (total := total + size(item) + 1) // _CHARACTERS_AT_ONCE
+        return (total := total + (len(given.offsets) or 1)) // WORDS_AT_ONCE
 
-    return (list(group) for _, group in itertools.groupby(items, chunk))
+    return (list(group) for _, group in itertools.groupby(inputs, chunk))
 
 
 def load(path: PathLike | None = None, *, parser: PathLike | None = None) -> Model:

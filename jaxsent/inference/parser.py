@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch
 from jaxsent.inference import scoring
-from jaxsent.inference.trained import Trained, on_device
+from jaxsent.inference.trained import Trained
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parser import best_splits
@@ -44,7 +44,7 @@ def decode_batch(net: Network, params: Params, batch: Batch) -> Int[Array, "coun
     """The splits of the trees that have the most right brackets in expectation."""
     sentences, length = batch.layout.words.shape
     scores = network.predict(net, params, batch).score
-    return best_splits(scores.reshape(sentences, length, length))
+    return best_splits(scores.reshape(sentences, length, length), batch.layout.lengths.max())
 
 
 def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:
@@ -68,7 +68,7 @@ def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:
                 starts.append(first + start)
         joins += _balanced([first + start for start, _ in spans] + [first + len(text.words)])
     found = [np.array(joins, int).reshape(-1, 3).T, *_decoded(parser, sentences, np.array(starts))]
-    children = iter(map(tuple, _children(np.hstack(found), firsts, sizes).tolist()))
+    children = zip(*_children(np.hstack(found), firsts, sizes).T.tolist(), strict=True)
 
     def as_tree(text: Example) -> Example:
         words = text.words or ("",)
@@ -90,12 +90,9 @@ def _balanced(edges: Sequence[int]) -> Iterator[tuple[int, int, int]]:
 def _decoded(
     parser: Trained, sentences: Sequence[Example], starts: Int[np.ndarray, " sentences"]
 ) -> Iterator[Spans]:
-    def decode(batch: Batch) -> Array:
-        return decode_batch(parser.architecture.network, on_device(parser), batch)
-
     batches = scoring.pack_all(parser, sentences) if sentences else iter(())
     with tqdm(desc="parsing", total=len(sentences), delay=3, leave=False, disable=None) as bar:
-        for (numbers, _, packed), splits in scoring.overlapped(decode, batches):
+        for (numbers, packed, _), splits in scoring.overlapped(decode_batch, parser, batches):
             lengths = packed.batch.layout.lengths[: len(numbers)]
             yield from follow(splits, lengths, starts[numbers])
             bar.update(len(numbers))

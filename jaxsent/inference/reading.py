@@ -1,10 +1,13 @@
 """A model applied to examples and to users' inputs."""
 
+import collections
+import concurrent.futures
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
+import jax
 import numpy as np
 
 from jaxsent.errors import JaxsentError
@@ -12,8 +15,8 @@ from jaxsent.inference import scoring
 from jaxsent.inference.inputs import Input
 from jaxsent.inference.parser import Parser, parse
 from jaxsent.inference.prediction import Nodes, Phrase, Prediction, scores_of, with_nodes
-from jaxsent.inference.trained import Trained, on_device
-from jaxsent.models.architecture import reads_trees, terms_network
+from jaxsent.inference.trained import Trained
+from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import Verdict
 from jaxsent.text import typed
 from jaxsent.text.examples import Example, root_positions
@@ -21,6 +24,9 @@ from jaxsent.text.tokens import normalise, words_within
 
 TERM_LABELS = (-1, 0, 1)
 READABLE = 0.6  # English text seldom has a smaller share of known words.
+_THREADS, _SHORT_LIST = 2, 16
+
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +48,7 @@ def scorer(
     shifts = root_positions(trees) - root_positions(examples)
     shifts = np.repeat(shifts, [len(example.labels) for example in examples])
     asked = np.arange(len(shifts)) + shifts
-    return lambda m: scoring.at(scoring.score(m.architecture.network, on_device(m), groups), asked)
+    return lambda m: scoring.at(scoring.score(m, groups), asked)
 
 
 def predictions(model: Any, inputs: Sequence[Input], phrases: bool = True) -> list[Prediction]:
@@ -68,6 +74,35 @@ def predictions(model: Any, inputs: Sequence[Input], phrases: bool = True) -> li
         rest = {"labels": model.labels, "polarity": polarity, "known": known}
         found.append(with_nodes(nodes, text=text, **fields, **rest))
     return found
+
+
+def in_turn(work: Callable[[list[Any]], T], lists: Iterable[list[Any]]) -> Iterator[T]:
+    """`work` on each list, in order. A thread starts on one while the caller has the last.
+
+    A short list, such as a line that was just typed, is answered before any more is read.
+    """
+    device = jax.config.values["jax_default_device"]
+
+    def in_thread(items: list[Any]) -> T:
+        with jax.default_device(device):
+            return work(items)
+
+    started: collections.deque[concurrent.futures.Future[T]] = collections.deque()
+    with concurrent.futures.ThreadPoolExecutor(_THREADS) as pool:
+        try:
+            for items in lists:
+                if is_short := len(items) < _SHORT_LIST:
+                    found = work(items)
+                else:
+                    started.append(pool.submit(in_thread, items))
+                while len(started) > (0 if is_short else _THREADS):
+                    yield started.popleft().result()
+                if is_short:
+                    yield found
+        except JaxsentError:  # What came before a fault is still answered.
+            yield from (future.result() for future in started)
+            raise
+        yield from (future.result() for future in started)
 
 
 def known_shares(model: Trained, examples: Sequence[Example]) -> list[float]:
@@ -112,11 +147,8 @@ def word_sides(
     groups = keep(scoring.pack_all(model, trees))
 
     def run(epoch: Trained) -> list[np.ndarray]:
-        params = on_device(epoch)
-        net, own = terms_network(epoch.architecture), params.terms._replace(words=params.words)
-        by_tree = np.split(
-            scoring.score(net, own, groups).log_probabilities, root_positions(trees) + 1
-        )
+        sides = scoring.score(epoch, groups, terms=True).log_probabilities
+        by_tree = np.split(sides, root_positions(trees) + 1)
         return [found[: len(tree.words)] for found, tree in zip(by_tree, trees, strict=False)]
 
     return run

@@ -18,7 +18,7 @@ from jaxsent.corpora.columns import Table, open_table
 from jaxsent.errors import JaxsentError
 from jaxsent.inference import reading
 from jaxsent.inference.inputs import Input, as_texts, read_input, read_text
-from jaxsent.inference.model import Model
+from jaxsent.inference.model import WORDS_AT_ONCE, Model
 from jaxsent.text.tokens import MAX_CHARACTERS
 
 AT_ONCE = 4096
@@ -115,13 +115,14 @@ def from_sheet(model: Model, sheet: sheets.Sheet, config: Config) -> Source:
 def chunks(requests: Iterable[Answer], at_once: int = AT_ONCE) -> Iterator[list[Answer]]:
     """Requests in lists of at most `at_once`, which are small enough to be scored together."""
     waiting: list[Answer] = []
-    size = 0
+    size = words = 0
     try:
         for request in requests:
             waiting.append(request)
             size += sum(map(len, request.cells))
-            if len(waiting) >= at_once or size > _CHARACTERS_AT_ONCE:
-                ready, waiting, size = waiting, [], 0
+            words += len(request.result.offsets) if isinstance(request.result, Input) else 0
+            if len(waiting) >= at_once or size > _CHARACTERS_AT_ONCE or words > WORDS_AT_ONCE:
+                ready, waiting, size, words = waiting, [], 0, 0
                 yield ready
     except JaxsentError:  # The file has a fault. What came before it is still answered.
         yield waiting
@@ -134,14 +135,17 @@ def answered(
 ) -> Iterator[list[Answer]]:
     """Each list of requests, with a prediction in place of each input."""
     known = array.array("f")
-    for requests in lists:
+
+    def answer(requests: list[Answer]) -> list[Answer]:
         inputs = [request.result for request in requests if isinstance(request.result, Input)]
         found = reading.predictions(model, inputs, phrases)
-        known.extend(prediction.known for prediction in found if prediction.text.strip())
+        known.extend([prediction.known for prediction in found if prediction.text.strip()])
         results = iter(found)
-        yield [
+        return [
             r._replace(result=next(results)) if isinstance(r.result, Input) else r for r in requests
         ]
+
+    yield from reading.in_turn(answer, lists)
     reading.warn_if_unreadable(known)
 
 

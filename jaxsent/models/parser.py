@@ -84,8 +84,12 @@ def compose(
     return jnp.einsum("isd,jsd->sij", opens[:-1] * signs[None, None], closes[1:]).reshape(-1, 1)
 
 
-def best_splits(scores: Float[Tensor, "count length length"]) -> Int[Array, "count length length"]:
+def best_splits(
+    scores: Float[Tensor, "count length length"], longest: Int[Tensor, ""]
+) -> Int[Array, "count length length"]:
     """CKY for some sentences, given a score at [first word, last word] of each span.
+
+    Spans of more than `longest` words are left out.
 
     Returns:
       At [size − 1, first word] of each span, the size of the left child in its best tree.
@@ -108,7 +112,7 @@ def best_splits(scores: Float[Tensor, "count length length"]) -> Int[Array, "cou
             return jnp.maximum(best[0], total), jnp.where(total > best[0], k + 1, best[1])
 
         none = jnp.full_like(score, -jnp.inf), jnp.ones_like(score, int)
-        total, splits = jax.lax.fori_loop(0, size, split, none)
+        total, splits = jax.lax.fori_loop(0, size * (size < longest), split, none)
         return jax.lax.dynamic_update_slice(chart, (total + score)[None], (size, 0, 0)), splits
 
     chart = jnp.zeros((length, 2 * length, count), own.dtype)

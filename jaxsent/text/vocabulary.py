@@ -67,9 +67,12 @@ class Vocabulary:
         """What a row stands for; the unknown word is the empty string."""
         return self.entries[row - 1] if row != UNKNOWN else ""
 
+    def row(self, form: str) -> int:
+        return self._rows.get(form, UNKNOWN)
+
     def rows_of(self, other: "Vocabulary") -> Int[np.ndarray, " other"]:
         """This vocabulary's row for each row of `other`."""
-        return np.array([UNKNOWN, *(self._rows.get(entry, UNKNOWN) for entry in other.entries)])
+        return np.array([UNKNOWN, *map(self.row, other.entries)])
 
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """The rows of a phrase. An empty phrase is one unknown word."""

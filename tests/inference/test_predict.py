@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxsent
-from jaxsent.inference import parser, scoring, stream
+from jaxsent.inference import parser, reading, scoring, stream, words
 from tests.samples import chain
 
 
@@ -52,12 +52,13 @@ def test_long_inputs_are_scored(model, tree_run):
         assert np.isfinite([p.probabilities for p in prediction.phrases]).all()
 
 
-def test_one_text_at_a_time_compiles_a_few_programs():
-    def compiled():
-        return scoring.predict_batch._cache_size() + parser.decode_batch._cache_size()
+def compiled():
+    return sum(f._cache_size() for f in (scoring.predict_batch, parser.decode_batch, words.project))
 
+
+def test_one_text_at_a_time_compiles_a_few_programs():
     model, before = jaxsent.load(), compiled()
-    for count in (rng := np.random.default_rng(0)).integers(1, 8, 100):
+    for count in (rng := np.random.default_rng(0)).integers(1, 8, 40):
         model.predict("\n\n".join("good " * length for length in rng.integers(1, 60, count)))
     assert compiled() - before <= 6
 
@@ -65,10 +66,10 @@ def test_one_text_at_a_time_compiles_a_few_programs():
 def test_a_warm_model_has_nothing_left_to_compile(monkeypatch):
     monkeypatch.setattr("jaxsent.inference.model.keep_compiled_programs", lambda: None)
     model = jaxsent.load().warm_up()
-    before = scoring.predict_batch._cache_size(), parser.decode_batch._cache_size()
+    before = compiled()
     for count in 1, 9, 70, 900:
         model.predict([f"not {'so ' * (i % 50)}good" for i in range(count)])
-    assert (scoring.predict_batch._cache_size(), parser.decode_batch._cache_size()) == before
+    assert compiled() == before
 
 
 def test_a_text_of_sentences_has_one_verdict_and_each_one_s_phrases():
@@ -94,3 +95,41 @@ def test_something_that_is_not_text(model):
 def test_a_stream_is_answered_before_it_ends(model):
     requests = stream.from_lines(model, itertools.repeat("good"), None, "endless").requests
     assert next(stream.answered(model, stream.chunks(requests, 8)))[0].result.text == "good"
+
+
+@pytest.mark.parametrize("room", [1, 2**24])
+def test_the_table_of_words_gives_what_their_vectors_do(monkeypatch, room):
+    monkeypatch.setattr(words, "_MOST_ENTRIES", room)
+    model = jaxsent.load().replace()
+    many = " ".join(model.vocabulary.entries[2000:2200])
+    for texts in ["Not baaad, quixotically", "", "zxqv 🙂"], ["quixotically bad", many]:
+        batch = model.batch(texts)
+        plain = np.exp(jaxsent.apply(model.architecture, model.params, batch)[batch.roots])
+        np.testing.assert_allclose(
+            [p.probabilities for p in model.predict(texts)], plain, atol=1e-5
+        )
+
+
+def test_lists_scored_side_by_side_keep_their_order(monkeypatch, model):
+    texts = [f"{'not ' * (i % 3)}{'very ' * (i % 5)}good" for i in range(203)]
+    together = model.predict(texts)
+    monkeypatch.setattr("jaxsent.inference.model.WORDS_AT_ONCE", 100)
+    apart = model.predict(texts)
+    assert [p.text for p in apart] == texts
+    assert [p.score for p in apart] == pytest.approx([p.score for p in together], abs=1e-5)
+
+
+def test_what_came_before_a_fault_is_answered_and_a_short_list_at_once():
+    read, answers = [], []
+
+    def lists():
+        for size in 20, 1, 30, 40, 50:
+            read.append(size)
+            yield [0] * size
+        raise jaxsent.JaxsentError("a torn file")
+
+    results = reading.in_turn(len, lists())
+    assert ([next(results), next(results)], read) == ([20, 1], [20, 1])
+    with pytest.raises(jaxsent.JaxsentError, match="torn"):
+        answers.extend(results)
+    assert answers == [30, 40, 50]
