@@ -27,20 +27,21 @@ def rnn_backward(
 
 
 def rntn_prepare(weights: rntn.Weights) -> tuple[Array, ...]:
-    """Only S_k = V_k + V_kᵀ matters. Each pass gets it laid out for one matrix product.
-
-    The two layouts let both passes then sum over a middle axis, which is much the fastest on a CPU.
-    """
+    """Only S_k = V_k + V_kᵀ matters. The slices are laid side by side, for one matrix product."""
     s = weights.tensor + weights.tensor.transpose(0, 2, 1)
-    by_input, by_slice = (s.transpose(a).reshape(s.shape[1], -1) for a in [(1, 2, 0), (1, 0, 2)])
-    return by_input, by_slice, weights.matrix, weights.bias
+    return s.transpose(1, 0, 2).reshape(s.shape[1], -1), weights.matrix, weights.bias
+
+
+def _by_slices(slices: Array, x: Float[Array, "nodes n"]) -> Float[Array, "nodes d n"]:
+    """S_k x. It is cheaper to find twice than to keep, and slower if fused with what follows."""
+    return jax.lax.optimization_barrier(x @ slices).reshape(len(x), -1, x.shape[1])
 
 
 def rntn_forward(prepared: tuple[Array, ...], b: Vectors, c: Vectors) -> tuple[Vectors, Vectors]:
     """xᵀ V_k x = xᵀ S_k x / 2. Keeps p."""
-    by_input, _, matrix, bias = prepared
+    slices, matrix, bias = prepared
     x = jnp.concatenate([b, c], axis=1)
-    bilinear = jnp.sum((x @ by_input).reshape(*x.shape, -1) * x[:, :, None], axis=1) / 2
+    bilinear = jnp.einsum("nkj,nj->nk", _by_slices(slices, x), x) / 2
     p = jnp.tanh(bilinear + x @ matrix.T + bias[None])
     return p, p
 
@@ -49,11 +50,11 @@ def rntn_backward(
     prepared: tuple[Array, ...], b: Vectors, c: Vectors, p: Vectors, g: Vectors
 ) -> tuple[rntn.Weights, Vectors, Vectors]:
     """∂L/∂V_k = δ_k x xᵀ,  ∂L/∂W = δ xᵀ  and  ∂L/∂x = Wᵀ δ + Σ_k δ_k S_k x."""
-    _, by_slice, matrix, _ = prepared
+    slices, matrix, _ = prepared
     x = jnp.concatenate([b, c], axis=1)
     delta = g * (1 - p * p)
-    s_x = (x @ by_slice).reshape(*delta.shape, -1)
-    g_b, g_c = jnp.split(delta @ matrix + jnp.sum(s_x * delta[:, :, None], axis=1), 2, axis=1)
+    through_tensor = jnp.einsum("nkj,nk->nj", _by_slices(slices, x), delta)
+    g_b, g_c = jnp.split(delta @ matrix + through_tensor, 2, axis=1)
     return rntn.Weights(_weighted_squares(delta, x), delta.T @ x, delta.sum(0)), g_b, g_c
 
 
