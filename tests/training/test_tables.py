@@ -75,7 +75,7 @@ def test_csv_keeps_the_input_s_columns_and_runs_no_formula(cli, run, tmp_path):
 
 
 def test_a_table_on_standard_input_and_a_row_that_has_shifted(cli, run):
-    stdin = b"id,text\n1,Superb\n\n2,Cold, rude\n3,Awful\n"
+    stdin = b"id,text\n1,The soup was superb.\n\n2,Cold, rude\n3,The soup was awful.\n"
     flags = f"--checkpoint={run}", "--input=-", "--input_format=table", "--format=json"
     result = cli("predict", *flags, stdin=stdin)
     answers = map(json.loads, result.out.splitlines())
