@@ -210,10 +210,10 @@ def _with_header(
 
     # A survey has further rows of heading: words over all its columns of numbers.
     more = sample[top + 1 : data] if header and config.header is None and data else []
-    if not all(
-        not scales.is_absent(c) for r in more for i in typed for c in _column([r], i) or [""]
-    ):
-        more = []
+    over = [c for r in more for i in typed for c in _column([r], i) or [""]]
+    repeats = any(c in _column(sample[data:], i) for r in more for i, c in enumerate(r.cells))
+    if repeats or any(map(scales.is_absent, over)) or all(_words(c) <= 1 for c in over):
+        more = []  # They are data, with a slip in place of a number.
     cells = first.cells if header else map(str, range(1, max(width, len(first.cells)) + 1))
     table = Table(sheet, tuple(cells), [first, *more][-1].number + bool(header))
     table.skipped("a title; --skip_rows overrules", [row.number for row in sample[:top]])

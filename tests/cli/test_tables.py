@@ -120,6 +120,12 @@ def test_other_usual_forms(predict, name, content, piped):
     assert predict(content, name="-" if piped else name)[0] == TEXTS
 
 
+@pytest.mark.parametrize("row", ["new,#DIV/0!", "new,five", "kettle,about 5 stars"])
+def test_a_slip_in_the_first_row_s_number_does_not_make_it_heading(predict, row):
+    content = table(f"item,stars,text\n{row},Boils fast\n", "kettle,{stars},{text}\n")
+    assert predict(content)[0] == ["Boils fast", *TEXTS]
+
+
 def test_a_short_first_row_is_not_lost(predict):
     assert predict(table("Splendid\n", "{text}\n"))[0] == ["Splendid", *TEXTS]
 
