@@ -44,14 +44,14 @@ def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLD
     NOUNS.write_text("\n".join(find_nouns(data_dir)) + "\n", encoding="utf-8")
     if not (workdir / "teacher" / TERMS).exists():
         teaching.fine_tune(teaching.lessons(data_dir), workdir / "teacher")
-    teacher = Teacher(str(workdir / "teacher"), int8=True)
+    teacher = Teacher(str(workdir / "teacher"), quick=True)
 
     full = stage("parser", "bundled_parser", lambda: bundle_parser.corpus(data_dir))
     parser = shrunk(full, bundle_parser.corpus(data_dir))
     start = stage("treebank", "bundled_start", lambda: "sst")
     start.replace(parser=parser).save(workdir / "start")
 
-    people = bundle_corpus.by_people(data_dir, parser)
+    people = bundle_corpus.by_people(teacher, data_dir, parser)
     taught = bundle_corpus.by_teacher(teacher, data_dir, parser, people)
     mixture = _without_dev([*people, *taught])
     student = stage("student", "bundled_tree_lstm", lambda: mixture, init=workdir / "start")

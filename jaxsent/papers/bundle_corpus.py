@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import sys
 from collections.abc import Sequence
 
@@ -16,14 +17,15 @@ from jaxsent.files import PathLike
 from jaxsent.inference.inputs import Input, read_text
 from jaxsent.inference.parser import Parser, parse
 from jaxsent.papers import everyday
-from jaxsent.text import typed
+from jaxsent.text import examples, typed
+from jaxsent.text.examples import Example
 from jaxsent.text.tokens import normalise, split_text
 from jaxsent.training.distil import taught
 from jaxsent.training.teacher import Teacher
 
 # The sentences that the teacher labels, from unlabelled text and from the domains' training rows.
-UNLABELLED = {"dynasent": 21_000, "support": 1200, "hotels_cars_gadgets": 2000, "subtitles": 1200}
-FROM_ROWS = {"films": 5000, "apps": 1800, "clothing": 1000, "reddit": 1000}
+UNLABELLED = {"dynasent": 66_000, "support": 3000, "hotels_cars_gadgets": 3000, "subtitles": 3000}
+FROM_ROWS = {"films": 15_000, "apps": 2500, "clothing": 2000, "reddit": 2000}
 _PHRASES_A_SENTENCE, _LONGEST_SENTENCE = 0.6, 160  # The second is in characters.
 _FEWEST_OCCURRENCES = 8  # For a word to be labelled by itself.
 # How many rows of each domain, and how much each counts.
@@ -39,7 +41,12 @@ ROWS = {
     "films": (600, 4),
 }
 _TREEBANK_TIMES, _ROOT_WEIGHT = 2, 2.0
-_LONG_TEXTS, _LONG_WEIGHT = 800, 8.0
+_LONG_TEXTS, _LONG_WEIGHT = 1200, 8.0
+# The teacher misreads fragments: it calls "superb" neutral and "not great" positive. In this frame
+# its correlation with the treebank's dev labels rises from 0.51 to 0.70 on words, and 0.69 to 0.76
+# on pairs.
+_FRAME = "It is {}."
+_STRAY = 1.4  # Levels. A word's label in the treebank is dropped if the teacher's is so far off.
 
 
 def sentences(data_dir: PathLike | None) -> dict[str, list[str]]:
@@ -70,9 +77,9 @@ def inputs(texts: Sequence[str]) -> list[Input]:
     return [read_text(text, "a text", respell=True) for text in texts]
 
 
-def by_people(data_dir: PathLike | None, parser: Parser) -> list[Corpus]:
+def by_people(teacher: Teacher, data_dir: PathLike | None, parser: Parser) -> list[Corpus]:
     """The treebank, with more weight on its sentences, and each domain by its own conventions."""
-    trees = everyday.treebank(data_dir, "train")
+    trees = _without_strays(teacher, everyday.treebank(data_dir, "train"))
     roots = [dataclasses.replace(t, labels=(*t.labels[:-1], t.labels[-1] + 5)) for t in trees]
     table = targets.soft(np.vstack([np.eye(5), _ROOT_WEIGHT * np.eye(5)]))
     parts = [
@@ -88,6 +95,23 @@ def by_people(data_dir: PathLike | None, parser: Parser) -> list[Corpus]:
     return parts
 
 
+def _without_strays(teacher: Teacher, trees: Sequence[Example]) -> list[Example]:
+    """A word was rated once for all its occurrences, so one slip would be learned by heart."""
+    rated = {pair for tree in trees for pair in zip(tree.words, tree.labels, strict=False)}
+    asked = {
+        word: _FRAME.format(word) for word, _ in sorted(rated) if word.isalpha() and word.islower()
+    }
+    opinions = teacher.opinions(list(asked.values()))
+    level = {word: softmax(opinions[text].logits) @ np.arange(5) for word, text in asked.items()}
+    strays = {word for word, label in rated if abs(level.get(word, label) - label) > _STRAY}
+
+    def kept(tree: Example) -> tuple[int, ...]:
+        pairs = itertools.zip_longest(tree.words, tree.labels)
+        return tuple(examples.UNLABELLED if word in strays else label for word, label in pairs)
+
+    return [dataclasses.replace(t, labels=kept(t)) if t.children else t for t in trees]
+
+
 def by_teacher(
     teacher: Teacher, data_dir: PathLike | None, parser: Parser, people: Sequence[Corpus]
 ) -> list[Corpus]:
@@ -95,7 +119,7 @@ def by_teacher(
     found = sentences(data_dir)
     reviews, marks = _long_texts(teacher, found.pop("dynasent"))
     rest = [text for texts in found.values() for text in texts]
-    whole = taught(teacher, inputs([*reviews, *rest]), parser, _PHRASES_A_SENTENCE, wholes=False)
+    whole = taught(teacher, inputs([*reviews, *rest]), parser, _PHRASES_A_SENTENCE, False, _FRAME)
     trees, table = list(whole.splits["train"]), corpora.targets_of(whole)
     for i, _ in enumerate(marks):
         trees[i] = dataclasses.replace(
@@ -104,13 +128,13 @@ def by_teacher(
     table = targets.soft(np.vstack([table.shares, _LONG_WEIGHT * marks]))
     whole = dataclasses.replace(whole, splits={"train": trees}, targets=table)
 
-    examples = (example for part in (*people[1:], whole) for example in part.splits["train"])
-    counts = collections.Counter(normalise(w, False, True) for e in examples for w in e.words)
+    texts = (example for part in (*people[1:], whole) for example in part.splits["train"])
+    counts = collections.Counter(normalise(w, False, True) for e in texts for w in e.words)
     words = [w for w, n in counts.items() if n >= _FEWEST_OCCURRENCES and w.isalpha()]
     emoji = [
         c for c in map(chr, range(sys.maxunicode // 8)) if typed.is_emoji(c) and typed.gloss(c, ())
     ]
-    return [whole, taught(teacher, inputs([*words, *emoji * 3]), parser, 0)]
+    return [whole, taught(teacher, inputs([*words, *emoji * 3]), parser, 0, frame=_FRAME)]
 
 
 def _long_texts(teacher: Teacher, pool: Sequence[str]) -> tuple[list[str], np.ndarray]:

@@ -19,7 +19,7 @@ from jaxsent.training.teacher import Teacher
 # Nearly half of the terms in MAMS are neutral and its sentences all mix sides, which is rare
 # elsewhere. So the teacher's side of a term is blended with its side of the whole sentence.
 _SENTENCE_SHARE = 0.25
-_MAMS_TIMES = 2
+_MAMS_TIMES = 6
 
 
 def corpus(teacher: Teacher, data_dir: PathLike | None) -> Corpus:

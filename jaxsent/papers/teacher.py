@@ -10,17 +10,16 @@ import numpy as np
 from jaxsent.files import PathLike
 from jaxsent.papers import everyday
 from jaxsent.text.tokens import as_typed
-from jaxsent.training.teacher import TERMS
+from jaxsent.training.teacher import TERMS, has_bfloat16
 
 BASE = "FacebookAI/roberta-base"
 _LEVELS, _SIDES = 5, 3
-# To fit two cores, the top two of its twelve layers are dropped and the lowest are frozen.
-_LAYERS, _FROZEN_LAYERS = 10, 4
-_BATCH, _BATCHES_SORTED, _STEP_SIZE, _WARM_UP = 20, 40, 4e-5, 0.06
+_FROZEN_LAYERS = 4  # The lowest, to save time.
+_BATCH, _BATCHES_SORTED, _STEP_SIZE, _WARM_UP = 28, 40, 4e-5, 0.06
 _STEPS_A_SAVE = 200
 _LONGEST = 200  # Characters.
 _ROWS = dict(
-    zip(everyday.WITH_TRAINING_ROWS, (1700, 2200, 1400, 1000, 350, 1500, 800, 250), strict=True)
+    zip(everyday.WITH_TRAINING_ROWS, (2500, 3000, 1600, 1200, 400, 2500, 1100, 400), strict=True)
 )
 _STARS: dict[int, tuple[int, ...]] = {stars: (stars - 1,) for stars in range(1, 6)}
 
@@ -43,9 +42,7 @@ def fine_tune(lessons: Sequence[Lesson], folder: Path, base: str = BASE) -> None
     torch.manual_seed(0)
     tokenizer = transformers.AutoTokenizer.from_pretrained(base)
     names = dict(enumerate(["very negative", "negative", "neutral", "positive", "very positive"]))
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        base, id2label=names, num_hidden_layers=_LAYERS
-    )
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(base, id2label=names)
     model.eval()  # One pass cannot overfit, so dropout would only cost time.
     for part in model.base_model.embeddings, model.base_model.encoder.layer[:_FROZEN_LAYERS]:
         part.requires_grad_(False)
@@ -104,9 +101,11 @@ def _loss(tokenizer: Any, model: Any, terms: Any, batch: Sequence[Lesson]) -> An
         texts = [" " + lesson.text for lesson in lessons]
         inputs = tokenizer(texts, padding=True, return_offsets_mapping=True, return_tensors="pt")
         offsets = inputs.pop("offset_mapping") - 1
-        output = model(**inputs, output_hidden_states=True)
+        with torch.autocast("cpu", enabled=has_bfloat16()):
+            output = model(**inputs, output_hidden_states=True)
+        log_ps, all_states = output.logits.float().log_softmax(1), output.hidden_states[-1].float()
         for lesson, log_p, states, (starts, ends) in zip(
-            lessons, output.logits.log_softmax(1), output.hidden_states[-1], offsets.mT, strict=True
+            lessons, log_ps, all_states, offsets.mT, strict=True
         ):
             if lesson.allowed:
                 total -= log_p[list(lesson.allowed)].logsumexp(0)
@@ -125,7 +124,7 @@ def lessons(data_dir: PathLike | None) -> list[Lesson]:
         found += [Lesson(text, allowed[label]) for text, label in everyday.sample(rows, count)]
     trees = everyday.treebank(data_dir, "train")
     phrases = list(dict.fromkeys(p for tree in trees for p in tree.phrases() if len(p.words) <= 8))
-    examples = everyday.sample(trees, 4500) + everyday.sample(phrases, 3500)
+    examples = everyday.sample(trees, 6000) + everyday.sample(phrases, 5000)
     found += [Lesson(as_typed(e.words), e.labels[-1:]) for e in examples]
     terms: dict[str, list[tuple[int, int, int]]] = {}
     for row in everyday.records(data_dir, "aspects/mams-train.csv"):

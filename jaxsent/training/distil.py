@@ -78,11 +78,17 @@ def distil(
 
 
 def taught(
-    teacher: Teacher, inputs: Sequence[Input], parser: Parser, phrases: float, wholes: bool = True
+    teacher: Teacher,
+    inputs: Sequence[Input],
+    parser: Parser,
+    phrases: float,
+    wholes: bool = True,
+    frame: str = "{}",
 ) -> Corpus:
     """Trees that are model-labelled at each sentence, some short phrases, and words that recur.
 
     Each is shown to the teacher alone. With `wholes`, so is a short text of several sentences.
+    A word or a phrase is shown in `frame`.
     """
     trees = parse(parser, [given.example for given in inputs])
     counts = collections.Counter(normalise(w, False, True) for tree in trees for w in tree.words)
@@ -108,6 +114,9 @@ def taught(
             weights[whole] = _WHOLE
         if wholes and len(tree.words) <= _LONGEST_WHOLE:
             weights[len(spans) - 1] = _WHOLE
+        for node, weight in weights.items():
+            if (weight != _WHOLE or node < len(forms)) and any(map(str.isalpha, texts[node])):
+                texts[node] = frame.format(texts[node])
         asked.append({node: (texts[node], weight) for node, weight in weights.items()})
 
     pairs = list(dict.fromkeys(pair for nodes in asked for pair in nodes.values()))

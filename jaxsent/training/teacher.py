@@ -8,7 +8,6 @@ import functools
 import logging
 import re
 import sqlite3
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,10 +41,10 @@ class Teacher:
     Args:
       name: a model on the hub, or a folder.
       labels: the order of its labels, if their names do not tell.
-      int8: whether to round most of its weights to bytes, which nearly doubles its speed on a CPU.
+      quick: whether to compute in bfloat16, on a processor that has it.
     """
 
-    def __init__(self, name: str, labels: str = "", int8: bool = False) -> None:
+    def __init__(self, name: str, labels: str = "", quick: bool = False) -> None:
         self._tokenizer, self._model = load_transformer(
             name, "teacher", "AutoModelForSequenceClassification"
         )
@@ -56,8 +55,8 @@ class Teacher:
         ]
         self.labels, self._order = _ordered(names, scales.stated(labels), name)
         self._terms = np.load(path) if (path := Path(name).expanduser() / TERMS).is_file() else None
-        self._int8 = int8
-        identity = files.checksum([repr((encoder_identity(name), int8)).encode()])
+        self._quick = quick
+        identity = files.checksum([repr((encoder_identity(name), quick)).encode()])
         self._path = files.cache_folder() / "teachers" / f"{identity[:16]}.sqlite"
 
     def opinions(self, texts: Sequence[str]) -> dict[str, Opinion]:
@@ -92,15 +91,7 @@ class Teacher:
 
         if torch.cuda.is_available():
             return self._model.cuda()
-        if self._int8:
-            # A layer's last product has a few huge inputs, for which bytes would lose the rest.
-            linear = (
-                n for n, part in self._model.named_modules() if isinstance(part, torch.nn.Linear)
-            )
-            names = {n for n in linear if re.search("attention|intermediate", n)}
-            with warnings.catch_warnings(action="ignore"):  # That torchao will replace this.
-                torch.ao.quantization.quantize_dynamic(self._model, names, inplace=True)
-        return self._model
+        return self._model.bfloat16() if self._quick and has_bfloat16() else self._model
 
     def _label(self, keys: Sequence[bytes]) -> Iterator[list[tuple[bytes, bytes]]]:
         import torch
@@ -114,13 +105,22 @@ class Teacher:
                 output = self._runner(input_ids=ids, output_hidden_states=self._terms is not None)
             numbers = output.logits.float().cpu().numpy()
             if self._terms is not None:
-                sides = output.hidden_states[-1].cpu().numpy() @ self._terms[:-1] + self._terms[-1]
+                states = output.hidden_states[-1].float().cpu().numpy()
+                sides = states @ self._terms[:-1] + self._terms[-1]
                 offsets = np.array([tokens["offset_mapping"][i] for i in group]) - 1
                 numbers = np.hstack([numbers, np.dstack([offsets, sides]).reshape(len(group), -1)])
             yield [
                 (keys[i], row.astype(np.float32).tobytes())
                 for i, row in zip(group, numbers, strict=True)
             ]
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies in bfloat16, which doubles a transformer's speed."""
+    import torch
+
+    found = getattr(torch.cpu, "get_capabilities", dict)()
+    return any(has for name, has in found.items() if name.endswith("bf16"))
 
 
 def _ordered(

@@ -30,7 +30,7 @@ def base(tmp_path, monkeypatch):
 
 def test_a_student_learns_what_its_teacher_was_taught(base, tmp_path, monkeypatch):
     """The teacher learns to like cold things, which the bundled model does not."""
-    for name, value in {"_STEP_SIZE": 5e-3, "_LAYERS": 2, "_FROZEN_LAYERS": 0}.items():
+    for name, value in {"_STEP_SIZE": 5e-3, "_FROZEN_LAYERS": 0}.items():
         monkeypatch.setattr(teaching, name, value)
     lessons = [teaching.Lesson(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS]
     teaching.fine_tune(lessons * 500, folder := tmp_path / "teacher", base)
