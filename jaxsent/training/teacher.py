@@ -119,7 +119,7 @@ def has_bfloat16() -> bool:
     """Whether the processor multiplies in bfloat16, which doubles a transformer's speed."""
     import torch
 
-    found = getattr(torch.cpu, "get_capabilities", dict)()
+    found: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return any(has for name, has in found.items() if name.endswith("bf16"))
 
 
