@@ -99,3 +99,18 @@ def test_models_from_every_format_read_raw_text_as_they_did(path):
         assert [x for p in ours.phrases for x in (p.start, p.end)] == expected["spans"]
         scores = [p.score for p in ours.phrases]
         np.testing.assert_allclose(scores, expected["scores"], atol=1e-4, rtol=1e-3)
+
+
+EMOJI = json.loads((SAVED / "emoji.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", EMOJI["models"])
+def test_old_models_keep_their_identity_their_names_of_emoji_and_their_polarities(name, tmp_path):
+    expected = EMOJI["models"][name]
+    jaxsent.load(SAVED / name).save(tmp_path)
+    for model in jaxsent.load(SAVED / name), jaxsent.load(tmp_path):
+        assert model.digest == expected["digest"]
+        for ours, pinned in zip(model.predict(EMOJI["texts"]), expected["texts"], strict=True):
+            assert [p.label for p in ours.phrases] == pinned["labels"]
+            assert [p.polarity for p in ours.phrases] == pinned["polarities"]
+            np.testing.assert_allclose([p.score for p in ours.phrases], pinned["scores"], atol=1e-3)

@@ -16,9 +16,11 @@ from absl import flags
 
 import jaxsent
 from jaxsent.cli import main, runtime
+from jaxsent.sklearn import SentimentClassifier
 from jaxsent.training.flagfiles import shipped_configs
 
 TREES = "(3 (2 not) (1 bad))\n(1 (2 not) (3 good))\n"
+REVIEWS = "text,shop\n" + "The battery is awful.,north\nThe battery is great.,south\n" * 5
 
 
 def arguments(function):
@@ -43,7 +45,26 @@ def callables():
             for member, method in inspect.getmembers(value, inspect.isfunction):
                 if not member.startswith("_"):
                     found[f"{name}.{member}"] = arguments(method)
+    found["SentimentClassifier"] = arguments(SentimentClassifier)
+    for member in "fit", "predict", "predict_proba":
+        found[f"SentimentClassifier.{member}"] = arguments(getattr(SentimentClassifier, member))
     return found
+
+
+def attributes():
+    """The public attributes of the values that a program is handed."""
+    model = jaxsent.load()
+    predictions = model.predict("not bad")
+    values = {
+        "model": model,
+        "parser": model.parser,
+        "architecture": model.architecture,
+        "params": model.params,
+        "batch": model.batch("not bad"),
+        "predictions": predictions,
+        "corpus": jaxsent.read_corpus("demo"),
+    }
+    return {k: [name for name in dir(value) if name[0] != "_"] for k, value in values.items()}
 
 
 def command_flags():
@@ -77,12 +98,15 @@ def json_keys():
         data, run = f"--data={folder}", f"{folder}/run"
         printed("train", "--model=naive_bayes", data, f"--workdir={run}")
         rows = "--rows=naive_bayes", f"--workdir={folder}/runs", data
+        Path(folder, "reviews.csv").write_text(REVIEWS)
         commands = {
             "predict": ("predict", f"--checkpoint={run}", "not bad"),
             "evaluate": ("evaluate", f"--checkpoint={run}", data),
             "gradcheck": ("gradcheck", "--model=bag_of_words"),
             "treebank": ("reproduce", "treebank", *rows),
             "composition": ("reproduce", "composition", *rows),
+            "compare": ("compare", run, run, data),
+            "summarise": ("summarise", f"--input={folder}/reviews.csv", "--by=shop"),
         }
         found = {k: json.loads(printed(*argv, "--format=json")) for k, argv in commands.items()}
         found["metrics"] = json.loads(Path(run, "metrics.jsonl").read_text())
@@ -94,6 +118,7 @@ def describe():
     found, header = json_keys()
     return {
         "callables": callables(),
+        "attributes": attributes(),
         "flags": command_flags(),
         "configs": list(shipped_configs()),
         "json": found,

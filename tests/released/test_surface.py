@@ -25,6 +25,11 @@ def test_every_call_still_works(released, today):
         assert [a for a in new.keys() - old.keys() if new[a][1] == "required"] == [], name
 
 
+def test_every_attribute_is_still_there(released, today):
+    for value, names in released.get("attributes", {}).items():
+        assert set(names) - set(today["attributes"][value]) == set(), value
+
+
 def test_every_flag_choice_and_config_is_still_there(released, today):
     for command, flags in released["flags"].items():
         for flag, choices in flags.items():

@@ -112,18 +112,28 @@ def test_a_run_is_known_by_what_it_read_and_not_by_its_paths(
     assert ("starting again" in caplog.text) == (changed != "spelling")
 
 
-def test_an_unfinished_run_of_format_1_resumes(tmp_path, monkeypatch):
-    monkeypatch.chdir(
-        shutil.copytree(
-            Path(__file__).parents[1] / "inference/saved/unfinished-1", tmp_path / "copy"
-        )
-    )
-    expected, before = json.loads(Path("expected.json").read_text()), history(Path("run"))
-    jaxsent.train(workdir="run", **expected["settings"])
-    assert history(Path("run"))[:2] == before
-    assert [line["train_loss"] for line in history(Path("run"))] == pytest.approx(
-        expected["train_loss"], rel=1e-4
-    )
+@pytest.fixture
+def saved(tmp_path):
+    return shutil.copytree(Path(__file__).parents[1] / "inference/saved", tmp_path / "saved")
+
+
+@pytest.mark.parametrize(("version", "run"), [(1, "run"), (2, "run"), (2, "aspect_run")])
+def test_an_unfinished_run_of_an_old_format_resumes(version, run, saved, monkeypatch):
+    monkeypatch.chdir(saved / f"unfinished-{version}")
+    expected, before = json.loads(Path("expected.json").read_text()), history(Path(run))
+    expected = expected.get(run, expected)
+    jaxsent.train(workdir=run, **expected["settings"])
+    assert history(Path(run))[:2] == before
+    losses = [line["train_loss"] for line in history(Path(run))]
+    assert losses == pytest.approx(expected["train_loss"], rel=1e-4)
+
+
+def test_a_sweep_of_an_old_format_is_not_trained_again(saved, monkeypatch):
+    monkeypatch.chdir(saved / "unfinished-2")
+    before = sorted(map(str, Path("sweep").iterdir()))
+    settings = {"model": "prank", "data": "table.csv", "epochs": 2}
+    runs = jaxsent.sweep(None, {"seed": [0, 1]}, workdir="sweep", **settings)
+    assert sorted(run["workdir"] for run in runs) == before
 
 
 def test_a_closed_pipe_does_not_end_training(tmp_path):
