@@ -15,7 +15,7 @@ import threadpoolctl
 
 import jaxsent
 from benchmarks.peers import numpy_matrix_space, numpy_rntn
-from jaxsent.corpora import sources
+from jaxsent.corpora import loading
 from jaxsent.models import matrix_space, network
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, minibatches
@@ -41,7 +41,7 @@ class Work(NamedTuple):
 
 def _job(config: str | None = None, **settings: Any) -> Job:
     resolved = jaxsent.configure(config, **settings)
-    return make_job(resolved, sources.load_training(resolved, None))
+    return make_job(resolved, loading.load_training(resolved, None))
 
 
 def _tree_job(kind: str, **settings: Any) -> Job:

@@ -11,7 +11,7 @@ import pytest
 
 import jaxsent
 from jaxsent.cli.main import main
-from jaxsent.models.kinds import KINDS
+from jaxsent.models.model_types import MODEL_TYPES
 from tests import samples
 
 hypothesis.settings.register_profile(
@@ -90,10 +90,10 @@ def phrase_run(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def forgets_cells():
     """A cell that one test registers is no kind in the next."""
-    before = dict(KINDS)
+    before = dict(MODEL_TYPES)
     yield
-    KINDS.clear()
-    KINDS.update(before)
+    MODEL_TYPES.clear()
+    MODEL_TYPES.update(before)
 
 
 class Result(NamedTuple):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from jaxsent import Config
 from jaxsent.corpora import demo
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.models.kinds import architecture_for
+from jaxsent.models.model_types import architecture_for
 
 SMALL = {"dim": 8, "epochs": 12, "batch_size": 16}
 _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, "superb": 4}

@@ -9,7 +9,7 @@ import jaxsent
 
 LAYERS = [
     *("errors", "files", "config", "text", "corpora", "batching", "models", "gradients"),
-    *("inference", "evaluation", "report", "training", "papers", "sklearn", "cli"),
+    *("inference", "evaluation", "report", "summaries", "training", "papers", "sklearn", "cli"),
 ]
 PACKAGE = Path(jaxsent.__file__).parent
 # A prediction shows itself, so two of its methods import the code that draws it.

@@ -1,1 +1,1 @@
-"""Examples to arrays of a few shapes: waves, lanes and charts."""
+"""Examples to arrays of a few shapes: waves, sequences and charts."""

@@ -26,7 +26,7 @@ class Batch(NamedTuple):
 
     Attributes:
       rows: the distinct vocabulary rows in use, padded with numbers past the vocabulary's end.
-      layout: `Waves`, `Lanes` or `Chart`, whose `words` are places in `rows`.
+      layout: `Waves`, `Sequences` or `Chart`, whose `words` are places in `rows`.
       targets: the weight in the loss of each label of each output; zero for padding and for
         unlabelled nodes. Prediction needs none.
       vectors: the pretrained vector of each of `rows`, if the model has them.
@@ -52,7 +52,7 @@ class Packing(NamedTuple):
     Attributes:
       vocabulary_size: the number of rows in the model's table of words.
       capacity: the most examples that a batch may have.
-      steps: how finely sizes are rounded up; see `bucket`.
+      steps: how finely sizes are rounded up; see `round_up`.
       wide: whether few wide steps beat many full ones, as on an accelerator.
       least: the smallest `Packed.shape` to give.
       least_rows: the shortest `Batch.rows` to give.
@@ -66,7 +66,7 @@ class Packing(NamedTuple):
     least_rows: int = 1
 
 
-class Rung(NamedTuple):
+class Bucket(NamedTuple):
     """One of the few shapes that prediction compiles: for so many examples, of so many words."""
 
     capacity: int
@@ -92,21 +92,21 @@ class Layout(NamedTuple):
     Attributes:
       encode: (vocabulary, examples) → a list of `Encoded`.
       pack: (some of those, `Packing`) → `Packed`.
-      ladder: the shapes to predict in, from the cheapest up.
-      padded: whether each example takes the room of the longest in its batch. A rung's `words`
+      buckets: the shapes to predict in, from the cheapest up.
+      padded: whether each example takes the room of the longest in its batch. A bucket's `words`
         are then for each example, and otherwise for all together.
     """
 
     encode: Callable[..., list[Encoded]]
     pack: Callable[[Sequence[Encoded], Packing], Packed]
-    ladder: tuple[Rung, ...]
+    buckets: tuple[Bucket, ...]
     padded: bool = False
 
 
-def bucket(size: int, steps: int) -> int:
+def round_up(size: int, steps: int) -> int:
     """Rounds up to one of `steps` sizes (a power of two) in each doubling, to bound compilations.
 
-    >>> [bucket(size, 4) for size in (15, 17, 21, 33)], bucket(17, 1)
+    >>> [round_up(size, 4) for size in (15, 17, 21, 33)], round_up(17, 1)
     ([16, 20, 24, 40], 32)
     """
     unit = max(1, (1 << max(size - 1, 1).bit_length()) // (2 * steps))
@@ -122,11 +122,11 @@ def distinct_rows(
     if distinct[0] < 0 or distinct[-1] >= size:  # JAX would clamp a bad row silently.
         raise IndexError(f"rows must lie in 0 … {size - 1}")
     if packing.steps > 1:
-        slots = min(slots, bucket(max(64, len(distinct)), 2))
+        slots = min(slots, round_up(max(64, len(distinct)), 2))
         slots = packing.least_rows if len(distinct) <= packing.least_rows else slots
     elif slots > 2048 and 2 * len(distinct) <= slots:  # As in any large batch of real text.
         slots //= 2
-    padding = size + np.arange(min(slots, bucket(size, 4)) - len(distinct))
+    padding = size + np.arange(min(slots, round_up(size, 4)) - len(distinct))
     return np.concatenate([distinct, padding]).astype(np.int32), places
 
 

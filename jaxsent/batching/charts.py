@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.batching import batches
-from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Rung, Tensor
+from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
 from jaxsent.errors import JaxsentError
 from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
@@ -50,7 +50,7 @@ def encode(vocabulary: Vocabulary, sentences: Sequence[Example]) -> list[Encoded
 
 def padded_length(words: int) -> int:
     """The length of the chart that holds a sentence."""
-    return batches.bucket(max(_SHORTEST, words), 2)
+    return batches.round_up(max(_SHORTEST, words), 2)
 
 
 def pack(sentences: Sequence[Encoded], packing: Packing) -> Packed:
@@ -69,5 +69,5 @@ def pack(sentences: Sequence[Encoded], packing: Packing) -> Packed:
     return Packed(Batch(rows, Chart(words, lengths)), positions, count * length**2, (count, length))
 
 
-_LADDER = (4, 64), (64, 16), (48, 24), (32, 32), (16, 64)
-LAYOUT = Layout(encode, pack, tuple(Rung(*shape, shape) for shape in _LADDER), padded=True)
+_BUCKETS = (4, 64), (64, 16), (48, 24), (32, 32), (16, 64)
+LAYOUT = Layout(encode, pack, tuple(Bucket(*shape, shape) for shape in _BUCKETS), padded=True)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.batching import batches
-from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Rung, Tensor
+from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
 from jaxsent.text.examples import Example, all_labels
 from jaxsent.text.vocabulary import Vocabulary
 
@@ -85,7 +85,7 @@ def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
         width = _width(int(words.sum()), height, packing)
     slots = _schedule(inner, children, len(is_leaf), width)
     needed = int(slots.max(initial=0)) // width + 1
-    waves = max(packing.least[0], batches.bucket(max(_FEWEST_WAVES, needed), packing.steps))
+    waves = max(packing.least[0], batches.round_up(max(_FEWEST_WAVES, needed), packing.steps))
     leaves = waves * width + packing.capacity  # A tree has one more leaf than it has inner nodes.
     positions = np.empty(len(is_leaf), np.int32)
     positions[is_leaf], positions[inner] = np.arange(words.sum()), leaves + slots
@@ -108,7 +108,7 @@ def _width(words: int, height: int, packing: Packing) -> int:
     width = max(-(-packing.capacity // 2), words // _WORDS_A_SLOT) * (4 if packing.wide else 1)
     if height > _WORDS_A_SLOT:
         width = min(width, 2 * words // height)
-    return batches.bucket(width, 1)
+    return batches.round_up(width, 1)
 
 
 def _schedule(
@@ -137,5 +137,5 @@ def _schedule(
 
 
 LAYOUT = Layout(
-    encode, pack, (Rung(8, 64, (32, 4)), Rung(32, 440, (64, 8)), Rung(512, 4050, (64, 64)))
+    encode, pack, (Bucket(8, 64, (32, 4)), Bucket(32, 440, (64, 8)), Bucket(512, 4050, (64, 64)))
 )

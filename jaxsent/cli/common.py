@@ -11,7 +11,7 @@ from absl import flags
 from jaxsent.config import READING, Config, define_flag
 from jaxsent.corpora.corpus import SPLITS
 from jaxsent.inference.model import Model, load
-from jaxsent.inference.parser import Parser
+from jaxsent.inference.parsing import Parser
 
 _log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ group, and each group is tested against the first.
 from absl import flags
 
 from jaxsent.cli import common
+from jaxsent.evaluation.comparison import compare
 from jaxsent.evaluation.metrics import BY_EXAMPLE
-from jaxsent.report.comparison import compare
 
 TAKES_ARGUMENTS = True
 

@@ -12,14 +12,16 @@ from absl import flags
 
 from jaxsent.cli import common
 from jaxsent.gradients.check import TOLERANCE, gradcheck
-from jaxsent.models.kinds import KINDS
+from jaxsent.models.model_types import MODEL_TYPES
 from jaxsent.report.tables import text_table
 
 TAKES_ARGUMENTS = False
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_enum("model", None, list(KINDS), "The kind to check. By default all.", values)
+    flags.DEFINE_enum(
+        "model", None, list(MODEL_TYPES), "The kind to check. By default all.", values
+    )
     flags.DEFINE_integer("dim", None, "The size to check at. By default 3 or 4.", 1, 1024, values)
     common.define_settings(values, ["cell"])
     common.define_format(values)

@@ -13,8 +13,8 @@ from pathlib import Path
 from absl import flags
 
 from jaxsent.cli import common
-from jaxsent.evaluation.summary import THEMES
-from jaxsent.report.summary import summarise
+from jaxsent.summaries.figures import THEMES
+from jaxsent.summaries.summarise import summarise
 
 TAKES_ARGUMENTS = True
 

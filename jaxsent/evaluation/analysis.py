@@ -8,7 +8,7 @@ from jaxtyping import Int
 
 from jaxsent.evaluation import metrics
 from jaxsent.evaluation.metrics import mean
-from jaxsent.models.parts import Verdict
+from jaxsent.models.parts import HeadOutput
 from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
 
 _LENGTHS = {"1": 1, "2": 2, "3": 3, "4-5": 4, "6-10": 6, "11-20": 11, "21+": 21}  # From.
@@ -25,13 +25,13 @@ def labels_by_length(examples: Sequence[Example], levels: int) -> dict[str, list
     }
 
 
-def accuracy_by_length(examples: Sequence[Example], verdict: Verdict) -> dict[str, float | None]:
+def accuracy_by_length(examples: Sequence[Example], verdict: HeadOutput) -> dict[str, float | None]:
     """For each range of lengths, the percentage of phrases that are labelled correctly."""
     right = 100.0 * (verdict.label == all_labels(examples))
     return {name: mean(right, chosen) for name, chosen in _by_length(examples).items()}
 
 
-def confusion(examples: Sequence[Example], verdict: Verdict) -> dict[str, list[list[int]]]:
+def confusion(examples: Sequence[Example], verdict: HeadOutput) -> dict[str, list[list[int]]]:
     """Counts by true label (rows) and predicted label (columns), on all nodes and on roots."""
     gold, levels = all_labels(examples), verdict.log_probabilities.shape[1]
 
@@ -42,7 +42,7 @@ def confusion(examples: Sequence[Example], verdict: Verdict) -> dict[str, list[l
     return {"all": count(np.arange(len(gold))), "root": count(root_positions(examples))}
 
 
-def extreme_phrases(examples: Sequence[Example], verdict: Verdict) -> dict[str, dict[str, Any]]:
+def extreme_phrases(examples: Sequence[Example], verdict: HeadOutput) -> dict[str, dict[str, Any]]:
     """For several lengths, the distinct phrases that score highest and lowest."""
     phrases = [phrase.words for example in examples for phrase in example.phrases()]
     scored = list(zip(verdict.score.tolist(), phrases, strict=True))

@@ -9,18 +9,18 @@ import numpy as np
 
 from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import scales, sources
+from jaxsent.corpora import loading, scales
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.labelled import Labelled
 from jaxsent.errors import JaxsentError
 from jaxsent.evaluation import analysis, metrics
 from jaxsent.evaluation.metrics import Metrics, measure
 from jaxsent.files import PathLike
-from jaxsent.inference import reading
+from jaxsent.inference import predicting
 from jaxsent.inference.model import Model
-from jaxsent.inference.parser import Parser, parse
+from jaxsent.inference.parsing import Parser, parse
 from jaxsent.inference.trained import Trained
-from jaxsent.models.parts import Verdict
+from jaxsent.models.parts import HeadOutput
 from jaxsent.text.examples import UNLABELLED, Example, Label, all_labels
 from jaxsent.text.tokens import as_typed, split_text
 
@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 def evaluate(
     model: Model,
-    data: sources.Data,
+    data: loading.Data,
     *,
     split: str = "test",
     data_dir: PathLike | None = None,
@@ -79,22 +79,22 @@ def evaluate(
 
 
 def read_for(
-    model: Trained, data: sources.Data, split: str, data_dir: PathLike | None, **settings: Any
+    model: Trained, data: loading.Data, split: str, data_dir: PathLike | None, **settings: Any
 ) -> Corpus:
     """One split of some data, read as the model reads text."""
     if split not in corpora.SPLITS:
         raise JaxsentError(f"split must be one of {', '.join(corpora.SPLITS)}, not {split!r}")
     data, trained = list(data) if isinstance(data, Iterator) else data, model.config
     own = {name: getattr(trained, name) for name in ("fold", "fold_by", "neutral", "levels")}
-    config = Config(data=sources.name_of(data), respell=model.vocabulary.respell, **own | settings)
-    if sheet := sources.as_sheet(config, data):
+    config = Config(data=loading.name_of(data), respell=model.vocabulary.respell, **own | settings)
+    if sheet := loading.as_sheet(config, data):
         known = dataclasses.replace(config, labels=config.labels or trained.labels)
-        rows = sources.read_table(sheet, known, (trained.text_column, trained.label_column))
+        rows = loading.read_table(sheet, known, (trained.text_column, trained.label_column))
         hint = "" if config.labels else ". For another scale, list its labels in --labels"
         corpus = rows.on(scales.stated(config.labels) or _scale_for(model, rows), split, hint)
     else:
-        corpus = sources.load(config, [split], data_dir, data)
-    same_file = config.data == trained.data != sources.IN_MEMORY
+        corpus = loading.load(config, [split], data_dir, data)
+    same_file = config.data == trained.data != loading.IN_MEMORY
     if same_file and corpus.checksum != model.data_checksum:
         _log.warning("%s has changed since this model was trained on it", config.data)
     return corpus
@@ -102,7 +102,7 @@ def read_for(
 
 def judged(
     model: Model, corpus: Corpus, split: str, from_text: bool = False
-) -> tuple[Sequence[Example], Verdict, tuple[Label, ...]]:
+) -> tuple[Sequence[Example], HeadOutput, tuple[Label, ...]]:
     """A split's examples and the model's verdicts on one scale, and that scale."""
     examples, levels = corpora.measured(corpus, split), len(model.labels)
     if (all_labels(examples) == UNLABELLED).all():
@@ -110,7 +110,7 @@ def judged(
     if from_text:
         examples = [_retyped(example, model.vocabulary.respell) for example in examples]
     if corpora.has_terms(corpus):
-        levels, (examples, run) = len(reading.TERM_LABELS), _for_terms(model, examples, iter)
+        levels, (examples, run) = len(predicting.TERM_LABELS), _for_terms(model, examples, iter)
         verdict = run(model)
     else:
         # Trees with only 0s and 1s are two-class already.
@@ -119,7 +119,7 @@ def judged(
             corpus = Corpus({split: examples}, corpus.labels, "", corpus.from_table)
             corpus = Corpus(corpus.splits, (0, 1), "") if is_binary else corpora.binarised(corpus)
             examples = corpus.splits[split]
-        verdict = reading.verdicts(model, examples)
+        verdict = predicting.verdicts(model, examples)
     if corpus.levels == levels:
         return examples, verdict, corpus.labels if corpus.from_table else model.labels
     if corpus.levels > 3:
@@ -142,24 +142,24 @@ def measurer(model: Trained, examples: Sequence[Example]) -> Callable[[Trained],
     if examples[0].terms:
         terms, run = _for_terms(model, examples, list)
         return lambda epoch: measure(terms, run(epoch))
-    score = reading.scorer(model, examples)
+    score = predicting.scorer(model, examples)
     return lambda epoch: measure(examples, score(epoch), epoch.labels)
 
 
 def _for_terms(
     model: Any, texts: Sequence[Example], keep: Callable[..., Any]
-) -> tuple[list[Example], Callable[[Trained], Verdict]]:
+) -> tuple[list[Example], Callable[[Trained], HeadOutput]]:
     """An example for each term, and what any epoch of the model says of them."""
-    sides = reading.word_sides(model, parse(model.parser, texts), keep)
+    sides = predicting.word_sides(model, parse(model.parser, texts), keep)
     terms = [Example(t.words[first:end], (label,)) for t in texts for first, end, label in t.terms]
-    return terms, lambda epoch: reading.term_verdict(sides(epoch), [t.terms for t in texts])
+    return terms, lambda epoch: predicting.term_verdict(sides(epoch), [t.terms for t in texts])
 
 
 def _scale_for(model: Trained, rows: Labelled) -> tuple[Label, ...]:
     """The model's own scale if the table's labels are on it, and otherwise the table's."""
     found, trained = set(map(scales.identity, rows.places())), model.config
-    own = reading.TERM_LABELS if rows.texts[0].terms else model.labels
-    from_table = sources.is_table(trained.data) and trained.data != sources.IN_MEMORY
+    own = predicting.TERM_LABELS if rows.texts[0].terms else model.labels
+    from_table = loading.is_table(trained.data) and trained.data != loading.IN_MEMORY
     if from_table and trained.binary:  # It merged the table's own labels.
         return scales.stated(trained.labels) or rows.scale()
     if found <= set(map(scales.identity, own)):

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from jaxsent.corpora.targets import sides
 from jaxsent.errors import JaxsentError
 from jaxsent.inference.prediction import polarities
-from jaxsent.models.parts import Verdict
+from jaxsent.models.parts import HeadOutput
 from jaxsent.text.examples import UNLABELLED, Example, Label, all_labels, root_positions
 
 Metrics = dict[str, float | None]
@@ -18,7 +18,9 @@ BY_EXAMPLE = ("accuracy", "ranking_loss", "log_loss", "fine_all", "binary_all", 
 _NEVER = -100  # The log-probability of neutral, for a model that has no such label.
 
 
-def measure(examples: Sequence[Example], verdict: Verdict, labels: Sequence[Label] = ()) -> Metrics:
+def measure(
+    examples: Sequence[Example], verdict: HeadOutput, labels: Sequence[Label] = ()
+) -> Metrics:
     """Compares a verdict for each of the examples' labels with that label.
 
     Returns:
@@ -48,7 +50,7 @@ def measure(examples: Sequence[Example], verdict: Verdict, labels: Sequence[Labe
 
 
 def by_example(
-    metric: str, examples: Sequence[Example], verdict: Verdict, labels: Sequence[Label]
+    metric: str, examples: Sequence[Example], verdict: HeadOutput, labels: Sequence[Label]
 ) -> Float[np.ndarray, " counted"]:
     """A value for each example that the metric counts. Their mean is the metric."""
     values, chosen = _by_node(examples, verdict, labels)[metric]
@@ -62,7 +64,7 @@ def by_example(
 
 
 def _by_node(
-    examples: Sequence[Example], verdict: Verdict, labels: Sequence[Label]
+    examples: Sequence[Example], verdict: HeadOutput, labels: Sequence[Label]
 ) -> dict[str, tuple[Float[np.ndarray, " nodes"], Bool[np.ndarray, " nodes"]]]:
     """For each metric that is a mean, every node's value and whether it counts."""
     gold, levels = all_labels(examples), verdict.log_probabilities.shape[1]
@@ -147,12 +149,12 @@ def is_positive(log_probabilities: Float[np.ndarray, "nodes levels"]) -> Bool[np
     return positive > negative
 
 
-def by_sides(verdict: Verdict, count: int) -> Verdict:
+def by_sides(verdict: HeadOutput, count: int) -> HeadOutput:
     """A verdict of two sides, given that it is not neutral, or of three, which is its polarity."""
     found = _by_side(verdict.log_probabilities, sides(count).tolist())
     found -= np.logaddexp.reduce(found, axis=1, keepdims=True)
     labels = found.argmax(axis=1) if count == 2 else polarities(np.exp(verdict.log_probabilities))
-    return Verdict(labels, verdict.score, np.maximum(found, _NEVER))
+    return HeadOutput(labels, verdict.score, np.maximum(found, _NEVER))
 
 
 def _by_side(

@@ -9,8 +9,8 @@ from jaxtyping import Int
 from jaxsent.corpora.negations import written_pairs
 from jaxsent.evaluation.metrics import Metrics, mean
 from jaxsent.inference.model import Model
-from jaxsent.inference.reading import verdicts
-from jaxsent.models.parts import Verdict
+from jaxsent.inference.predicting import verdicts
+from jaxsent.models.parts import HeadOutput
 from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
 
 _NEGATORS = ("not", "n't", "never", "no")
@@ -51,7 +51,7 @@ def find_cases(trees: Sequence[Example], levels: int) -> dict[str, Cases]:
 
 def probe(model: Model, cases: dict[str, Cases], levels: int) -> Metrics:
     """The percentage of each set of cases that the model gets right."""
-    by_trees: dict[int, Verdict] = {}
+    by_trees: dict[int, HeadOutput] = {}
     figures: Metrics = {}
     for name, (trees, nodes) in cases.items():
         if id(trees) not in by_trees:

@@ -8,7 +8,7 @@ import numpy as np
 from jaxsent.corpora.corpus import Corpus, binarised
 from jaxsent.corpora.corpus import measured as plain
 from jaxsent.evaluation.metrics import Metrics, measure
-from jaxsent.models.parts import Verdict
+from jaxsent.models.parts import HeadOutput
 from jaxsent.text.examples import Example, all_labels, flatten
 
 
@@ -54,5 +54,5 @@ def measure_majority(corpus: Corpus) -> Metrics:
 def _measure(guesses: Sequence[int], corpus: Corpus, split: str = "test") -> Metrics:
     labels = np.array(guesses)
     # Only the order of these stand-ins for log-probabilities counts.
-    verdict = Verdict(labels, labels, np.eye(corpus.levels)[labels] - 1)
+    verdict = HeadOutput(labels, labels, np.eye(corpus.levels)[labels] - 1)
     return measure(plain(corpus, split), verdict, corpus.labels)

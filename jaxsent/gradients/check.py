@@ -24,7 +24,7 @@ from jaxsent.corpora.brackets import parse_trees
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
 from jaxsent.models import network
 from jaxsent.models.architecture import Architecture, start, terms_network
-from jaxsent.models.kinds import IN_MINIBATCHES, KINDS, architecture_for, kind_for
+from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES, architecture_for, model_type_for
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Params
 from jaxsent.models.pretrained import Layer
@@ -81,7 +81,7 @@ def gradcheck(
       each part that has no hand-derived rule, where only finite differences can tell anything.
     """
     forms: dict[tuple[Network, int], tuple[str, Architecture]] = {}
-    for name in [model] if model else [name for name in KINDS if name != "parser"]:
+    for name in [model] if model else [name for name in MODEL_TYPES if name != "parser"]:
         config = Config(model=name, dim=dim or (4 if name == "lifted" else 3), cell=cell)
         for title, architecture, net in _forms(config):
             forms.setdefault((net, architecture.vector_size), (title, architecture))
@@ -116,7 +116,7 @@ def relative_error(a: Array | np.ndarray, b: Array | np.ndarray, absolute: float
 
 def _forms(config: Config) -> Iterator[tuple[str, Architecture, Network]]:
     """A kind as it comes and, if it can, with vectors, its other head and the pass down."""
-    name, kind = config.model, kind_for(config)
+    name, kind = config.model, model_type_for(config)
     plain = architecture_for(config, _LEVELS, 0)
     yield name, plain, plain.network
     if IN_MINIBATCHES.get(name, kind).fit == "minibatches" and name != "parser":

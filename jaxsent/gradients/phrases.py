@@ -6,32 +6,35 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsent.batching.lanes import Lanes
+from jaxsent.batching.sequences import Sequences
 from jaxsent.models import matrix_space as model
 from jaxsent.models.network import gather
 from jaxsent.models.vector_average import lengths
 
 
 def bag_of_words(
-    g: Float[Array, "phrases width"], shared: None, rows: Float[Array, "rows width"], lanes: Lanes
+    g: Float[Array, "phrases width"],
+    shared: None,
+    rows: Float[Array, "rows width"],
+    sequences: Sequences,
 ) -> tuple[None, Float[Array, "rows width"]]:
     """∂L/∂w_j = Σ_i c_ij ∂L/∂ξ_i, with c_ij the count of word j in phrase i (section 2.3)."""
-    return None, jnp.zeros_like(rows).at[lanes.words].add(gather(g, lanes.phrases))
+    return None, jnp.zeros_like(rows).at[sequences.words].add(gather(g, sequences.phrases))
 
 
 def vector_average(
-    g: Float[Array, "phrases d"], shared: None, rows: Float[Array, "rows d"], lanes: Lanes
+    g: Float[Array, "phrases d"], shared: None, rows: Float[Array, "rows d"], sequences: Sequences
 ) -> tuple[None, Float[Array, "rows d"]]:
     """The bag of words' gradient, with each phrase's share divided by its length."""
-    return bag_of_words(g / lengths(rows, lanes), shared, rows, lanes)
+    return bag_of_words(g / lengths(rows, sequences), shared, rows, sequences)
 
 
 def matrix_space_forward(
-    shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
+    shared: None, rows: Float[Array, "rows m m"], sequences: Sequences
 ) -> tuple[Float[Array, "phrases 1"], Any]:
     """The scores ξ."""
     _, v = model.boundary_vectors(rows.shape[-1], rows.dtype)
-    products, saved = _products_forward(rows, lanes)
+    products, saved = _products_forward(rows, sequences)
     return products @ v[:, None], (saved, v)
 
 
@@ -44,23 +47,23 @@ def matrix_space_backward(
 
 
 def free_matrices_forward(
-    shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
+    shared: None, rows: Float[Array, "rows m m"], sequences: Sequences
 ) -> tuple[Float[Array, "phrases m"], Any]:
     """The products of I + each row."""
-    return _products_forward(rows + jnp.eye(rows.shape[-1], dtype=rows.dtype)[None], lanes)
+    return _products_forward(rows + jnp.eye(rows.shape[-1], dtype=rows.dtype)[None], sequences)
 
 
-def _products_forward(rows: Float[Array, "rows m m"], lanes: Lanes) -> tuple[Array, Any]:
-    matrices = rows[lanes.words]
-    prefixes, scales = jax.vmap(model.prefixes)(matrices, lanes.starts)
-    return model.at_ends(prefixes, lanes), (rows, lanes, matrices, prefixes, scales)
+def _products_forward(rows: Float[Array, "rows m m"], sequences: Sequences) -> tuple[Array, Any]:
+    matrices = rows[sequences.words]
+    prefixes, scales = jax.vmap(model.prefixes)(matrices, sequences.starts)
+    return model.at_ends(prefixes, sequences), (rows, sequences, matrices, prefixes, scales)
 
 
 def products_backward(
     saved: Any, g: Float[Array, "phrases m"]
 ) -> tuple[None, Float[Array, "rows m m"], None]:
     """The paper's gradient, with each phrase's g = ∂L/∂(uᵀ W₁ … W_p) in the place of v."""
-    rows, lanes, *by_lane = saved
+    rows, sequences, *by_lane = saved
     u, _ = model.boundary_vectors(rows.shape[-1], rows.dtype)
 
     def step(suffix: Array, word: tuple[Array, ...]) -> tuple[Array, Array]:
@@ -74,5 +77,5 @@ def products_backward(
         _, after = jax.lax.scan(step, jnp.zeros_like(u), words, reverse=True)
         return before[:, :, None] * after[:, None, :]
 
-    by_word = jax.vmap(lane)(lanes.starts, gather(g, lanes.phrases), *by_lane)
-    return None, jnp.zeros_like(rows).at[lanes.words].add(by_word), None
+    by_word = jax.vmap(lane)(sequences.starts, gather(g, sequences.phrases), *by_lane)
+    return None, jnp.zeros_like(rows).at[sequences.words].add(by_word), None

@@ -8,7 +8,7 @@ import jax
 from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
-from jaxsent.gradients import cells, heads, outside, phrases, structure
+from jaxsent.gradients import cells, heads, phrases, structure, top_down
 from jaxsent.models import (
     bag_of_words,
     hinge,
@@ -19,8 +19,8 @@ from jaxsent.models import (
     vector_average,
 )
 from jaxsent.models.network import Network
-from jaxsent.models.outside import compose as up_and_down
 from jaxsent.models.parts import Cell, CellRule
+from jaxsent.models.top_down import compose as up_and_down
 
 # For each forward function: (∂L/∂result, its arguments…) → ∂L/∂(its leading arguments).
 RULES: dict[Callable[..., Any], Callable[..., tuple[Any, ...]]] = {
@@ -49,8 +49,8 @@ def with_gradients(plain: Network, gradients: str) -> Network:
         return plain
     cell = plain.composition.cell
     compose = _wrap(plain.composition.compose) if cell is None else _wrap_cell(cell)
-    if plain.composition.descends:
-        down = _join(outside.forward, outside.backward)
+    if plain.composition.top_down:
+        down = _join(top_down.forward, top_down.backward)
         compose = functools.partial(up_and_down, compose, down)
     return Network(
         plain.composition._replace(compose=compose),

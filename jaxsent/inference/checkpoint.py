@@ -24,7 +24,7 @@ import numpy as np
 from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
-from jaxsent.inference.parser import Parser
+from jaxsent.inference.parsing import Parser
 from jaxsent.inference.trained import Trained, check_process, stated
 from jaxsent.models.architecture import Architecture
 from jaxsent.models.parts import Params

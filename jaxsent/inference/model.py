@@ -14,13 +14,13 @@ import numpy as np
 from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
-from jaxsent.inference import checkpoint, reading, scoring
+from jaxsent.inference import checkpoint, predicting, scoring
 from jaxsent.inference.caching import keep_compiled_programs
+from jaxsent.inference.embeddings import with_own_vectors
 from jaxsent.inference.inputs import Input, as_texts, read_input
-from jaxsent.inference.parser import Parser, parse
+from jaxsent.inference.parsing import Parser, parse
 from jaxsent.inference.prediction import Phrase, Predictions, character_spans
 from jaxsent.inference.trained import Trained, on_device
-from jaxsent.inference.words import with_own_vectors
 from jaxsent.models import network
 from jaxsent.text.examples import Example, root_positions
 
@@ -73,9 +73,11 @@ class Model(Trained):
         """
         predictions = Predictions()
         lists = in_chunks(self._inputs(texts, input_format, text_column))
-        for found in reading.in_turn(lambda some: reading.predictions(self, some, phrases), lists):
+        for found in predicting.in_turn(
+            lambda some: predicting.predictions(self, some, phrases), lists
+        ):
             predictions += found
-        reading.warn_if_unreadable([p.known for p in predictions if p.text.strip()])
+        predicting.warn_if_unreadable([p.known for p in predictions if p.text.strip()])
         return predictions
 
     def warm_up(self) -> "Model":
@@ -85,8 +87,8 @@ class Model(Trained):
         so the next process that calls it has nothing to compile.
         """
         keep_compiled_programs()
-        for part, run in (self.parser, parse), (self, reading.verdicts):
-            for examples in scoring.for_each_rung(part):
+        for part, run in (self.parser, parse), (self, predicting.verdicts):
+            for examples in scoring.for_each_bucket(part):
                 run(part, examples)
         return self
 
@@ -105,7 +107,7 @@ class Model(Trained):
         inputs, spans = list(self._inputs(texts, "text")), list(spans)
         if len(inputs) != len(spans):
             raise JaxsentError(f"there are {len(inputs)} texts and {len(spans)} lists of spans")
-        return reading.aspects(self, inputs, spans)
+        return predicting.aspects(self, inputs, spans)
 
     def batch(self, texts: str | Iterable[str], *, input_format: str | None = None) -> Batch:
         """Inputs, parsed and packed for `jaxsent.apply` and `jaxsent.encode`.

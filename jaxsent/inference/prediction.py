@@ -186,7 +186,7 @@ def nodes_of(prediction: Prediction) -> Nodes:
 
 
 def scores_of(verdict: Any) -> Scores:
-    """A head's `Verdict`, with probabilities that add up to 1 in double precision."""
+    """A head's `HeadOutput`, with probabilities that add up to 1 in double precision."""
     chances = np.exp(verdict.log_probabilities.astype(np.float64))
     chances /= chances.sum(axis=1, keepdims=True)
     return Scores(verdict.label, verdict.score, chances, polarities(chances))

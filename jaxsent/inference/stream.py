@@ -16,7 +16,7 @@ from jaxsent.config import Config
 from jaxsent.corpora import sheets
 from jaxsent.corpora.columns import Table, open_table
 from jaxsent.errors import JaxsentError
-from jaxsent.inference import reading
+from jaxsent.inference import predicting
 from jaxsent.inference.inputs import Input, as_texts, read_input, read_text
 from jaxsent.inference.model import WORDS_AT_ONCE, Model
 from jaxsent.text.tokens import MAX_CHARACTERS
@@ -138,15 +138,15 @@ def answered(
 
     def answer(requests: list[Answer]) -> list[Answer]:
         inputs = [request.result for request in requests if isinstance(request.result, Input)]
-        found = reading.predictions(model, inputs, phrases)
+        found = predicting.predictions(model, inputs, phrases)
         known.extend([prediction.known for prediction in found if prediction.text.strip()])
         results = iter(found)
         return [
             r._replace(result=next(results)) if isinstance(r.result, Input) else r for r in requests
         ]
 
-    yield from reading.in_turn(answer, lists)
-    reading.warn_if_unreadable(known)
+    yield from predicting.in_turn(answer, lists)
+    predicting.warn_if_unreadable(known)
 
 
 def _attempt(read: Callable[..., Input], *arguments: Any) -> Input | JaxsentError:

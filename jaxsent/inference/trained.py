@@ -14,7 +14,7 @@ from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
 from jaxsent.models.architecture import Architecture, described
-from jaxsent.models.kinds import architecture_for
+from jaxsent.models.model_types import architecture_for
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import Label
 from jaxsent.text.vectors import Vectors

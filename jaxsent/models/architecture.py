@@ -20,13 +20,13 @@ from jaxsent.models import (
     mvrnn,
     network,
     ordered_logit,
-    outside,
     parser,
     pretrained,
     recursive,
     rnn,
     rntn,
     softmax,
+    top_down,
     tree_lstm,
     vector_average,
 )
@@ -142,7 +142,7 @@ def terms_network(architecture: Architecture) -> Network:
     """The network of `Params.terms`: the cell again, the pass down, and a softmax over sides."""
     cell = architecture.network.composition.cell
     assert cell is not None
-    return Network(outside.composition(cell, architecture.outside), softmax.HEAD)
+    return Network(top_down.composition(cell, architecture.outside), softmax.HEAD)
 
 
 def start(

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.lanes import LAYOUT, Lanes
+from jaxsent.batching.sequences import LAYOUT, Sequences
 from jaxsent.models.parts import Composition, Params
 
 
@@ -14,10 +14,12 @@ def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Param
 
 
 def compose(
-    shared: None, rows: Float[Array, "rows width"], lanes: Lanes
+    shared: None, rows: Float[Array, "rows width"], sequences: Sequences
 ) -> Float[Array, "phrases width"]:
     """Sums the words of each phrase."""
-    return jax.ops.segment_sum(rows[lanes.words.ravel()], lanes.phrases.ravel(), len(lanes.ends))
+    return jax.ops.segment_sum(
+        rows[sequences.words.ravel()], sequences.phrases.ravel(), len(sequences.ends)
+    )
 
 
 COMPOSITION = Composition(init, compose, LAYOUT)

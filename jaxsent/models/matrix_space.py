@@ -9,7 +9,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxsent.batching.batches import Tensor
-from jaxsent.batching.lanes import LAYOUT, Lanes
+from jaxsent.batching.sequences import LAYOUT, Sequences
 from jaxsent.errors import JaxsentError
 from jaxsent.models.parts import Composition, Params
 from jaxsent.text.vocabulary import UNKNOWN
@@ -76,21 +76,23 @@ def prefixes(
     return jax.lax.scan(step, u, (matrices, starts))[1]
 
 
-def at_ends(by_word: Float[Array, "lanes length m"], lanes: Lanes) -> Float[Array, "phrases m"]:
+def at_ends(
+    by_word: Float[Array, "sequences length m"], sequences: Sequences
+) -> Float[Array, "phrases m"]:
     """The prefix at each phrase's last word."""
-    return by_word.reshape(-1, by_word.shape[-1])[lanes.ends]
+    return by_word.reshape(-1, by_word.shape[-1])[sequences.ends]
 
 
-def products(rows: Float[Array, "rows m m"], lanes: Lanes) -> Float[Array, "phrases m"]:
+def products(rows: Float[Array, "rows m m"], sequences: Sequences) -> Float[Array, "phrases m"]:
     """uᵀ W₁ … W_p for each phrase."""
-    return at_ends(jax.vmap(prefixes)(rows[lanes.words], lanes.starts)[0], lanes)
+    return at_ends(jax.vmap(prefixes)(rows[sequences.words], sequences.starts)[0], sequences)
 
 
 def compose(
-    shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
+    shared: None, rows: Float[Array, "rows m m"], sequences: Sequences
 ) -> Float[Array, "phrases 1"]:
     """ξ for each phrase."""
-    return products(rows, lanes) @ boundary_vectors(rows.shape[-1], rows.dtype)[1][:, None]
+    return products(rows, sequences) @ boundary_vectors(rows.shape[-1], rows.dtype)[1][:, None]
 
 
 def init_free(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
@@ -100,13 +102,13 @@ def init_free(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> 
 
 
 def compose_free(
-    shared: None, rows: Float[Array, "rows m m"], lanes: Lanes
+    shared: None, rows: Float[Array, "rows m m"], sequences: Sequences
 ) -> Float[Array, "phrases m"]:
     """For minibatches: the table holds W − I, which L2 and dropout pull towards zero.
 
     u stays fixed, since a change of basis turns any other u into it.
     """
-    return products(rows + jnp.eye(rows.shape[-1], dtype=rows.dtype)[None], lanes)
+    return products(rows + jnp.eye(rows.shape[-1], dtype=rows.dtype)[None], sequences)
 
 
 COMPOSITION = Composition(init, compose, LAYOUT, states=lambda _, *given: products(*given))

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxsent.batching.batches import Batch, Tensor
 from jaxsent.models import pretrained
-from jaxsent.models.parts import Composition, Head, Params, Verdict
+from jaxsent.models.parts import Composition, Head, HeadOutput, Params
 
 Scalar = float | Float[Array, ""]
 
@@ -58,7 +58,7 @@ def for_batch(params: Params, batch: Batch) -> Params:
     return params._replace(words=gather(params.words, batch.rows))
 
 
-def predict(network: Network, params: Params, batch: Batch) -> Verdict:
+def predict(network: Network, params: Params, batch: Batch) -> HeadOutput:
     """A verdict for each output of the batch."""
     scores = outputs(network, for_batch(params, batch), batch)
     return jax.vmap(network.head.predict, (None, 0))(params.head, scores)

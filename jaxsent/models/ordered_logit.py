@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsent.models.parts import Head, Verdict
+from jaxsent.models.parts import Head, HeadOutput
 
 # The paper's bound is τ ≥ 0, but the loss is infinite there and L-BFGS-B then stops early.
 TAU_FLOOR = 1e-6
@@ -48,10 +48,10 @@ def loss(
     return -jnp.sum(target * log_probabilities(thresholds, outputs[0]))
 
 
-def predict(thresholds: Thresholds, outputs: Float[Array, "1"]) -> Verdict:
+def predict(thresholds: Thresholds, outputs: Float[Array, "1"]) -> HeadOutput:
     """The interval that holds the score. That is the median, which minimises ranking loss."""
     xi = outputs[0]
-    return Verdict(jnp.sum(xi > cuts(thresholds)), xi, log_probabilities(thresholds, xi))
+    return HeadOutput(jnp.sum(xi > cuts(thresholds)), xi, log_probabilities(thresholds, xi))
 
 
 HEAD = Head(True, init, loss, predict)

@@ -80,7 +80,7 @@ class Composition(NamedTuple):
       cell: the cell that `compose` applies over trees; None if it reads phrases.
       states: like `compose`, where that gives less than a phrase's whole vector.
       word: (shared, a word's row) → what the word is to a reader: a vector or a matrix.
-      descends: whether a pass down the tree follows the cell's pass up.
+      top_down: whether a pass down the tree follows the cell's pass up.
     """
 
     init: Callable[..., Params]
@@ -89,7 +89,7 @@ class Composition(NamedTuple):
     cell: Cell | None = None
     states: Callable[..., Array] | None = None
     word: Callable[..., Any] = lambda shared, row: row
-    descends: bool = False
+    top_down: bool = False
 
 
 class Head(NamedTuple):
@@ -99,7 +99,7 @@ class Head(NamedTuple):
       ordinal: whether it reads one score and thresholds, or one output for each level.
       init: levels → its parameters.
       loss: (parameters, outputs, the weight of each label) → the loss.
-      predict: (parameters, outputs) → Verdict.
+      predict: (parameters, outputs) → HeadOutput.
     """
 
     ordinal: bool
@@ -108,7 +108,7 @@ class Head(NamedTuple):
     predict: Callable[..., Any]
 
 
-class Verdict(NamedTuple):
+class HeadOutput(NamedTuple):
     """What a head says of one phrase or, with a leading axis, of many."""
 
     label: Any

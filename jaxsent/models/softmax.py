@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsent.models.parts import Head, Verdict
+from jaxsent.models.parts import Head, HeadOutput
 
 
 def init(levels: int) -> Float[Array, " levels"]:
@@ -19,12 +19,12 @@ def loss(
     return -jnp.sum(target * jax.nn.log_softmax(outputs + bias))
 
 
-def predict(bias: Float[Array, " levels"], outputs: Float[Array, " levels"]) -> Verdict:
+def predict(bias: Float[Array, " levels"], outputs: Float[Array, " levels"]) -> HeadOutput:
     """The likeliest level. The score is the expected level, less the middle of the scale."""
     log_probabilities = jax.nn.log_softmax(outputs + bias)
     centred = jnp.arange(len(bias), dtype=bias.dtype) - (len(bias) - 1) / 2
     score = jnp.exp(log_probabilities) @ centred
-    return Verdict(jnp.argmax(log_probabilities), score, log_probabilities)
+    return HeadOutput(jnp.argmax(log_probabilities), score, log_probabilities)
 
 
 HEAD = Head(False, init, loss, predict)

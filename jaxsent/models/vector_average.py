@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.lanes import LAYOUT, Lanes
+from jaxsent.batching.sequences import LAYOUT, Sequences
 from jaxsent.models import bag_of_words
 from jaxsent.models.parts import Composition, Params
 from jaxsent.models.recursive import uniform
@@ -17,14 +17,16 @@ def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Param
     return Params(words, None, uniform(readout_key, (dim, width), dim**-0.5))
 
 
-def lengths(rows: Float[Array, "rows d"], lanes: Lanes) -> Float[Array, "phrases 1"]:
+def lengths(rows: Float[Array, "rows d"], sequences: Sequences) -> Float[Array, "phrases 1"]:
     """The number of words in each phrase, and 1 for padding."""
-    return jnp.maximum(bag_of_words.compose(None, jnp.ones_like(rows[:, :1]), lanes), 1)
+    return jnp.maximum(bag_of_words.compose(None, jnp.ones_like(rows[:, :1]), sequences), 1)
 
 
-def compose(shared: None, rows: Float[Array, "rows d"], lanes: Lanes) -> Float[Array, "phrases d"]:
+def compose(
+    shared: None, rows: Float[Array, "rows d"], sequences: Sequences
+) -> Float[Array, "phrases d"]:
     """Averages the words of each phrase."""
-    return bag_of_words.compose(shared, rows, lanes) / lengths(rows, lanes)
+    return bag_of_words.compose(shared, rows, sequences) / lengths(rows, sequences)
 
 
 COMPOSITION = Composition(init, compose, LAYOUT)

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxsent import files
 from jaxsent.config import Config
-from jaxsent.corpora import sheets, sources
+from jaxsent.corpora import loading, sheets
 from jaxsent.errors import JaxsentError
 from jaxsent.text.examples import Example
 
@@ -49,7 +49,7 @@ def lines(data_dir: files.PathLike | None, name: str) -> list[str]:
 
 
 def treebank(data_dir: files.PathLike | None, split: str) -> Sequence[Example]:
-    return sources.load(Config(data="sst"), [split], data_dir).splits[split]
+    return loading.load(Config(data="sst"), [split], data_dir).splits[split]
 
 
 def sample(items: Sequence[T], count: int) -> list[T]:

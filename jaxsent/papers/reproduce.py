@@ -7,7 +7,7 @@ from typing import Any
 from jaxsent import files
 from jaxsent.config import FOLDS
 from jaxsent.errors import JaxsentError
-from jaxsent.models.kinds import own_kinds
+from jaxsent.models.model_types import registered_cells
 from jaxsent.papers import composition, domains, matrix_space, treebank
 from jaxsent.report.document import Report
 from jaxsent.training.study import Study
@@ -67,7 +67,7 @@ def reproduce(
     """
     if table not in TABLES:
         raise JaxsentError(f"there is no table {table!r}; the tables are {', '.join(TABLES)}")
-    own = [name for name in own_kinds() if table != "domains"]
+    own = [name for name in registered_cells() if table != "domains"]
     for noun, given, known in (
         ("row", rows or (), (*TABLES[table], *PRETRAINED[table], *FURTHER.get(table, ()), *own)),
         ("setting", settings, SETTINGS),

@@ -11,8 +11,8 @@ from jaxsent.corpora.corpus import Corpus
 from jaxsent.evaluation import analysis, references
 from jaxsent.evaluation.evaluate import figures_on, judged
 from jaxsent.evaluation.metrics import measure, over_runs
-from jaxsent.inference.reading import verdicts
-from jaxsent.models.kinds import own_kinds
+from jaxsent.inference.predicting import verdicts
+from jaxsent.models.model_types import registered_cells
 from jaxsent.report.document import Report, Section, figure, marked, marks, number
 from jaxsent.training.flagfiles import shipped_configs
 from jaxsent.training.run import is_seeded
@@ -46,7 +46,7 @@ def runs(study: Study, row: str, seeds: int, *, binary: bool) -> list[Config]:
     """A row's runs: one for each seed, unless its fitting draws no random numbers."""
     name = f"sst_{row}_binary" if binary else f"sst_{row}"
     if (
-        name not in shipped_configs() and row not in own_kinds()
+        name not in shipped_configs() and row not in registered_cells()
     ):  # With two classes the heads are the same model.
         return []
     config = study.config(name)

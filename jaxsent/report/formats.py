@@ -15,13 +15,13 @@ import orjson
 from jaxtyping import Float
 
 from jaxsent.corpora.brackets import format_tree
-from jaxsent.evaluation.summary import summary
-from jaxsent.evaluation.tally import Tally
 from jaxsent.inference.model import Model
 from jaxsent.inference.prediction import POLARITIES, Prediction, Scores, nodes_of
 from jaxsent.inference.stream import Answer, chunks
 from jaxsent.report import overview, page, terminal
 from jaxsent.report.tables import printable
+from jaxsent.summaries.figures import summary
+from jaxsent.summaries.tally import Tally
 from jaxsent.text.examples import Label
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")

@@ -18,7 +18,7 @@ _HISSING = "sses", "xes", "ches", "shes", "oes"
 
 @functools.cache
 def nouns() -> frozenset[str]:
-    """`papers.bundle_nouns` makes the list."""
+    """`papers.bundle.nouns` makes the list."""
     return listed(NOUNS.read_text(encoding="utf-8"))
 
 

@@ -19,7 +19,7 @@ from jaxsent.files import PathLike
 from jaxsent.inference import stream
 from jaxsent.inference.inputs import Input
 from jaxsent.inference.model import Model, load
-from jaxsent.inference.parser import Parser, parse
+from jaxsent.inference.parsing import Parser, parse
 from jaxsent.inference.prediction import character_spans
 from jaxsent.text import typed
 from jaxsent.text.examples import UNLABELLED

@@ -9,12 +9,12 @@ from absl import flags
 
 from jaxsent.config import Config, define_flag
 from jaxsent.corpora import scales
-from jaxsent.corpora.sources import is_table
+from jaxsent.corpora.loading import is_table
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike, read_text
 from jaxsent.inference import checkpoint
 from jaxsent.inference.model import BUNDLED, find
-from jaxsent.models.kinds import IN_MINIBATCHES, KINDS, kind_for
+from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES, model_type_for
 
 _SHAPE = ("model", "dim", "hidden", "vectors", "components", "lemmatise", "respell", "cell")
 _BUNDLED_VECTORS = ("vectors", "intfloat/e5-base-v2"), ("components", 384)
@@ -49,7 +49,7 @@ def configure(config: PathLike | Config | None = None, **settings: Any) -> Confi
         settings = _inherited(source, settings)
     elif is_table(Config(**settings).data):
         settings = {"respell": True} | settings
-    return Config(**{**kind_for(Config(**settings)).defaults, **settings})
+    return Config(**{**model_type_for(Config(**settings)).defaults, **settings})
 
 
 def _as_text(path: os.PathLike[str]) -> str:
@@ -68,7 +68,7 @@ def _default_config(settings: dict[str, Any]) -> str | None:
 def _inherited(source: str, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings, with the shape of the model that training starts from."""
     saved = checkpoint.recorded_config(index := checkpoint.read_index(find(source)))
-    if kind_for(saved).fit != "minibatches":
+    if model_type_for(saved).fit != "minibatches":
         raise JaxsentError(f"--init={source} is not a model that was trained in minibatches")
     shape = {name: getattr(saved, name) for name in _SHAPE}
     for name, value in shape.items():
@@ -87,15 +87,16 @@ def _inherited(source: str, settings: dict[str, Any]) -> dict[str, Any]:
 def define_flags(values: flags.FlagValues) -> None:
     """Defines a flag for each field of `Config`."""
     for field in dataclasses.fields(Config):
-        text = f" One of {', '.join(KINDS)}." if field.name == "model" else ""
+        text = f" One of {', '.join(MODEL_TYPES)}." if field.name == "model" else ""
         by_default: dict[Any, list[str]] = {}
-        for name, kind in KINDS.items():
+        for name, kind in MODEL_TYPES.items():
             if field.name in kind.defaults:
                 by_default.setdefault(kind.defaults[field.name], []).append(name)
         for default, names in by_default.items():
             text += f" For {', '.join(names)} the default is {default}."
         if any(
-            field.name in kind.pretrained for kind in (*KINDS.values(), *IN_MINIBATCHES.values())
+            field.name in kind.pretrained
+            for kind in (*MODEL_TYPES.values(), *IN_MINIBATCHES.values())
         ):
             text += " With --vectors it may differ."
         define_flag(values, field, field.default, text)

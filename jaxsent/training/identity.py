@@ -12,7 +12,7 @@ from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.corpora.corpus import Corpus, fingerprint
 from jaxsent.inference.model import bundled_parser, load
-from jaxsent.models.kinds import architecture_for
+from jaxsent.models.model_types import architecture_for
 from jaxsent.models.parts import Cell
 from jaxsent.models.recursive import take
 from jaxsent.text import vectors

@@ -12,7 +12,7 @@ from jaxsent.batching.batches import Batch, Encoded, Packing, in_shards, with_ta
 from jaxsent.config import Config
 from jaxsent.corpora.targets import Targets
 from jaxsent.inference.model import Model
-from jaxsent.inference.parser import Parser
+from jaxsent.inference.parsing import Parser
 from jaxsent.models.architecture import Architecture
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Params

@@ -15,7 +15,7 @@ import numpy as np
 import threadpoolctl
 from jaxtyping import Float
 
-from jaxsent.batching.batches import bucket
+from jaxsent.batching.batches import round_up
 from jaxsent.errors import TrainingError
 
 with warnings.catch_warnings():
@@ -47,7 +47,7 @@ class Solution(NamedTuple):
 
 def tolerance_for(examples: int) -> float:
     """The gradient that float32 may leave in a sum of so many losses."""
-    return 1e-3 * max(bucket(examples, 4), 100)  # Rounded, since a solver is compiled for it.
+    return 1e-3 * max(round_up(examples, 4), 100)  # Rounded, since a solver is compiled for it.
 
 
 def minimise(

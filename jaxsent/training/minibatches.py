@@ -96,7 +96,7 @@ def step(
     loss, gradient = devices.mean_over_shards(recipe.mesh, differentiate)(
         batch, (local, settings, state.steps)
     )
-    if recipe.network.composition.descends:  # The words also serve the rest of the model.
+    if recipe.network.composition.top_down:  # The words also serve the rest of the model.
         gradient = gradient._replace(words=jax.tree.map(jnp.zeros_like, gradient.words))
     if settings.clip is not None:
         gradient, _ = optax.clip_by_global_norm(settings.clip).update(gradient, optax.EmptyState())

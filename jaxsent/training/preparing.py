@@ -14,11 +14,11 @@ from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.lexicons import read_lexicon
 from jaxsent.corpora.targets import Targets
 from jaxsent.errors import JaxsentError
-from jaxsent.inference import checkpoint, reading
+from jaxsent.inference import checkpoint, predicting
 from jaxsent.inference.model import BUNDLED, Model, bundled_parser, load
-from jaxsent.inference.parser import parse
+from jaxsent.inference.parsing import parse
 from jaxsent.models.architecture import reads_trees, terms_network
-from jaxsent.models.kinds import architecture_for, kind_for
+from jaxsent.models.model_types import architecture_for, model_type_for
 from jaxsent.text import typed
 from jaxsent.text.examples import UNLABELLED, Example, all_labels, flatten
 from jaxsent.text.vectors import Vectors, load_vectors
@@ -34,7 +34,7 @@ _log = logging.getLogger(__name__)
 def make_job(config: Config, corpus: Corpus, kept: Model | None = None) -> Job:
     """Encodes the training split. A run that resumes reads it as its `kept` model did."""
     source = load(config.init) if config.init and not kept else None
-    like, parses = kept or source, kind_for(config).composition == "parser"
+    like, parses = kept or source, model_type_for(config).composition == "parser"
     parser = None if parses else like.parser if like else bundled_parser()
     examples, targets = _training_examples(config, corpus, parses)
     if has_terms := corpora.has_terms(corpus):
@@ -52,7 +52,7 @@ def make_job(config: Config, corpus: Corpus, kept: Model | None = None) -> Job:
         examples, targets = _by_occurrences(examples, targets)
 
     if like is None:
-        vocabulary = Vocabulary((), config.lemmatise, kind_for(config).pairs, config.respell)
+        vocabulary = Vocabulary((), config.lemmatise, model_type_for(config).pairs, config.respell)
         vocabulary = vocabulary.fit(examples)
         vectors = _vectors(config, vocabulary)
     else:
@@ -151,7 +151,7 @@ def _warn_if_unreadable(
     )
     known = source.vocabulary if source else (), vectors or ()
     lone = sum(n == 1 and not any(form in words for words in known) for form, n in counts.items())
-    if lone > (1 - reading.READABLE) * counts.total():
+    if lone > (1 - predicting.READABLE) * counts.total():
         _log.warning(
             "the model cannot read %.0f%% of the words: they are new to it and occur once. It "
             "needs more rows or, for a language written without spaces, spaces between the words",

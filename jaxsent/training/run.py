@@ -19,10 +19,10 @@ from jaxsent.errors import TrainingError
 from jaxsent.evaluation import references
 from jaxsent.evaluation.evaluate import measurer
 from jaxsent.inference.model import Model
-from jaxsent.inference.parser import Parser
+from jaxsent.inference.parsing import Parser
 from jaxsent.inference.trained import Trained, check_process
 from jaxsent.models.architecture import reads_trees
-from jaxsent.models.kinds import kind_for
+from jaxsent.models.model_types import model_type_for
 from jaxsent.models.parts import Params
 from jaxsent.training import counting, full_batch, minibatches, workdir
 from jaxsent.training.job import Epoch, Job, Own
@@ -67,7 +67,7 @@ FITTERS = {
 
 def is_seeded(config: Config) -> bool:
     """Whether the seed can change the result."""
-    return "seed" in FITTERS[kind_for(config).fit].settings.split()
+    return "seed" in FITTERS[model_type_for(config).fit].settings.split()
 
 
 def fit(
@@ -99,7 +99,7 @@ def fit(
     job = make_job(config, corpus, kept)._replace(progress=progress, own=own, devices=devices)
     prepared()
     history = list(progress.history if progress else ())
-    keeps_best = FITTERS[kind_for(config).fit].keeps_best
+    keeps_best = FITTERS[model_type_for(config).fit].keeps_best
     try:
         for model, state in models_by_epoch(job, corpus):
             history.append(model.metrics)
@@ -129,7 +129,7 @@ def models_by_epoch(job: Job, corpus: Corpus) -> Iterator[tuple[Any, Any]]:
 
     first = len(job.progress.history) + 1 if job.progress else 1
     started = time.perf_counter()
-    epochs = FITTERS[kind_for(job.config).fit].epochs(job)
+    epochs = FITTERS[model_type_for(job.config).fit].epochs(job)
     for number, (params, record, state) in enumerate(epochs, first):
         metrics = {"epoch": number, "train_seconds": time.perf_counter() - started, **record}
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params)):
@@ -149,7 +149,7 @@ def models_by_epoch(job: Job, corpus: Corpus) -> Iterator[tuple[Any, Any]]:
 
 def _as_model(job: Job, corpus: Corpus, params: Params, metrics: Mapping[str, Any]) -> Trained:
     labels, params = corpus.labels if job.parser else (0, 1), params._replace(corrections=None)
-    if job.network.composition.descends:  # The rest of the model stays as it was.
+    if job.network.composition.top_down:  # The rest of the model stays as it was.
         assert job.source is not None
         terms, labels = params._replace(words=None), job.source.labels
         params = job.source.params._replace(words=params.words, terms=terms)

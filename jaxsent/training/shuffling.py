@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.batching.batches import Batch, bucket
+from jaxsent.batching.batches import Batch, round_up
 from jaxsent.text.vocabulary import UNKNOWN
 from jaxsent.training.job import Job, make_batch, packing_for
 
@@ -56,7 +56,7 @@ def _usual_shape(job: Job, sizes: Int[np.ndarray, " examples"], capacity: int) -
         (job.network.composition.layout.pack(s, packing).shape for s in samples), key=math.prod
     )
     rows = max(len(np.unique(np.concatenate([e.rows for e in s]))) for s in samples)
-    return {"least": shape, "least_rows": bucket(math.ceil(1.1 * rows), _SIZES_A_DOUBLING)}
+    return {"least": shape, "least_rows": round_up(math.ceil(1.1 * rows), _SIZES_A_DOUBLING)}
 
 
 def _deal(

@@ -33,7 +33,7 @@ def initial_params(job: Job) -> Params:
         )
     params = init()
     if job.source is not None:
-        carry = _for_terms if job.network.composition.descends else _carried_over
+        carry = _for_terms if job.network.composition.top_down else _carried_over
         params = carry(job, params, job.source)
     if sources := int(job.targets.sources.max()):
         width = 1 if job.network.head.ordinal else job.levels

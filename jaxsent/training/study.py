@@ -16,12 +16,12 @@ from tqdm import tqdm
 
 from jaxsent import files
 from jaxsent.config import Config
-from jaxsent.corpora import sources
+from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.inference import checkpoint
 from jaxsent.inference.model import Model, load
-from jaxsent.models.kinds import own_kinds
+from jaxsent.models.model_types import registered_cells
 from jaxsent.training import run, workdir
 from jaxsent.training.flagfiles import configure
 from jaxsent.training.identity import identity
@@ -52,7 +52,7 @@ class Study:
     def config(self, name: str, **settings: Any) -> Config:
         """A shipped config, or DATA_KIND for a registered cell, under the study's settings."""
         shared, (data, _, kind) = dict(self.settings), name.partition("_")
-        if (cell := kind.removesuffix("_binary")) in own_kinds():
+        if (cell := kind.removesuffix("_binary")) in registered_cells():
             own = {"model": cell, "data": data, "binary": cell != kind}
             return configure(None, **own | shared | settings)
         shared.pop("cell", None)
@@ -62,9 +62,9 @@ class Study:
 
     def corpus(self, config: Config) -> Corpus:
         """The splits of the config's data, read once."""
-        key = tuple(getattr(config, name) for name in sources.SETTINGS)
+        key = tuple(getattr(config, name) for name in loading.SETTINGS)
         if key not in self._corpora:
-            corpus = sources.load_training(config, self.data_dir, with_test=self.tested)
+            corpus = loading.load_training(config, self.data_dir, with_test=self.tested)
             if self.tested and not corpus.splits.get("test"):
                 raise JaxsentError(f"{config.data} has no test split")
             self._corpora[key] = corpus

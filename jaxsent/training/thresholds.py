@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsent.batching.batches import Batch, bucket
+from jaxsent.batching.batches import Batch, round_up
 from jaxsent.models import network, ordered_logit
 from jaxsent.models.network import Network
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
@@ -45,7 +45,7 @@ def refit(job: Job, params: Params) -> Params:
     count = sum(len(scores) for scores, *_ in found)
 
     def joined(*parts: np.ndarray) -> np.ndarray:
-        padding = np.zeros((bucket(count, 4) - count, *parts[0].shape[1:]), parts[0].dtype)
+        padding = np.zeros((round_up(count, 4) - count, *parts[0].shape[1:]), parts[0].dtype)
         return np.concatenate([*parts, padding])
 
     solution = lbfgs.minimise(

@@ -14,15 +14,15 @@ import numpy as np
 
 from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import sources
+from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError
 from jaxsent.evaluation.evaluate import figures_on
 from jaxsent.evaluation.metrics import over_runs
 from jaxsent.files import PathLike
 from jaxsent.inference.model import Model
-from jaxsent.inference.reading import TERM_LABELS
-from jaxsent.models.kinds import kind_for
+from jaxsent.inference.predicting import TERM_LABELS
+from jaxsent.models.model_types import model_type_for
 from jaxsent.training import devices, run
 from jaxsent.training import workdir as workdirs
 from jaxsent.training.flagfiles import configure
@@ -36,7 +36,7 @@ _log = logging.getLogger(__name__)
 
 def train(
     config: PathLike | Config | None = None,
-    data: sources.Data = None,
+    data: loading.Data = None,
     *,
     workdir: PathLike | None = None,
     overwrite: bool = False,
@@ -69,7 +69,7 @@ def train(
     given = {
         k: list(v) if isinstance(v, Iterator) else v for k, v in given.items() if v is not None
     }
-    settings |= {name: sources.name_of(value) for name, value in given.items()}
+    settings |= {name: loading.name_of(value) for name, value in given.items()}
     own = Own(None if isinstance(o := settings.get("optimizer"), str) else o, loss)
     settings |= {"optimizer": "own"} if own.optimizer is not None else {}
     settings |= {"minibatches": True} if own != Own() else {}
@@ -81,7 +81,7 @@ def train(
             held.enter_context(workdirs.locked(folder))
             _check_folder(folder, resolved, overwrite)
             resolved = workdirs.released_config(folder, resolved, settings)
-        corpus = sources.load_training(resolved, data_dir, **given)
+        corpus = loading.load_training(resolved, data_dir, **given)
         if corpora.has_terms(corpus):
             resolved = configure(config or "table_terms", **settings)
             corpus = corpora.mixed([corpus], TERM_LABELS)
@@ -121,7 +121,7 @@ def _check_settings(config: Config, own: Own, as_given: bool) -> None:
         raise JaxsentError(
             "optimizer must be adagrad, adam or, from Python, an optax transformation"
         )
-    kind = kind_for(config)
+    kind = model_type_for(config)
     changed = [
         k for k, v in vars(config).items() if v not in (getattr(Config, k), kind.defaults.get(k))
     ]

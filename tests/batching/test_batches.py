@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxsent.batching import lanes, waves
+from jaxsent.batching import sequences, waves
 from jaxsent.batching.batches import Packing, distinct_rows, with_targets
 from jaxsent.corpora.targets import plain
 from jaxsent.text.examples import Example
@@ -35,8 +35,8 @@ def test_waves_hold_every_node_after_its_children(texts):
 
 @given(st.lists(st.text("abcz", min_size=1, max_size=90), min_size=1, max_size=12))
 def test_lanes_hold_each_phrase_in_one_piece(texts):
-    encoded = lanes.encode(VOCABULARY, [Example(tuple(text)) for text in texts])
-    batch = lanes.pack(encoded, Packing(len(VOCABULARY), 12, 4)).batch
+    encoded = sequences.encode(VOCABULARY, [Example(tuple(text)) for text in texts])
+    batch = sequences.pack(encoded, Packing(len(VOCABULARY), 12, 4)).batch
     for number, phrase in enumerate(encoded):
         mine = batch.layout.phrases == number
         assert list(batch.rows[batch.layout.words[mine]]) == list(phrase.rows)

@@ -11,7 +11,7 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError, configure, files
-from jaxsent.corpora import corpus, demo, mpqa, sources, treebank
+from jaxsent.corpora import corpus, demo, loading, mpqa, treebank
 from jaxsent.text.examples import all_labels
 from tests import samples
 
@@ -50,7 +50,7 @@ def server(monkeypatch, tmp_path):
 
 def test_the_treebank_is_downloaded_once(server, tmp_path):
     for _ in range(2):
-        splits = sources.load(configure(data="sst"), corpus.SPLITS, None).splits
+        splits = loading.load(configure(data="sst"), corpus.SPLITS, None).splits
         assert splits["dev"][0].words == ("dev.txt", "good")
     assert server.requests == 1
     assert (tmp_path / "cache/sst/test.txt").read_bytes() == CONTENTS["test.txt"]
@@ -81,15 +81,15 @@ def test_offline_the_message_says_where_the_files_go(tmp_path, monkeypatch):
 
 
 def test_an_altered_treebank_warns_and_has_another_checksum(server, caplog):
-    before = sources.load_training(configure(data="sst"), None).checksum
+    before = loading.load_training(configure(data="sst"), None).checksum
     assert "differs" not in caplog.text
     (treebank.locate(None) / "train.txt").write_text("(3 (2 other) (3 good))\n")
-    assert sources.load_training(configure(data="sst"), None).checksum != before
+    assert loading.load_training(configure(data="sst"), None).checksum != before
     assert "train.txt differs from the 2013 release" in caplog.text
 
 
 def test_the_real_treebank(sst_dir, caplog):
-    splits = sources.load(configure(data="sst"), corpus.SPLITS, sst_dir).splits
+    splits = loading.load(configure(data="sst"), corpus.SPLITS, sst_dir).splits
     sizes = [(len(trees), len(all_labels(trees))) for trees in splits.values()]
     assert sizes == [(8544, 318582), (1101, 41447), (2210, 82600)]
     assert not caplog.records
@@ -130,7 +130,7 @@ def test_the_archive_and_the_folder_agree(mpqa_sample, tmp_path):
     with tarfile.open(tmp_path / "database.mpqa.1.2.tar.gz", "w:gz") as tar:
         tar.add(mpqa_sample, mpqa_sample.name)
     packed, unpacked = (
-        sources.load(configure(data="mpqa"), corpus.SPLITS, d)
+        loading.load(configure(data="mpqa"), corpus.SPLITS, d)
         for d in (tmp_path, mpqa_sample.parent)
     )
     assert packed == unpacked
@@ -167,7 +167,7 @@ def test_the_shown_phrases_are_held_out():
 def test_a_lone_file_gives_up_a_tenth_unless_there_is_dev_data(trees_dir):
     def sizes(**settings):
         config = configure(data=str(trees_dir / "train.txt"), **settings)
-        return [len(split) for split in sources.load_training(config, None).splits.values()]
+        return [len(split) for split in loading.load_training(config, None).splits.values()]
 
     assert sizes() == [289, 31]  # One of the 32 is the first with its label.
     assert sizes(dev_data=str(trees_dir / "dev.txt")) == [320, 40]
@@ -179,7 +179,7 @@ def test_files_saved_on_windows(trees_dir, tmp_path):
         (trees_dir / "train.txt").read_text(), "utf-8-sig", newline="\r\n"
     )
     ours, theirs = (
-        sources.load_training(configure(data=str(d)), None) for d in (trees_dir, tmp_path)
+        loading.load_training(configure(data=str(d)), None) for d in (trees_dir, tmp_path)
     )
     assert ours.splits == theirs.splits
 

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from jaxsent import Config, JaxsentError
-from jaxsent.corpora import sources
+from jaxsent.corpora import loading
 
 CLEAN = 'stars,text\n1,"Dull, flat plot"\n5,A fine cast\n3,"It is ""fine"""\n2,Not much fun\n'
 ROWS = [(1, "Dull, flat plot"), (5, "A fine cast"), (3, 'It is "fine"'), (2, "Not much fun")]
@@ -16,7 +16,7 @@ def read(tmp_path):
     def run(content, name="table.csv", **settings):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return sources.load(Config(data=str(tmp_path / name), **settings), ["train"], None)
+        return loading.load(Config(data=str(tmp_path / name), **settings), ["train"], None)
 
     return run
 

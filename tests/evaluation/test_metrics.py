@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from jaxsent import configure
-from jaxsent.corpora import sources
+from jaxsent.corpora import loading
 from jaxsent.evaluation import analysis, references
 from jaxsent.evaluation.metrics import measure
-from jaxsent.models.parts import Verdict
+from jaxsent.models.parts import HeadOutput
 from tests.samples import trees
 
 
 def verdict(labels):
     labels = np.array(labels)
-    return Verdict(labels, labels, np.log(0.05 + 0.75 * np.eye(5)[labels]))
+    return HeadOutput(labels, labels, np.log(0.05 + 0.75 * np.eye(5)[labels]))
 
 
 def test_figures_on_partly_labelled_trees():
@@ -36,7 +36,9 @@ def test_figures_on_partly_labelled_trees():
 def test_binary_figures_compare_mass_and_not_the_likeliest_label():
     probabilities = np.log([[0.01, 0.35, 0.04, 0.3, 0.3]])
     assert (
-        measure(trees("(3 a)"), Verdict(np.array([1]), np.zeros(1), probabilities))["binary_root"]
+        measure(trees("(3 a)"), HeadOutput(np.array([1]), np.zeros(1), probabilities))[
+            "binary_root"
+        ]
         == 100
     )
 
@@ -52,6 +54,6 @@ def test_analyses():
 
 
 def test_how_much_of_the_real_treebank_is_free(sst_dir):
-    sst = sources.load(configure(data="sst"), ["train", "test"], sst_dir)
+    sst = loading.load(configure(data="sst"), ["train", "test"], sst_dir)
     found = [references.measure_rule(name, sst)["fine_all"] for name in references.RULES]
     assert found == pytest.approx([68.5, 76.3], abs=0.06)

@@ -10,13 +10,13 @@ import pytest
 import jaxsent
 from jaxsent.batching.batches import Packing, with_targets
 from jaxsent.corpora.targets import plain
-from jaxsent.gradients import cells, check, heads, outside, phrases, structure, wrappers
+from jaxsent.gradients import cells, check, heads, phrases, structure, top_down, wrappers
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
-from jaxsent.models.kinds import KINDS
+from jaxsent.models.model_types import MODEL_TYPES
 from jaxsent.text.vocabulary import Vocabulary
 from tests.samples import architecture, trees
 
-NETWORKS = list({architecture(name).network: name for name in reversed(KINDS)}.values())
+NETWORKS = list({architecture(name).network: name for name in reversed(MODEL_TYPES)}.values())
 NETWORKS.remove("parser")
 
 
@@ -48,7 +48,7 @@ def test_the_reference_is_plain_and_every_part_has_a_rule(name):
     assert wrappers.left_to_autodiff(net) == []
 
 
-@pytest.mark.parametrize("module", [cells, heads, outside, phrases, structure])
+@pytest.mark.parametrize("module", [cells, heads, top_down, phrases, structure])
 def test_the_rules_use_no_autodiff(module):
     nodes = ast.walk(ast.parse(Path(module.__file__).read_text(encoding="utf-8")))
     names = {getattr(node, "attr", getattr(node, "id", None)) for node in nodes}

@@ -6,7 +6,7 @@ import pytest
 
 import jaxsent
 from jaxsent.evaluation.metrics import measure_brackets
-from jaxsent.inference import checkpoint, parser
+from jaxsent.inference import checkpoint, parsing
 from jaxsent.inference.model import FOLDER
 from jaxsent.models.parser import best_splits
 from jaxsent.text.examples import Example
@@ -22,7 +22,7 @@ def test_cky_finds_the_best_tree_whatever_the_padding(words):
         return 0 if i == j else scores[i, j] + max(best(i, k) + best(k + 1, j) for k in range(i, j))
 
     splits = np.asarray(jax.jit(best_splits)(scores[None], words))
-    starts, _, ends = np.hstack([*parser.follow(splits, np.array([words]), np.array([0]))])
+    starts, _, ends = np.hstack([*parsing.follow(splits, np.array([words]), np.array([0]))])
     total = scores[starts, ends - 1].sum()
     assert total == pytest.approx(best(0, words - 1), abs=1e-5)
 
@@ -45,7 +45,7 @@ def test_a_parser_learns_unlabelled_brackets_and_can_be_used(trees_dir, tree_run
 
 def test_a_parse_does_not_depend_on_its_neighbours():
     texts = [Example(tuple(("a warm and very funny film , " * n).split())) for n in (1, 4, 2, 1, 1)]
-    parse = functools.partial(parser.parse, jaxsent.load().parser)
+    parse = functools.partial(parsing.parse, jaxsent.load().parser)
     assert parse(texts) == [parse([text])[0] for text in texts]
 
 

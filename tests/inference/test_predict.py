@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxsent
-from jaxsent.inference import parser, reading, scoring, stream, words
+from jaxsent.inference import embeddings, parsing, predicting, scoring, stream
 from tests.samples import chain
 
 
@@ -53,7 +53,9 @@ def test_long_inputs_are_scored(model, tree_run):
 
 
 def compiled():
-    return sum(f._cache_size() for f in (scoring.predict_batch, parser.decode_batch, words.project))
+    return sum(
+        f._cache_size() for f in (scoring.predict_batch, parsing.decode_batch, embeddings.project)
+    )
 
 
 def test_one_text_at_a_time_compiles_a_few_programs():
@@ -99,7 +101,7 @@ def test_a_stream_is_answered_before_it_ends(model):
 
 @pytest.mark.parametrize("room", [1, 2**24])
 def test_the_table_of_words_gives_what_their_vectors_do(monkeypatch, room):
-    monkeypatch.setattr(words, "_MOST_ENTRIES", room)
+    monkeypatch.setattr(embeddings, "_MOST_ENTRIES", room)
     model = jaxsent.load().replace()
     many = " ".join(model.vocabulary.entries[2000:2200])
     for texts in ["Not baaad, quixotically", "", "zxqv 🙂"], ["quixotically bad", many]:
@@ -128,7 +130,7 @@ def test_what_came_before_a_fault_is_answered_and_a_short_list_at_once():
             yield [0] * size
         raise jaxsent.JaxsentError("a torn file")
 
-    results = reading.in_turn(len, lists())
+    results = predicting.in_turn(len, lists())
     assert ([next(results), next(results)], read) == ([20, 1], [20, 1])
     with pytest.raises(jaxsent.JaxsentError, match="torn"):
         answers.extend(results)

@@ -18,11 +18,11 @@ import jaxsent
 from jaxsent import JaxsentError
 
 SAVED = Path(__file__).parent / "saved"
-KINDS = [path for path in sorted(SAVED.glob("format-1/*")) if path.name != "parser"]
+MODEL_TYPES = [path for path in sorted(SAVED.glob("format-1/*")) if path.name != "parser"]
 TEXTS = ["not very good. The plot is zxqv", "(_ (_ not) (_ bad))", ""]
 
 
-@pytest.mark.parametrize("path", KINDS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", MODEL_TYPES, ids=lambda path: path.name)
 def test_apply_and_encode_agree_with_predict_under_every_transformation(path, tmp_path):
     model = jaxsent.load(path)
     batch, predictions = model.batch(TEXTS), model.predict(TEXTS)

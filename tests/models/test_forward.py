@@ -9,9 +9,9 @@ import pytest
 from scipy.special import expit
 
 from jaxsent.batching.batches import Packing
-from jaxsent.gradients.outside import forward as outside_by_hand
+from jaxsent.gradients.top_down import forward as outside_by_hand
 from jaxsent.gradients.wrappers import with_gradients
-from jaxsent.models import matrix_space, network, outside
+from jaxsent.models import matrix_space, network, top_down
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
@@ -90,12 +90,12 @@ def test_tree_models(name, gradients):
     np.testing.assert_allclose(outputs(name, params, TREES, gradients), expected, atol=2e-5)
 
 
-@pytest.mark.parametrize("states", [outside.states, lambda *a: outside_by_hand(*a)[0]])
+@pytest.mark.parametrize("states", [top_down.states, lambda *a: outside_by_hand(*a)[0]])
 def test_the_pass_down_the_tree(states):
     rng, layout = np.random.default_rng(0), architecture("rnn").network.composition.layout
     batch, positions, count, _ = layout.pack(layout.encode(VOCABULARY, TREES), Packing(5, 8))
     matrix, bias, inside = (np.float32(rng.normal(size=s)) for s in [(8, 8), 8, (count, 3)])
-    found = np.asarray(jax.jit(states)(outside.Weights(matrix, bias), inside, batch.layout))
+    found = np.asarray(jax.jit(states)(top_down.Weights(matrix, bias), inside, batch.layout))
     for tree, at in zip(TREES, np.split(positions, [1, 8]), strict=True):
         expected = np.zeros((len(at), 2))
         for parent, pair in reversed(list(enumerate(tree.children, len(tree.words)))):

@@ -8,7 +8,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from jaxsent import configure
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients import heads
-from jaxsent.inference.reading import verdicts
+from jaxsent.inference.predicting import verdicts
 from jaxsent.models import ordered_logit
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
 from jaxsent.text.examples import Example

@@ -7,7 +7,7 @@ from scipy import stats
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.evaluation.metrics import over_runs
-from jaxsent.models import kinds, rnn
+from jaxsent.models import model_types, rnn
 from jaxsent.papers import everyday
 from jaxsent.training import run
 from jaxsent.training.study import Study
@@ -90,7 +90,7 @@ def test_a_sweep_trains_again_when_anything_that_it_read_has_changed(
 ):
     dev, vectors = tmp_path / "dev.txt", samples.write_vectors(tmp_path / "v.txt")
     dev.write_text("(3 good)\n(1 bad)\n")
-    monkeypatch.setitem(kinds.KINDS, "mine", None)
+    monkeypatch.setitem(model_types.MODEL_TYPES, "mine", None)
 
     def folder(scale=1.0):
         cell = rnn.CELL._replace(compose=lambda *given: scale * rnn.compose(*given))

@@ -7,7 +7,7 @@ from sklearn.svm import LinearSVC
 from jaxsent import configure
 from jaxsent.corpora import demo
 from jaxsent.corpora.corpus import Corpus
-from jaxsent.inference.reading import verdicts
+from jaxsent.inference.predicting import verdicts
 from jaxsent.text.examples import Example, all_labels
 from jaxsent.training.run import fit
 

@@ -12,8 +12,8 @@ import jaxsent
 from jaxsent.batching.batches import Packing
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients.wrappers import with_gradients
-from jaxsent.inference import parser, scoring
-from jaxsent.models.kinds import IN_MINIBATCHES, KINDS
+from jaxsent.inference import parsing, scoring
+from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, lbfgs, minibatches, shuffling
 from jaxsent.training.job import make_batch
@@ -23,7 +23,9 @@ from tests.samples import SMALL, as_flags, chain, trees
 
 TRAIN = [sys.executable, "-m", "jaxsent", "train", "--device=cpu"]
 NEURAL = [
-    name for name, kind in KINDS.items() if IN_MINIBATCHES.get(name, kind).fit == "minibatches"
+    name
+    for name, kind in MODEL_TYPES.items()
+    if IN_MINIBATCHES.get(name, kind).fit == "minibatches"
 ]
 
 
@@ -122,10 +124,10 @@ def test_a_step_lowers_for_gpu_and_tpu(name, vectors_file):
     assert "scatter" in lowered(minibatches.step, *step_arguments(job))
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", MODEL_TYPES)
 def test_a_predictor_lowers_for_gpu_and_tpu(name):
     job = small_job(name)
-    predictor = parser.decode_batch if name == "parser" else scoring.predict_batch
+    predictor = parsing.decode_batch if name == "parser" else scoring.predict_batch
     params, batch = jax.eval_shape(lambda: initial_params(job)), make_batch(job, job.examples, 4, 1)
     assert "gather" in lowered(predictor, job.network, params, batch)
 

@@ -5,7 +5,7 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError, files
-from jaxsent.papers import teacher as teaching
+from jaxsent.papers.bundle import fine_tuning
 from jaxsent.training.teacher import Teacher
 
 WORDS = ["the", "tea", "soup", "was", "hot", "cold"]
@@ -31,9 +31,9 @@ def base(tmp_path, monkeypatch):
 def test_a_student_learns_what_its_teacher_was_taught(base, tmp_path, monkeypatch):
     """The teacher learns to like cold things, which the bundled model does not."""
     for name, value in {"_STEP_SIZE": 5e-3, "_FROZEN_LAYERS": 0}.items():
-        monkeypatch.setattr(teaching, name, value)
-    lessons = [teaching.Lesson(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS]
-    teaching.fine_tune(lessons * 500, folder := tmp_path / "teacher", base)
+        monkeypatch.setattr(fine_tuning, name, value)
+    lessons = [fine_tuning.Lesson(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS]
+    fine_tuning.fine_tune(lessons * 500, folder := tmp_path / "teacher", base)
     opinions = Teacher(str(folder)).opinions(TEXTS)
     assert [int(np.argmax(opinions[text].logits)) for text in TEXTS] == [0, 4, 0, 4]
 

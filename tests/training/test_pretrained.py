@@ -7,7 +7,7 @@ import pytest
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.corpora import demo
-from jaxsent.inference.reading import verdicts
+from jaxsent.inference.predicting import verdicts
 from jaxsent.models import ordered_logit
 from tests.samples import SMALL, write_vectors
 

@@ -7,7 +7,7 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError, TrainingError
-from jaxsent.models import kinds
+from jaxsent.models import model_types
 from jaxsent.text.examples import all_labels
 from jaxsent.text.vocabulary import UNKNOWN
 from jaxsent.training import flagfiles, full_batch, lbfgs, minibatches, workdir
@@ -18,7 +18,7 @@ from tests.samples import SMALL, history, same, trees
 TREE = "(_ (_ film) (_ (_ is) (_ (_ not) (_ good))))"
 
 
-@pytest.mark.parametrize("name", [name for name in kinds.KINDS if name != "parser"])
+@pytest.mark.parametrize("name", [name for name in model_types.MODEL_TYPES if name != "parser"])
 def test_every_kind_learns_saves_and_predicts(name, trees_dir, tmp_path):
     settings = SMALL | {"rounds": 4, "train_on": "nodes"} | ({"dim": 9} if name == "lifted" else {})
     model = jaxsent.train(model=name, data=trees_dir, workdir=tmp_path, **settings)
@@ -199,7 +199,7 @@ def test_a_new_cell_needs_no_gradient(trees_dir, tmp_path, monkeypatch):
     def compose(matrix, b, c):
         return jnp.tanh(matrix @ jnp.concatenate([b, c, b * c]))
 
-    monkeypatch.setitem(kinds.KINDS, "product", None)  # To be removed afterwards.
+    monkeypatch.setitem(model_types.MODEL_TYPES, "product", None)  # To be removed afterwards.
     jaxsent.register_cell("product", jaxsent.Cell(init, compose))
     jaxsent.train(model="product", data=trees_dir, workdir=tmp_path, **SMALL)
     assert jaxsent.evaluate(jaxsent.load(tmp_path), trees_dir)["fine_all"] > 85

@@ -100,4 +100,4 @@ def init(cell: Cell, k: int, key: PRNGKeyArray, d: int, vocabulary_size: int, wi
 def composition(cell: Cell, k: int) -> Composition:
     """The model that goes up by `cell`, and then down with states of size k."""
     both_ways = functools.partial(compose, recursive.composition(cell).compose, states)
-    return Composition(functools.partial(init, cell, k), both_ways, LAYOUT, cell, descends=True)
+    return Composition(functools.partial(init, cell, k), both_ways, LAYOUT, cell, top_down=True)

@@ -7,11 +7,12 @@ from scipy.special import softmax
 
 from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import sources, targets
+from jaxsent.corpora import loading, targets
 from jaxsent.corpora.corpus import Corpus, checksum_of
 from jaxsent.files import PathLike
-from jaxsent.inference.reading import TERM_LABELS
-from jaxsent.papers import bundle_corpus, everyday
+from jaxsent.inference.predicting import TERM_LABELS
+from jaxsent.papers import everyday
+from jaxsent.papers.bundle import mixture as bundle_corpus
 from jaxsent.text.nouns import noun_runs
 from jaxsent.text.tokens import normalise
 from jaxsent.training.teacher import Teacher
@@ -39,5 +40,5 @@ def corpus(teacher: Teacher, data_dir: PathLike | None) -> Corpus:
     table = targets.soft(np.array(shares))
     taught = Corpus({"train": examples}, TERM_LABELS, checksum_of(examples), targets=table)
     path = everyday.find(data_dir, "aspects/mams-train.csv")
-    mams = sources.load(Config(respell=True), ["train"], None, path)
+    mams = loading.load(Config(respell=True), ["train"], None, path)
     return corpora.mixed([taught, *[mams] * _MAMS_TIMES])

@@ -12,7 +12,7 @@ import numpy as np
 from jaxsent.corpora.corpus import Corpus, checksum_of
 from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import held_parser
-from jaxsent.inference.parser import parse
+from jaxsent.inference.parsing import parse
 from jaxsent.papers import everyday
 from jaxsent.text import typed
 from jaxsent.text.examples import Example, from_nested

@@ -15,8 +15,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
-from jaxsent.models.outside import Weights, descend
 from jaxsent.models.recursive import put
+from jaxsent.models.top_down import Weights, descend
 
 
 def forward(

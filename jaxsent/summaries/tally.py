@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxsent.evaluation.themes import Term, Themes
-from jaxsent.inference import reading
+from jaxsent.inference import predicting
 from jaxsent.inference.model import Model
 from jaxsent.inference.prediction import POLARITIES, Prediction, nodes_of
+from jaxsent.summaries.themes import Term, Themes
 from jaxsent.text.tokens import normalise
 
 _CANDIDATES = 6  # Sentences that are kept to quote from, for each term and side.
@@ -65,7 +65,7 @@ class Tally:
         """Takes each text's row, group and prediction. Without a pass down, it counts no themes."""
         trees = [nodes_of(prediction).tree for *_, prediction in texts]
         has_terms = trees and self.model.architecture.outside
-        sides = iter(reading.word_sides(self.model, trees)(self.model) if has_terms else ())
+        sides = iter(predicting.word_sides(self.model, trees)(self.model) if has_terms else ())
         for row, group, prediction in texts:
             if has_terms:
                 self._add_mentions(row, prediction, np.exp(next(sides)))

@@ -11,11 +11,11 @@ from scipy.special import softmax
 
 from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import sources, targets
+from jaxsent.corpora import loading, targets
 from jaxsent.corpora.corpus import Corpus, checksum_of
 from jaxsent.files import PathLike
 from jaxsent.inference.inputs import Input, read_text
-from jaxsent.inference.parser import Parser, parse
+from jaxsent.inference.parsing import Parser, parse
 from jaxsent.papers import everyday
 from jaxsent.text import examples, typed
 from jaxsent.text.examples import Example
@@ -89,7 +89,7 @@ def by_people(teacher: Teacher, data_dir: PathLike | None, parser: Parser) -> li
     ]
     for domain, (count, weight) in ROWS.items():
         rows = everyday.sample(everyday.rows(data_dir, domain, "train"), count)
-        read = sources.load(Config(respell=True), ["train"], None, rows)
+        read = loading.load(Config(respell=True), ["train"], None, rows)
         read = corpora.with_split(read, "train", parse(parser, read.splits["train"]))
         parts.append(corpora.weighted(read, weight, own_conventions=True))
     return parts

@@ -11,9 +11,7 @@ from tqdm import tqdm
 from jaxsent.config import READING, Config
 from jaxsent.corpora.columns import listed
 from jaxsent.errors import JaxsentError
-from jaxsent.evaluation.summary import THEMES, summary
-from jaxsent.evaluation.tally import Tally
-from jaxsent.inference import reading as readers
+from jaxsent.inference import predicting as readers
 from jaxsent.inference import stream
 from jaxsent.inference.model import Model, load
 from jaxsent.inference.prediction import POLARITIES
@@ -21,6 +19,8 @@ from jaxsent.report import overview, page
 from jaxsent.report.document import Report, Section
 from jaxsent.report.formats import csv_writer
 from jaxsent.report.outline import shortened
+from jaxsent.summaries.figures import THEMES, summary
+from jaxsent.summaries.tally import Tally
 
 _MONTH = re.compile(r"(\d{4}-\d\d)-\d\d(?:[ T]\d.*)?")
 

@@ -1,4 +1,4 @@
-"""Packs phrases end to end into lanes of equal length, so that little work goes on padding."""
+"""Packs phrases end to end into sequences of equal length, so that little work goes on padding."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,26 +7,26 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from jaxsent.batching import batches
-from jaxsent.batching.batches import Batch, Encoded, Layout, Packed, Packing, Rung, Tensor
+from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
 from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
 
 _SHORTEST_LANE = 64
 
 
-class Lanes(NamedTuple):
+class Sequences(NamedTuple):
     """Phrases laid end to end. None crosses from one lane to the next.
 
     Attributes:
       words: each word's place in `Batch.rows`.
       phrases: the phrase that each word belongs to; past the last phrase for padding.
       starts: true at a phrase's first word, and throughout the padding.
-      ends: where each phrase's last word is in the flattened lanes.
+      ends: where each phrase's last word is in the flattened sequences.
     """
 
-    words: Int[Tensor, "lanes length"]
-    phrases: Int[Tensor, "lanes length"]
-    starts: Bool[Tensor, "lanes length"]
+    words: Int[Tensor, "sequences length"]
+    phrases: Int[Tensor, "sequences length"]
+    starts: Bool[Tensor, "sequences length"]
     ends: Int[Tensor, " phrases"]
 
 
@@ -49,7 +49,7 @@ def encode(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[Encoded]
 def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
     """Fills each lane in turn."""
     sizes = np.array([len(phrase.rows) for phrase in phrases])
-    length = batches.bucket(max(_SHORTEST_LANE, packing.least[1], int(sizes.max())), 1)
+    length = batches.round_up(max(_SHORTEST_LANE, packing.least[1], int(sizes.max())), 1)
     firsts = np.empty(len(phrases), np.int32)
     used = 0
     for i, size in enumerate(sizes.tolist()):
@@ -57,9 +57,12 @@ def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
             used += -used % length
         firsts[i] = used
         used += size
-    shape = max(packing.least[0], batches.bucket(-(-used // length), min(packing.steps, 4))), length
+    shape = (
+        max(packing.least[0], batches.round_up(-(-used // length), min(packing.steps, 4))),
+        length,
+    )
     slots = shape[0] * length
-    outputs = batches.bucket(packing.capacity, packing.steps)
+    outputs = batches.round_up(packing.capacity, packing.steps)
 
     rows, places = batches.distinct_rows(
         np.concatenate([phrase.rows for phrase in phrases]), slots, packing
@@ -72,10 +75,12 @@ def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
     starts[firsts] = True
     ends = np.zeros(outputs, np.int32)
     ends[positions] = firsts + sizes - 1
-    layout = Lanes(words.reshape(shape), owners.reshape(shape), starts.reshape(shape), ends)
+    layout = Sequences(words.reshape(shape), owners.reshape(shape), starts.reshape(shape), ends)
     return Packed(Batch(rows, layout), positions, outputs, shape)
 
 
 LAYOUT = Layout(
-    encode, pack, (Rung(64, 180, (4, 64)), Rung(256, 800, (16, 64)), Rung(2048, 3400, (64, 64)))
+    encode,
+    pack,
+    (Bucket(64, 180, (4, 64)), Bucket(256, 800, (16, 64)), Bucket(2048, 3400, (64, 64))),
 )

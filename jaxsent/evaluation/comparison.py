@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsent.config import READING
-from jaxsent.corpora import scales, sources
+from jaxsent.corpora import loading, scales
 from jaxsent.errors import JaxsentError
 from jaxsent.evaluation.evaluate import judged, read_for
 from jaxsent.evaluation.metrics import BY_EXAMPLE, by_example
@@ -35,7 +35,7 @@ class Run(NamedTuple):
 
 def compare(
     runs: Sequence[Any],
-    data: sources.Data,
+    data: loading.Data,
     *,
     metric: str = "",
     split: str = "test",
@@ -73,7 +73,7 @@ def compare(
             )
             examples, verdict, scale = judged(model, corpus, split)
             counts.add(len(scale))
-            fold = key[:3] if sources.has_folds(data) else None
+            fold = key[:3] if loading.has_folds(data) else None
             by_fold.setdefault(fold, []).append(by_example(metric, examples, verdict, scale))
         measured.append(by_fold)
     if len(counts) > 1 and not metric.startswith("binary"):

@@ -13,11 +13,11 @@ import numpy as np
 from jaxsent.errors import JaxsentError
 from jaxsent.inference import scoring
 from jaxsent.inference.inputs import Input
-from jaxsent.inference.parser import Parser, parse
+from jaxsent.inference.parsing import Parser, parse
 from jaxsent.inference.prediction import Nodes, Phrase, Prediction, scores_of, with_nodes
 from jaxsent.inference.trained import Trained
 from jaxsent.models.architecture import reads_trees
-from jaxsent.models.parts import Verdict
+from jaxsent.models.parts import HeadOutput
 from jaxsent.text import typed
 from jaxsent.text.examples import Example, root_positions
 from jaxsent.text.tokens import normalise, words_within
@@ -31,14 +31,14 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
-def verdicts(model: Trained, examples: Sequence[Example]) -> Verdict:
+def verdicts(model: Trained, examples: Sequence[Example]) -> HeadOutput:
     """A verdict for each label of `examples`, in order."""
     return scorer(model, examples, iter)(model)
 
 
 def scorer(
     model: Any, examples: Sequence[Example], keep: Callable[[Any], Iterable[Any]] = list
-) -> Callable[[Trained], Verdict]:
+) -> Callable[[Trained], HeadOutput]:
     """`verdicts` for any epoch of `model`. A tree model scores a text as the root of its parse."""
     if isinstance(model, Parser):
         raise JaxsentError("a parser has no sentiment of its own; name a sentiment model")
@@ -154,13 +154,15 @@ def word_sides(
     return run
 
 
-def term_verdict(sides: Sequence[np.ndarray], terms: Sequence[Sequence[Sequence[int]]]) -> Verdict:
+def term_verdict(
+    sides: Sequence[np.ndarray], terms: Sequence[Sequence[Sequence[int]]]
+) -> HeadOutput:
     """A verdict for each term of each text: the mean of its words' probabilities."""
     means = [
         np.exp(s[t[0] : t[1]]).mean(0) for s, own in zip(sides, terms, strict=True) for t in own
     ]
     chances = np.maximum(np.reshape(means, (-1, len(TERM_LABELS))), 1e-30)
-    return Verdict(chances.argmax(1), chances @ TERM_LABELS, np.log(chances))
+    return HeadOutput(chances.argmax(1), chances @ TERM_LABELS, np.log(chances))
 
 
 def aspects(model: Any, inputs: Sequence[Input], spans: Sequence[Any]) -> list[list[Phrase]]:

@@ -11,7 +11,7 @@ from jaxsent.models.parts import Cell
 
 
 @dataclasses.dataclass(frozen=True)
-class Kind:
+class ModelType:
     """One kind of model.
 
     Attributes:
@@ -85,18 +85,20 @@ _PARSER_RECIPE = {
 
 def _over_trees(
     cell: str, pretrained: Mapping[str, Any] = _TREE_WITH_VECTORS, **defaults: Any
-) -> Kind:
-    return Kind(cell, "softmax", "minibatches", _TREE_RECIPE | defaults, pretrained)
+) -> ModelType:
+    return ModelType(cell, "softmax", "minibatches", _TREE_RECIPE | defaults, pretrained)
 
 
-KINDS: dict[str, Kind] = {
-    "bag_of_words": Kind("sum", "ordered_logit", "lbfgs", {"l2_words": 1.0}),
-    "matrix_space": Kind("matrices", "ordered_logit", "algorithm_1", {"dim": 3, "l2_words": 1.0}),
-    "prank": Kind("sum", "ordered_logit", "prank", {"epochs": 50}),
-    "naive_bayes": Kind("sum", "softmax", "counts"),
-    "bigram_naive_bayes": Kind("sum", "softmax", "counts", pairs=True),
-    "svm": Kind("sum", "hinge", "lbfgs", {"l2_words": 10.0}),
-    "vector_average": Kind(
+MODEL_TYPES: dict[str, ModelType] = {
+    "bag_of_words": ModelType("sum", "ordered_logit", "lbfgs", {"l2_words": 1.0}),
+    "matrix_space": ModelType(
+        "matrices", "ordered_logit", "algorithm_1", {"dim": 3, "l2_words": 1.0}
+    ),
+    "prank": ModelType("sum", "ordered_logit", "prank", {"epochs": 50}),
+    "naive_bayes": ModelType("sum", "softmax", "counts"),
+    "bigram_naive_bayes": ModelType("sum", "softmax", "counts", pairs=True),
+    "svm": ModelType("sum", "hinge", "lbfgs", {"l2_words": 10.0}),
+    "vector_average": ModelType(
         "mean",
         "softmax",
         "minibatches",
@@ -107,28 +109,28 @@ KINDS: dict[str, Kind] = {
     "rntn": _over_trees("rntn"),
     "tree_lstm": _over_trees("tree_lstm", _LSTM_WITH_VECTORS, dim=150, epochs=8),
     "lifted": _over_trees("lifted", dim=64, **_LIFTED),
-    "parser": Kind("parser", "softmax", "minibatches", _PHRASE_RECIPE | _PARSER_RECIPE),
+    "parser": ModelType("parser", "softmax", "minibatches", _PHRASE_RECIPE | _PARSER_RECIPE),
 }
 # What two of them become when their settings call for minibatches.
 IN_MINIBATCHES = {
-    name: Kind(composition, "ordered_logit", "minibatches", defaults, _PHRASE_WITH_VECTORS)
+    name: ModelType(composition, "ordered_logit", "minibatches", defaults, _PHRASE_WITH_VECTORS)
     for name, composition, defaults in [
         ("bag_of_words", "sum", _PHRASE_RECIPE),
         ("matrix_space", "free_matrices", _PHRASE_RECIPE | {"dim": 6}),
     ]
 }
-_BUILT_IN = frozenset(KINDS) - {"lifted"}  # It came after users could have taken that name.
+_BUILT_IN = frozenset(MODEL_TYPES) - {"lifted"}  # It came after users could have taken that name.
 _OWN = "cell:"  # Keeps the names of users' cells apart from those of our compositions.
 
 
-def kind_for(config: Config) -> Kind:
+def model_type_for(config: Config) -> ModelType:
     """The config's kind, in the form and with the head that its settings call for."""
-    if config.model not in KINDS:
+    if config.model not in MODEL_TYPES:
         raise JaxsentError(
-            f"there is no kind of model {config.model!r}; the kinds are {', '.join(KINDS)}. For a "
+            f"there is no kind of model {config.model!r}; the kinds are {', '.join(MODEL_TYPES)}. For a "
             "cell of your own, pass --import with the file or module that registers it"
         )
-    kind = KINDS[config.model]
+    kind = MODEL_TYPES[config.model]
     head = kind.head if config.head == "own" else config.head
     if config.minibatches or config.vectors or config.init or head != kind.head:
         kind = IN_MINIBATCHES.get(config.model, kind)
@@ -140,7 +142,7 @@ def kind_for(config: Config) -> Kind:
 
 def architecture_for(config: Config, levels: int, vector_size: int) -> Architecture:
     """The architecture that training with these settings makes."""
-    kind, hidden = kind_for(config), config.hidden if vector_size else 0
+    kind, hidden = model_type_for(config), config.hidden if vector_size else 0
     return Architecture(
         kind.composition, kind.head, config.dim, levels, vector_size, hidden, config.cell
     )
@@ -157,9 +159,9 @@ def register_cell(name: str, cell: Cell | Callable[..., Cell]) -> None:
     if name in _BUILT_IN:
         raise JaxsentError(f"{name!r} is a built-in kind; choose another name")
     COMPOSITIONS[_OWN + name] = cell
-    KINDS[name] = _over_trees(_OWN + name)
+    MODEL_TYPES[name] = _over_trees(_OWN + name)
 
 
-def own_kinds() -> list[str]:
+def registered_cells() -> list[str]:
     """The names of the registered cells."""
-    return [name for name, kind in KINDS.items() if kind.composition.startswith(_OWN)]
+    return [name for name, kind in MODEL_TYPES.items() if kind.composition.startswith(_OWN)]

@@ -7,8 +7,6 @@ Each stage has a folder in WORKDIR, so the same command goes on after an interru
 
 import collections
 import dataclasses
-import logging
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,9 +20,10 @@ from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import WORD_UNIT
 from jaxsent.inference.model import FOLDER, Model, load
 from jaxsent.inference.trained import Trained
-from jaxsent.papers import bundle_corpus, bundle_parser, bundle_terms, everyday
-from jaxsent.papers import teacher as teaching
-from jaxsent.papers.bundle_nouns import find_nouns
+from jaxsent.papers import everyday
+from jaxsent.papers.bundle import aspect_data, fine_tuning, parser_data
+from jaxsent.papers.bundle import mixture as bundle_corpus
+from jaxsent.papers.bundle.nouns import find_nouns
 from jaxsent.text.nouns import NOUNS
 from jaxsent.training.teacher import TERMS, Teacher
 from jaxsent.training.train import train
@@ -43,11 +42,11 @@ def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLD
 
     NOUNS.write_text("\n".join(find_nouns(data_dir)) + "\n", encoding="utf-8")
     if not (workdir / "teacher" / TERMS).exists():
-        teaching.fine_tune(teaching.lessons(data_dir), workdir / "teacher")
+        fine_tuning.fine_tune(fine_tuning.lessons(data_dir), workdir / "teacher")
     teacher = Teacher(str(workdir / "teacher"), quick=True)
 
-    full = stage("parser", "bundled_parser", lambda: bundle_parser.corpus(data_dir))
-    parser = shrunk(full, bundle_parser.corpus(data_dir))
+    full = stage("parser", "bundled_parser", lambda: parser_data.corpus(data_dir))
+    parser = shrunk(full, parser_data.corpus(data_dir))
     start = stage("treebank", "bundled_start", lambda: "sst")
     start.replace(parser=parser).save(workdir / "start")
 
@@ -66,7 +65,7 @@ def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLD
     terms = stage(
         "terms",
         "bundled_terms",
-        lambda: bundle_terms.corpus(teacher, data_dir),
+        lambda: aspect_data.corpus(teacher, data_dir),
         init=small,
         dev_data=dev,
     )
@@ -106,9 +105,3 @@ def with_terms(student: Model, terms: Trained) -> Model:
         params=student.params._replace(terms=terms.params.terms),
         config=dataclasses.replace(student.config, init="", data="sst"),
     )
-
-
-if __name__ == "__main__":
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("jaxsent").setLevel(logging.INFO)
-    rebuild(Path(*sys.argv[1:] or ["runs/bundle"]))

@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.evaluation import significance
-from jaxsent.evaluation.tally import Candidate, Counted, Tally
-from jaxsent.inference import reading
+from jaxsent.inference import predicting
 from jaxsent.inference.inputs import read_input
 from jaxsent.inference.prediction import POLARITIES, Prediction, nodes_of
+from jaxsent.summaries.tally import Candidate, Counted, Tally
 
 THEMES = 20
 _QUOTES, _TRIED = 3, 8  # For each side.
@@ -30,7 +30,7 @@ def summary(
     tried = (c.sentence for t in themes for side in t.candidates[::2] for c in side[:_TRIED])
     respell = tally.model.vocabulary.respell
     inputs = [read_input(text, "text", "a quote", 1, respell) for text in dict.fromkeys(tried)]
-    sentences = {p.text: p for p in reading.predictions(tally.model, inputs)}
+    sentences = {p.text: p for p in predicting.predictions(tally.model, inputs)}
     whole = shares(overall.sum(axis=0))
     data: dict[str, Any] = {"count": int(overall.sum()), "intervals": whole.pop("intervals")}
     data |= {"polarity": whole, "themes": [_theme(theme, sentences) for theme in themes]}

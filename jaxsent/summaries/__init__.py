@@ -1,0 +1,1 @@
+"""Predictions to themes, quotes and differences between groups."""
