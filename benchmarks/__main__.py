@@ -12,13 +12,13 @@ from benchmarks.timing import Side, measure
 from jaxsent.report.tables import text_table
 
 
-def _torch(kind: str) -> list[Side]:
+def _torch(model_type: str) -> list[Side]:
     cores = os.cpu_count() or 1
-    return [(work.torch_epoch, kind, n) for n in sorted({1, min(cores, 4), cores})]
+    return [(work.torch_epoch, model_type, n) for n in sorted({1, min(cores, 4), cores})]
 
 
 _RNTN = work.epoch, "rntn"
-_VERDICTS = predicting.raw_text, False
+_WHOLE_TEXTS = predicting.raw_text, False
 _JSON = predicting.command, "predict", "--format=json"
 # For each, our side and the peer's. Of several peers, the fastest counts.
 BENCHMARKS: dict[str, tuple[Side, list[Side]]] = {
@@ -33,10 +33,10 @@ BENCHMARKS: dict[str, tuple[Side, list[Side]]] = {
     "mvrnn_pytorch": ((work.epoch, "mvrnn"), _torch("mvrnn")),
     "five_seeds": ((work.seeds, None), [(work.seeds, 1)]),
     "algorithm_1_numpy": ((work.algorithm_1,), [(work.numpy_algorithm_1,)]),
-    "verdicts_distilbert": (_VERDICTS, [(predicting.distilbert,)]),
+    "verdicts_distilbert": (_WHOLE_TEXTS, [(predicting.distilbert,)]),
     "raw_text_distilbert": ((predicting.raw_text,), [(predicting.distilbert,)]),
     "json_distilbert": (_JSON, [(predicting.distilbert,)]),
-    "verdicts_10x_text": (_VERDICTS, [(*_VERDICTS, 10)]),
+    "verdicts_10x_text": (_WHOLE_TEXTS, [(*_WHOLE_TEXTS, 10)]),
     "summarise_json": ((predicting.command, "summarise"), [_JSON]),
     "reviews_vader": (
         (predicting.reviews, predicting.OURS),

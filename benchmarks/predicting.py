@@ -6,7 +6,7 @@ from pathlib import Path
 import jaxsent
 from benchmarks.work import Work, process
 from jaxsent import files
-from jaxsent.corpora import loading
+from jaxsent.papers import everyday
 from jaxsent.papers.domains import DISTILBERT
 from jaxsent.text.tokens import as_typed
 
@@ -18,7 +18,7 @@ VADER = (
 
 
 def _sentences() -> list[str]:
-    trees = loading.load(jaxsent.Config(data="sst"), ["test"], None).splits["test"]
+    trees = everyday.treebank(None, "test")
     return [as_typed(tree.words) for tree in trees]
 
 

@@ -1,12 +1,10 @@
 """Each side of each benchmark. A side sets itself up, and returns the work to be timed."""
 
-import dataclasses
 import functools
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -15,11 +13,11 @@ import threadpoolctl
 
 import jaxsent
 from benchmarks.peers import numpy_matrix_space, numpy_rntn
-from jaxsent.corpora import loading
 from jaxsent.models import matrix_space, network
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, minibatches
-from jaxsent.training.job import Job, make_batch
+from jaxsent.training.job import Job, make_batch, packing_for
+from jaxsent.training.plan import make_plan
 from jaxsent.training.preparing import make_job
 from jaxsent.training.start import initial_params
 from jaxsent.training.study import Study
@@ -40,38 +38,40 @@ class Work(NamedTuple):
 
 
 def _job(config: str | None = None, **settings: Any) -> Job:
-    resolved = jaxsent.configure(config, **settings)
-    return make_job(resolved, loading.load_training(resolved, None))
+    return make_job(make_plan(config, settings, None))
 
 
-def _tree_job(kind: str, **settings: Any) -> Job:
+def _tree_job(model_type: str, **settings: Any) -> Job:
     bare: dict[str, Any] = {**_BARE, "learning_rate": 0.01, "word_rate": 1, "tensor_rate": 1}
-    return _job(model=kind, data="sst", epochs=100, optimizer="adagrad", **bare | settings)
+    return _job(model=model_type, data="sst", epochs=100, optimizer="adagrad", **bare | settings)
 
 
-def epoch(kind: str, gradients: str = "hand", corpus: int = 1, vocabulary: int = 1) -> Work:
+def epoch(model_type: str, gradients: str = "hand", corpus: int = 1, vocabulary: int = 1) -> Work:
     """`corpus` and `vocabulary` multiply those of the treebank."""
-    job = _tree_job(kind, gradients=gradients)
+    job = _tree_job(model_type, gradients=gradients)
     entries = ("",) * (len(job.vocabulary) * vocabulary - 1)
     spread = [example._replace(rows=example.rows * vocabulary) for example in job.examples]
     job = job._replace(examples=spread * corpus, vocabulary=Vocabulary(entries))
-    params, batch = initial_params(job), make_batch(job, job.examples[:_CHECKED], _CHECKED, 1)
+    params, batch = (
+        initial_params(job),
+        make_batch(job, job.examples[:_CHECKED], packing_for(job, _CHECKED, 1)),
+    )
     local = network.for_batch(params, batch)
     loss = jax.jit(network.loss, static_argnums=0)(job.network, local, batch, network.Penalty())
     run = functools.partial(next, minibatches.fit(job))
     return Work(run, float(loss) if vocabulary == 1 else None, repeats=5 if corpus == 1 else 1)
 
 
-def torch_epoch(kind: str, threads: int) -> Work:
+def torch_epoch(model_type: str, threads: int) -> Work:
     import torch
 
     from benchmarks.peers import torch_trees
 
     torch.set_num_threads(threads)
-    job = _tree_job(kind)
-    trainer = torch_trees.Trainer(kind, initial_params(job), job.examples)
+    job = _tree_job(model_type)
+    trainer = torch_trees.Trainer(model_type, initial_params(job), job.examples)
     loss = trainer.loss(range(_CHECKED)).item()
-    run = functools.partial(trainer.epoch, job.config.batch_size)
+    run = functools.partial(trainer.epoch, job.settings.batch_size)
     return Work(run, loss, repeats=2, warms_up=False)
 
 
@@ -95,19 +95,20 @@ def numpy_epoch() -> Work:
     trainer = numpy_rntn.Trainer(initial_params(job), sample)
     loss = sum(trainer.loss(tree, trainer.zeros()) for tree in job.examples[:_CHECKED])
     share = sum(len(t.rows) for t in sample) / sum(len(t.rows) for t in job.examples)
-    return Work(functools.partial(trainer.epoch, job.config.batch_size), loss, share, 1, False)
+    return Work(functools.partial(trainer.epoch, job.settings.batch_size), loss, share, 1, False)
 
 
 def seeds(workers: int | None) -> Work:
     """Five whole runs of four epochs, with their evaluation and checkpoints."""
-    configs = [jaxsent.configure("sst_rntn", seed=seed, epochs=4) for seed in range(5)]
     scratch = tempfile.TemporaryDirectory()
-    study = Study(Path(scratch.name), None, {}, workers)
-    study.train([dataclasses.replace(configs[0], seed=5, epochs=2)], "compiling")
+    study = Study(scratch.name, None, workers)
+    study.train([study.run("sst_rntn", {"seed": 5, "epochs": 2})], "compiling")
 
     def run() -> None:
         with scratch:
-            study.train(configs, "seeds")
+            study.train(
+                [study.run("sst_rntn", {"seed": s, "epochs": 4}) for s in range(5)], "seeds"
+            )
 
     return Work(run, repeats=1, warms_up=False)
 
@@ -116,7 +117,7 @@ def algorithm_1() -> Work:
     job = _job("mpqa_matrix_space")
     bag = jaxsent.train("mpqa_bag_of_words").params
     start = bag._replace(words=matrix_space.from_weights(bag.words[:, 0], 3))
-    batch = make_batch(job, job.examples, len(job.examples), 4)
+    batch = make_batch(job, job.examples, packing_for(job, len(job.examples), 4))
     local = network.for_batch(start, batch)
     loss = network.loss(job.network, local, batch, network.Penalty()) / len(job.examples)
     return Work(lambda: list(full_batch.fit_algorithm_1(job)), float(loss), repeats=2)
@@ -126,7 +127,7 @@ def numpy_algorithm_1() -> Work:
     threadpoolctl.threadpool_limits(1, user_api="blas")
     job = _job("mpqa_matrix_space")
     trainer = numpy_matrix_space.Trainer(job.examples, len(job.vocabulary))
-    return Work(functools.partial(trainer.fit, job.config), repeats=1, warms_up=False)
+    return Work(functools.partial(trainer.fit, job.settings), repeats=1, warms_up=False)
 
 
 def process(*arguments: str) -> Work:
@@ -142,7 +143,7 @@ def matrix_products() -> Work:
     Each inner node multiplies by the whole tensor twice: going up, and for the tensor's gradient.
     """
     job = _tree_job("rntn")
-    needed = 2 * sum(len(t.rows) - 1 for t in job.examples) * 2 * 4 * job.config.dim**3
+    needed = 2 * sum(len(t.rows) - 1 for t in job.examples) * 2 * 4 * job.architecture.dim**3
     square = np.ones((2048, 2048), np.float32)
     on_device = jax.device_put(square)
     if jax.default_backend() == "cpu":

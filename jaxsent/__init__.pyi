@@ -8,8 +8,8 @@ from .evaluation.comparison import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .gradients.check import gradcheck as gradcheck
 from .inference.model import Model as Model
+from .inference.model import Parser as Parser
 from .inference.model import load as load
-from .inference.parsing import Parser as Parser
 from .inference.prediction import Phrase as Phrase
 from .inference.prediction import Prediction as Prediction
 from .models.architecture import Architecture as Architecture

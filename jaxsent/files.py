@@ -1,4 +1,4 @@
-"""Where corpora are kept, and the reading and writing of whole files."""
+"""Finds the folders that jaxsent uses, and reads and writes whole files."""
 
 import contextlib
 import gzip
@@ -7,10 +7,11 @@ import io
 import json
 import os
 import re
+import threading
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import IO, Any
 
 import numpy as np
 import platformdirs
@@ -25,12 +26,12 @@ _UNDECODED = re.compile("[\udc80-\udcff]|\0[^\0]\0[^\0]\0")
 
 
 def cache_folder() -> Path:
-    """The user's own cache."""
+    """Return the user's own cache folder."""
     return platformdirs.user_cache_path("jaxsent")
 
 
 def data_folder(data_dir: PathLike | None) -> Path:
-    """Where named corpora are looked for: `data_dir`, else $JAXSENT_DATA, else the cache."""
+    """Return the folder of named corpora: `data_dir`, else $JAXSENT_DATA, else the cache."""
     chosen = data_dir or os.environ.get("JAXSENT_DATA")
     if chosen and not Path(chosen).expanduser().is_dir():
         raise JaxsentError(
@@ -39,18 +40,20 @@ def data_folder(data_dir: PathLike | None) -> Path:
     return Path(chosen).expanduser() if chosen else cache_folder()
 
 
-def open_bytes(path: Path) -> BinaryIO:
-    """The file's contents, unpacked if its name ends in .gz."""
+def open_bytes(path: Path) -> io.BufferedReader:
+    """Open a file for reading, and decompress it if its name ends in .gz."""
     try:
-        return cast(BinaryIO, gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+        if path.suffix.lower() == ".gz":
+            return io.BufferedReader(gzip.GzipFile(path))
+        return path.open("rb")
     except OSError as error:
         raise JaxsentError(f"cannot read {path}: {error.strerror}") from None
 
 
 def read_lines(
-    file: BinaryIO, name: str, encoding: str = "", *, longest: int = -1, newline: str | None = None
+    file: IO[bytes], name: str, encoding: str = "", *, longest: int = -1, newline: str | None = None
 ) -> Iterator[str]:
-    """The lines of a file, which is then closed. Of each, only `longest` characters are kept."""
+    """Yield the lines of a file, each cut to `longest` characters, and then close it."""
     encoding, number = encoding or "UTF-8", 1
     try:
         with file, io.TextIOWrapper(file, encoding, "surrogateescape", newline) as text:
@@ -73,12 +76,12 @@ def read_lines(
 
 
 def read_text(path: Path, encoding: str = "") -> str:
-    """The contents of a text file."""
+    """Return the contents of a text file."""
     return "".join(read_lines(open_bytes(path), str(path), encoding))
 
 
 def checksum(parts: Iterable[bytes | memoryview]) -> str:
-    """The SHA-256 of `parts`, end to end."""
+    """Return the SHA-256 of `parts`, end to end."""
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part)
@@ -86,9 +89,9 @@ def checksum(parts: Iterable[bytes | memoryview]) -> str:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is written in full, and otherwise never."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that replaces `path` once it is written in full, and otherwise never."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
     try:
         with partial.open("wb") as file:
             yield file
@@ -101,17 +104,29 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def write(path: Path, content: bytes) -> None:
+    """Replace a file with `content`, in full or not at all."""
+    with replacing(path) as file:
+        file.write(content)
+
+
 def remove_partial(folder: Path) -> None:
-    """Deletes what `replacing` left in a folder when its process was killed."""
+    """Delete what `replacing` left in a folder when its process was killed."""
     for path in folder.glob(".*.[0-9]*.partial"):
         path.unlink(missing_ok=True)
 
 
-def to_bytes(value: Any) -> UInt8[np.ndarray, " bytes"]:
-    """JSON as an array for an npz file. NumPy's own strings are all padded to the longest."""
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Return every array of an npz file. Nothing is unpickled."""
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def to_bytes(value: object) -> UInt8[np.ndarray, " bytes"]:
+    """Return JSON as an array for an npz file, where NumPy's own strings would be padded."""
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
 
 
 def from_bytes(array: UInt8[np.ndarray, " bytes"]) -> Any:
-    """Undoes `to_bytes`."""
+    """Undo `to_bytes`."""
     return json.loads(array.tobytes())

@@ -5,29 +5,31 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from jaxsent.corpora import scales, sheets
-from jaxsent.errors import JaxsentError, missing_extra
-from jaxsent.inference.inputs import as_texts
+from jaxsent.errors import JaxsentError, needing_extra
+from jaxsent.inference.inputs import Texts, as_texts, frame_table
+from jaxsent.inference.model import as_model
+from jaxsent.text.examples import Label
 from jaxsent.training.train import train
 
-try:
+with needing_extra("jaxsent.sklearn", "sklearn", ImportError):
     from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils import Tags
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
-except ImportError:
-    raise ImportError(str(missing_extra("jaxsent.sklearn", "sklearn"))) from None
 
 
 class SentimentClassifier(ClassifierMixin, BaseEstimator):
-    """Trains as `jaxsent.train` does on a table: by default, from the bundled model.
+    """A classifier that trains as `jaxsent.train` does on a table, by default from the bundle.
 
     Args:
-      model: a kind to train from nothing, such as "rntn".
-      labels: the labels from the most negative up, if they are neither numbers nor sides.
+      model: a model type to train from nothing, such as "rntn".
+      labels: the labels from the most negative up, if they are neither numbers nor polarities.
       epochs: this and the next three are as in `Config`, and None is their usual value.
-      learning_rate: the step size.
-      dim: the size of vectors, with `model`.
-      dropout: on word vectors.
+      learning_rate: the optimiser's.
+      dim: the size of embeddings, with `model`.
+      dropout: on the embeddings.
       class_weight: "balanced", or a weight for each label.
       random_state: the seed.
       settings: any other arguments of `jaxsent.train`.
@@ -35,71 +37,88 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
       classes_: the labels, sorted as scikit-learn sorts them, in the order of `predict_proba`.
       model_: the `jaxsent.Model`, which also scores phrases.
+      text_column_: the column that it reads from a DataFrame, if it was fitted on one.
     """
 
     def __init__(
         self,
         model: str | None = None,
         *,
-        labels: Sequence[Any] | None = None,
+        labels: Sequence[Label] | None = None,
         epochs: int | None = None,
         learning_rate: float | None = None,
         dim: int | None = None,
         dropout: float | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
+        class_weight: str | Mapping[Label, float] | None = None,
         random_state: int | None = 0,
-        settings: Mapping[str, Any] | None = None,
+        settings: Mapping[str, object] | None = None,
     ) -> None:
         self.model, self.labels = model, labels
         self.epochs, self.learning_rate = epochs, learning_rate
         self.dim, self.dropout, self.class_weight = dim, dropout, class_weight
         self.random_state, self.settings = random_state, settings
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SentimentClassifier":
-        """Learns from texts, as a list, an array or a column."""
-        texts, y = _texts(X), column_or_1d(y)
-        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
-        check_consistent_length(texts, y, weights)
+    def fit(
+        self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "SentimentClassifier":
+        """Learn from texts, as a list, an array, a column or a DataFrame.
+
+        A row with no label is skipped and named, as in a table.
+        """
+        settings: dict[str, Any] = dict(self.settings or {})
+        self.text_column_ = ""
+        if isinstance(X, sheets.Frame):
+            table = frame_table(X, settings.get("text_column", ""))
+            self.text_column_ = table.header[table.text_column]
+        texts, labels = self._texts(X), column_or_1d(y).tolist()
+        weights = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight)
+        check_consistent_length(texts, labels, weights)
         if isinstance(self.class_weight, Mapping):
-            weights = weights * [self.class_weight.get(label, 1) for label in y.tolist()]
+            weights = weights * [self.class_weight.get(label, 1) for label in labels]
         elif self.class_weight not in (None, "balanced"):
             raise JaxsentError('class_weight must be "balanced" or a weight for each label')
         given = {
-            name: getattr(self, name)
-            for name in ("model", "epochs", "learning_rate", "dim", "dropout")
-        }
-        given |= {
-            "labels": None if self.labels is None else list(self.labels),
+            "model": self.model,
+            "labels": self.labels,
+            "epochs": self.epochs,
+            "learning_rate": self.learning_rate,
+            "dim": self.dim,
+            "dropout": self.dropout,
             "seed": self.random_state,
+            "balance": self.class_weight == "balanced",
         }
-        settings = {name: value for name, value in given.items() if value is not None}
-        settings |= {"balance": self.class_weight == "balanced", **(self.settings or {})}
-        self.model_ = train(data=list(zip(texts, y.tolist(), weights, strict=True)), **settings)
-        self.classes_ = np.unique(y)
-        scale = list(map(scales.identity, self.model_.labels))
-        spelt = (scales.identity(scales.as_label(str(label))) for label in self.classes_.tolist())
-        self._levels = [scale.index(label) for label in spelt]
+        settings = {name: value for name, value in given.items() if value is not None} | settings
+        self.model_ = as_model(
+            train(data=list(zip(texts, labels, weights, strict=True)), **settings)
+        )
+        scale = list(map(scales.key, self.model_.labels))
+        has_label = [
+            not scales.is_absent(sheets.as_cell(x)) or scales.key(x) in scale for x in labels
+        ]
+        self.classes_ = np.unique(column_or_1d(y)[has_label])
+        self._levels = [scale.index(scales.key(scales.as_label(x))) for x in self.classes_.tolist()]
         return self
 
-    def predict_proba(self, X: Any) -> Float[np.ndarray, "texts classes"]:
-        """The probability of each of `classes_`."""
+    def predict_proba(self, X: Texts) -> Float[np.ndarray, "texts classes"]:
+        """Return the probability of each of `classes_`."""
         check_is_fitted(self)
-        predictions = self.model_.predict(_texts(X), input_format="text", phrases=False)
-        chances = np.reshape([p.probabilities for p in predictions], (-1, len(self.model_.labels)))
-        chances = chances[:, self._levels] + np.finfo(float).tiny
-        return chances / chances.sum(axis=1, keepdims=True)
+        predictions = self.model_.predict(self._texts(X), input_format="text", phrases=False)
+        probabilities = np.reshape(
+            [p.probabilities for p in predictions], (-1, len(self.model_.labels))
+        )
+        probabilities = probabilities[:, self._levels] + np.finfo(float).tiny
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The likeliest of `classes_`. `model_` gives the median under an ordered logit."""
-        chances = self.predict_proba(X)
-        return self.classes_[chances.argmax(axis=1)]
+    def predict(self, X: Texts) -> np.ndarray:
+        """Return the likeliest of `classes_`. Under an ordered logit, `model_` gives the median."""
+        probabilities = self.predict_proba(X)
+        return self.classes_[probabilities.argmax(axis=1)]
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
-
-def _texts(given: Any) -> list[str]:
-    is_column = not sheets.is_frame(given) and len(getattr(given, "shape", ())) == 2
-    return list(as_texts(column_or_1d(given) if is_column else given))
+    def _texts(self, X: Texts) -> list[str]:
+        is_column = not isinstance(X, sheets.Frame) and len(getattr(X, "shape", ())) == 2
+        return list(as_texts(column_or_1d(X) if is_column else X, self.text_column_))

@@ -87,9 +87,25 @@ def phrase_run(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a tiny BERT with random weights."""
+    transformers = pytest.importorskip("transformers", reason="needs the encoders extra")
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *samples.ENCODER_WORDS, "##ly"]
+    tokenizer = transformers.BertTokenizer(vocab={token: i for i, token in enumerate(tokens)})
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
+    sizes["initializer_range"] = 0.3  # With less, attention starts too flat to tell words apart.
+    transformers.set_seed(0)
+    config = transformers.BertConfig(vocab_size=len(tokens), num_hidden_layers=2, **sizes)
+    folder = tmp_path_factory.mktemp("encoder")
+    for part in tokenizer, transformers.BertModel(config):
+        part.save_pretrained(folder)
+    return str(folder)
+
+
 @pytest.fixture(autouse=True)
 def forgets_cells():
-    """A cell that one test registers is no kind in the next."""
+    """A cell that one test registers is no model type in the next."""
     before = dict(MODEL_TYPES)
     yield
     MODEL_TYPES.clear()

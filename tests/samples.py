@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from jaxsent import Config
 from jaxsent.corpora import demo
 from jaxsent.corpora.brackets import parse_trees
+from jaxsent.inference.model import pipeline_of
 from jaxsent.models.model_types import architecture_for
 
 SMALL = {"dim": 8, "epochs": 12, "batch_size": 16}
+ENCODER_WORDS = ["the", "tea", "soup", "was", "hot", "cold", "good", "bad", "not"]
 _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, "superb": 4}
 
 
@@ -21,6 +23,10 @@ def trees(text, levels=5):
 
 def architecture(name, dim=3):
     return architecture_for(Config(model=name, dim=dim), 5, 0)
+
+
+def outputs(model, examples):
+    return pipeline_of(model).outputs(examples)
 
 
 def same(a, b):

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import json
 import re
 from pathlib import Path
@@ -8,29 +9,55 @@ import pytest
 import jaxsent
 
 LAYERS = [
-    *("errors", "files", "config", "text", "corpora", "batching", "models", "gradients"),
-    *("inference", "evaluation", "report", "summaries", "training", "papers", "sklearn", "cli"),
+    *("errors", "files", "settings", "config", "flags", "text", "corpora", "batching"),
+    *("models", "gradients", "report", "inference", "evaluation", "summaries", "training"),
+    *("papers", "sklearn", "cli", "__main__"),
 ]
 PACKAGE = Path(jaxsent.__file__).parent
-# A prediction shows itself, so two of its methods import the code that draws it.
-ALLOWED = {("inference/prediction.py", "report")}
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_bytes())
+    for path in PACKAGE.rglob("*.py")
+    if path.name != "__init__.py"
+}
 
 
-def imported(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imports(tree):
+    """Every name of ours that a module imports, inside functions and for typing too."""
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), "imports must be absolute"
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            names = ((prefix + alias.name).split(".") for alias in node.names)
-            yield from (name[1] for name in names if name[0] == "jaxsent" and name[1:])
+            names = (prefix + alias.name for alias in node.names)
+            yield from (n.removeprefix("jaxsent.") for n in names if n.startswith("jaxsent."))
+
+
+GRAPH = {
+    module: {name if name in MODULES else name.rpartition(".")[0] for name in imports(tree)}
+    for module, tree in MODULES.items()
+}
+
+
+def test_no_modules_import_each_other_however_indirectly():
+    assert "inference.checkpoint" in GRAPH["inference.model"]
+    assert set().union(*GRAPH.values()) <= MODULES.keys()
+    graphlib.TopologicalSorter(GRAPH).prepare()  # It raises on a cycle.
 
 
 def test_a_package_imports_only_those_before_it():
-    upward = set()
-    for path in PACKAGE.rglob("[a-z]*.py"):
-        name = path.relative_to(PACKAGE).as_posix()
-        place = LAYERS.index(re.split("[/.]", name)[0])
-        upward |= {(name, layer) for layer in imported(path) if LAYERS.index(layer) > place}
-    assert upward == ALLOWED
+    def layer(module):
+        return LAYERS.index(module.partition(".")[0])
+
+    assert [(a, b) for a in GRAPH for b in GRAPH[a] if layer(b) > layer(a)] == []
+
+
+def test_few_modules_take_the_whole_config():
+    assert 0 < sum("config" in imported for imported in GRAPH.values()) <= 12
+
+
+def test_only_the_upgrades_know_of_old_formats():
+    old_format = re.compile(r"format[ -][12]\b|format_version.{0,4}[<>=]=? \d", re.IGNORECASE)
+    found = [p.name for p in PACKAGE.rglob("*.py") if old_format.search(p.read_text("utf-8"))]
+    assert found == ["upgrades.py"]
 
 
 @pytest.mark.parametrize(

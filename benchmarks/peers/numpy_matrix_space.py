@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from jaxsent.batching.batches import Encoded
-from jaxsent.config import Config
+from jaxsent.settings import OptimiserSettings
 
 _U, _V = np.array([1, 2**0.5, 1]), np.array([1, -(2**0.5), 1])
 _HEAD = 4  # A point is κ₀ and three gaps, then the words.
@@ -51,19 +51,19 @@ class Trainer:
                 suffix = matrices[row] @ suffix
         return loss, np.concatenate([g_head, gradient.ravel()])
 
-    def fit(self, config: Config) -> float:
+    def fit(self, settings: OptimiserSettings) -> float:
         """Returns the mean loss at the start of Algorithm 1, which is the bag of words' optimum."""
         start = np.concatenate([[-1.5, 1, 1, 1], np.zeros(self.words)])
-        bag = _minimise(lambda x: self.bag_of_words(x, config.l2_words), start, 2000)
+        bag = _minimise(lambda x: self.bag_of_words(x, settings.l2_words), start, 2000)
         head, matrices = bag[:_HEAD], np.tile(np.eye(3), (self.words, 1, 1))
         matrices[:, 0, 2] = bag[_HEAD:]
         first, _ = self.matrix_space(np.concatenate([head, matrices.ravel()]))
-        for _ in range(config.rounds):
+        for _ in range(settings.rounds):
             point = np.concatenate([head, matrices.ravel()])
-            point = _minimise(self.matrix_space, point, config.iterations)
+            point = _minimise(self.matrix_space, point, settings.iterations)
             head, matrices = point[:_HEAD], point[_HEAD:].reshape(-1, 3, 3)
             left, values, right = np.linalg.svd(matrices[:, :2, :2])
-            matrices[:, :2, :2] = left @ (values[:, :, None] ** config.shrink * right)
+            matrices[:, :2, :2] = left @ (values[:, :, None] ** settings.shrink * right)
             matrices[:, 2] = 0, 0, 1
         return first / len(self.phrases)
 

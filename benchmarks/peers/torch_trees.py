@@ -57,11 +57,11 @@ _CELLS: dict[str, tuple[Callable[..., Tensor], Callable[..., Tensor]]] = {
 class Trainer:
     """AdaGrad with sparse updates of the words, from jaxsent's starting parameters."""
 
-    def __init__(self, kind: str, params: Params, trees: Sequence[Encoded]) -> None:
+    def __init__(self, model_type: str, params: Params, trees: Sequence[Encoded]) -> None:
         def parameter(array: object) -> nn.Parameter:
             return nn.Parameter(torch.tensor(np.array(array)))
 
-        self.compose, self.leaf = _CELLS[kind]
+        self.compose, self.leaf = _CELLS[model_type]
         tables = params.words if isinstance(params.words, tuple) else [params.words]
         self.words = parameter(np.hstack([np.reshape(t, (len(t), -1)) for t in tables]))
         self.weights = [parameter(array) for array in params.shared]

@@ -1,1 +1,1 @@
-"""Examples to arrays of a few shapes: waves, sequences and charts."""
+"""Packs examples into arrays of a few shapes: waves for trees, sequences, and parse charts."""

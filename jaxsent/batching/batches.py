@@ -1,5 +1,6 @@
-"""What all examples have in common once they are packed into arrays of a few shapes."""
+"""The records and steps that every way of packing examples into a batch shares."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxsent.corpora.targets import Targets
+from jaxsent.text.examples import Example
+from jaxsent.text.vocabulary import Vocabulary
 
 Tensor = Array | np.ndarray  # Batches are made on the host and used on the device.
 
@@ -27,17 +30,17 @@ class Batch(NamedTuple):
     Attributes:
       rows: the distinct vocabulary rows in use, padded with numbers past the vocabulary's end.
       layout: `Waves`, `Sequences` or `Chart`, whose `words` are places in `rows`.
-      targets: the weight in the loss of each label of each output; zero for padding and for
+      targets: for each output, the weight of each level in the loss; zero for padding and for
         unlabelled nodes. Prediction needs none.
       vectors: the pretrained vector of each of `rows`, if the model has them.
       sets: whether an output's targets are a set of allowed levels, if any are.
-      sources: the source of an output's label, if any source has its own conventions.
+      sources: the corpus of an output's label, if any corpus has its own conventions.
       roots: from `Model.batch`, the output for each whole input.
       spans: from `Model.batch`, each output's input, start and end; −1 for padding.
     """
 
     rows: Int[Tensor, " rows"]
-    layout: Any
+    layout: Any  # The type that goes with the model's `Layout`.
     targets: Float[Tensor, "*shards outputs levels"] | None = None
     vectors: Float[Tensor, "rows size"] | None = None
     sets: Bool[Tensor, "*shards outputs"] | None = None
@@ -50,7 +53,7 @@ class Packing(NamedTuple):
     """What decides a batch's shape, besides its examples.
 
     Attributes:
-      vocabulary_size: the number of rows in the model's table of words.
+      vocabulary_size: the number of rows in the model's embedding matrix.
       capacity: the most examples that a batch may have.
       steps: how finely sizes are rounded up; see `round_up`.
       wide: whether few wide steps beat many full ones, as on an accelerator.
@@ -67,7 +70,7 @@ class Packing(NamedTuple):
 
 
 class Bucket(NamedTuple):
-    """One of the few shapes that prediction compiles: for so many examples, of so many words."""
+    """One of the few shapes that prediction compiles, by the examples and words that it holds."""
 
     capacity: int
     words: int
@@ -75,7 +78,7 @@ class Bucket(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """A batch, and which of its `outputs` belongs to each of its examples' labels, in order.
+    """A batch, and the position among its `outputs` of each node of its examples.
 
     For one capacity, the two numbers in `shape` fix the shapes of the layout.
     """
@@ -97,26 +100,26 @@ class Layout(NamedTuple):
         are then for each example, and otherwise for all together.
     """
 
-    encode: Callable[..., list[Encoded]]
+    encode: Callable[[Vocabulary, Sequence[Example]], list[Encoded]]
     pack: Callable[[Sequence[Encoded], Packing], Packed]
     buckets: tuple[Bucket, ...]
     padded: bool = False
 
 
 def round_up(size: int, steps: int) -> int:
-    """Rounds up to one of `steps` sizes (a power of two) in each doubling, to bound compilations.
+    """Round up to one of `steps` sizes in each doubling, so that few programs are compiled.
 
     >>> [round_up(size, 4) for size in (15, 17, 21, 33)], round_up(17, 1)
     ([16, 20, 24, 40], 32)
     """
     unit = max(1, (1 << max(size - 1, 1).bit_length()) // (2 * steps))
-    return max(1, -(-size // unit)) * unit
+    return max(1, math.ceil(size / unit)) * unit
 
 
 def distinct_rows(
     rows: Int[np.ndarray, " words"], slots: int, packing: Packing
 ) -> tuple[Int[np.ndarray, " rows"], Int[np.ndarray, " words"]]:
-    """`Batch.rows` for a layout with room for `slots` words, and each word's place in it."""
+    """Return `Batch.rows` for a layout of `slots` words, and each word's index in it."""
     distinct, places = np.unique(rows, return_inverse=True)
     size = packing.vocabulary_size
     if distinct[0] < 0 or distinct[-1] >= size:  # JAX would clamp a bad row silently.
@@ -130,8 +133,8 @@ def distinct_rows(
     return np.concatenate([distinct, padding]).astype(np.int32), places
 
 
-def with_targets(packed: Packed, examples: Sequence[Encoded], table: Targets) -> Batch:
-    """The batch of `examples`, with row k of `table` as the target where the label is k."""
+def with_targets(packed: Packed, examples: Sequence[Encoded], targets: Targets) -> Batch:
+    """Return the batch with row k of `targets` wherever an example has the label k."""
     labels = np.concatenate([example.labels for example in examples])
     places, labels = packed.positions[labels >= 0], labels[labels >= 0]
 
@@ -141,34 +144,34 @@ def with_targets(packed: Packed, examples: Sequence[Encoded], table: Targets) ->
         return by_output
 
     return packed.batch._replace(
-        targets=spread(table.shares, np.float32),
-        sets=spread(table.is_set, bool) if table.is_set.any() else None,
-        sources=spread(table.sources, np.int32) if table.sources.any() else None,
+        targets=spread(targets.shares, np.float32),
+        sets=spread(targets.is_set, bool) if targets.is_set.any() else None,
+        sources=spread(targets.sources, np.int32) if targets.sources.any() else None,
     )
 
 
-def with_vectors(batch: Batch, table: Float[np.ndarray, "words size"] | None) -> Batch:
-    """The batch with its rows of `table`, if there is one. Rows past its end count round again."""
-    if table is None:
+def with_vectors(batch: Batch, matrix: Float[np.ndarray, "words size"] | None) -> Batch:
+    """Return the batch with its rows of a pretrained matrix. Rows past the end wrap round."""
+    if matrix is None:
         return batch
-    return batch._replace(vectors=table.take(batch.rows, 0, mode="wrap"))
+    return batch._replace(vectors=matrix.take(batch.rows, 0, mode="wrap"))
 
 
 def in_shards(
     layout: Layout,
     examples: Sequence[Encoded],
     packing: Packing,
-    table: Targets,
+    targets: Targets,
     shards: int,
 ) -> Batch:
-    """A batch whose layout and targets have a leading axis of equal shards, which share `rows`."""
+    """Pack a batch whose layout and targets have a leading axis of shards, which share `rows`."""
     idle = examples[0]._replace(labels=np.full_like(examples[0].labels, -1))
     by_length = sorted(examples, key=lambda example: len(example.rows))
     groups = [by_length[i::shards] or [idle] for i in range(shards)]
-    packing = packing._replace(capacity=-(-packing.capacity // shards))
+    packing = packing._replace(capacity=math.ceil(packing.capacity / shards))
     shapes = [layout.pack(group, packing).shape for group in groups]
     packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
-    parts = [with_targets(layout.pack(group, packing), group, table) for group in groups]
+    parts = [with_targets(layout.pack(group, packing), group, targets) for group in groups]
 
     words = np.stack([part.rows[part.layout.words] for part in parts])
     rows, places = distinct_rows(words.ravel(), words.size, packing)

@@ -27,14 +27,14 @@ class Chart(NamedTuple):
 
 @functools.cache
 def _spans(words: int) -> tuple[Int[np.ndarray, " spans"], Int[np.ndarray, " spans"]]:
-    """The first and last word of each span of two words or more."""
+    """Return the first and last word of each span of two words or more."""
     first, last = np.triu_indices(words, 1)
     return first, last
 
 
 def encode(vocabulary: Vocabulary, sentences: Sequence[Example]) -> list[Encoded]:
-    """A tree's spans are labelled 1 if they are its nodes, and 0 if not. Bare words have none."""
-    encoded, end = [], 0
+    """Label a span 1 if it is a node of the tree, and 0 if not. Unparsed words get no labels."""
+    encoded, first = [], 0
     rows = vocabulary.encode([word for sentence in sentences for word in sentence.words])
     for sentence in sentences:
         if (size := len(sentence.words)) > MAX_WORDS:
@@ -44,21 +44,17 @@ def encode(vocabulary: Vocabulary, sentences: Sequence[Example]) -> list[Encoded
             chart, (starts, ends) = np.zeros((size, size), np.int32), np.array(sentence.spans()).T
             chart[starts, ends - 1] = 1
             labels = chart[_spans(size)]
-        encoded.append(Encoded(rows[end : (end := end + size)], labels))
+        encoded.append(Encoded(rows[first : first + size], labels))
+        first += size
     return encoded
 
 
-def padded_length(words: int) -> int:
-    """The length of the chart that holds a sentence."""
-    return batches.round_up(max(_SHORTEST, words), 2)
-
-
 def pack(sentences: Sequence[Encoded], packing: Packing) -> Packed:
-    """One sentence to a row."""
+    """Pad the sentences to one length, with one in each row."""
     count = packing.capacity
     lengths = np.zeros(count, np.int32)
     lengths[: len(sentences)] = [len(sentence.rows) for sentence in sentences]
-    length = max(packing.least[1], padded_length(int(lengths.max())))
+    length = max(packing.least[1], batches.round_up(max(_SHORTEST, int(lengths.max())), 2))
     rows, places = batches.distinct_rows(
         np.concatenate([s.rows for s in sentences]), count * length, packing._replace(steps=1)
     )

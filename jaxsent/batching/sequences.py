@@ -1,5 +1,6 @@
-"""Packs phrases end to end into sequences of equal length, so that little work goes on padding."""
+"""Packs phrases end to end into padded sequences, so that little work goes on padding."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,11 +12,11 @@ from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Pac
 from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
 
-_SHORTEST_LANE = 64
+_SHORTEST_SEQUENCE = 64
 
 
 class Sequences(NamedTuple):
-    """Phrases laid end to end. None crosses from one lane to the next.
+    """Phrases laid end to end in sequences of one length. No phrase crosses between two.
 
     Attributes:
       words: each word's place in `Batch.rows`.
@@ -31,7 +32,7 @@ class Sequences(NamedTuple):
 
 
 def encode(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[Encoded]:
-    """One record for each phrase, and for each node of each tree."""
+    """Return a record for each phrase, and for each node of each tree."""
     encoded = []
     for example in examples:
         rows, labels = vocabulary.encode(example.words), np.array(example.labels, np.int32)
@@ -47,9 +48,9 @@ def encode(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[Encoded]
 
 
 def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
-    """Fills each lane in turn."""
+    """Fill each sequence in turn, and start the next when a phrase does not fit."""
     sizes = np.array([len(phrase.rows) for phrase in phrases])
-    length = batches.round_up(max(_SHORTEST_LANE, packing.least[1], int(sizes.max())), 1)
+    length = batches.round_up(max(_SHORTEST_SEQUENCE, packing.least[1], int(sizes.max())), 1)
     firsts = np.empty(len(phrases), np.int32)
     used = 0
     for i, size in enumerate(sizes.tolist()):
@@ -58,7 +59,7 @@ def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
         firsts[i] = used
         used += size
     shape = (
-        max(packing.least[0], batches.round_up(-(-used // length), min(packing.steps, 4))),
+        max(packing.least[0], batches.round_up(math.ceil(used / length), min(packing.steps, 4))),
         length,
     )
     slots = shape[0] * length

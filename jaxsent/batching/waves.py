@@ -1,6 +1,7 @@
 """Packs trees into waves: rows of inner nodes that can be composed at the same time."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from jaxtyping import Int
 
 from jaxsent.batching import batches
 from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
-from jaxsent.text.examples import Example, all_labels
+from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
 
 _FEWEST_WAVES = 8
@@ -32,16 +33,18 @@ class Waves(NamedTuple):
 
 
 def encode(vocabulary: Vocabulary, trees: Sequence[Example]) -> list[Encoded]:
-    """One record for each tree."""
+    """Return a record for each tree."""
     if not trees:
         return []
     inner = np.array([len(tree.words) - 1 for tree in trees])
-    pairs = itertools.chain.from_iterable(tree.children for tree in trees)  # type: ignore[misc]
+    pairs = itertools.chain.from_iterable(tree.children or () for tree in trees)
     children = np.fromiter(itertools.chain.from_iterable(pairs), np.int32).reshape(-1, 2)
     assert len(children) == inner.sum(), "phrases must be parsed first"
     ends = np.cumsum(inner)
-    depths, labels = _depths(children, inner, ends), all_labels(trees)
+    depths = _depths(children, inner, ends)
+    labels = np.array([label for tree in trees for label in tree.node_labels()], np.int32)
     rows = vocabulary.encode([word for tree in trees for word in tree.words])
+    # Tree i has the inner nodes from a to b. Each tree has one more word than it has inner nodes.
     return [
         Encoded(
             rows[a + i : b + i + 1], labels[2 * a + i : 2 * b + i + 1], children[a:b], depths[a:b]
@@ -55,7 +58,7 @@ def _depths(
     sizes: Int[np.ndarray, " trees"],
     ends: Int[np.ndarray, " trees"],
 ) -> Int[np.ndarray, " inner"]:
-    """How far each inner node is below its root, by doubling the reach of a pointer upwards."""
+    """Return each inner node's depth below its root, found by pointer jumping."""
     own = np.arange(len(children))
     places = children - np.repeat(sizes + 1, sizes)[:, None]  # Negative for a word.
     parents, sides = np.nonzero(places >= 0)
@@ -68,7 +71,7 @@ def _depths(
 
 
 def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
-    """Schedules the inner nodes of all the trees together."""
+    """Schedule the inner nodes of all the trees together."""
     words = np.array([len(tree.rows) for tree in trees])
     # Number the forest's nodes tree after tree, as their labels are.
     sizes = 2 * words - 1
@@ -104,8 +107,10 @@ def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
 
 
 def _width(words: int, height: int, packing: Packing) -> int:
-    """On a CPU, narrow enough that most waves are full. A very deep tree cannot fill wide ones."""
-    width = max(-(-packing.capacity // 2), words // _WORDS_A_SLOT) * (4 if packing.wide else 1)
+    """Choose how many nodes a wave holds: on a CPU, so few that most waves are full."""
+    width = max(math.ceil(packing.capacity / 2), words // _WORDS_A_SLOT) * (
+        4 if packing.wide else 1
+    )
     if height > _WORDS_A_SLOT:
         width = min(width, 2 * words // height)
     return batches.round_up(width, 1)
@@ -114,7 +119,7 @@ def _width(words: int, height: int, packing: Packing) -> int:
 def _schedule(
     inner: Int[np.ndarray, " inner"], children: Int[np.ndarray, "inner 2"], nodes: int, width: int
 ) -> Int[np.ndarray, " inner"]:
-    """Gives each node in turn the first free slot in a wave after its children's.
+    """Give each node in turn the first free slot in a wave after its children's.
 
     With the deepest nodes first this is Hu's algorithm, which needs the fewest waves.
     """

@@ -9,40 +9,47 @@ encoders extra, but the model that comes of it does not. The same command resume
       --input=messages.txt --workdir=runs/messages
 """
 
+import sys
 from pathlib import Path
 
 from absl import flags
 
 from jaxsent.cli import common
-from jaxsent.cli.train import dev_table
-from jaxsent.training import flagfiles
+from jaxsent.flags import Flag, define, given_settings, setting_flags
+from jaxsent.report import results
 from jaxsent.training.distil import distil
-
-TAKES_ARGUMENTS = False
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("teacher", None, "The name or the folder of a classifier.", values)
-    common.define_input(values)
-    common.define_reading(values)
-    text = "The teacher's labels from the most negative up, if their names do not tell."
-    flags.DEFINE_string("labels", "", text, values)
-    flags.DEFINE_integer(
-        "phrases", 2, "How many phrases of a sentence it labels.", 0, flag_values=values
+    define(
+        values,
+        {
+            "teacher": Flag(str, None, "The name or the folder of a classifier."),
+            **common.shared("input", "input_format", "workdir", "overwrite"),
+            **common.READING,
+            "labels": Flag(
+                str,
+                "",
+                "The teacher's labels from the most negative up, if their names do not tell.",
+            ),
+            "phrases": Flag(
+                int, 2, "How many phrases of a sentence it labels.", range(sys.maxsize)
+            ),
+            **setting_flags(["dev_data", "epochs", "learning_rate", "seed"], with_defaults=False),
+        },
     )
-    flags.DEFINE_string("workdir", None, "Where to save the model and its metrics.", values)
-    flags.DEFINE_bool("overwrite", False, "Replace a finished run in --workdir.", values)
-    common.define_settings(values, ("dev_data", "epochs", "learning_rate", "seed"), defaults=False)
 
 
-def main(values: flags.FlagValues, arguments: list[str]) -> int:
+def main(values: flags.FlagValues, arguments: list[str]) -> None:
     if not (values.teacher and values.input and values.workdir):
         raise flags.Error("--teacher, --input and --workdir are required")
-    options = {
-        name: getattr(values, name) for name in ("workdir", "overwrite", "phrases", "input_format")
-    }
     model = distil(
-        values.teacher, Path(values.input), **options, **flagfiles.given_settings(values)
+        values.teacher,
+        Path(values.input),
+        workdir=values.workdir,
+        overwrite=values.overwrite,
+        phrases=values.phrases,
+        input_format=values.input_format,
+        **given_settings(values),
     )
-    print(dev_table(model.metrics))
-    return 0
+    print(results.training(model.metrics))

@@ -15,12 +15,13 @@ from tqdm import tqdm
 
 import jaxsent
 from jaxsent.cli import runtime
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, PeerError, log
 from jaxsent.inference.caching import keep_compiled_programs
 from jaxsent.report.tables import printable
 
-# Each is a module, imported when it is asked for. It has its help as its docstring,
-# TAKES_ARGUMENTS, define_flags, main and, if it needs one, before_backend.
+# Each is a module, imported when it is asked for. It has its help as its docstring, define_flags
+# and main, which may return an exit status; and if it needs them,
+# TAKES_ARGUMENTS and before_backend.
 COMMANDS = (
     *("predict", "summarise", "train", "distil"),
     *("evaluate", "compare", "reproduce", "gradcheck"),
@@ -29,7 +30,7 @@ _HELP = ("-h", "--help", "--helpfull", "--helpshort")
 
 
 def run() -> None:
-    """The `jaxsent` command."""
+    """Run the `jaxsent` command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Without `newline`, Windows would double the carriage returns in a quoted CSV cell.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
@@ -46,19 +47,19 @@ def run() -> None:
 
 
 def _discard(stream: TextIO) -> None:
-    """Without this, Python complains again when it flushes a closed pipe at exit."""
+    """Send a closed pipe to nowhere, or Python would complain again when it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def main(argv: Sequence[str]) -> int:
-    """Runs a command line, and returns its exit status."""
+    """Run a command line, and return its exit status."""
     if not argv or argv[0] in (*_HELP, "help"):
         print(_overview(), file=sys.stdout if argv else sys.stderr)
         return 0 if argv else 2
     if argv[0] == "--version":
         print(jaxsent.__version__)
         return 0
-    with _messages() as log:
+    with _messages():
         try:
             return _dispatch(argv[0], list(argv[1:]))
         except BrokenPipeError:
@@ -68,7 +69,7 @@ def main(argv: Sequence[str]) -> int:
             return 2
         except (JaxsentError, OSError) as error:
             log.error("%s", error)
-            if type(error).__name__ == "PeerError":
+            if isinstance(error, PeerError):
                 os._exit(1)
             return 1
 
@@ -77,7 +78,7 @@ def _dispatch(name: str, argv: list[str]) -> int:
     if name not in COMMANDS:
         raise JaxsentError(f"there is no command {name!r}; the commands are {', '.join(COMMANDS)}")
     command = _module(name)
-    runtime.import_cells(argv)  # First, so that the flags know of the new kinds.
+    runtime.import_cells(argv)  # First, so that the flags know of the new model types.
     values = flags.FlagValues()  # Not the global one, so each command has only its own flags.
     command.define_flags(values)
     runtime.define_flags(values)
@@ -85,13 +86,12 @@ def _dispatch(name: str, argv: list[str]) -> int:
         print(_help(command, values))
         return 0
     arguments = values([name, *argv])[1:]
-    if arguments and not command.TAKES_ARGUMENTS:
+    if arguments and not getattr(command, "TAKES_ARGUMENTS", False):
         raise flags.Error(f"unexpected argument {arguments[0]!r}")
-    runtime.choose_device(values)
     if hasattr(command, "before_backend"):
         command.before_backend(values)
-    runtime.check_device(values)
-    return command.main(values, arguments)
+    runtime.choose_device(values.device)
+    return command.main(values, arguments) or 0
 
 
 def _module(name: str) -> ModuleType:
@@ -131,13 +131,13 @@ class _Handler(logging.Handler):
 
 
 @contextlib.contextmanager
-def _messages() -> Iterator[logging.Logger]:
-    log, handler = logging.getLogger("jaxsent"), _Handler()
+def _messages() -> Iterator[None]:
+    handler = _Handler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        yield log
+        yield
     finally:
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)

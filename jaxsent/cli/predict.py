@@ -9,54 +9,59 @@ Each argument, line or row is one input. With no TEXT and no --input, standard i
   jaxsent predict --checkpoint=runs/reviews --input=reviews.csv --format=csv > scored.csv
 """
 
-import contextlib
-import logging
 import sys
 from collections.abc import Iterator
 
 from absl import flags
 
 from jaxsent.cli import common
-from jaxsent.config import Config
-from jaxsent.errors import JaxsentError
-from jaxsent.inference import stream
-from jaxsent.report.formats import FORMATS, Columns
+from jaxsent.errors import JaxsentError, log
+from jaxsent.flags import Flag, define, given_settings
+from jaxsent.inference.model import pipeline_of
+from jaxsent.inference.stream import Stream, open_stream
+from jaxsent.report.formats import FORMATS, Context
+from jaxsent.settings import TableSettings
+from jaxsent.summaries.figures import summary
+from jaxsent.summaries.tally import Tally
+from jaxsent.text.scored import Answer
 
 TAKES_ARGUMENTS = True
 
-_log = logging.getLogger(__name__)
-
 
 def define_flags(values: flags.FlagValues) -> None:
-    common.define_model(values)
-    common.define_input(values)
-    flags.DEFINE_bool("phrases", True, "Give every phrase, and not only the verdicts.", values)
-    common.define_format(values, FORMATS)
+    define(
+        values,
+        {
+            **common.shared("checkpoint", "parser", "input", "input_format"),
+            **common.READING,
+            "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
+            "format": common.format_flag(*FORMATS),
+        },
+    )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
-    common.check_texts(values, arguments)
+    texts = common.texts(values, arguments)
     if values.format in ("trees", "html") and not values.phrases:
         raise flags.Error(f"--format={values.format} needs the phrases")
-    model, refused = common.load_model(values), False
+    model, refused = common.load_model(values), []
+    tally = Tally(model)  # For the summary at the top of the page.
 
-    def answers(source: stream.Source) -> Iterator[stream.Answer]:
-        nonlocal refused
-        typed = not (arguments or values.input) and sys.stdin.isatty()
-        lists = stream.chunks(source.requests, 1 if typed else stream.AT_ONCE)
-        for answered in stream.answered(model, lists, values.phrases and values.format != "csv"):
-            for answer in answered:
-                if isinstance(answer.result, JaxsentError):
-                    _log.error("%s", answer.result)
-                    refused = True
-                yield answer
+    def answers(stream: Stream) -> Iterator[Answer]:
+        phrases = values.phrases and values.format != "csv"
+        is_typed = not (arguments or values.input) and sys.stdin.isatty()
+        for chunk in pipeline_of(model).answer(stream.requests, phrases, interactive=is_typed):
+            for _, _, result in chunk:
+                if isinstance(result, JaxsentError):
+                    log.error("%s", result)
+                    refused.append(result)
+            tally.add(chunk if values.format == "html" else [])
+            yield from chunk
 
-    with (
-        contextlib.nullcontext(stream.from_lines(model, arguments, values.input_format, "input"))
-        if arguments
-        else stream.opened(
-            model, values.input, values.input_format, Config(**common.reading(values))
+    settings = TableSettings(**given_settings(values))
+    with open_stream(model, texts, values.input_format, settings) as stream:
+        context = Context(
+            stream.header, model.labels, lambda: summary(tally) if tally.groups else None
         )
-    ) as source:
-        FORMATS[values.format](sys.stdout, answers(source), Columns(source.header, model))
-    return int(refused)
+        FORMATS[values.format](sys.stdout, answers(stream), context)
+    return int(bool(refused))

@@ -16,27 +16,34 @@ Run the same command again to resume. For a quick look:
 from absl import flags
 
 from jaxsent.cli import common
-from jaxsent.config import FOLDS
+from jaxsent.flags import Flag, define, given_settings, setting_flags
 from jaxsent.papers.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, reproduce
-from jaxsent.training import flagfiles
+from jaxsent.settings import FOLDS
 
 TAKES_ARGUMENTS = True
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("workdir", DEFAULT_WORKDIR, "Holds the runs and the report.", values)
-    flags.DEFINE_list("rows", None, "Only these rows, or cells of your own, by commas.", values)
-    flags.DEFINE_bool("pretrained", False, "Add the rows that use pretrained vectors.", values)
-    flags.DEFINE_integer("folds", FOLDS, "matrix_space: how many folds.", flag_values=values)
-    text = "How many seeds. By default 2 for matrix_space's random start, and otherwise 5."
-    flags.DEFINE_integer("seeds", None, text, flag_values=values)
-    common.define_workers(values)
-    common.define_data_dir(values)
-    common.define_format(values, ("text", "json", "markdown", "latex"))
-    common.define_settings(values, SETTINGS, defaults=False)  # Each config keeps its own.
+    define(
+        values,
+        {
+            "workdir": Flag(str, DEFAULT_WORKDIR, "Holds the runs and the report."),
+            "rows": Flag(tuple, None, "Only these rows, or cells of your own, by commas."),
+            "pretrained": Flag(bool, False, "Add the rows that use pretrained vectors."),
+            "folds": Flag(int, FOLDS, "matrix_space: how many folds."),
+            "seeds": Flag(
+                int,
+                None,
+                "How many. By default 2 for matrix_space's random start, and otherwise 5.",
+            ),
+            **common.shared("workers", "data_dir"),
+            "format": common.format_flag("text", "json", "markdown", "latex"),
+            **setting_flags(SETTINGS, with_defaults=False),
+        },
+    )
 
 
-def main(values: flags.FlagValues, arguments: list[str]) -> int:
+def main(values: flags.FlagValues, arguments: list[str]) -> None:
     if not arguments:
         raise flags.Error(f"name a table: {', '.join(TABLES)}")
     report = reproduce(
@@ -49,7 +56,6 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         seeds=values.seeds,
         workers=values.workers,
         data_dir=values.data_dir,
-        **flagfiles.given_settings(values),
+        **given_settings(values),
     )
     print(report.render(values.format))
-    return 0

@@ -1,5 +1,6 @@
 """The flags of every command. They are applied before JAX starts its backend."""
 
+import contextlib
 import importlib
 import runpy
 import sys
@@ -10,17 +11,26 @@ import jax
 from absl import flags
 
 from jaxsent.errors import JaxsentError
+from jaxsent.flags import Flag, define
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    text = "The kind of device. One that is absent is an error; auto takes the best that JAX finds."
-    flags.DEFINE_enum("device", "auto", ["auto", "cpu", "gpu", "tpu"], text, values)
-    text = "A Python file or module that registers cells of your own"
-    flags.DEFINE_multi_string("import", None, text, values)
+    define(
+        values,
+        {
+            "device": Flag(
+                str,
+                "auto",
+                "One that is absent is an error; auto takes the best that JAX finds.",
+                ("auto", "cpu", "gpu", "tpu"),
+            ),
+            "import": Flag(list, None, "A Python file or module that registers cells of your own"),
+        },
+    )
 
 
 def import_cells(argv: list[str]) -> None:
-    """Runs each file or module that --import names."""
+    """Run each file or module that --import names."""
     values = flags.FlagValues()
     define_flags(values)
     values(["jaxsent", *argv], known_only=True)
@@ -40,21 +50,13 @@ def import_cells(argv: list[str]) -> None:
             raise JaxsentError(f"--import={name}{line}: {type(error).__name__}: {error}") from None
 
 
-def choose_device(values: flags.FlagValues) -> None:
-    """JAX prefers an accelerator, so only the CPU has to be asked for."""
-    if values.device == "cpu":
+def choose_device(device: str) -> None:
+    """Start the backend, and refuse to go on without the device that was asked for."""
+    if device == "cpu":  # JAX prefers an accelerator, so only the CPU has to be asked for.
         jax.config.update("jax_platforms", "cpu")
-
-
-def check_device(values: flags.FlagValues) -> None:
-    """Starts the backend, and refuses to go on without the device that was asked for."""
-    if values.device == "auto":
-        return
-    try:
-        found = jax.default_backend()
-    except RuntimeError:
-        found = None
-    if found != values.device:
-        extra = {"gpu": "cuda", "tpu": "tpu"}.get(values.device)
-        hint = f'; if there is one, pip install ".[{extra}]"' if extra else ""
-        raise JaxsentError(f"--device={values.device}: JAX finds no such device{hint}")
+    with contextlib.suppress(RuntimeError):
+        if device == "auto" or jax.default_backend() == device:
+            return
+    extra = {"gpu": "cuda", "tpu": "tpu"}.get(device)
+    hint = f'; if there is one, pip install ".[{extra}]"' if extra else ""
+    raise JaxsentError(f"--device={device}: JAX finds no such device{hint}")

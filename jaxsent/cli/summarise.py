@@ -1,4 +1,4 @@
-"""Say what a set of texts likes and dislikes: its themes, their sides, and quotes.
+"""Say what a set of texts likes and dislikes: its themes, their polarity, and quotes.
 
 usage: jaxsent summarise --input=PATH [--by=COLUMN] [--themes=A,B] [--format=text|json|csv|html]
 
@@ -8,11 +8,10 @@ It reads anything that predict does. With no TEXT and no --input, standard input
   jaxsent summarise --input=reviews.csv --by=product --format=html > summary.html
 """
 
-from pathlib import Path
-
 from absl import flags
 
 from jaxsent.cli import common
+from jaxsent.flags import Flag, define, given_settings
 from jaxsent.summaries.figures import THEMES
 from jaxsent.summaries.summarise import summarise
 
@@ -20,19 +19,28 @@ TAKES_ARGUMENTS = True
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    common.define_model(values)
-    common.define_input(values)
-    flags.DEFINE_string("themes", "", "Names the themes, as in price,delivery.", values)
-    text = "A column whose values are compared. Dates are grouped by month."
-    flags.DEFINE_string("by", "", text, values)
-    flags.DEFINE_integer("top", THEMES, "How many themes to find.", 1, flag_values=values)
-    common.define_format(values, ("text", "json", "csv", "html", "markdown"))
+    define(
+        values,
+        {
+            **common.shared("checkpoint", "parser", "input", "input_format"),
+            **common.READING,
+            "themes": Flag(str, "", "Names the themes, as in price,delivery."),
+            "by": Flag(str, "", "A column whose values are compared. Dates are grouped by month."),
+            "top": Flag(int, THEMES, "How many themes to find."),
+            "format": common.format_flag("text", "json", "csv", "html", "markdown"),
+        },
+    )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
-    common.check_texts(values, arguments)
-    options = {name: getattr(values, name) for name in ("themes", "by", "top", "input_format")}
-    texts = arguments or Path(values.input or "-")
-    report = summarise(texts, model=common.load_model(values), **options, **common.reading(values))
+    report = summarise(
+        common.texts(values, arguments),
+        model=common.load_model(values),
+        themes=values.themes,
+        by=values.by,
+        top=values.top,
+        input_format=values.input_format,
+        **given_settings(values),
+    )
     print(report.render(values.format))
     return int(bool(report.data["refused_rows"]))

@@ -1,1 +1,1 @@
-"""Files to examples: trees, the treebank, MPQA and tables."""
+"""Reads files and DataFrames into labelled examples: trees, the treebank, MPQA and tables."""

@@ -1,4 +1,4 @@
-"""The treebank's bracket format: `(3 (2 not) (1 bad))`."""
+"""Reads and writes the treebank's bracket format: `(3 (2 not) (1 bad))`."""
 
 import dataclasses
 import re
@@ -24,13 +24,13 @@ class _Bracket:
 
 
 class _SyntaxError(Exception):
-    """What was expected, and at which offset."""
+    """Carries what was expected, and the offset at which it was."""
 
 
 def parse_trees(
     text: str, *, levels: int | None, source: str, first_line: int = 1
 ) -> Iterator[Example]:
-    """Reads the trees in `text`, which may each span lines.
+    """Yield the trees in `text`, which may each span lines.
 
     A label may be `_`, `?`, `-1` or left out. A chain of single children is one node, with the
     outermost label that is given. Three or more children branch to the right, by unlabelled nodes.
@@ -117,7 +117,7 @@ def _unexpected(token: re.Match[str], wanted: str, hint: str = "") -> _SyntaxErr
 
 
 def format_tree(tree: Example, names: Sequence[str] = ()) -> str:
-    """Writes a tree as `parse_trees` reads it or, with `names`, each label by its name."""
+    """Write a tree as `parse_trees` reads it or, with `names`, with each label by its name."""
     opening: list[list[str]] = [[] for _ in tree.words]
     closing = [0] * len(tree.words)
     for (start, end), label in zip(tree.spans(), tree.labels, strict=True):

@@ -3,15 +3,14 @@
 import collections
 import dataclasses
 import itertools
-import logging
 import re
 import statistics
 from collections.abc import Iterator, Sequence
 
-from jaxsent.config import Config
 from jaxsent.corpora import scales
 from jaxsent.corpora.sheets import Row, Sheet
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, log
+from jaxsent.settings import TableSettings
 from jaxsent.text.examples import Label
 
 _ROWS_SAMPLED, _ROWS_NAMED = 200, 20
@@ -23,8 +22,6 @@ _TEXT_NAMES = re.compile(
 )
 _LABEL_NAMES = re.compile(r"(star )?rating|label|stars?|sentiment|polarity|score|class|target")
 
-_log = logging.getLogger(__name__)
-
 
 @dataclasses.dataclass(frozen=True)
 class Table:
@@ -34,16 +31,11 @@ class Table:
     header: tuple[str, ...]
     first_row: int
     text_column: int = 0
-    label_column: int | None = None
-    has_terms: bool = False
-
-    @property
-    def term_columns(self) -> list[int]:
-        """Those named start and end, if it has both: the label is then of that part of the text."""
-        return self.named("start") + self.named("end") if self.has_terms else []
+    label_column: int = 0
+    aspect_columns: Sequence[int] = ()  # The start and end of the term that the label is about.
 
     def rows(self) -> Iterator[Row]:
-        """The rows of data, at least as wide as the header. Empty ones are named at the end."""
+        """Yield the rows of data, padded to the header, and then warn of the empty ones."""
         empty, joined, last = [], [], 0
         for row in self.sheet.rows():
             if row.number < self.first_row:
@@ -51,24 +43,20 @@ class Table:
             if not (used := _used(row.cells)):
                 empty.append(row.number)
                 continue
-            joined += [last := row.number] * row.joined
+            last = row.number
+            joined += [last] if row.joined else []
             width = max(len(self.header), used)
             yield Row(row.number, row.cells[:width] + ("",) * (width - len(row.cells)))
-        self.skipped("empty", [number for number in empty if number < last])
+        warn_skipped(self.sheet.name, "empty", [number for number in empty if number < last])
         if joined:
             note = "%s: quotation marks join several lines into one cell in %s; is one stray?"
-            _log.warning(note, self.sheet.name, listed(joined))
-
-    def skipped(self, reason: str, numbers: Sequence[int]) -> None:
-        if numbers:
-            count = f"{len(numbers)} row{'s' * (len(numbers) > 1)}"
-            _log.warning("%s: skipped %s (%s): %s", self.sheet.name, count, reason, listed(numbers))
+            log.warning(note, self.sheet.name, listed(joined))
 
     def where(self, row: Row) -> str:
         return f"{self.sheet.name}, row {row.number}"
 
     def checked(self, row: Row) -> tuple[str, ...]:
-        """The row's cells, unless there are so many that they may have shifted."""
+        """Return the row's cells, or raise if there are so many that they may have shifted."""
         if len(row.cells) > len(self.header):
             raise JaxsentError(
                 f"{self.where(row)}: found {len(row.cells)} cells, expected {len(self.header)}; "
@@ -77,14 +65,16 @@ class Table:
         return row.cells
 
     def column(self, given: str, flag: str) -> int:
-        """The column with this name, or else this number."""
+        """Return the index of the column that has this name, or else this number."""
         found = self.named(given) or [i for i in range(len(self.header)) if str(i + 1) == given]
         return self.only(found, f"no single column {given!r}", flag)
 
     def named(self, name: str) -> list[int]:
+        """Return the index of every column that has this name, in any letter case."""
         return [i for i, own in enumerate(self.header) if name and _key(own) == _key(name)]
 
     def only(self, found: Sequence[int], problem: str, flag: str) -> int:
+        """Return the one candidate, or raise an error that lists the choices for the flag."""
         if len(found) != 1:
             choices = (found or range(len(self.header)))[:30]
             names = ", ".join(repr(self.header[i][:40]) for i in choices)
@@ -92,88 +82,103 @@ class Table:
         return found[0]
 
 
+def warn_skipped(name: str, reason: str, numbers: Sequence[int]) -> None:
+    """Name the rows of a table that were skipped, if there are any."""
+    if numbers:
+        count = f"{len(numbers)} row{'s' * (len(numbers) > 1)}"
+        log.warning("%s: skipped %s (%s): %s", name, count, reason, listed(numbers))
+
+
 def listed(numbers: Sequence[int]) -> str:
-    """Rows by number, as in "rows 2, 3"."""
+    """Name rows by number, as in "rows 2, 3"."""
     more = f" and {len(numbers) - _ROWS_NAMED:,} more" if len(numbers) > _ROWS_NAMED else ""
     return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_ROWS_NAMED]))}{more}"
 
 
 def open_table(
     sheet: Sheet,
-    config: Config,
-    *,
-    labelled: bool,
-    hints: Sequence[str] = ("", ""),
+    settings: TableSettings,
+    label_column: str | None = None,
+    hints: tuple[str, str] = ("", ""),
     labels: Sequence[Label] = (),
 ) -> Table:
-    """Looks at the first rows of a sheet.
+    """Find the header and the columns from the first rows of a sheet, and log the choice.
 
     Args:
       sheet: the rows.
-      config: the user's choice of header and columns, where there is one.
-      labelled: whether labels are needed.
+      settings: the user's choice of header and text column, where there is one.
+      label_column: the user's choice, or "" to find it, or None if no labels are needed.
       hints: names of a text and a label column, to be used if the table has them.
       labels: words that are known to be labels.
     """
-    skip = config.skip_rows or 0
+    skip = settings.skip_rows or 0
     filled = (row for row in sheet.rows() if _used(row.cells) and not 0 < row.number <= skip)
     if not (sample := list(itertools.islice(filled, _ROWS_SAMPLED))):
         raise JaxsentError(f"{sheet.name} has no rows")
-    asked = {_key(name) for name in (config.text_column, config.label_column, *hints)}
-    table, notes = _with_header(sheet, sample, config, asked - {""}, labels)
+    asked = {_key(name) for name in (settings.text_column, label_column, *hints) if name}
+    table, notes = _with_header(sheet, sample, settings, asked, labels)
     body = [row for row in sample if row.number >= table.first_row]
-    if labelled and not body:
+    if label_column is not None and not body:
         raise JaxsentError(f"{sheet.name} has no rows under its header")
     columns = [_column(body, i) for i in range(len(table.header))]
+    text_hint, label_hint = (h if table.named(h) and not h.isdigit() else "" for h in hints)
 
-    def given(flag: str, hint: str) -> int | None:
-        name = getattr(config, flag) or (hint if not hint.isdigit() and table.named(hint) else "")
-        return table.column(name, flag) if name else None
-
-    if (text := given("text_column", hints[0])) is None:
-        text = _text_column(table, columns)
+    name = settings.text_column or text_hint
+    text = table.column(name, "text_column") if name else _text_column(table, columns)
+    table = dataclasses.replace(table, text_column=text)
     notes.append(f"text from column {table.header[text][:60]!r}")
-    label = given("label_column", hints[1]) if labelled else None
-    if labelled and label is None:
-        fitting = [i for i, cells in enumerate(columns) if i != text and _is_scale(cells)]
-        named = [i for i, name in enumerate(table.header) if _LABEL_NAMES.fullmatch(_key(name))]
-        found = [i for i in named if i in fitting] or named or fitting
-        label = table.only(found, "no obvious label column", "label_column")
-    if label == text:
-        raise JaxsentError(f"{sheet.name}: one column cannot be both the text and the label")
-    notes += [] if label is None else [f"labels from column {table.header[label][:60]!r}"]
-    ends = table.named("start"), table.named("end")
-    has_terms = labelled and _holds_offsets(ends, body, text)
-    notes += ["each label is of the term from start to end"] * has_terms
-    _log.info("%s: %s", sheet.name, "; ".join(notes))
-    return dataclasses.replace(table, text_column=text, label_column=label, has_terms=has_terms)
+    if label_column is not None:
+        name = label_column or label_hint
+        label = table.column(name, "label_column") if name else _label_column(table, columns)
+        if label == text:
+            raise JaxsentError(f"{sheet.name}: one column cannot be both the text and the label")
+        aspect = _aspect_columns(table, body)
+        table = dataclasses.replace(table, label_column=label, aspect_columns=aspect)
+        notes.append(f"labels from column {table.header[label][:60]!r}")
+        notes += ["each label is of the aspect term from start to end"] if aspect else []
+    log.info("%s: %s", sheet.name, "; ".join(notes))
+    return table
 
 
-def _holds_offsets(columns: Sequence[Sequence[int]], body: Sequence[Row], text: int) -> bool:
-    """Whether start and end lie within the text, as dates or times with those names do not."""
+def _label_column(table: Table, columns: Sequence[Sequence[str]]) -> int:
+    """Return the column that is named like labels, or else the one with a few short values."""
+    fitting = [i for i, cells in enumerate(columns) if i != table.text_column and _is_scale(cells)]
+    named = [i for i, name in enumerate(table.header) if _LABEL_NAMES.fullmatch(_key(name))]
+    found = [i for i in named if i in fitting] or named or fitting
+    return table.only(found, "no obvious label column", "label_column")
+
+
+def _aspect_columns(table: Table, body: Sequence[Row]) -> list[int]:
+    """Return the columns named start and end if they hold offsets into the text, and not dates."""
+    columns = table.named("start") + table.named("end")
 
     def fits(row: Row) -> bool:
         cells = collections.defaultdict(str, enumerate(row.cells))
-        start, end = (scales.as_label(cells[found[0]]) for found in columns)
-        return isinstance(start, int) and isinstance(end, int) and start < end <= len(cells[text])
+        start, end = (scales.as_label(cells[column]) for column in columns)
+        length = len(cells[table.text_column])
+        return isinstance(start, int) and isinstance(end, int) and start < end <= length
 
-    return all(len(found) == 1 for found in columns) and _mostly(list(map(fits, body)))
+    return columns if len(columns) == 2 and _mostly(list(map(fits, body))) else []
 
 
 def _with_header(
-    sheet: Sheet, sample: list[Row], config: Config, asked: set[str], labels: Sequence[Label]
+    sheet: Sheet,
+    sample: list[Row],
+    settings: TableSettings,
+    asked: set[str],
+    labels: Sequence[Label],
 ) -> tuple[Table, list[str]]:
-    """The table as far as its header and first row of data, and what to tell the user."""
+    """Find the header and the first row of data. Return the table, and notes for the user."""
     if sample[0].number == 0:
-        return Table(sheet, sample[0].cells, (config.skip_rows or 0) + 1), []
+        return Table(sheet, sample[0].cells, (settings.skip_rows or 0) + 1), []
     [(width, _)] = collections.Counter(_used(row.cells) for row in sample[::-1]).most_common(1)
-    known = set(map(scales.identity, labels)) | set(scales.SIDES)
+    known = set(map(scales.key, labels)) | set(scales.POLARITY_WORDS)
 
     def is_value(cell: str) -> bool:
-        return bool(scales.as_number(cell)) or scales.identity(scales.as_label(cell)) in known
+        return scales.as_number(cell) is not None or scales.key(scales.as_label(cell)) in known
 
     def is_name(row: Row, i: int) -> bool:
-        """Whether the cell is a column's name that we know, and fits what is under it."""
+        """Say whether a cell is a known name for a column, and fits what is under it."""
         key, under = _key(row.cells[i]), _column(sample[sample.index(row) + 1 :], i)
         if key.isdigit() or key in map(_key, under):
             return False
@@ -192,7 +197,7 @@ def _with_header(
     data = next((at for at, found in enumerate(has_value) if found), None)
 
     top = 0  # The header, or else the first row of data. Any rows before it are a title.
-    if config.skip_rows is None:
+    if settings.skip_rows is None:
         reach = 3 if data is None else min(max(data, 1), _ROWS_NAMED)
         full = [at for at, row in enumerate(sample[:reach]) if _used(row.cells) >= min(width, 2)]
         wide = next((at for at, row in enumerate(sample) if _used(row.cells) >= width), 0)
@@ -200,7 +205,7 @@ def _with_header(
         top = best if names(sample[best]) else wide if wide <= min(reach, _ROWS_NAMED) else 0
     first = sample[top]
 
-    header, sure = config.header, True
+    header, sure = settings.header, True
     if header is None and (names(first) or data is not None):
         header = bool(names(first)) or top < (data or 0)
     elif header is None:
@@ -209,24 +214,30 @@ def _with_header(
         header, sure = width > 1 and not recurs and not prose, False
 
     # A survey has further rows of heading: words over all its columns of numbers.
-    more = sample[top + 1 : data] if header and config.header is None and data else []
+    more = sample[top + 1 : data] if header and settings.header is None and data else []
     over = [c for r in more for i in typed for c in _column([r], i) or [""]]
     repeats = any(c in _column(sample[data:], i) for r in more for i, c in enumerate(r.cells))
     if repeats or any(map(scales.is_absent, over)) or all(_words(c) <= 1 for c in over):
         more = []  # They are data, with a slip in place of a number.
     cells = first.cells if header else map(str, range(1, max(width, len(first.cells)) + 1))
     table = Table(sheet, tuple(cells), [first, *more][-1].number + bool(header))
-    table.skipped("a title; --skip_rows overrules", [row.number for row in sample[:top]])
-    table.skipped("more heading; --header or --skip_rows overrules", [row.number for row in more])
+    warn_skipped(sheet.name, "a title; --skip_rows overrules", [row.number for row in sample[:top]])
+    warn_skipped(
+        sheet.name, "more heading; --header or --skip_rows overrules", [row.number for row in more]
+    )
     role, flag = ("the header", "--noheader") if header else ("data", "--header")
     note = f"row {first.number} is taken as {role} ({flag} overrules)"
     if not sure:
-        _log.warning("%s: %s. It opens %r", sheet.name, note, first.cells[0][:60])
-    return table, [note] if sure and config.header is None else []
+        log.warning("%s: %s. It opens %r", sheet.name, note, first.cells[0][:60])
+    return table, [note] if sure and settings.header is None else []
 
 
 def _text_column(table: Table, columns: Sequence[Sequence[str]]) -> int:
-    """The one named like text, if it holds sentences or none is twice as long; else that one."""
+    """Return the index of the text column.
+
+    That is the column named like text, unless it holds only a few words and another is twice as
+    long. Then it is the longer one, with a warning.
+    """
     sizes = [statistics.fmean(map(_words, cells)) if cells else 0 for cells in columns]
     named = [i for i, name in enumerate(table.header) if _TEXT_NAMES.fullmatch(_key(name))]
     free = [i for i, cells in enumerate(columns) if len(cells) < 10 or not _is_scale(cells)]
@@ -238,12 +249,12 @@ def _text_column(table: Table, columns: Sequence[Sequence[str]]) -> int:
     if others := [i for i in (*named, *long) if (i in long) != (text in long)]:
         reason = "has the longer texts" if text in named else "is named like text, but is shorter"
         other = table.header[others[0]][:60]
-        _log.warning("%s: column %r %s; --text_column chooses", table.sheet.name, other, reason)
+        log.warning("%s: column %r %s; --text_column chooses", table.sheet.name, other, reason)
     return text
 
 
 def _column(rows: Sequence[Row], i: int) -> list[str]:
-    """The cells that hold anything."""
+    """Return those of a column's cells that are not blank."""
     return [row.cells[i].strip() for row in rows if i < len(row.cells) and row.cells[i].strip()]
 
 
@@ -260,7 +271,7 @@ def _is_category(cells: Sequence[str]) -> bool:
 
 
 def _is_scale(cells: Sequence[str]) -> bool:
-    """Few short values, which recur if there are enough rows for that to show."""
+    """Say whether cells hold a few short values, which recur if there are enough rows."""
     distinct = {_key(cell) for cell in cells if not scales.is_absent(cell)}
     few = len(distinct) <= min(21, max(5, len(cells) // 2))
     return bool(distinct) and few and all(len(value.split()) <= 4 for value in distinct)
@@ -271,5 +282,5 @@ def _key(name: str) -> str:
 
 
 def _used(cells: Sequence[str]) -> int:
-    """The number of cells up to the last that holds anything."""
+    """Return the number of cells up to the last one that is not blank."""
     return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)

@@ -1,18 +1,20 @@
-"""Labelled examples in memory, and what can be done with them before training."""
+"""Labelled examples in memory, and the ways to rescale, mix and split them."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Int
 
 from jaxsent import files
-from jaxsent.corpora import targets as tables
-from jaxsent.corpora.targets import Targets
-from jaxsent.errors import JaxsentError
+from jaxsent.corpora import scales
+from jaxsent.corpora.scales import Scale
+from jaxsent.corpora.targets import Targets, converted, indexed, plain
+from jaxsent.errors import JaxsentError, log
 from jaxsent.text.examples import UNLABELLED, Example, Label
 
 SPLITS = ("train", "dev", "test")
+IN_MEMORY = "<memory>"  # What a config records of data that was not in a file.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,117 +26,214 @@ class Corpus:
       labels: the scale, from the most negative label up.
       checksum: the SHA-256 of the training data as it was found; for MPQA, of all its phrases.
       from_table: whether it is a user's table of texts.
-      targets: what the labels stand for, if they are not all places on the scale.
+      targets: what the examples' labels stand for, if they are not all levels.
     """
 
     splits: Mapping[str, Sequence[Example]] = dataclasses.field(repr=False)
-    labels: tuple[Label, ...]
+    labels: Scale
     checksum: str = dataclasses.field(repr=False)
     from_table: bool = dataclasses.field(default=False, repr=False)
     targets: Targets | None = dataclasses.field(default=None, repr=False, compare=False)
+    # The labels of its rows, for as long as its scale is only inferred from them.
+    _found: scales.Found = dataclasses.field(default_factory=dict, repr=False, compare=False)
+    # The name or the path that gives this very corpus.
+    _name: str = dataclasses.field(default=IN_MEMORY, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not set(map(scales.key, self._found)) <= set(map(scales.key, self.labels)):
+            object.__setattr__(self, "_found", {})  # It has been given another scale.
 
     @property
     def levels(self) -> int:
+        """The number of labels on its scale."""
         return len(self.labels)
 
     def __add__(self, other: "Corpus") -> "Corpus":
         return mixed([self, other])
 
+    def onto(self, labels: Iterable[Label], *, same_labels: bool = False) -> "Corpus":
+        """Return the corpus on another label scale, with each row's meaning kept.
+
+        If its scale was inferred from its rows, and the new one has their labels, a 4 stays a 4.
+        Otherwise a scale of the same length is matched level by level, and a scale of two or three
+        labels is matched by polarity.
+
+        Args:
+          labels: the new scale, from the most negative label up.
+          same_labels: whether the rows are known to be labelled on that scale. Without it, numbers
+            that could also belong to another scale are refused.
+
+        Raises:
+          JaxsentError: the meaning of a label on the new scale is unknown or ambiguous.
+        """
+        scale, found = tuple(map(scales.as_label, labels)), self._found
+        if scale == self.labels and self.checksum and not found:
+            return self
+        meanings = scales.meanings(scale)
+        if not meanings.keys() >= set(map(scales.key, found)):
+            return self.onto(scales.guessed(found, scale), same_labels=True).onto(scale)
+        is_as_long = len(scale) == self.levels
+        matrix = usual = (
+            np.eye(self.levels) if is_as_long else scales.by_polarity(self.levels, len(scale))
+        )
+        if found:
+            if not same_labels:
+                scales.check_unambiguous(found, scale)
+            unused = np.zeros(len(scale))
+            matrix = np.array([meanings.get(scales.key(label), unused) for label in self.labels])
+        elif not is_as_long and min(len(scale), self.levels) > 3:
+            raise JaxsentError(f"cannot mix a scale of {self.levels} labels with {len(scale)}")
+        elif not matrix.any(axis=1).all():
+            log.warning("leaving out neutral labels, since %s has none", scales.as_flag(scale))
+        moved = _joined([self], [converted(targets_of(self), matrix, sets=True)], scale)
+        if not self.checksum or not np.array_equal(matrix, usual):
+            examples = [example for split in moved.splits.values() for example in split]
+            moved = dataclasses.replace(moved, checksum=checksum_of(examples))
+        return dataclasses.replace(moved, _found={} if same_labels else found)
+
+
+def with_targets(
+    examples: Sequence[Example], targets: Targets, labels: Scale, from_table: bool = False
+) -> Corpus:
+    """Make a training corpus from examples whose labels are rows of `targets`."""
+    corpus = _joined([Corpus({"train": examples}, labels, "", from_table)], [targets], labels)
+    return dataclasses.replace(corpus, checksum=checksum_of(corpus.splits["train"]))
+
 
 def targets_of(corpus: Corpus) -> Targets:
-    return corpus.targets or tables.plain(corpus.levels)
+    """Return what each of its examples' labels stands for."""
+    return corpus.targets or plain(corpus.levels)
 
 
-def has_terms(corpus: Corpus) -> bool:
-    """Whether its labels are the sides taken towards terms."""
-    found = {bool(example.terms) for split in corpus.splits.values() for example in split}
+def has_aspects(corpus: Corpus) -> bool:
+    """Say whether its labels are of aspect terms, and refuse a corpus that has both sorts."""
+    found = {bool(example.aspects) for split in corpus.splits.values() for example in split}
     if len(found) > 1:
-        raise JaxsentError("labels of terms cannot be mixed with labels of whole texts")
+        raise JaxsentError("labels of aspects cannot be mixed with labels of whole texts")
     return True in found
 
 
-def measured(corpus: Corpus, split: str) -> Sequence[Example]:
-    """A split with one level for each label, as it is needed for measuring."""
+def gold(corpus: Corpus, split: str) -> Sequence[Example]:
+    """Return a split with one level for each label, as evaluation needs it."""
     if corpus.targets is None:
         return corpus.splits[split]
-    return relabelled(corpus.splits[split], corpus.targets.levels())
+    return _relabelled(corpus.splits[split], corpus.targets.levels())
 
 
-def with_split(corpus: Corpus, name: str, examples: Sequence[Example]) -> Corpus:
-    return dataclasses.replace(corpus, splits={**corpus.splits, name: examples})
+def with_splits(corpus: Corpus, **splits: Sequence[Example]) -> Corpus:
+    """Return the corpus with these splits added or replaced."""
+    return dataclasses.replace(corpus, splits={**corpus.splits, **splits}, _name=IN_MEMORY)
 
 
-def relabelled(examples: Sequence[Example], new: Int[np.ndarray, " labels"]) -> list[Example]:
-    """The examples, with `new[k]` wherever they have the label k."""
-    lookup = [*new.tolist(), UNLABELLED].__getitem__  # −1 counts from the end.
-    return [example.relabelled(lookup) for example in examples]
+def mixed(parts: Sequence[Corpus], labels: Scale = ()) -> Corpus:
+    """Join corpora on the scale `labels`, or else on the longest of their own scales."""
+    if labels:
+        parts = [part.onto(labels, same_labels=True) for part in parts]
+    else:
+        parts = _on_inferred_scales(parts)
+        labels = max((part.labels for part in parts), key=len)
+        parts = [part if part.labels == labels else part.onto(labels) for part in parts]
+    if len(parts) == 1:
+        return parts[0]
+    targets, sources = [], 0
+    for own in map(targets_of, parts):
+        targets.append(own._replace(sources=np.where(own.sources, own.sources + sources, 0)))
+        sources += int(own.sources.max())
+    # A later mixture may still lengthen the scale, unless some part has settled it.
+    found = _found_together(parts) if all(part._found for part in parts) else {}
+    return dataclasses.replace(_joined(parts, targets, labels), _found=found)
 
 
-def retargeted(
-    parts: Sequence[Corpus], targets: Sequence[Targets], labels: tuple[Label, ...]
-) -> Corpus:
-    """Corpora as one, in which each one's labels stand for its entry of `targets`."""
-    table, numbers = tables.indexed(targets)
+def _on_inferred_scales(parts: Sequence[Corpus]) -> list[Corpus]:
+    """Put each part that has no stated scale on the one that it and its like imply together.
+
+    Words go together. So do ratings that count from 1, and any numbers that fit in five levels.
+    """
+    numbers = [label for part in parts for label in part._found if isinstance(label, int)]
+    is_narrow = max(numbers, default=0) - min(numbers, default=0) < 5
+    families: dict[str | int, list[int]] = {}
+    for i, part in enumerate(parts):
+        own = [label for label in part._found if isinstance(label, int)]
+        if part._found:
+            family = "words" if not own else "numbers" if is_narrow or min(own) >= 1 else i
+            families.setdefault(family, []).append(i)
+    parts = list(parts)
+    for members in families.values():
+        found = _found_together([parts[i] for i in members])
+        scale = scales.inferred(found)
+        for i in members:
+            parts[i] = dataclasses.replace(parts[i].onto(scale), _found=found)
+    return parts
+
+
+def _found_together(parts: Sequence[Corpus]) -> scales.Found:
+    return scales.together(usage for part in parts for usage in part._found.items())
+
+
+def weighted(corpus: Corpus, weight: float, own_conventions: bool = False) -> Corpus:
+    """Return the corpus with each label counting `weight` times as much in the loss."""
+    own = targets_of(corpus)
+    own = Targets(own.shares * weight, own.is_set, np.maximum(own.sources, own_conventions))
+    return dataclasses.replace(_joined([corpus], [own], corpus.labels), _found=corpus._found)
+
+
+def binarised(corpus: Corpus, half_neutral: bool = False) -> Corpus:
+    """Relabel a corpus as negative (0) and positive (1). Neutral is half of each, or no label."""
+    matrix = scales.by_polarity(corpus.levels, 2)
+    matrix[scales.signs(corpus.levels) == 0] = 0.5 * half_neutral
+    targets = converted(targets_of(corpus), matrix, sets=False)
+    return _joined([corpus], [targets], corpus.labels if corpus.levels == 2 else (0, 1))
+
+
+def with_dev(corpus: Corpus) -> Corpus:
+    """Hold out a seeded tenth as dev data, but never the first example of a label."""
+    examples = corpus.splits["train"]
+    held = np.random.RandomState(0).permutation(len(examples)) < len(examples) // 10
+    _, firsts = np.unique([example.label for example in gold(corpus, "train")], return_index=True)
+    held[firsts] = False
+    return with_splits(
+        corpus,
+        train=[examples[i] for i in np.flatnonzero(~held).tolist()],
+        dev=[examples[i] for i in np.flatnonzero(held).tolist()],
+    )
+
+
+def fingerprint(corpus: Corpus, with_dev: bool = True) -> str:
+    """Return a string that changes if the training data, its targets or the dev data do."""
+    targets = files.checksum(map(np.ndarray.tobytes, corpus.targets)) if corpus.targets else ""
+    return corpus.checksum + (checksum_of(corpus.splits["dev"]) if with_dev else "") + targets
+
+
+def checksum_of(examples: Sequence[Example]) -> str:
+    """Return the SHA-256 of some examples. Saved runs are known by it, so it must not change."""
+
+    def described(example: Example) -> tuple[object, ...]:
+        labels = example.labels[:1] if example.aspects else example.labels
+        aspects = [(*span, k) for span, k in zip(example.aspects, example.labels, strict=False)]
+        return example.words, labels, example.children, *aspects
+
+    return files.checksum(repr(described(example)).encode() for example in examples)
+
+
+def _relabelled(examples: Sequence[Example], new: Int[np.ndarray, " labels"]) -> list[Example]:
+    """Return the examples with `new[k]` wherever they have the label k."""
+    lookup = [*new.tolist(), UNLABELLED]  # UNLABELLED is −1, which counts from the end.
+    return [
+        Example(e.words, tuple([lookup[k] for k in e.labels]), e.children, e.breaks, e.aspects)
+        for e in examples
+    ]
+
+
+def _joined(parts: Sequence[Corpus], targets: Sequence[Targets], labels: Scale) -> Corpus:
+    """Join corpora, given what the labels of each stand for on the scale `labels`."""
+    merged, numbers = indexed(targets)
     splits: dict[str, list[Example]] = {}
-    ends = np.cumsum([len(part.shares) for part in targets])
+    ends = np.cumsum([len(own.shares) for own in targets])
     for part, new in zip(parts, np.split(numbers, ends[:-1]), strict=True):
         for name, examples in part.splits.items():
-            splits.setdefault(name, []).extend(relabelled(examples, new))
+            splits.setdefault(name, []).extend(_relabelled(examples, new))
     sums = [part.checksum for part in parts]
     checksum = sums[0] if len(sums) == 1 else files.checksum(map(str.encode, sums))
     is_plain = numbers.max() < len(labels)
     from_table = any(part.from_table for part in parts)
-    return Corpus(splits, labels, checksum, from_table, None if is_plain else table)
-
-
-def mixed(parts: Sequence[Corpus], labels: tuple[Label, ...] = ()) -> Corpus:
-    """Corpora on the longest of their scales. A label of two or three allows its whole side."""
-    labels = labels or max((part.labels for part in parts), key=len)
-    targets, sources = [], 0
-    for part in parts:
-        own = targets_of(part)
-        if part.levels > 3 and part.levels != len(labels):
-            raise JaxsentError(f"cannot mix a scale of {part.levels} labels with {len(labels)}")
-        if part.levels != len(labels):
-            own = tables.converted(own, tables.by_side(part.levels, len(labels)), sets=True)
-        targets.append(own._replace(sources=np.where(own.sources, own.sources + sources, 0)))
-        sources += int(own.sources.max())
-    return retargeted(parts, targets, labels)
-
-
-def weighted(corpus: Corpus, weight: float, own_conventions: bool = False) -> Corpus:
-    """The corpus, counting `weight` times as much."""
-    own = targets_of(corpus)
-    own = Targets(own.shares * weight, own.is_set, np.maximum(own.sources, own_conventions))
-    return retargeted([corpus], [own], corpus.labels)
-
-
-def binarised(corpus: Corpus, half_neutral: bool = False) -> Corpus:
-    """The corpus labelled negative (0) and positive (1). Neutral is half of each, or no label."""
-    matrix = tables.by_side(corpus.levels, 2)
-    matrix[tables.sides(corpus.levels) == 0] = 0.5 * half_neutral
-    targets = tables.converted(targets_of(corpus), matrix, sets=False)
-    return retargeted([corpus], [targets], corpus.labels if corpus.levels == 2 else (0, 1))
-
-
-def with_dev(corpus: Corpus) -> Corpus:
-    """Holds out a seeded tenth, which never takes the first example of a label from training."""
-    examples = corpus.splits["train"]
-    held = np.random.RandomState(0).permutation(len(examples)) < len(examples) // 10
-    wholes = [example.labels[-1] for example in measured(corpus, "train")]
-    held[np.unique(wholes, return_index=True)[1]] = False
-    train, dev = (
-        [examples[i] for i in np.flatnonzero(chosen).tolist()] for chosen in (~held, held)
-    )
-    return with_split(with_split(corpus, "train", train), "dev", dev)
-
-
-def fingerprint(corpus: Corpus) -> str:
-    """Changes if the training or the dev data does."""
-    extra = files.checksum(map(np.ndarray.tobytes, corpus.targets)) if corpus.targets else ""
-    return corpus.checksum + checksum_of(corpus.splits["dev"]) + extra
-
-
-def checksum_of(examples: Sequence[Example]) -> str:
-    described = ((e.words, e.labels, e.children, *e.terms) for e in examples)
-    return files.checksum(repr(parts).encode() for parts in described)
+    return Corpus(splits, labels, checksum, from_table, None if is_plain else merged)

@@ -39,7 +39,7 @@ SHOWN = tuple(
 
 
 def splits() -> dict[str, list[Example]]:
-    """Eight tenths train, one is dev and one is test, as are all the `SHOWN` phrases."""
+    """Split the phrases 8:1:1 into train, dev and test. The `SHOWN` ones are all in test."""
     phrases = [
         Example((*modifier.split(), adjective), (label,))
         for modifiers, labels in _RULES

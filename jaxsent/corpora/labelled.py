@@ -1,162 +1,189 @@
-"""A table of texts and labels as a corpus."""
+"""Reads the labelled rows of a table, or a list of (text, label) pairs, into a corpus."""
 
 import dataclasses
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 from tqdm import tqdm
 
-from jaxsent.config import Config
-from jaxsent.corpora import scales, targets
-from jaxsent.corpora.columns import Table
-from jaxsent.corpora.corpus import Corpus, checksum_of
+from jaxsent.corpora import scales
+from jaxsent.corpora.columns import Table, warn_skipped
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.scales import Scale
+from jaxsent.corpora.sheets import as_cell, is_missing
+from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
 from jaxsent.text.examples import Example, Label
-from jaxsent.text.tokens import Span, split_text, words_within
+from jaxsent.text.tokens import split_text, words_within
 
 
-class Answer(NamedTuple):
-    """A row's label cell: the labels that it names, their shares unless any will do, a weight.
+class LabelledRow(NamedTuple):
+    """A row as it was given. `label` and `weight` are cells or Python values.
 
-    A list of shares names no labels: it follows the scale.
+    `aspect` is the start and end of the characters that the label is about, if not all of them.
     """
 
-    labels: tuple[Label, ...]
-    shares: tuple[float, ...]
+    number: int
+    text: str
+    label: object
+    weight: object = 1
+    aspect: Sequence[Label] = ()
+
+
+class _Target(NamedTuple):
+    """The labels that a row names, and their probabilities unless any one of them is right.
+
+    A plain list of probabilities names no labels, and follows the scale.
+    """
+
+    labels: Sequence[Label]
+    probabilities: Sequence[float]
     weight: float
-    where: str
+    usage: scales.Usage
 
 
-class Labelled(NamedTuple):
-    """Texts, and each one's answer. A text with a term has that in `Example.terms`."""
-
-    name: str
-    texts: list[Example]
-    answers: list[Answer]
-
-    def places(self) -> dict[Label, str]:
-        """Where each label first occurs."""
-        found: dict[Label, str] = {}
-        for answer in self.answers:
-            for label in answer.labels:
-                found.setdefault(label, answer.where)
-        return found
-
-    def scale(self) -> tuple[Label, ...]:
-        """The scale that the labels imply."""
-        found = [label for answer in self.answers for label in answer.labels]
-        if not found:
-            return tuple(range(len(self.answers[0].shares)))
-        return scales.inferred(found, self.places(), self.name)
-
-    def on(self, scale: tuple[Label, ...], split: str, hint: str = "") -> Corpus:
-        """A corpus of one split. A side's word that is not on the scale allows all of that side."""
-        sides = zip(scales.SIDES[1:4], targets.by_side(3, len(scale)), strict=True)
-        meanings: dict[Label, np.ndarray] = {side: row for side, row in sides if row.any()}
-        meanings |= zip(map(scales.identity, scale), np.eye(len(scale)), strict=True)
-        for label, where in self.places().items():
-            if scales.identity(label) not in meanings:
-                known = ", ".join(map(str, scale))
-                raise JaxsentError(
-                    f"{where}: unknown label {str(label)[:40]!r}; the labels are {known}{hint}"
-                )
-        shares = np.array([_shares(answer, meanings, len(scale)) for answer in self.answers])
-        is_set = (np.count_nonzero(shares, axis=1) > 1) & [not a.shares for a in self.answers]
-        table, labels = targets.indexed([targets.Targets(shares, is_set, np.zeros(len(shares)))])
-        examples = [
-            text.relabelled(lambda _, label=label: label)  # type: ignore[misc]
-            for text, label in zip(self.texts, labels.tolist(), strict=True)
-        ]
-        examples = _with_terms_together(examples) if examples[0].terms else examples
-        is_plain = labels.max() < len(scale)
-        return Corpus(
-            {split: examples}, scale, checksum_of(examples), True, None if is_plain else table
+def table_rows(table: Table, weight_column: str) -> Iterator[LabelledRow]:
+    """Yield the rows of a table."""
+    weights = table.column(weight_column, "weight_column") if weight_column else None
+    for row in tqdm(
+        table.rows(), table.sheet.name, unit=" rows", delay=2, leave=False, disable=None
+    ):
+        cells = table.checked(row)
+        aspect = [scales.as_label(cells[column]) for column in table.aspect_columns]
+        weight = 1 if weights is None else cells[weights]
+        yield LabelledRow(
+            row.number, cells[table.text_column], cells[table.label_column], weight, aspect
         )
 
 
-def read_labelled(table: Table, config: Config) -> Labelled:
-    """The rows that have a text and a label. The others are counted and named in a warning."""
-    assert table.label_column is not None
-    found = Labelled(table.sheet.name, [], [])
-    stated = set(map(scales.identity, scales.stated(config.labels)))
-    weights = [table.column(config.weight_column, "weight_column")] if config.weight_column else []
+def pair_rows(pairs: Iterable[object]) -> Iterator[LabelledRow]:
+    """Yield a row for each (text, label) or (text, label, weight)."""
+    for number, pair in enumerate(pairs, start=1):
+        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) not in (2, 3):
+            raise JaxsentError(f"row {number} is not (text, label) or (text, label, weight)")
+        yield LabelledRow(number, as_cell(pair[0]), *pair[1:])
+
+
+def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: Scale) -> Corpus:
+    """Read the rows that have a text and a label, and name the others in a warning.
+
+    The result is on no scale yet, and has no checksum: its labels are those of its rows, in the
+    order of their first use. `Corpus.onto` puts it on one.
+
+    Args:
+      rows: the rows.
+      name: what to call them in messages.
+      respell: whether to tokenise them as informal text.
+      expected: the scale that they are likely to be on, if one is known. A cell that spells one of
+        its labels is that label, even "none", and a list of probabilities follows its order.
+    """
+    examples: list[Example] = []
+    targets: list[_Target] = []
     skipped: dict[str, list[int]] = {}
-    for row in tqdm(table.rows(), found.name, unit=" rows", delay=2, leave=False, disable=None):
-        cells, where = table.checked(row), table.where(row)
-        text, label = cells[table.text_column], cells[table.label_column].strip()
-        absent = scales.is_absent(label) and scales.identity(label) not in stated
+    known = set(map(scales.key, expected))
+    for row in rows:
+        usage = scales.Usage(name, row.number, 1)
+        is_known = isinstance(row.label, str) and scales.key(scales.as_label(row.label)) in known
+        is_absent = (
+            scales.is_absent(row.label) if isinstance(row.label, str) else is_missing(row.label)
+        )
         try:
-            offsets, example = split_text(text, "too long", config.respell)
-            reason = "no text" if not example.words else "no label" if absent else ""
+            offsets, example = split_text(row.text, "too long", respell)
+            reason = "no text" if not offsets else "no label" if is_absent and not is_known else ""
         except JaxsentError as error:
             reason = str(error)
         if reason:
             skipped.setdefault(reason, []).append(row.number)
             continue
-        if table.term_columns:
-            term = _term([cells[i] for i in table.term_columns], text, offsets, where)
-            example = dataclasses.replace(example, terms=(term,))
-        found.texts.append(example)
-        weight = _number(cells[weights[0]], "a weight", where) if weights else 1
-        named = ((scales.as_label(label),), ()) if scales.identity(label) in stated else None
-        found.answers.append(Answer(*(named or _read_label(label, where)), weight, where))
+        aspects = (words_within(row.aspect, row.text, offsets, str(usage)),) if row.aspect else ()
+        examples.append(Example(example.words, (len(targets),), None, example.breaks, aspects))
+        named = ([scales.as_label(row.label)], []) if is_known else _read_label(row.label, usage)
+        targets.append(_Target(*named, _number(row.weight, "a weight", usage), usage))
 
     for reason, numbers in skipped.items():
-        table.skipped(reason, numbers)
-    if not found.texts:
-        raise JaxsentError(f"{found.name} has no rows with both a text and a label")
-    return found
+        warn_skipped(name, reason, numbers)
+    if not examples:
+        raise JaxsentError(f"{name} has no rows with both a text and a label")
+    return _as_corpus(_one_for_each_text(examples), targets, expected)
 
 
-def _read_label(cell: str, where: str) -> tuple[tuple[Label, ...], tuple[float, ...]]:
-    """`4`, `3|4`, `{"3": 0.2, "4": 0.8}` or `[0, 0, 0, 0.2, 0.8]`."""
-    if not cell.startswith(("[", "{")):
-        return tuple(map(scales.as_label, cell.split("|"))), ()
+def _read_label(value: object, usage: scales.Usage) -> tuple[list[Label], list[float]]:
+    """Read one label, a set of labels, or probabilities, from a Python value or from a cell.
+
+    A cell spells them as `4`, `3|4`, `{"3": 0.2, "4": 0.8}` or `[0, 0, 0, 0.2, 0.8]`.
+    """
+    if isinstance(value, str):
+        try:
+            value = json.loads(value) if value.lstrip()[0] in "[{" else set(value.split("|"))
+        except (ValueError, RecursionError):
+            raise JaxsentError(f"{usage}: cannot read the label {str(value)[:40]!r}") from None
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if not isinstance(value, Mapping | list | tuple):
+        choices = sorted(value, key=str) if isinstance(value, set | frozenset) else [value]
+        return list(map(scales.as_label, choices)), []
+    labels, numbers = (value, value.values()) if isinstance(value, Mapping) else ((), value)
+    probabilities = [_number(number, "a probability", usage) for number in numbers]
+    if not math.isclose(total := sum(probabilities), 1, abs_tol=0.02):
+        raise JaxsentError(f"{usage}: the probabilities add up to {total:.3g}, not to 1")
+    return list(map(scales.as_label, labels)), probabilities
+
+
+def _number(value: object, noun: str, usage: scales.Usage) -> float:
     try:
-        given = json.loads(cell)
-    except (ValueError, RecursionError):
-        raise JaxsentError(f"{where}: cannot read the label {cell[:40]!r}") from None
-    labels, numbers = (given, given.values()) if isinstance(given, dict) else ((), given)
-    shares = tuple(_number(str(number), "a probability", where) for number in numbers)
-    if not math.isclose(sum(shares), 1, abs_tol=0.02):
-        raise JaxsentError(f"{where}: the probabilities add up to {sum(shares):.3g}, not to 1")
-    return tuple(map(scales.as_label, labels)), shares
-
-
-def _number(cell: str, noun: str, where: str) -> float:
-    try:
-        if 0 <= (number := float(cell.replace(",", "."))) < math.inf:
-            return number
+        number = float(value if isinstance(value, int | float) else str(value).replace(",", "."))
     except ValueError:
-        pass
-    raise JaxsentError(f"{where}: {noun} must be a number of at least 0, not {cell[:40]!r}")
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise JaxsentError(
+            f"{usage}: {noun} must be a number of at least 0, not {str(value)[:40]!r}"
+        )
+    return number
+
+
+def _as_corpus(examples: Sequence[Example], targets: Sequence[_Target], expected: Scale) -> Corpus:
+    found = scales.together((label, t.usage) for t in targets for label in t.labels)
+    listed: Scale = ()  # The scale that lists of probabilities follow.
+    if sizes := [len(target.probabilities) for target in targets if not target.labels]:
+        listed = expected or (scales.inferred(found) if found else tuple(range(sizes[0])))
+    labels = tuple({scales.key(label): label for label in (*listed, *found)}.values())
+    levels = {scales.key(label): level for level, label in enumerate(labels)}
+    shares = np.array([_shares(target, levels, listed) for target in targets])
+    is_set = (np.count_nonzero(shares, axis=1) > 1) & [not t.probabilities for t in targets]
+    rows = soft(shares)._replace(is_set=is_set)
+    return Corpus({"train": examples}, labels, "", True, rows, found)
 
 
 def _shares(
-    answer: Answer, meanings: dict[Label, np.ndarray], levels: int
+    target: _Target, levels: Mapping[Label, int], listed: Scale
 ) -> Float[np.ndarray, " levels"]:
-    if not answer.labels and len(answer.shares) != levels:
-        raise JaxsentError(f"{answer.where}: found {len(answer.shares)} numbers, expected {levels}")
-    rows = np.array([meanings[scales.identity(label)] for label in answer.labels] or np.eye(levels))
-    shares = np.dot(answer.shares, rows) if answer.shares else rows.any(axis=0)
-    return answer.weight * shares / shares.sum()
+    """Spread a row's weight over the levels."""
+    if not target.labels and len(target.probabilities) != len(listed):
+        raise JaxsentError(
+            f"{target.usage}: found {len(target.probabilities)} numbers, expected {len(listed)}"
+        )
+    shares = np.zeros(len(levels))
+    for i, label in enumerate(target.labels or listed):
+        shares[levels[scales.key(label)]] += target.probabilities[i] if target.probabilities else 1
+    return target.weight * shares / shares.sum()
 
 
-def _term(cells: Sequence[str], text: str, offsets: list[Span], where: str) -> tuple[int, int, int]:
-    start, end = (scales.as_label(cell) for cell in cells)
-    return *words_within((start, end), text, offsets, where), 0
-
-
-def _with_terms_together(examples: Sequence[Example]) -> list[Example]:
-    """One example for each text, so that no text is split between training and dev."""
+def _one_for_each_text(rows: Sequence[Example]) -> Sequence[Example]:
+    """Gather the aspects of a text in one example, so that no text is in both train and dev."""
+    if not rows[0].aspects:
+        return rows
     by_text: dict[tuple[str, ...], list[Example]] = {}
-    for example in examples:
-        by_text.setdefault(example.words, []).append(example)
+    for row in rows:
+        by_text.setdefault(row.words, []).append(row)
     return [
-        dataclasses.replace(rows[0], terms=tuple(row.terms[0] for row in rows))
-        for rows in by_text.values()
+        dataclasses.replace(
+            same[0],
+            labels=tuple(row.label for row in same),
+            aspects=tuple(row.aspects[0] for row in same),
+        )
+        for same in by_text.values()
     ]

@@ -1,30 +1,29 @@
-"""A sentiment lexicon as phrases of one word, which a model learns from beside its data."""
-
-from pathlib import Path
+"""Reads a sentiment lexicon as phrases of one word, to be learned from beside the data."""
 
 import numpy as np
 
-from jaxsent.config import Config
-from jaxsent.corpora import scales, sheets, targets
-from jaxsent.corpora.corpus import Corpus, checksum_of
+from jaxsent.corpora import scales, sheets
+from jaxsent.corpora.corpus import Corpus, with_targets
+from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
-from jaxsent.text.examples import Example, Label
+from jaxsent.settings import TableSettings
+from jaxsent.text.examples import Example
 from jaxsent.text.tokens import tokenise
 
 
-def read_lexicon(name: str, labels: tuple[Label, ...]) -> Corpus:
-    """A word in the first column, and a score in `predicted_score` or else in the second.
+def read_lexicon(name: str, labels: scales.Scale) -> Corpus:
+    """Read words from the first column, and scores from `predicted_score` or else the second.
 
     Zero is the middle of the scale, and the score farthest from zero is an end of it.
     """
-    sheet = sheets.open_sheet(Path(name).expanduser(), Config())
+    sheet = sheets.open_sheet(name, TableSettings())
     scores: dict[tuple[str, ...], float] = {}
     column = 1
     for number, cells, _ in sheet.rows():
         if not scores and "predicted_score" in cells:
             column = cells.index("predicted_score")
-        elif len(cells) > column and (score := scales.as_number(cells[column])):
-            scores[tokenise(cells[0])] = score[0]
+        elif len(cells) > column and (score := scales.as_number(cells[column])) is not None:
+            scores[tokenise(cells[0])] = score
         elif number > 1 and any(map(str.strip, cells)):
             raise JaxsentError(f"{sheet.name}, row {number}: expected a word, and then its score")
     if not any(scores.values()):
@@ -32,6 +31,5 @@ def read_lexicon(name: str, labels: tuple[Label, ...]) -> Corpus:
     values = np.array(list(scores.values()))
     places = (values / np.abs(values).max() + 1) * (len(labels) - 1) / 2
     shares = np.maximum(0, 1 - np.abs(places[:, None] - np.arange(len(labels))))
-    table, numbers = targets.indexed([targets.soft(shares)])
-    examples = [Example(words, (k,)) for words, k in zip(scores, numbers.tolist(), strict=True)]
-    return Corpus({"train": examples}, labels, checksum_of(examples), targets=table)
+    examples = [Example(words, (row,)) for row, words in enumerate(scores)]
+    return with_targets(examples, soft(shares), labels)

@@ -1,7 +1,6 @@
-"""What `--data` names, or Python hands over, read into a `Corpus`."""
+"""Reads what `--data` names, or what Python hands over, into a `Corpus`."""
 
 import dataclasses
-import logging
 import math
 import os
 from collections.abc import Iterable, Sequence
@@ -9,27 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent import files
-from jaxsent.config import READING, Config
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import demo, mpqa, scales, sheets, treebank
+from jaxsent.corpora import demo, labelled, mpqa, scales, sheets, treebank
 from jaxsent.corpora.brackets import parse_trees
 from jaxsent.corpora.columns import open_table
-from jaxsent.corpora.corpus import SPLITS, Corpus, checksum_of
-from jaxsent.corpora.labelled import Labelled, read_labelled
-from jaxsent.errors import JaxsentError
+from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, checksum_of
+from jaxsent.corpora.scales import Scale
+from jaxsent.errors import JaxsentError, log
+from jaxsent.files import PathLike
+from jaxsent.settings import CorpusSettings, flag_values, names_in
 from jaxsent.text.examples import Example
 
-# A name or a path, a DataFrame, (text, label) pairs, a Corpus, or a list of any of those.
-Data = Any
-IN_MEMORY = "<memory>"  # What a config has for data that was not in a file.
-# The fields of `Config` that decide what is read.
-SETTINGS = (
-    *("data", "dev_data", "levels", "label_column", "weight_column", "labels", "respell"),
-    *("fold", "fold_by", "neutral", *READING),
-)
-_NAMED_LABELS = tuple(range(5))
+# A name or a path, a DataFrame, a Corpus, (text, label) pairs, or a list of any of those to mix.
+Data = PathLike | sheets.Frame | Corpus | Iterable[object]
 
-_log = logging.getLogger(__name__)
+_NAMED_LABELS = tuple(range(5))
 
 
 def read_corpus(
@@ -37,156 +30,194 @@ def read_corpus(
     *,
     weight: float = 1.0,
     own_conventions: bool = False,
-    data_dir: files.PathLike | None = None,
+    data_dir: PathLike | None = None,
     **settings: Any,
 ) -> Corpus:
-    """Reads training data once, to be weighted, mixed with `+` or trained on many times.
+    """Read training data once, to be weighted, mixed with `+` or trained on many times.
 
     Args:
       data: anything that `jaxsent.train` takes as data.
       weight: how much each of its labels counts in the loss.
       own_conventions: whether its labels are read through a correction to the classifier that
-        only it uses. It then teaches the words and the composition, and bends the scale less.
+        only it uses. It then teaches the embeddings and the composition, and bends the scale less.
       data_dir: where named corpora are kept.
       **settings: the fields of `Config` that say how data is read, such as `labels`.
     """
     if not 0 < weight < math.inf:
         raise JaxsentError(f"a weight must be a positive number, not {weight}")
-    if unknown := settings.keys() - set(SETTINGS):
-        raise JaxsentError(f"{unknown.pop()!r} is not one of {', '.join(SETTINGS[2:])}")
-    settings |= {"labels": scales.as_flag(settings.get("labels", ""))}
-    config = Config(respell=settings.pop("respell", True), **settings)
-    return corpora.weighted(load(config, SPLITS, data_dir, data), weight, own_conventions)
+    values = flag_values({"respell": True} | settings, names_in(CorpusSettings))
+    corpus = load(data, CorpusSettings(**values), SPLITS, data_dir)
+    if weight != 1 or own_conventions:
+        return corpora.weighted(corpus, weight, own_conventions)
+    return dataclasses.replace(corpus, _name=IN_MEMORY if settings else name_of(data))
 
 
 def name_of(data: Data) -> str:
-    """What `Config.data` records of it."""
+    """Return what a config records of the data."""
+    if isinstance(data, Corpus):
+        return data._name
     return os.fspath(data) if isinstance(data, str | os.PathLike) else IN_MEMORY
 
 
-def is_table(data: str) -> bool:
-    """Whether `Config.data` stands for rows of text, not a named corpus or trees."""
-    return data == IN_MEMORY or sheets.is_sheet(Path(data).expanduser())
+def is_table(data: Data) -> bool:
+    """Say whether any of the data is a user's rows of text, and not a named corpus or trees."""
+    if isinstance(data, str | os.PathLike):
+        return data == IN_MEMORY or sheets.is_sheet(Path(data).expanduser())
+    if parts := _parts_to_mix(data):
+        return any(map(is_table, parts))
+    return data.from_table if isinstance(data, Corpus) else True
 
 
 def has_folds(data: Data) -> bool:
-    """Whether each model is measured on a fold of its own."""
-    return (name := name_of(data)) == "mpqa" or mpqa.is_corpus(Path(name).expanduser())
+    """Say whether the data is MPQA, by its name or path, so that each model has its own fold."""
+    path = Path(name_of(data)).expanduser()
+    is_archive = path.name.lower().endswith((".tar.gz", ".tgz", ".tar"))
+    return name_of(data) == "mpqa" or is_archive or (path / "man_anns").is_dir()
 
 
 def load_training(
-    config: Config,
-    data_dir: files.PathLike | None,
-    data: Data = None,
-    dev_data: Data = None,
-    *,
-    with_test: bool = False,
+    settings: CorpusSettings,
+    data_dir: PathLike | None,
+    data: Data | None = None,
+    dev_data: Data | None = None,
 ) -> Corpus:
-    """The train and dev splits. Without dev data, a tenth of the training examples is held out."""
-    corpus = load(config, SPLITS if with_test else SPLITS[:2], data_dir, data)
-    if config.dev_data:
-        own = dataclasses.replace(config, data=config.dev_data, levels=corpus.levels)
-        sheet = as_sheet(own, dev_data)
-        dev = read_table(sheet, own).on(corpus.labels, "dev") if sheet else None
-        dev = dev or load(own, ["dev"], data_dir, dev_data)
-        return corpora.with_split(corpus, "dev", corpora.measured(dev, "dev"))
-    if "dev" not in corpus.splits:
+    """Read the train and dev splits. Without dev data, hold out a tenth of the training examples.
+
+    `data` and `dev_data` take the place of those that the settings name.
+    """
+    corpus = load(settings.data if data is None else data, settings, SPLITS[:2], data_dir)
+    if settings.dev_data:
+        dev_data = settings.dev_data if dev_data is None else dev_data
+        same = dataclasses.replace(settings, levels=corpus.levels)
+        dev = load(dev_data, same, ["dev"], data_dir, corpus.labels).onto(corpus.labels)
+        corpus = corpora.with_splits(corpus, dev=corpora.gold(dev, "dev"))
+    elif "dev" not in corpus.splits:
         corpus = corpora.with_dev(corpus)
-        _log.info("Holding out %d examples as dev data", len(corpus.splits["dev"]))
+        log.info("Holding out %d examples as dev data", len(corpus.splits["dev"]))
+    if corpora.has_aspects(corpus):
+        return with_two_classes_settled(corpus).onto(scales.ASPECT_LABELS)
     return corpus
 
 
+def with_two_classes_settled(aspects: Corpus) -> Corpus:
+    """Take aspects that are all 0 or 1 as negative and positive, and not neutral and positive."""
+    is_binary = aspects._found.keys() == {0, 1}
+    return aspects.onto((0, 1), same_labels=True) if is_binary else aspects
+
+
 def load(
-    config: Config, wanted: Sequence[str], data_dir: files.PathLike | None, data: Data = None
+    data: Data,
+    settings: CorpusSettings,
+    splits: Sequence[str],
+    data_dir: PathLike | None,
+    scale: Scale = (),
+    hints: tuple[str, str] = ("", ""),
 ) -> Corpus:
-    """Reads `data` or else `config.data`. A lone file or table is the first split of `wanted`."""
-    if isinstance(data, Corpus):
-        splits = (
-            data.splits if len(data.splits) > 1 else {wanted[0]: next(iter(data.splits.values()))}
+    """Read data, and put it on `scale`, or else on that of the settings, or else on its own.
+
+    A lone table must have no label that is off a given scale. A lone corpus of trees keeps its own.
+    """
+    scale = scale or scales.stated(settings.labels)
+    if parts := _parts_to_mix(data):
+        return corpora.mixed([read(p, settings, splits, data_dir, scale) for p in parts], scale)
+    corpus = read(data, settings, splits, data_dir, scale, hints)
+    if scale:
+        scales.check_known(corpus._found, scale)
+    return corpora.mixed([corpus], scale) if corpus.from_table else corpus
+
+
+def read(
+    data: Data,
+    settings: CorpusSettings,
+    splits: Sequence[str],
+    data_dir: PathLike | None,
+    expected: Scale = (),
+    hints: tuple[str, str] = ("", ""),
+) -> Corpus:
+    """Read data, and leave a table's labels as they were found, on no scale.
+
+    Args:
+      data: anything that `jaxsent.train` takes.
+      settings: how to read it.
+      splits: those to read. The first must be there, and a lone file or table is taken for it.
+      data_dir: where named corpora are kept.
+      expected: the scale that a table is likely to be on, as for `labelled.read_rows`.
+      hints: the names of a text and a label column, to be used if a table has them.
+    """
+    if _parts_to_mix(data):
+        return load(data, settings, splits, data_dir)
+    if isinstance(data, str | os.PathLike) and not is_table(data):
+        corpus = _read_named(os.fspath(data), settings, splits, data_dir)
+    elif isinstance(data, Corpus):
+        corpus = data
+    elif isinstance(data, str) and data == IN_MEMORY:
+        raise JaxsentError("these settings were for data in memory; give the data again")
+    elif isinstance(data, str | os.PathLike | sheets.Frame):
+        sheet = sheets.open_sheet(data, settings)
+        table = open_table(sheet, settings, settings.label_column, hints, expected)
+        rows = labelled.table_rows(table, settings.weight_column)
+        corpus = labelled.read_rows(rows, sheet.name, settings.respell, expected)
+    elif isinstance(data, Iterable):
+        corpus = labelled.read_rows(
+            labelled.pair_rows(data), "the list", settings.respell, expected
         )
-        if wanted[0] not in splits:
-            raise JaxsentError(f"the corpus has no {wanted[0]} split")
-        return dataclasses.replace(data, splits={n: splits[n] for n in wanted if n in splits})
-    if _is_mixture(data):
-        each = dataclasses.replace(config, labels="")
-        parts = [load(each, wanted, data_dir, part) for part in data]
-        return corpora.mixed(parts, scales.stated(config.labels))
-    if sheet := as_sheet(config, data):
-        rows = read_table(sheet, config)
-        return rows.on(scales.stated(config.labels) or rows.scale(), wanted[0])
-    return _load_named(config.data if data is None else name_of(data), config, wanted, data_dir)
-
-
-def as_sheet(config: Config, data: Data = None) -> sheets.Sheet | None:
-    """`data`, or else `config.data`, if it is one table."""
-    if isinstance(data := config.data if data is None else data, str | os.PathLike):
-        if data == IN_MEMORY:
-            raise JaxsentError("these settings were for data in memory; give the data again")
-        path = Path(data).expanduser()
-        return sheets.open_sheet(path, config) if sheets.is_sheet(path) else None
-    if isinstance(data, Corpus) or _is_mixture(data):
-        return None
-    if not isinstance(data, Iterable) and not sheets.is_frame(data):
+    else:
         raise JaxsentError(f"data cannot be a {type(data).__name__}")
-    return sheets.from_frame(data) if sheets.is_frame(data) else sheets.from_pairs(data)
+    found = corpus.splits
+    if len(found) == 1:
+        found = {splits[0]: next(iter(found.values()))}
+    if splits[0] not in found:
+        raise JaxsentError(f"the corpus has no {splits[0]} split")
+    return dataclasses.replace(corpus, splits={n: found[n] for n in splits if n in found})
 
 
-def read_table(sheet: sheets.Sheet, config: Config, hints: Sequence[str] = ("", "")) -> Labelled:
-    """The rows of a table, by the config's columns."""
-    if sheet.name == sheets.PAIRS:
-        columns = {"text_column": "text", "label_column": "label", "weight_column": "weight"}
-        config = Config(labels=config.labels, respell=config.respell, **columns)  # type: ignore[arg-type]
-    known = scales.stated(config.labels)
-    return read_labelled(
-        open_table(sheet, config, labelled=True, hints=hints, labels=known), config
-    )
+def _parts_to_mix(data: Data) -> Sequence[Data]:
+    """Return the corpora in a list of them, and nothing for any other data."""
+
+    def is_corpus(part: object) -> bool:
+        is_pairs = isinstance(part, list) and bool(part) and isinstance(part[0], tuple)
+        return is_pairs or isinstance(part, str | os.PathLike | Corpus | sheets.Frame)
+
+    return data if isinstance(data, list | tuple) and all(map(is_corpus, data)) else ()
 
 
-def _is_mixture(data: Data) -> bool:
-    def is_source(part: Any) -> bool:
-        pairs = isinstance(part, list) and part and isinstance(part[0], tuple)
-        return bool(isinstance(part, str | os.PathLike | Corpus) or sheets.is_frame(part) or pairs)
-
-    return isinstance(data, list | tuple) and bool(data) and all(map(is_source, data))
-
-
-def _load_named(
-    name: str, config: Config, wanted: Sequence[str], data_dir: files.PathLike | None
+def _read_named(
+    name: str, settings: CorpusSettings, splits: Sequence[str], data_dir: PathLike | None
 ) -> Corpus:
+    """Read a built-in corpus, a file of trees or a folder of them."""
     if name == "demo":
-        splits = demo.splits()
-        return Corpus({n: splits[n] for n in wanted}, _NAMED_LABELS, checksum_of(splits["train"]))
+        phrases = demo.splits()
+        return Corpus(phrases, _NAMED_LABELS, checksum_of(phrases["train"]))
     if name == "sst":
-        return _from_folder(treebank.locate(data_dir), Config(), wanted)
+        return _read_folder(treebank.locate(data_dir), CorpusSettings(), splits)
     path = mpqa.locate(data_dir) if name == "mpqa" else Path(name).expanduser()
     if not name or not path.exists():
         raise JaxsentError(f"--data={name} is not sst, mpqa, demo, a file or a folder")
-    if name == "mpqa" or mpqa.is_corpus(path):
-        phrases = mpqa.read_phrases(path, neutral=config.neutral)
-        splits = mpqa.split_folds(phrases, config.fold, config.fold_by)
-        checksum = checksum_of([phrase.example for phrase in phrases])
-        return Corpus({n: splits[n] for n in wanted}, _NAMED_LABELS, checksum)
+    if has_folds(name):
+        annotated = mpqa.read_phrases(path, neutral=settings.neutral)
+        folds = mpqa.split_folds(annotated, settings.fold, settings.fold_by)
+        return Corpus(folds, _NAMED_LABELS, checksum_of([phrase.example for phrase in annotated]))
     if path.is_dir():
-        return _from_folder(path, config, wanted)
-    trees = _read_trees(path, config)
-    return Corpus({wanted[0]: trees}, tuple(range(config.levels)), checksum_of(trees))
+        return _read_folder(path, settings, splits)
+    trees = _read_trees(path, settings)
+    return Corpus({"train": trees}, tuple(range(settings.levels)), checksum_of(trees))
 
 
-def _from_folder(folder: Path, config: Config, wanted: Sequence[str]) -> Corpus:
+def _read_folder(folder: Path, settings: CorpusSettings, splits: Sequence[str]) -> Corpus:
     paths = {path.name.lower(): path for path in folder.iterdir()}
     found = {name: paths[f"{name}.txt"] for name in SPLITS if f"{name}.txt" in paths}
-    if wanted[0] not in found:
-        raise JaxsentError(f"{folder} has no {wanted[0]}.txt")
-    splits = {name: _read_trees(found[name], config) for name in wanted if name in found}
-    summed = [found["train"].read_bytes()] if "train" in found else []
-    return Corpus(splits, tuple(range(config.levels)), files.checksum(summed))
+    if splits[0] not in found:
+        raise JaxsentError(f"{folder} has no {splits[0]}.txt")
+    trees = {name: _read_trees(found[name], settings) for name in splits if name in found}
+    training_data = [found["train"].read_bytes()] if "train" in found else []
+    return Corpus(trees, tuple(range(settings.levels)), files.checksum(training_data))
 
 
-def _read_trees(path: Path, config: Config) -> list[Example]:
-    text = files.read_text(path, config.encoding)
+def _read_trees(path: Path, settings: CorpusSettings) -> list[Example]:
+    text = files.read_text(path, settings.encoding)
     if not text.lstrip().startswith("("):
         raise JaxsentError(
             f"{path} holds no trees: it does not open with '('. A table is known by its name, "
             f"which ends in one of {', '.join(sheets.FORMATS)}"
         )
-    return list(parse_trees(text, levels=config.levels, source=str(path)))
+    return list(parse_trees(text, levels=settings.levels, source=str(path)))

@@ -1,4 +1,4 @@
-"""Opinion phrases from the MPQA corpus 1.2, as Yessenalina and Cardie (2011) take them."""
+"""Reads opinion phrases from MPQA 1.2, as Yessenalina and Cardie (2011) take them."""
 
 import re
 import tarfile
@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxsent import files
-from jaxsent.config import FOLDS
 from jaxsent.errors import JaxsentError
+from jaxsent.settings import FOLDS
 from jaxsent.text.examples import Example
 from jaxsent.text.tokens import tokenise
 
@@ -41,7 +41,7 @@ class Phrase(NamedTuple):
 
 
 def locate(data_dir: files.PathLike | None) -> Path:
-    """The unpacked folder or the archive."""
+    """Return the path of the unpacked folder or of the archive."""
     folder = files.data_folder(data_dir)
     for name in (_NAME, f"{_NAME}.tar.gz", f"{_NAME}.tar"):
         if (folder / name).exists():
@@ -52,13 +52,8 @@ def locate(data_dir: files.PathLike | None) -> Path:
     )
 
 
-def is_corpus(path: Path) -> bool:
-    """Whether a user's path is meant as the archive or its unpacked folder."""
-    return path.name.lower().endswith((".tar.gz", ".tgz", ".tar")) or (path / "man_anns").is_dir()
-
-
 def read_phrases(path: Path, *, neutral: bool) -> list[Phrase]:
-    """One phrase for each annotated span; the first annotation of a span that qualifies wins."""
+    """Return a phrase for each annotated span. A span's first qualifying annotation wins."""
     documents: dict[str, bytes] = {}
     annotations: dict[str, bytes] = {}
     for name, content in _members(path):
@@ -84,7 +79,7 @@ def read_phrases(path: Path, *, neutral: bool) -> list[Phrase]:
 
 
 def _members(path: Path) -> Iterator[tuple[str, bytes]]:
-    """The name and bytes of each file that is needed. An archive is never unpacked to disk."""
+    """Yield each needed file's name and bytes. An archive is never unpacked to disk."""
     try:
         if path.is_dir():
             for file in path.rglob("*"):
@@ -115,7 +110,7 @@ def _labelled_spans(annotations: bytes, source: str) -> Iterator[tuple[tuple[int
 
 
 def split_folds(phrases: Sequence[Phrase], fold: int, by: str) -> dict[str, list[Example]]:
-    """Deals phrases or documents into ten folds: `fold` tests, the next validates, eight train."""
+    """Deal phrases or documents into ten folds. `fold` is test, the next dev, and eight train."""
     units = [p.document if by == "document" else i for i, p in enumerate(phrases)]
     distinct = list(dict.fromkeys(units))
     if len(distinct) < FOLDS:

@@ -8,13 +8,13 @@ from jaxsent.text.tokens import tokenise
 
 
 def written_pairs(name: str) -> list[tuple[Example, Example]]:
-    """The "negated_positives" or the "negated_negatives", as pairs of unlabelled trees."""
+    """Return the "negated_positives" or "negated_negatives", as pairs of unlabelled trees."""
     lines = read_text(Path(__file__).parent / "probes" / f"{name}.tsv").splitlines()
     rows = (line.split("\t") for line in lines if not line.startswith("#"))
     return [(_tree(plain), _tree(negated)) for plain, negated in rows]
 
 
 def _tree(sentence: str) -> Example:
-    """Brackets as the treebank would: (subject (predicate .)), branching to the right within."""
+    """Bracket a sentence as the treebank would: (subject (predicate .)), branching rightwards."""
     subject, *predicate = (right_branching(tokenise(phrase)) for phrase in sentence.split(" / "))
     return from_nested((subject, (right_branching(predicate), ".")))

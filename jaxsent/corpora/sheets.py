@@ -1,4 +1,4 @@
-"""CSV, TSV, JSON, xlsx and Parquet files, and DataFrames, as rows of text, one at a time."""
+"""Reads CSV, TSV, JSON, xlsx and Parquet files, and DataFrames, as a stream of rows of text."""
 
 import collections
 import csv
@@ -11,16 +11,18 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
 from jaxsent import files
-from jaxsent.config import Config
-from jaxsent.errors import JaxsentError, missing_extra
+from jaxsent.errors import JaxsentError, needing_extra
+from jaxsent.settings import TableSettings
 
-PAIRS = "the list"
+if TYPE_CHECKING:
+    from openpyxl.worksheet.worksheet import Worksheet
+
 _SEPARATORS = ",;\t|"
 _ROWS_SAMPLED = 200
 _LARGEST_CELL = 10_000_000  # Characters. A quote that is never closed is refused by then.
@@ -35,7 +37,7 @@ _OPENINGS = {
 
 
 class Row(NamedTuple):
-    """Rows are numbered from 1, as a spreadsheet shows them. Keys and names are row 0.
+    """A row of cells, numbered from 1 as a spreadsheet shows it. A JSON file's keys are row 0.
 
     `joined` marks a quoted cell over lines that could each be a row.
     """
@@ -46,53 +48,46 @@ class Row(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """What to call a table, and a function that gives its rows from the top, empty ones too."""
+    """A table's name in messages, and a function that yields all its rows from the top."""
 
     name: str
     rows: Callable[[], Iterator[Row]]
 
 
+@runtime_checkable
+class Frame(Protocol):
+    """A DataFrame, of pandas or of a library like it."""
+
+    columns: Iterable[object]
+    shape: tuple[int, ...]
+
+
 def is_sheet(path: Path) -> bool:
+    """Say whether a file's name is that of a table."""
     return _suffix(path) in FORMATS and not path.is_dir()
 
 
 def suffix_for(opening: bytes) -> str:
-    """The ending that a file with these first bytes would have."""
+    """Return the suffix that a file with these first bytes would have."""
     return next((end for end, start in _OPENINGS.items() if re.match(start, opening)), ".csv")
 
 
-def open_sheet(path: Path, config: Config, name: str = "") -> Sheet:
-    """A file, read as its name says or else as it opens."""
+def open_sheet(data: files.PathLike | Frame, settings: TableSettings, name: str = "") -> Sheet:
+    """Open a DataFrame, or a file in the format that its name or else its first bytes give."""
+    if isinstance(data, Frame):
+        rows = [data.columns, *np.asarray(data, object)]
+        return Sheet("the DataFrame", lambda: _numbered(rows, 0))
+    path = Path(data).expanduser()
     if (suffix := _suffix(path)) not in FORMATS:
         with files.open_bytes(path) as file:
             suffix = suffix_for(file.read(1024))
-    if config.sheet and suffix != ".xlsx":
+    if settings.sheet and suffix != ".xlsx":
         raise JaxsentError(f"--sheet is for workbooks, and {name or path} is not one")
-    return FORMATS.get(suffix, _separated)(path, name or str(path), config)
+    return FORMATS.get(suffix, _separated)(path, name or str(path), settings)
 
 
-def is_frame(data: Any) -> bool:
-    """Whether it is a DataFrame, of pandas or of a library like it."""
-    return hasattr(data, "columns") and hasattr(data, "shape")
-
-
-def from_frame(frame: Any) -> Sheet:
-    rows = [frame.columns, *np.asarray(frame, object)]
-    return Sheet("the DataFrame", lambda: _numbered(rows, 0))
-
-
-def from_pairs(pairs: Iterable[Any]) -> Sheet:
-    """Rows of (text, label) or (text, label, weight)."""
-    rows: list[Any] = [("text", "label", "weight")]
-    for number, pair in enumerate(pairs, start=1):
-        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) not in (2, 3):
-            raise JaxsentError(f"row {number} is not (text, label) or (text, label, weight)")
-        rows.append([*pair, 1][:3])
-    return Sheet(PAIRS, lambda: _numbered(rows, 0))
-
-
-def is_missing(value: Any) -> bool:
-    """None, NaN, and pandas's NA and NaT."""
+def is_missing(value: object) -> bool:
+    """Say whether a value is None, NaN, or pandas's NA or NaT."""
     if isinstance(value, float | np.floating):
         return bool(np.isnan(value))
     return value is None or type(value).__name__ in ("NAType", "NaTType")
@@ -102,31 +97,33 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _numbered(rows: Iterable[Iterable[Any]], first: int) -> Iterator[Row]:
-    def cell(value: Any) -> str:
-        if isinstance(value, set | frozenset):
-            return "|".join(sorted(map(cell, value)))
-        if isinstance(value, dict):
-            value = {str(key): entry for key, entry in value.items()}
-        if hasattr(value, "tolist"):
-            value = value.tolist()
-        if isinstance(value, list | tuple | dict | bool):
-            return json.dumps(value, ensure_ascii=False, default=str)
-        return "" if is_missing(value) else str(value)
-
-    return (Row(number, tuple(map(cell, row))) for number, row in enumerate(rows, first))
+def as_cell(value: object) -> str:
+    """Write a Python value as a cell. A set has bars between its members, and a list is JSON."""
+    if isinstance(value, set | frozenset):
+        return "|".join(sorted(map(as_cell, value)))
+    if isinstance(value, dict):
+        value = {str(key): entry for key, entry in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if is_missing(value) else str(value)
 
 
-def _separated(path: Path, name: str, config: Config) -> Sheet:
-    """The separator is the one that gives most of the first rows the same number of cells."""
+def _numbered(rows: Iterable[Iterable[object]], first: int) -> Iterator[Row]:
+    return (Row(number, tuple(map(as_cell, row))) for number, row in enumerate(rows, first))
+
+
+def _separated(path: Path, name: str, settings: TableSettings) -> Sheet:
+    """Open a CSV or TSV file. Its separator is the one that gives most rows the same width."""
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
 
     def rows(separator: str, strict: bool = True) -> Iterator[Row]:
-        lines = files.read_lines(files.open_bytes(path), name, config.encoding, newline="")
+        lines = files.read_lines(files.open_bytes(path), name, settings.encoding, newline="")
         return _separated_rows(lines, name, separator, strict)
 
     def evenness(separator: str) -> tuple[int, int]:
-        first = config.skip_rows or 0
+        first = settings.skip_rows or 0
         sample = itertools.islice(rows(separator, False), first, first + _ROWS_SAMPLED)
         widths = collections.Counter(len(r.cells) for r in sample if any(map(str.strip, r.cells)))
         [(width, count)] = widths.most_common(1) or [(0, 0)]
@@ -139,11 +136,15 @@ def _separated(path: Path, name: str, config: Config) -> Sheet:
 
 
 def _separated_rows(lines: Iterator[str], name: str, separator: str, strict: bool) -> Iterator[Row]:
-    """Many programs write tabs with no quoting, so there a mark that joins whole rows is text."""
+    """Yield the rows of a CSV or TSV file.
+
+    Many programs write tabs with no quoting. So between tabs, a quotation mark that would join
+    whole rows is taken as text.
+    """
     tabs = separator == "\t"
     between = re.compile("\t" if tabs else re.escape(separator) + r"(?=\S)")
-    taken: list[str] = []
-    again: collections.deque[str] = collections.deque()
+    taken: list[str] = []  # The lines of the row that is being read.
+    again: collections.deque[str] = collections.deque()  # Lines that were joined by mistake.
 
     def next_line() -> str:
         taken.append(again.popleft() if again else next(lines, ""))
@@ -151,9 +152,14 @@ def _separated_rows(lines: Iterator[str], name: str, separator: str, strict: boo
 
     for number in itertools.count(1):
         taken.clear()
-        options: dict[str, Any] = {"strict": strict or tabs, "skipinitialspace": not tabs}
+        reader = csv.reader(
+            iter(next_line, ""),
+            delimiter=separator,
+            strict=strict or tabs,
+            skipinitialspace=not tabs,
+        )
         try:
-            cells = next(csv.reader(iter(next_line, ""), delimiter=separator, **options), None)
+            cells = next(reader, None)
         except csv.Error as error:
             if not tabs:
                 raise JaxsentError(
@@ -173,8 +179,8 @@ def _separated_rows(lines: Iterator[str], name: str, separator: str, strict: boo
         yield Row(number, tuple(cells), joined)
 
 
-def _json(path: Path, name: str, config: Config) -> Sheet:
-    """An object on each line, or one array of them."""
+def _json(path: Path, name: str, settings: TableSettings) -> Sheet:
+    """Open a file that has a JSON object on each line, or one array of them."""
 
     def parsed(text: str, first: int) -> Any:
         try:
@@ -183,15 +189,15 @@ def _json(path: Path, name: str, config: Config) -> Sheet:
             line = first + getattr(error, "lineno", 1) - 1
             raise JaxsentError(f"{name}, line {line}: expected one whole JSON object") from None
 
-    def values() -> Iterator[Any]:
-        lines = files.read_lines(files.open_bytes(path), name, config.encoding)
+    def values() -> Iterator[object]:
+        lines = files.read_lines(files.open_bytes(path), name, settings.encoding)
         for number, line in enumerate(lines, start=1):
             if line.lstrip().startswith("["):
                 yield from parsed(line + "".join(lines), number)
             else:
                 yield parsed(line.strip() or "{}", number)
 
-    def records() -> Iterator[dict[str, Any]]:
+    def records() -> Iterator[dict[str, object]]:
         for number, value in enumerate(values(), start=1):
             record = {"text": value} if isinstance(value, str) else value
             nested = isinstance(record, dict) and {type(v) for v in record.values()}
@@ -205,16 +211,14 @@ def _json(path: Path, name: str, config: Config) -> Sheet:
     )
 
 
-def _workbook(path: Path, name: str, config: Config) -> Sheet:
-    """A formula gives the value that was saved with it."""
-    try:
+def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
+    """Open an xlsx workbook. A formula gives the value that was saved with it."""
+    with needing_extra(name, "xlsx"):
         import openpyxl
         from openpyxl.utils.escape import unescape
-    except ImportError:
-        raise missing_extra(name, "xlsx") from None
 
-    def contents() -> Iterator[Any]:
-        """The sheet's title, and then its rows."""
+    def contents() -> Iterator[list[object]]:
+        """Yield a row that holds the sheet's title, and then the sheet's rows."""
         try:
             with files.open_bytes(path) as file:
                 packed = io.BytesIO(file.read(_LARGEST_WORKBOOK))
@@ -222,8 +226,8 @@ def _workbook(path: Path, name: str, config: Config) -> Sheet:
                 raise JaxsentError(f"{name} unpacks to over a gigabyte; save it as CSV")
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # About styles.
                 book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
-            sheet = _chosen_sheet(book.worksheets, name, config.sheet)
-            yield sheet.title if len(book.sheetnames) > 1 else ""
+            sheet = _chosen_sheet(book.worksheets, name, settings.sheet)
+            yield [sheet.title if len(book.sheetnames) > 1 else ""]
             sheet.reset_dimensions()  # Some programs state the wrong ones.
             for values in sheet.iter_rows(values_only=True):
                 yield [unescape(v) if isinstance(v, str) else v for v in values]
@@ -233,14 +237,14 @@ def _workbook(path: Path, name: str, config: Config) -> Sheet:
         ) as error:
             raise JaxsentError(f"{name} is not a readable xlsx workbook ({error})") from None
 
-    title = next(contents())
+    [title] = next(contents())
     return Sheet(
         f"{name}, sheet {title!r}" if title else name,
         lambda: _numbered(itertools.islice(contents(), 1, None), 1),
     )
 
 
-def _chosen_sheet(sheets: list[Any], name: str, wanted: str) -> Any:
+def _chosen_sheet(sheets: list["Worksheet"], name: str, wanted: str) -> "Worksheet":
     found = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     if wanted:
         found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
@@ -251,14 +255,12 @@ def _chosen_sheet(sheets: list[Any], name: str, wanted: str) -> Any:
     return found[0]
 
 
-def _parquet(path: Path, name: str, config: Config) -> Sheet:
-    try:
+def _parquet(path: Path, name: str, settings: TableSettings) -> Sheet:
+    with needing_extra(name, "parquet"):
         import pyarrow
         from pyarrow.parquet import ParquetFile
-    except ImportError:
-        raise missing_extra(name, "parquet") from None
 
-    def rows() -> Iterator[Iterable[Any]]:
+    def rows() -> Iterator[Iterable[object]]:
         try:
             with files.open_bytes(path) as file:
                 table = ParquetFile(file)
@@ -271,7 +273,7 @@ def _parquet(path: Path, name: str, config: Config) -> Sheet:
     return Sheet(name, lambda: _numbered(rows(), 0))
 
 
-FORMATS: dict[str, Callable[[Path, str, Config], Sheet]] = {
+FORMATS: dict[str, Callable[[Path, str, TableSettings], Sheet]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], _separated),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], _json),
     ".xlsx": _workbook,

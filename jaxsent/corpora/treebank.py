@@ -2,7 +2,6 @@
 
 import http.client
 import io
-import logging
 import os
 import urllib.request
 import zipfile
@@ -12,7 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from jaxsent import files
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, log
 
 URL = "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip"
 SUMS = {
@@ -22,11 +21,9 @@ SUMS = {
 }
 _LARGEST_DOWNLOAD = 20_000_000  # Bytes; the archive has under one million.
 
-_log = logging.getLogger(__name__)
-
 
 def locate(data_dir: files.PathLike | None) -> Path:
-    """The folder that holds the three files. Warns of any that is not the 2013 release."""
+    """Return the folder of the three files, and warn of any that is not the 2013 release."""
     folder, cached = files.data_folder(data_dir) / "sst", files.cache_folder() / "sst"
     missing = [name for name in SUMS if not (folder / name).is_file()]
     if folder != cached and 0 < len(missing) < len(SUMS):
@@ -37,7 +34,7 @@ def locate(data_dir: files.PathLike | None) -> Path:
         folder = cached
     for name, expected in SUMS.items():
         if files.checksum([(folder / name).read_bytes()]) != expected:
-            _log.warning(
+            log.warning(
                 "%s differs from the 2013 release of the treebank, so figures from it are not "
                 "comparable with published ones",
                 folder / name,
@@ -47,7 +44,7 @@ def locate(data_dir: files.PathLike | None) -> Path:
 
 def _download(folder: Path, instead: Path) -> None:
     url = os.environ.get("JAXSENT_SST_URL", URL)
-    _log.info("Downloading the treebank from %s", url)
+    log.info("Downloading the treebank from %s", url)
     try:
         with (
             urllib.request.urlopen(url, timeout=30) as response,
@@ -72,5 +69,4 @@ def _download(folder: Path, instead: Path) -> None:
         ) from None
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
-        with files.replacing(folder / name) as file:
-            file.write(content)
+        files.write(folder / name, content)

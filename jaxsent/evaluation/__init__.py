@@ -1,1 +1,1 @@
-"""Metrics and probes of a trained model."""
+"""Measures trained models: metrics, probes, comparisons and significance tests."""

@@ -1,7 +1,6 @@
-"""Labels and accuracy by phrase length, confusions, and a model's most extreme phrases."""
+"""Analyses labels and accuracy by phrase length, confusions, and the most extreme phrases."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from jaxtyping import Int
@@ -9,7 +8,7 @@ from jaxtyping import Int
 from jaxsent.evaluation import metrics
 from jaxsent.evaluation.metrics import mean
 from jaxsent.models.parts import HeadOutput
-from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
+from jaxsent.text.examples import UNLABELLED, Example, all_labels, is_whole
 
 _LENGTHS = {"1": 1, "2": 2, "3": 3, "4-5": 4, "6-10": 6, "11-20": 11, "21+": 21}  # From.
 _NGRAM_LENGTHS = (1, 2, 3, 5, 8)
@@ -17,7 +16,7 @@ _NGRAMS_SHOWN = 5
 
 
 def labels_by_length(examples: Sequence[Example], levels: int) -> dict[str, list[float | None]]:
-    """For each range of lengths, the percentage of phrases that have each label."""
+    """For each range of lengths, return the percentage of phrases that have each label."""
     gold = all_labels(examples)
     return {
         name: [mean(100.0 * (gold == level), chosen) for level in range(levels)]
@@ -25,27 +24,29 @@ def labels_by_length(examples: Sequence[Example], levels: int) -> dict[str, list
     }
 
 
-def accuracy_by_length(examples: Sequence[Example], verdict: HeadOutput) -> dict[str, float | None]:
-    """For each range of lengths, the percentage of phrases that are labelled correctly."""
-    right = 100.0 * (verdict.label == all_labels(examples))
+def accuracy_by_length(examples: Sequence[Example], output: HeadOutput) -> dict[str, float | None]:
+    """For each range of lengths, return the percentage of phrases that are labelled correctly."""
+    right = 100.0 * (output.label == all_labels(examples))
     return {name: mean(right, chosen) for name, chosen in _by_length(examples).items()}
 
 
-def confusion(examples: Sequence[Example], verdict: HeadOutput) -> dict[str, list[list[int]]]:
-    """Counts by true label (rows) and predicted label (columns), on all nodes and on roots."""
-    gold, levels = all_labels(examples), verdict.log_probabilities.shape[1]
+def confusion(examples: Sequence[Example], output: HeadOutput) -> dict[str, list[list[int]]]:
+    """Return the confusion matrix of all nodes, and that of whole examples."""
+    gold, levels = all_labels(examples), output.log_probabilities.shape[1]
 
     def count(nodes: Int[np.ndarray, " chosen"]) -> list[list[int]]:
         nodes = nodes[gold[nodes] != UNLABELLED]
-        return metrics.confusion(gold[nodes], verdict.label[nodes], levels).tolist()
+        return metrics.confusion(gold[nodes], output.label[nodes], levels).tolist()
 
-    return {"all": count(np.arange(len(gold))), "root": count(root_positions(examples))}
+    return {"all": count(np.arange(len(gold))), "root": count(np.flatnonzero(is_whole(examples)))}
 
 
-def extreme_phrases(examples: Sequence[Example], verdict: HeadOutput) -> dict[str, dict[str, Any]]:
-    """For several lengths, the distinct phrases that score highest and lowest."""
+def extreme_phrases(
+    examples: Sequence[Example], output: HeadOutput
+) -> dict[str, dict[str, list[str]]]:
+    """For several lengths, return the distinct phrases that score highest and lowest."""
     phrases = [phrase.words for example in examples for phrase in example.phrases()]
-    scored = list(zip(verdict.score.tolist(), phrases, strict=True))
+    scored = list(zip(output.score.tolist(), phrases, strict=True))
     return {
         str(n): _ends((score, " ".join(words)) for score, words in scored if len(words) == n)
         for n in _NGRAM_LENGTHS

@@ -1,29 +1,29 @@
-"""`jaxsent.compare`: groups of runs side by side, with a paired test."""
+"""`jaxsent.compare`, which sets groups of runs side by side with a paired test."""
 
-import dataclasses
-import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from jaxsent.config import READING
-from jaxsent.corpora import loading, scales
-from jaxsent.errors import JaxsentError
-from jaxsent.evaluation.evaluate import judged, read_for
+from jaxsent.corpora import loading
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.errors import JaxsentError, log
+from jaxsent.evaluation.evaluate import outcome_on, read_for
 from jaxsent.evaluation.metrics import BY_EXAMPLE, by_example
 from jaxsent.evaluation.significance import paired
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import INDEX
-from jaxsent.inference.model import Model, find, load
-from jaxsent.report.document import Report, Section, number
+from jaxsent.inference.locations import INDEX, find
+from jaxsent.inference.model import Model, as_model, load
+from jaxsent.report.comparison import as_report
+from jaxsent.report.document import Report
 
-_COLUMNS = ("label_column", "labels", *READING)
+Runs = Model | PathLike | Sequence["Runs"]
+# For each fold, or for None if there are no folds: each run's value of the metric on each example.
+_Measured = dict[Hashable, list[Float[np.ndarray, " examples"]]]
+
 _MOST_NAMED = 3  # Settings in a group's name.
-
-_log = logging.getLogger(__name__)
 
 
 class Run(NamedTuple):
@@ -34,19 +34,19 @@ class Run(NamedTuple):
 
 
 def compare(
-    runs: Sequence[Any],
+    runs: Runs,
     data: loading.Data,
     *,
     metric: str = "",
     split: str = "test",
     data_dir: PathLike | None = None,
-    **reading: Any,
+    **reading: object,
 ) -> Report:
-    """Measures groups of runs on the same data, and tests each against the first.
+    """Measure groups of runs on the same data, and test each group against the first.
 
     Args:
-      runs: models, work directories or folders of a sweep. Those that differ only in seed or fold
-        are a group. A list among them is a group of its own.
+      runs: models, work directories or folders of a sweep. Those that differ in nothing but their
+        seed or fold are a group. A list among them is a group of its own.
       data: as for `jaxsent.evaluate`.
       metric: "accuracy", "ranking_loss", "log_loss", "fine_all", "binary_all" or "binary_root".
         By default it is ranking loss if the first model has an ordered logit, or else accuracy.
@@ -54,68 +54,73 @@ def compare(
       data_dir: where named corpora are kept.
       **reading: how a table is read.
     """
-    if unknown := reading.keys() - set(_COLUMNS):
-        raise JaxsentError(f"{unknown.pop()!r} is not one of {', '.join(_COLUMNS)}")
     groups = _grouped([runs] if isinstance(runs, str | os.PathLike | Model) else runs)
-    if (metric := metric or _usual_metric(groups[0][0].model)) not in BY_EXAMPLE:
+    is_ordinal = groups[0][0].model.architecture.network.head.ordinal
+    metric = metric or ("ranking_loss" if is_ordinal else "accuracy")
+    if metric not in BY_EXAMPLE:
         raise JaxsentError(f"--metric must be one of {', '.join(BY_EXAMPLE)}, not {metric!r}")
-    reading |= {"labels": scales.as_flag(reading.get("labels", ""))}
-    data = list(data) if hasattr(data, "__next__") else data
-    corpora: dict[Any, Any] = {}
-    measured, counts = [], set()
-    for group in groups:
-        by_fold: dict[Any, list[Float[np.ndarray, " examples"]]] = {}
+    data = list(data) if isinstance(data, Iterator) else data
+    corpora: dict[Hashable, Corpus] = {}
+    measured: list[_Measured] = [{} for _ in groups]
+    scale_lengths = set()
+    for group, by_fold in zip(groups, measured, strict=True):
         for model, _ in group:
             made = model.config
-            key = made.fold, made.fold_by, made.neutral, model.labels, model.vocabulary.respell
-            corpus = corpora[key] = corpora.get(key) or read_for(
-                model, data, split, data_dir, **reading
-            )
-            examples, verdict, scale = judged(model, corpus, split)
-            counts.add(len(scale))
-            fold = key[:3] if loading.has_folds(data) else None
-            by_fold.setdefault(fold, []).append(by_example(metric, examples, verdict, scale))
-        measured.append(by_fold)
-    if len(counts) > 1 and not metric.startswith("binary"):
+            fold = (made.fold, made.fold_by, made.neutral) if loading.has_folds(data) else None
+            key = fold, model.labels, model.vocabulary.respell
+            if key not in corpora:
+                corpora[key] = read_for(model, data, split, data_dir, reading)
+            outcome = outcome_on(model, corpora[key], split)
+            scale_lengths.add(len(outcome.labels))
+            by_fold.setdefault(fold, []).append(by_example(metric, *outcome))
+    if len(scale_lengths) > 1 and not metric.startswith("binary"):
         raise JaxsentError("the models have different numbers of labels; use --metric=binary_root")
-    return _report(metric, _names(groups), measured)
+    return as_report(_figures(metric, _names(groups), measured))
 
 
-def _usual_metric(model: Model) -> str:
-    return "ranking_loss" if model.architecture.network.head.ordinal else "accuracy"
-
-
-def _opened(given: Any) -> list[Run]:
-    if isinstance(given, Model):
-        return [Run(given, "")]
+def _opened(given: Runs) -> list[Run]:
+    """Return the runs that one argument stands for."""
     if isinstance(given, list | tuple):
         return [run for part in given for run in _opened(part)]
     if not isinstance(given, str | os.PathLike):
-        raise JaxsentError(f"a run is a sentiment model or a folder, not a {type(given).__name__}")
+        return [Run(as_model(given), "")]
     inside = [] if (find(given) / INDEX).exists() else sorted(find(given).glob(f"*/{INDEX}"))
     models = [load(path.parent) for path in inside] or [load(given)]
-    return [Run(run.model, os.fspath(given)) for run in _opened(models)]
+    return [Run(as_model(model), os.fspath(given)) for model in models]
 
 
-def _grouped(runs: Sequence[Any]) -> list[list[Run]]:
-    opened = [_opened(given) for given in runs]
+def _grouped(arguments: Sequence[Runs]) -> list[list[Run]]:
+    """Pool the seeds and folds of each experiment, and the runs of each list."""
+    opened = [_opened(given) for given in arguments]
     if not opened or not all(opened):
         raise JaxsentError("name the runs to compare")
-    groups: dict[Any, list[Run]] = {}
-    for place, (given, own) in enumerate(zip(runs, opened, strict=True)):
-        for run in own:
-            settings = dataclasses.replace(run.model.config, seed=0, fold=0)
-            groups.setdefault(place if isinstance(given, list | tuple) else settings, []).append(
-                run
-            )
+    groups: list[list[Run]] = []
+    pools: list[list[Run]] = []  # Those groups that the user did not list.
+    for given, runs in zip(arguments, opened, strict=True):
+        if isinstance(given, list | tuple):
+            groups.append(runs)
+            continue
+        for run in runs:
+            pool = next((p for p in pools if all(_are_seeds(run.model, r.model) for r in p)), [])
+            if not pool:
+                groups.append(pool)
+                pools.append(pool)
+            pool.append(run)
     if len(groups) == 1 and len(opened) > 1:
-        _log.info("These runs have the same settings, so each is taken as a group of its own")
+        log.info("These runs differ only in their seeds, so each is taken as a group of its own")
         return opened
-    return list(groups.values())
+    return groups
+
+
+def _are_seeds(a: Model, b: Model) -> bool:
+    """Say whether two models come from different seeds or folds of one experiment."""
+    experiments = {(m._experiment, m.parser.digest, m.labels, m.neutral_odds) for m in (a, b)}
+    draws = {(m.config.seed, m.config.fold) for m in (a, b)}
+    return bool(a._experiment) and len(experiments) == 1 and len(draws) == 2
 
 
 def _names(groups: Sequence[Sequence[Run]]) -> list[str]:
-    """What the user called them if that tells them apart, and otherwise their settings."""
+    """Name groups as the user did if that tells them apart, and otherwise by their settings."""
     called = [{run.name for run in group} for group in groups]
     if all(len(names) == 1 and called.count(names) == 1 and "" not in names for names in called):
         return [min(names) for names in called]
@@ -130,9 +135,8 @@ def _names(groups: Sequence[Sequence[Run]]) -> list[str]:
     return [f"{s['model']} {place}" for place, s in enumerate(settings, start=1)]
 
 
-def _report(
-    metric: str, names: Sequence[str], measured: Sequence[dict[Any, list[np.ndarray]]]
-) -> Report:
+def _figures(metric: str, names: Sequence[str], measured: Sequence[_Measured]) -> dict[str, Any]:
+    """Return each group's mean and spread, and its paired test against the first."""
     folds = list(measured[0])
     if any(set(group) != set(folds) for group in measured):
         raise JaxsentError(
@@ -144,25 +148,22 @@ def _report(
         values = [np.array(group[folds[0]]) for group in measured]
     if len({own.shape[1] for own in values}) > 1:
         raise JaxsentError("the models do not read the same examples from this data")
-    data: dict[str, Any] = {"metric": metric, "paired_over": "folds" if folds[1:] else "examples"}
-    data |= {"count": values[0].shape[1], "groups": [], "comparisons": []}
-    digits = 4 if metric.endswith("loss") else 2
-    rows = [["runs", "n", metric, "difference", "95% interval", "p"]]
-    for name, group, own in zip(names, measured, values, strict=True):
-        each = [float(run.mean()) for runs in group.values() for run in runs]
-        mean, spread = float(own.mean()), float(np.std(each, ddof=1)) if each[1:] else None
-        data["groups"].append({"name": name, "mean": mean, "spread": spread, "runs": each})
-        figure = number(mean, digits) + ("" if spread is None else f" ± {number(spread, digits)}")
-        cells = ["", "", ""]
-        if own is not values[0]:
-            test = paired(values[0], own)
-            data["comparisons"].append({"name": name, "against": names[0], **test})
-            interval = " to ".join(f"{end:+.{digits}f}" for end in test["interval"] or ())
-            p_value = "-" if test["p_value"] is None else f"{test['p_value']:.2g}"
-            cells = [f"{test['difference']:+.{digits}f}", interval, p_value]
-        rows.append([name, str(len(each)), figure, *cells])
-    note = (
-        f"Mean ± standard deviation over the runs. Each difference is from the first row, by a "
-        f"t-test paired over {data['count']:,} {data['paired_over']}."
-    )
-    return Report(data, [Section("", rows, note)])
+    by_run = [[float(run.mean()) for runs in group.values() for run in runs] for group in measured]
+    return {
+        "metric": metric,
+        "paired_over": "folds" if len(folds) > 1 else "examples",
+        "count": values[0].shape[1],
+        "groups": [
+            {
+                "name": name,
+                "mean": float(own.mean()),
+                "spread": float(np.std(runs, ddof=1)) if len(runs) > 1 else None,
+                "runs": runs,
+            }
+            for name, own, runs in zip(names, values, by_run, strict=True)
+        ],
+        "comparisons": [
+            {"name": name, "against": names[0], **paired(values[0], own)}
+            for name, own in zip(names[1:], values[1:], strict=True)
+        ],
+    }

@@ -1,16 +1,15 @@
-"""Does a model compose? Contrast with "but", and negation. docs/results.md states the rules."""
+"""Probes composition by contrast with "but" and by negation. docs/results.md has the rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int
 
 from jaxsent.corpora.negations import written_pairs
+from jaxsent.corpora.scales import signs
 from jaxsent.evaluation.metrics import Metrics, mean
-from jaxsent.inference.model import Model
-from jaxsent.inference.predicting import verdicts
-from jaxsent.models.parts import HeadOutput
+from jaxsent.inference.model import Model, pipeline_of
 from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
 
 _NEGATORS = ("not", "n't", "never", "no")
@@ -25,21 +24,22 @@ class Cases(NamedTuple):
 
 
 def find_cases(trees: Sequence[Example], levels: int) -> dict[str, Cases]:
-    """The written pairs, and the contrasts and negations among labelled `trees`."""
+    """Return the written pairs, and the contrasts and negations among labelled `trees`."""
     gold = all_labels(trees)
     firsts = (root_positions(trees) + 1 - [len(tree.labels) for tree in trees]).tolist()
-    contrasts, negations = (
-        np.array([np.add(n, at) for t, at in zip(trees, firsts, strict=True) for n in find(t)], int)
-        for find in (_contrasts, _negations)
-    )
-    contrasts, negations = (
-        nodes[(gold[nodes] != UNLABELLED).all(axis=1)]
-        for nodes in (contrasts.reshape(-1, 3), negations.reshape(-1, 2))
-    )
-    x, y, _ = _sides(gold[contrasts], levels).T
+
+    def labelled_cases(
+        find: Callable[[Example], Iterator[tuple[int, ...]]], roles: int
+    ) -> np.ndarray:
+        found = [np.add(case, at) for t, at in zip(trees, firsts, strict=True) for case in find(t)]
+        nodes = np.array(found, int).reshape(-1, roles)
+        return nodes[(gold[nodes] != UNLABELLED).all(axis=1)]
+
+    contrasts, negations = labelled_cases(_contrasts, 3), labelled_cases(_negations, 2)
+    x, y, _ = signs(levels)[gold[contrasts]].T
     plain, negated = gold[negations].T
-    flipped = (_sides(plain, levels) > 0) & (_sides(negated, levels) < 0)
-    softened = (_sides(plain, levels) < 0) & (negated > plain)
+    flipped = (signs(levels)[plain] > 0) & (signs(levels)[negated] < 0)
+    softened = (signs(levels)[plain] < 0) & (negated > plain)
 
     cases = {"but": Cases(trees, contrasts[x != y])}
     for name, found in {"negated_positives": flipped, "negated_negatives": softened}.items():
@@ -50,32 +50,24 @@ def find_cases(trees: Sequence[Example], levels: int) -> dict[str, Cases]:
 
 
 def probe(model: Model, cases: dict[str, Cases], levels: int) -> Metrics:
-    """The percentage of each set of cases that the model gets right."""
-    by_trees: dict[int, HeadOutput] = {}
+    """Return the percentage of each set of cases that the model gets right."""
     figures: Metrics = {}
     for name, (trees, nodes) in cases.items():
-        if id(trees) not in by_trees:
-            by_trees[id(trees)] = verdicts(model, trees)
-        verdict = by_trees[id(trees)]
-        sides = _sides(verdict.label[nodes], len(model.labels))
+        output = pipeline_of(model).outputs(trees)
+        predicted = signs(len(model.labels))[output.label[nodes]]
         if name == "but":
-            right = (sides == _sides(all_labels(trees)[nodes], levels)).all(axis=1)
+            right = (predicted == signs(levels)[all_labels(trees)[nodes]]).all(axis=1)
         elif name.endswith("positives"):
-            right = (sides[:, 0] > 0) & (sides[:, 1] < 0)
+            right = (predicted[:, 0] > 0) & (predicted[:, 1] < 0)
         else:
             # The margin keeps rounding from passing for a change.
-            right = verdict.score[nodes[:, 1]] > verdict.score[nodes[:, 0]] + 1e-5
+            right = output.score[nodes[:, 1]] > output.score[nodes[:, 0]] + 1e-5
         figures[name] = mean(100.0 * right, np.ones(len(right), bool))
     return figures
 
 
-def _sides(labels: Int[np.ndarray, "*shape"], levels: int) -> Int[np.ndarray, "*shape"]:
-    """−1, 0 or 1 for negative, neutral or positive."""
-    return np.sign(2 * labels - (levels - 1))
-
-
 def _contrasts(tree: Example) -> Iterator[tuple[int, int, int]]:
-    """(X, Y, parent): the lowest node with words on both sides of a "but", and those sides.
+    """Yield (X, Y, parent) for each "X but Y", where the parent is the lowest node over both.
 
     Punctuation at the end of X and either end of Y may be left out, and each must be a node.
     """
@@ -101,7 +93,7 @@ def _contrasts(tree: Example) -> Iterator[tuple[int, int, int]]:
 
 
 def _negations(tree: Example) -> Iterator[tuple[int, int]]:
-    """(phrase, parent), where the phrase's sibling is at most two words that end in a negator."""
+    """Yield (phrase, parent) where the sibling is at most two words that end in a negator."""
     spans = tree.spans()
     for parent, (left, right) in enumerate(tree.children or (), start=len(tree.words)):
         start, end = spans[left]

@@ -1,18 +1,17 @@
-"""Rules that learn nothing about composition, to show how much of a score is free."""
+"""Baselines that learn nothing about composition, to show how much of a score is free."""
 
 import collections
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jaxsent.corpora.corpus import Corpus, binarised
-from jaxsent.corpora.corpus import measured as plain
+from jaxsent.corpora.corpus import Corpus, binarised, gold
 from jaxsent.evaluation.metrics import Metrics, measure
 from jaxsent.models.parts import HeadOutput
 from jaxsent.text.examples import Example, all_labels, flatten
 
 
-def _always_neutral(train: Sequence[Example], test: Sequence[Example], default: int) -> list[int]:
+def _always(train: Sequence[Example], test: Sequence[Example], default: int) -> list[int]:
     return [default] * len(all_labels(test))
 
 
@@ -23,13 +22,13 @@ def _phrase_lookup(train: Sequence[Example], test: Sequence[Example], default: i
 
 
 RULES: dict[str, Callable[..., list[int]]] = {
-    "always_neutral": _always_neutral,
+    "always_neutral": _always,
     "phrase_lookup": _phrase_lookup,
 }
 
 
 def measure_rule(name: str, corpus: Corpus) -> Metrics:
-    """A rule's test accuracy. With two classes, the commoner in training stands in for neutral."""
+    """Return a rule's test accuracy. With two classes, the commoner stands in for neutral."""
     two_class = binarised(corpus)
     labels = all_labels(two_class.splits["train"])
     commoner = int((labels == 1).sum() >= (labels == 0).sum())
@@ -44,15 +43,15 @@ def measure_rule(name: str, corpus: Corpus) -> Metrics:
 
 
 def measure_majority(corpus: Corpus) -> Metrics:
-    """The figures on dev of always answering the commonest training label."""
-    labels = all_labels(plain(corpus, "train"))
+    """Return the dev figures of always answering the commonest training label."""
+    labels = all_labels(gold(corpus, "train"))
     commonest = int(np.bincount(labels[labels >= 0], minlength=1).argmax())
-    measured = _measure([commonest] * len(all_labels(corpus.splits["dev"])), corpus, "dev")
+    measured = _measure(_always((), corpus.splits["dev"], commonest), corpus, "dev")
     return {name: measured[name] for name in ("count", "accuracy", "ranking_loss")}
 
 
 def _measure(guesses: Sequence[int], corpus: Corpus, split: str = "test") -> Metrics:
     labels = np.array(guesses)
     # Only the order of these stand-ins for log-probabilities counts.
-    verdict = HeadOutput(labels, labels, np.eye(corpus.levels)[labels] - 1)
-    return measure(plain(corpus, split), verdict, corpus.labels)
+    output = HeadOutput(labels, labels, np.eye(corpus.levels)[labels] - 1)
+    return measure(gold(corpus, split), output, corpus.labels)

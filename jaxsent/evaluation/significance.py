@@ -1,4 +1,4 @@
-"""Intervals and tests: is a difference more than noise?"""
+"""Confidence intervals and significance tests."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ _Z = 1.959964  # For 95%.
 def paired(
     a: Float[np.ndarray, "runs units"], b: Float[np.ndarray, "others units"]
 ) -> dict[str, Any]:
-    """A two-sided t-test of b − a, paired by unit: a sentence or a fold.
+    """Run a two-sided t-test of b − a, paired by unit: a sentence or a fold.
 
     Each side is averaged over its runs. Where runs differ by more than their units explain, that
     variance is added, so a lucky seed does not pass for a better model.
@@ -41,6 +41,7 @@ def paired(
 
 
 def _between_runs(values: Float[np.ndarray, "runs units"]) -> tuple[float, int]:
+    """Return the variance of the mean that is owed to runs, and its degrees of freedom."""
     runs, units = values.shape
     if runs == 1:
         return 0.0, 1
@@ -51,7 +52,9 @@ def _between_runs(values: Float[np.ndarray, "runs units"]) -> tuple[float, int]:
 
 
 def share_interval(count: int, total: int) -> list[float]:
-    """Wilson's 95% interval."""
+    """Return Wilson's 95% interval for a proportion."""
+    if not total:
+        return [0, 1]
     middle, half = count + _Z**2 / 2, _Z * (count * (total - count) / total + _Z**2 / 4) ** 0.5
     return [max(0, (middle - half) / (total + _Z**2)), min(1, (middle + half) / (total + _Z**2))]
 
@@ -59,17 +62,17 @@ def share_interval(count: int, total: int) -> list[float]:
 def against_the_rest(
     own: Float[np.ndarray, " 3"], rest: Float[np.ndarray, " 3"]
 ) -> tuple[float, float]:
-    """Given counts of the three sides, the gap in positive less negative, and its p-value."""
+    """Given counts by polarity, return the gap in positive less negative, and its p-value."""
     from scipy import special
 
-    sides, both = np.array([-1, 0, 1]), (own + rest) / (own + rest).sum()
-    gap = float(own @ sides / own.sum() - rest @ sides / rest.sum())
-    variance = (both @ sides**2 - (both @ sides) ** 2) * (1 / own.sum() + 1 / rest.sum())
+    signs, both = np.array([-1, 0, 1]), (own + rest) / (own + rest).sum()
+    gap = float(own @ signs / own.sum() - rest @ signs / rest.sum())
+    variance = (both @ signs**2 - (both @ signs) ** 2) * (1 / own.sum() + 1 / rest.sum())
     return gap, float(2 * special.ndtr(-abs(gap) / variance**0.5)) if variance > 1e-12 else 1.0
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's correction for having made many tests."""
+    """Apply Holm's correction for having made many tests."""
     order, corrected = np.argsort(p_values), np.empty(len(p_values))
     corrected[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
     return corrected.clip(max=1).tolist()

@@ -12,7 +12,7 @@ Vectors = Float[Array, "nodes d"]
 
 
 def rnn_forward(weights: rnn.Weights, b: Vectors, c: Vectors) -> tuple[Vectors, Vectors]:
-    """Keeps p."""
+    """Compose a wave, and keep p."""
     p = jnp.tanh(jnp.concatenate([b, c], axis=1) @ weights.matrix.T + weights.bias[None])
     return p, p
 
@@ -27,18 +27,18 @@ def rnn_backward(
 
 
 def rntn_prepare(weights: rntn.Weights) -> tuple[Array, ...]:
-    """Only S_k = V_k + V_kᵀ matters. The slices are laid side by side, for one matrix product."""
+    """Lay the slices S_k = V_k + V_kᵀ side by side, for one matrix product. Only they matter."""
     s = weights.tensor + weights.tensor.transpose(0, 2, 1)
     return s.transpose(1, 0, 2).reshape(s.shape[1], -1), weights.matrix, weights.bias
 
 
 def _by_slices(slices: Array, x: Float[Array, "nodes n"]) -> Float[Array, "nodes d n"]:
-    """S_k x. It is cheaper to find twice than to keep, and slower if fused with what follows."""
+    """Return S_k x. It is cheaper to find twice than to keep, and slower if XLA fuses it."""
     return jax.lax.optimization_barrier(x @ slices).reshape(len(x), -1, x.shape[1])
 
 
 def rntn_forward(prepared: tuple[Array, ...], b: Vectors, c: Vectors) -> tuple[Vectors, Vectors]:
-    """xᵀ V_k x = xᵀ S_k x / 2. Keeps p."""
+    """Compose a wave by xᵀ V_k x = xᵀ S_k x / 2, and keep p."""
     slices, matrix, bias = prepared
     x = jnp.concatenate([b, c], axis=1)
     bilinear = jnp.einsum("nkj,nj->nk", _by_slices(slices, x), x) / 2
@@ -59,7 +59,7 @@ def rntn_backward(
 
 
 def _weighted_squares(delta: Vectors, x: Float[Array, "nodes n"]) -> Float[Array, "d n n"]:
-    """Σ δ_k x xᵀ over the nodes. It is symmetric, so half of its wrapped diagonals give it all.
+    """Return Σ δ_k x xᵀ over the nodes. It is symmetric, so half its wrapped diagonals suffice.
 
     One diagonal at a time also keeps the products x_i x_j in the cache.
     """
@@ -75,12 +75,12 @@ def _weighted_squares(delta: Vectors, x: Float[Array, "nodes n"]) -> Float[Array
 
 
 def mvrnn_arrange(nodes: mvrnn.Node) -> mvrnn.Node:
-    """Both passes hold the matrices transposed, so that W_M meets a whole wave in one product."""
+    """Transpose the matrices, so that W_M meets a whole wave in one product."""
     return mvrnn.Node(nodes.vector, nodes.matrix.mT)
 
 
 def _mvrnn_inputs(left: mvrnn.Node, right: mvrnn.Node) -> tuple[Vectors, Vectors]:
-    """C b and B c."""
+    """Return C b and B c."""
     return (
         jnp.sum(right.matrix * left.vector[:, :, None], axis=1),
         jnp.sum(left.matrix * right.vector[:, :, None], axis=1),
@@ -90,7 +90,7 @@ def _mvrnn_inputs(left: mvrnn.Node, right: mvrnn.Node) -> tuple[Vectors, Vectors
 def mvrnn_forward(
     weights: mvrnn.Weights, left: mvrnn.Node, right: mvrnn.Node
 ) -> tuple[mvrnn.Node, mvrnn.Node]:
-    """The vector is an RNN's on (C b, B c). Keeps (p, P)."""
+    """Compose a wave, and keep (p, P). The vector is an RNN's on (C b, B c)."""
     p, _ = rnn_forward(rnn.Weights(weights.matrix, weights.bias), *_mvrnn_inputs(left, right))
     stacked = jnp.concatenate([left.matrix, right.matrix], axis=2)
     parent = mvrnn.Node(p, jnp.tanh(stacked @ weights.mixer.T))
@@ -123,12 +123,12 @@ def mvrnn_backward(
 
 
 def tree_lstm_prepare(weights: tree_lstm.Weights) -> tuple[Array, ...]:
-    """W both ways round, so that neither pass transposes it at every wave."""
+    """Hold W both ways round, so that neither pass transposes it at every wave."""
     return weights.matrix.T, *weights
 
 
 def _apply(matrix: Float[Array, "m n"], x: Float[Array, "nodes n"]) -> Float[Array, "nodes m"]:
-    """x Wᵀ, as (W xᵀ)ᵀ. A CPU repacks the right operand at every wave, so it is the small one.
+    """Return x Wᵀ as (W xᵀ)ᵀ. A CPU repacks the right operand each time, so that is the small one.
 
     The barrier keeps the compiler from swapping the two back.
     """
@@ -138,7 +138,7 @@ def _apply(matrix: Float[Array, "m n"], x: Float[Array, "nodes n"]) -> Float[Arr
 def tree_lstm_forward(
     prepared: tuple[Array, ...], left: tree_lstm.Node, right: tree_lstm.Node
 ) -> tuple[tree_lstm.Node, tuple[Array, ...]]:
-    """Keeps the gates, tanh(u) and tanh(c)."""
+    """Compose a wave, and keep the gates, tanh(u) and tanh(c)."""
     _, matrix, bias = prepared
     z = _apply(matrix, jnp.concatenate([left.hidden, right.hidden], axis=1)) + bias[None]
     *gates, u = jnp.split(z, 5, axis=1)
@@ -183,7 +183,7 @@ def tree_lstm_backward(
 def lifted_forward(
     weights: lifted.Weights, b: Vectors, c: Vectors
 ) -> tuple[Vectors, tuple[Array, ...]]:
-    """Keeps A = tanh(W H_l + B₁), and p."""
+    """Compose a wave, and keep A = tanh(W H_l + B₁) and p."""
     shape = len(b), *weights.matrix.shape
     inner = jnp.einsum("ij,njk->nik", weights.matrix, b.reshape(shape))
     inner = jnp.tanh(inner + weights.inner_bias.reshape(1, *shape[1:]))

@@ -1,4 +1,4 @@
-"""Holds the hand-derived gradients against `jax.grad` and finite differences, in float64.
+"""Checks the hand-derived gradients against `jax.grad` and finite differences, in float64.
 
 Both references are taken of the plain forward pass in `models/`, which has no `custom_vjp`.
 """
@@ -17,17 +17,17 @@ from jaxtyping import Array
 from scipy.linalg import block_diag
 from tqdm import tqdm
 
-from jaxsent.batching.batches import Batch, Packing, with_targets, with_vectors
-from jaxsent.config import Config
-from jaxsent.corpora import targets as tables
+from jaxsent.batching.batches import Batch, Packing, Tensor, with_targets, with_vectors
 from jaxsent.corpora.brackets import parse_trees
+from jaxsent.corpora.targets import Targets
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
 from jaxsent.models import network
-from jaxsent.models.architecture import Architecture, start, terms_network
+from jaxsent.models.architecture import Architecture, aspect_network, initialise
 from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES, architecture_for, model_type_for
 from jaxsent.models.network import Network, Penalty
-from jaxsent.models.parts import Params
+from jaxsent.models.parts import Arrays, Params, Tree
 from jaxsent.models.pretrained import Layer
+from jaxsent.settings import ModelSettings
 from jaxsent.text.examples import Example, flatten
 from jaxsent.text.vocabulary import Vocabulary
 
@@ -37,8 +37,8 @@ _LEVELS, _CAPACITY, _STEP = 5, 4, 1e-5
 # Finite differences are good to about this in any one coordinate, however small the gradient is.
 _ABSOLUTE = 1e-7
 _MOST_COORDINATES = 100  # Of an array. A larger one is checked along random directions.
-# Each level, a soft target with a weight, and a set. The last two have a source of their own.
-_TARGETS = tables.Targets(
+# Each level, a soft target with a weight, and a set. The last two have a corpus of their own.
+_TARGETS = Targets(
     np.vstack([np.eye(_LEVELS), [0.2, 0.4, 0, 0.8, 0.6], [0.7, 0.7, 0, 0, 0]]),
     np.arange(_LEVELS + 2) == _LEVELS + 1,
     (np.arange(_LEVELS + 2) >= _LEVELS).astype(int),
@@ -69,10 +69,10 @@ class Check(NamedTuple):
 def gradcheck(
     model: str | None = None, *, dim: int | None = None, cell: str = ""
 ) -> dict[str, Any]:
-    """Checks the gradients of one kind of model, or of every distinct network.
+    """Check the gradients of one model type, or of every distinct network.
 
     Args:
-      model: the kind. The parser, which has no hand-derived LSTM, is checked only when named.
+      model: the model type. The parser, which has no hand-derived LSTM, is checked only when named.
       dim: the size to check at; by default a small one.
       cell: the settings of a registered cell.
 
@@ -82,8 +82,8 @@ def gradcheck(
     """
     forms: dict[tuple[Network, int], tuple[str, Architecture]] = {}
     for name in [model] if model else [name for name in MODEL_TYPES if name != "parser"]:
-        config = Config(model=name, dim=dim or (4 if name == "lifted" else 3), cell=cell)
-        for title, architecture, net in _forms(config):
+        settings = ModelSettings(model=name, dim=dim or (4 if name == "lifted" else 3), cell=cell)
+        for title, architecture, net in _forms(settings):
             forms.setdefault((net, architecture.vector_size), (title, architecture))
     device = jax.devices("cpu")[0] if jax.default_backend() == "tpu" else None  # For float64.
     with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(device):
@@ -104,7 +104,7 @@ def gradcheck(
 
 
 def relative_error(a: Array | np.ndarray, b: Array | np.ndarray, absolute: float = 0) -> float:
-    """‖a − b‖ / max(‖a‖, ‖b‖), or its maximum, 2, if either is not finite.
+    """Return ‖a − b‖ / max(‖a‖, ‖b‖), or its maximum, 2, if either is not finite.
 
     Gradients so near zero that an error of `absolute` would fail are held to that instead.
     """
@@ -114,27 +114,28 @@ def relative_error(a: Array | np.ndarray, b: Array | np.ndarray, absolute: float
     return error / (size or 1) if math.isfinite(error) else 2.0
 
 
-def _forms(config: Config) -> Iterator[tuple[str, Architecture, Network]]:
-    """A kind as it comes and, if it can, with vectors, its other head and the pass down."""
-    name, kind = config.model, model_type_for(config)
-    plain = architecture_for(config, _LEVELS, 0)
+def _forms(settings: ModelSettings) -> Iterator[tuple[str, Architecture, Network]]:
+    """Yield a model type as it comes, then with vectors and its other head, then with aspects."""
+    name, model_type = settings.model, model_type_for(settings)
+    plain = architecture_for(settings, _LEVELS, 0)
     yield name, plain, plain.network
-    if IN_MINIBATCHES.get(name, kind).fit == "minibatches" and name != "parser":
-        head = "softmax" if kind.head == "ordered_logit" else "ordered_logit"
-        config = dataclasses.replace(config, head=head, vectors="random", hidden=2)
-        other = architecture_for(config, _LEVELS, 3)
+    if IN_MINIBATCHES.get(name, model_type).fit == "minibatches" and name != "parser":
+        head = "softmax" if model_type.head == "ordered_logit" else "ordered_logit"
+        settings = dataclasses.replace(settings, head=head, vectors="random", hidden=2)
+        other = architecture_for(settings, _LEVELS, 3)
         yield f"{name}+vectors+{head}", other, other.network
     if name == "tree_lstm":
-        with_terms = dataclasses.replace(plain, outside=config.dim)
-        yield f"{name}+outside", with_terms, terms_network(with_terms)
+        with_aspects = dataclasses.replace(plain, outside=settings.dim)
+        yield f"{name}+outside", with_aspects, aspect_network(with_aspects)
 
 
 def _check(name: str, architecture: Architecture, net: Network) -> Iterator[Check]:
+    """Check one network on random and awkward inputs, and then its head alone."""
     rng = np.random.default_rng(0)
     hand, layout = with_gradients(net, "hand"), net.composition.layout
     size, width = architecture.vector_size, 1 if net.head.ordinal else _LEVELS
     vectors = rng.normal(size=(len(_VOCABULARY), size)) if size else None
-    first = start(architecture, net, _LEVELS, jax.random.key(0), len(_VOCABULARY))
+    first = initialise(architecture, net, _LEVELS, jax.random.key(0), len(_VOCABULARY))
     features = width if first.readout is None else len(first.readout)
     first = first._replace(corrections=Layer(jnp.zeros((features, width)), jnp.zeros(width)))
     # The hinge has no probabilities, so it takes no sets.
@@ -164,15 +165,20 @@ def _loss(net: Network, local: Params, batch: Batch) -> Array:
     return network.loss(net, local, batch, _PENALTY)
 
 
-def _head_loss(net: Network, point: dict[str, Any], targets: Array) -> Array:
+def _head_loss(net: Network, point: dict[str, Arrays], targets: Array) -> Array:
     return network.losses(net.head, point["head"], point["scores"], targets, None).sum()
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _gradients(
-    loss: Callable[..., Array], plain: Network, hand: Network, point: Any, data: Any, steps: Array
-) -> tuple[Any, Any, Array]:
-    """By hand, by `jax.grad`, and the slope along each of `steps` by central differences."""
+    loss: Callable[..., Array],
+    plain: Network,
+    hand: Network,
+    point: Tree,
+    data: Batch | Tensor,
+    steps: Array,
+) -> tuple[Tree, Tree, Array]:
+    """Return the gradient by hand and by `jax.grad`, and the numerical slope along each step."""
     flat, unravel = ravel_pytree(point)
 
     def slope(step: Array) -> Array:
@@ -195,9 +201,10 @@ def _compare(
     loss: Callable[..., Array],
     plain: Network,
     hand: Network,
-    point: Any,
-    data: Any,
+    point: Tree,
+    data: Batch | Tensor,
 ) -> Iterator[Check]:
+    """Yield the errors of the gradient of `loss` at `point`, for each array of parameters."""
     rng = np.random.default_rng(0)
     directions = [
         np.eye(a.size)

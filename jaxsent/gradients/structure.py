@@ -5,39 +5,39 @@ node has one parent, so a wave only reads what its parents sent and writes what 
 weights' gradients are one product over all nodes, after the loop.
 """
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
-from jaxsent.models.parts import CellRule
+from jaxsent.models.parts import Arrays, CellRule, Tree
 from jaxsent.models.recursive import climb, put, take, vectors
 
 
 def forward(
-    rule: CellRule, shared: Any, rows: Any, waves: Waves
-) -> tuple[Float[Array, "nodes d"], Any]:
-    """Every node's vector given the words' states, and what `backward` needs."""
+    rule: CellRule, shared: Arrays, rows: Arrays, waves: Waves
+) -> tuple[Float[Array, "nodes d"], Arrays]:
+    """Return every node's vector given the words' states, and what `backward` needs."""
     prepared, rows = rule.prepare(shared), rule.arrange(rows)
     leaves = take(rows, waves.words)
     nodes, kept = climb(lambda left, right: rule.forward(prepared, left, right), leaves, waves)
     return vectors(nodes), (prepared, rows, nodes, kept, waves)
 
 
-def backward(rule: CellRule, saved: Any, g: Float[Array, "nodes d"]) -> tuple[Any, Any, None]:
-    """∂L/∂(weights, the words' states), given what each node's own classifier sends it."""
+def backward(
+    rule: CellRule, saved: Arrays, g: Float[Array, "nodes d"]
+) -> tuple[Arrays, Arrays, None]:
+    """Return ∂L/∂(weights, the words' states), given what each node's classifier sends it."""
     prepared, rows, nodes, kept, waves = saved
     count, width, _ = waves.children.shape
     leaves = len(waves.words)
     left, right = take(nodes, waves.children[..., 0]), take(nodes, waves.children[..., 1])
 
-    def received(sent: Any, mentions: Array, own: Array) -> Any:
+    def received(sent: Tree, mentions: Array, own: Array) -> Tree:
         (vector, *rest), structure = jax.tree.flatten(take(sent, mentions))
         return jax.tree.unflatten(structure, [vector + own, *rest])
 
-    def step(sent: Any, wave: tuple[Any, ...]) -> tuple[Any, Any]:
+    def step(sent: Tree, wave: tuple[Arrays, ...]) -> tuple[Tree, Tree]:
         at, mentions, own, *inputs = wave
         g_parents = received(sent, mentions, own)
         _, *g_children = rule.backward(prepared, *inputs, g_parents)

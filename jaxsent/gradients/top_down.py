@@ -1,4 +1,4 @@
-"""The gradient of the pass down the tree. It flows up, through the waves in their first order.
+"""The gradient of the top-down pass. It flows up, through the waves in their first order.
 
 With g_s = ∂L/∂o_s, σ = σ(z_s) and t = tanh(u_s), for each child s:
 
@@ -8,24 +8,26 @@ With δ for the four together and x = [o; h_l; h_r], ∂L/∂W = x δᵀ and ∂
 also receives Σ_s g_s ⊙ (1 − σ).
 """
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jaxsent.batching.batches import Tensor
 from jaxsent.batching.waves import Waves
 from jaxsent.models.recursive import put
 from jaxsent.models.top_down import Weights, descend
 
+_Kept = tuple[Array, Array, Array]  # x, σ and t.
+_Saved = tuple[Weights, _Kept, Waves]
+
 
 def forward(
     weights: Weights, inside: Float[Array, "nodes d"], waves: Waves
-) -> tuple[Float[Array, "nodes k"], Any]:
-    """Keeps x, σ and t."""
+) -> tuple[Float[Array, "nodes k"], _Saved]:
+    """Return every node's outside state, and keep x, σ and t."""
     k = len(weights.bias) // 4
 
-    def divide_wave(o: Array, children: Array) -> tuple[Array, Any]:
+    def divide_wave(o: Array, children: Array) -> tuple[Array, _Kept]:
         x = jnp.concatenate([o, children.reshape(len(o), -1)], axis=1)
         z, u = (x @ weights.matrix + weights.bias[None]).reshape(-1, 2, 2, k).swapaxes(0, 1)
         gate, t = jax.nn.sigmoid(z), jnp.tanh(u)
@@ -36,16 +38,16 @@ def forward(
 
 
 def backward(
-    saved: Any, g: Float[Array, "nodes k"]
+    saved: _Saved, g: Float[Array, "nodes k"]
 ) -> tuple[Weights, Float[Array, "nodes d"], None]:
-    """∂L/∂(weights, every node's vector)."""
+    """Return ∂L/∂(weights, every node's vector)."""
     weights, (xs, gates, ts), waves = saved
     (count, width, _), leaves, k = waves.children.shape, len(waves.words), g.shape[1]
     # Padding names leaf 0 as its child, but what it sends down is never read.
     slots = jnp.arange(waves.children.size).reshape(waves.children.shape)
     real = (waves.mentions[waves.children] == slots)[..., None]
 
-    def step(totals: Array, wave: tuple[Array, ...]) -> tuple[Array, Array]:
+    def step(totals: Array, wave: tuple[Tensor, ...]) -> tuple[Array, Array]:
         at, children, real, own, x, gate, t = wave
         g_s = jnp.where(real, totals[children], 0)
         g_z, g_u = g_s * (t - x[:, None, :k]) * gate * (1 - gate), g_s * gate * (1 - t * t)

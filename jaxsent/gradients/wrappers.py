@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import jax
 from jaxtyping import Array, Float
@@ -19,11 +18,14 @@ from jaxsent.models import (
     vector_average,
 )
 from jaxsent.models.network import Network
-from jaxsent.models.parts import Cell, CellRule
+from jaxsent.models.parts import Arrays, Cell, CellRule
 from jaxsent.models.top_down import compose as up_and_down
 
+_Forward = Callable[..., Array]
+_Pass = Callable[..., tuple[Arrays, ...]]
+
 # For each forward function: (∂L/∂result, its arguments…) → ∂L/∂(its leading arguments).
-RULES: dict[Callable[..., Any], Callable[..., tuple[Any, ...]]] = {
+RULES: dict[_Forward, Callable[..., tuple[object, ...]]] = {
     ordered_logit.loss: heads.ordered_logit,
     softmax.loss: heads.softmax,
     hinge.loss: heads.hinge,
@@ -33,7 +35,7 @@ RULES: dict[Callable[..., Any], Callable[..., tuple[Any, ...]]] = {
     vector_average.compose: phrases.vector_average,
 }
 # Those whose backward pass reuses the forward pass's work, as the two functions `defvjp` takes.
-PASSES: dict[Callable[..., Any], tuple[Callable[..., Any], Callable[..., Any]]] = {
+PASSES: dict[_Forward, tuple[_Pass, _Pass]] = {
     matrix_space.compose: (phrases.matrix_space_forward, phrases.matrix_space_backward),
     matrix_space.compose_free: (phrases.free_matrices_forward, phrases.products_backward),
 }
@@ -41,7 +43,7 @@ PASSES: dict[Callable[..., Any], tuple[Callable[..., Any], Callable[..., Any]]] 
 
 @functools.cache
 def with_gradients(plain: Network, gradients: str) -> Network:
-    """The network to train with: `plain` for "auto", its hand-derived twin for "hand".
+    """Return the network to train with: `plain` for "auto", or its twin with rules for "hand".
 
     A part that has no rule is left to automatic differentiation.
     """
@@ -65,26 +67,28 @@ def rule_of(cell: Cell) -> CellRule | None:
 
 
 def left_to_autodiff(plain: Network) -> list[str]:
-    """The main parts of a network that have no hand-derived rule."""
+    """Name the main parts of a network that have no hand-derived rule."""
     cell, compose = plain.composition.cell, plain.composition.compose
     has_rule = rule_of(cell) if cell else compose in RULES or compose in PASSES
     return [] if has_rule else ["the cell" if cell else "the composition"]
 
 
-def _join(forward: Callable[..., Any], backward: Callable[..., Any]) -> Callable[..., Any]:
+def _join(forward: _Pass, backward: _Pass) -> _Forward:
+    """Make one differentiable function from a forward and a backward pass."""
     joined = jax.custom_vjp(lambda *arguments: forward(*arguments)[0])
     joined.defvjp(forward, backward)
     return joined
 
 
-def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
+def _wrap(function: _Forward) -> _Forward:
+    """Give a function its hand-derived gradient, if it has one."""
     if function in PASSES:
         return _join(*PASSES[function])
     if function not in RULES:
         return function
     rule = RULES[function]
 
-    def backward(arguments: tuple[Any, ...], g: Array) -> tuple[Any, ...]:
+    def backward(arguments: tuple[object, ...], g: Array) -> tuple[object, ...]:
         gradients = rule(g, *arguments)
         return gradients + (None,) * (len(arguments) - len(gradients))
 
@@ -94,17 +98,17 @@ def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
 def _wrap_cell(cell: Cell) -> Callable[..., Array]:
     rule = rule_of(cell) or _automatic_rule(cell)
     over_trees = _join(
-        *(functools.partial(f, rule) for f in (structure.forward, structure.backward))
+        functools.partial(structure.forward, rule), functools.partial(structure.backward, rule)
     )
 
-    def compose(shared: Any, rows: Any, waves: Waves) -> Float[Array, "nodes d"]:
+    def compose(shared: Arrays, rows: Arrays, waves: Waves) -> Float[Array, "nodes d"]:
         return over_trees(shared, jax.vmap(cell.leaf, (None, 0))(shared, rows), waves)
 
     return compose
 
 
 def _automatic_rule(cell: Cell) -> CellRule:
-    """Differentiates one wave of a new cell, which so keeps the fast walk over the tree."""
+    """Differentiate one wave of a cell automatically, so that it keeps the fast walk over trees."""
     compose = jax.vmap(cell.compose, (None, 0, 0))
     return CellRule(
         lambda shared, left, right: (compose(shared, left, right), None),

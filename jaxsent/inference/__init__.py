@@ -1,1 +1,1 @@
-"""Saved models, and inputs to scored phrases."""
+"""Models and parsers as values, their checkpoints, and the path from a text to its scores."""

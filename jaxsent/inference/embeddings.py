@@ -1,76 +1,75 @@
-"""Words as a composition reads them. From a pretrained vector, each is worked out only once."""
+"""The one path from a word to its embedding, for a model that has pretrained vectors or none."""
 
 import functools
 import math
-import weakref
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Batch
-from jaxsent.inference.trained import Trained, on_device
 from jaxsent.models import network
 from jaxsent.models.network import Network
-from jaxsent.models.parts import Params
-from jaxsent.text.vocabulary import Vocabulary
+from jaxsent.models.parts import Arrays, Params
+from jaxsent.text.vectors import Vectors
+from jaxsent.text.vocabulary import UNKNOWN, Vocabulary
 
 _WORDS_AT_ONCE = 128
-_MOST_ENTRIES = 2**24  # In one table: 64 MB. A full one starts again.
-
-_tables: weakref.WeakKeyDictionary[Trained, dict[bool, dict[Any, np.ndarray]]]
-_tables = weakref.WeakKeyDictionary()
-
-
-def params_of(model: Trained, terms: bool = False) -> Params:
-    """Its parameters on the device or, with `terms`, those of its pass down the tree."""
-    params = on_device(model)
-    return params.terms._replace(words=params.words) if terms else params._replace(terms=None)
-
-
-def with_own_vectors(model: Trained, vocabulary: Vocabulary, batch: Batch) -> Batch:
-    """The batch, with the model's pretrained vector for each of its rows of `vocabulary`."""
-    if model.vectors is None:
-        return batch
-    found = np.zeros((len(batch.rows), model.vectors.matrix.shape[1]), np.float32)
-    forms = [vocabulary.entry(row) for row in batch.rows[batch.rows < len(vocabulary)].tolist()]
-    found[: len(forms)] = model.vectors.lookup(forms, vocabulary.respell)
-    return batch._replace(vectors=found)
+_MOST_ENTRIES = 2**24  # In the cache: 64 MB. A full one starts again.
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def project(net: Network, params: Params, batch: Batch) -> Float[Array, "rows entries"]:
-    """Each word's projection plus its residual, with all its arrays in one row."""
+    """Return each word's projection plus its residual, with all its arrays in one row."""
     rows = network.word_rows(net, network.for_batch(params, batch), batch)
     return jnp.hstack([array.reshape(len(array), -1) for array in jax.tree.leaves(rows)])
 
 
-def projected(model: Trained, net: Network, vocabulary: Vocabulary, terms: bool) -> Any:
-    """A table like `Params.words` for the words of `vocabulary`, which needs no projection."""
-    params = params_of(model, terms)
-    arrays, structure = jax.tree.flatten(params.words)
-    ends = np.cumsum([math.prod(array.shape[1:]) for array in arrays])
-    tables, forms = _tables.setdefault(model, {}), (None, *vocabulary.entries)
-    if len(table := tables.setdefault(terms, {})) * ends[-1] > _MOST_ENTRIES:
-        table = tables[terms] = {}
-    new = [form for form in forms if form not in table]
-    blocks = [new[at : at + _WORDS_AT_ONCE] for at in range(0, len(new), _WORDS_AT_ONCE)]
-    started = [project(net, params, _block(model, block)) for block in blocks]
-    for block, rows in zip(blocks, started, strict=True):
-        table.update(zip(block, np.asarray(rows)[: len(block)].copy(), strict=True))
-    parts = np.split(np.array([table[form] for form in forms]), ends[:-1], axis=1)
-    shaped = (part.reshape(-1, *a.shape[1:]) for part, a in zip(parts, arrays, strict=True))
-    return jax.tree.unflatten(structure, shaped)
+class Embeddings:
+    """Looks up normalised words for one network. None stands for the unknown word."""
 
+    def __init__(
+        self, net: Network, params: Params, vocabulary: Vocabulary, vectors: Vectors | None
+    ) -> None:
+        self._network, self._params = net, params
+        self.vocabulary, self.vectors = vocabulary, vectors
+        self._cache: dict[str | None, np.ndarray] = {}
 
-def _block(model: Trained, forms: Sequence[str | None]) -> Batch:
-    """None is the unknown word. An unseen one lies past the table, so it has no residual."""
-    assert model.vectors is not None
-    vocabulary, padding = model.vocabulary, _WORDS_AT_ONCE - len(forms)
-    rows: Int[np.ndarray, " rows"] = np.zeros(_WORDS_AT_ONCE, np.int32)
-    rows[: len(forms)] = [0 if f is None else vocabulary.row(f) or len(vocabulary) for f in forms]
-    vectors = model.vectors.lookup([form or "" for form in forms], vocabulary.respell)
-    return Batch(rows, None, vectors=np.pad(vectors, ((0, padding), (0, 0))))
+    def batch(self, forms: Sequence[str | None], size: int) -> Batch:
+        """Return the `rows` and `vectors` of a batch that holds these words, padded to `size`.
+
+        With pretrained vectors, a word that training never saw gets a row past the end of the
+        embedding matrix, as padding does. So it is read by its vector, with no residual.
+        """
+        rows = len(self.vocabulary) + np.arange(size, dtype=np.int32)
+        for i, form in enumerate(forms):
+            if form is None or form in self.vocabulary or self.vectors is None:
+                rows[i] = UNKNOWN if form is None else self.vocabulary.row(form)
+        if self.vectors is None:
+            return Batch(rows, None)
+        vectors = self.vectors.lookup([form or "" for form in forms], self.vocabulary.respell)
+        return Batch(rows, None, vectors=np.pad(vectors, ((0, size - len(forms)), (0, 0))))
+
+    def matrix(self, forms: Sequence[str | None]) -> Arrays:
+        """Return the embeddings of these words, laid out as `Params.words` is.
+
+        Each word is projected the first time that it is met, and then cached.
+        """
+        arrays, structure = jax.tree.flatten(self._params.words)
+        ends = np.cumsum([math.prod(array.shape[1:]) for array in arrays])
+        if len(self._cache) * ends[-1] > _MOST_ENTRIES:
+            self._cache = {}
+        cache = self._cache  # Another thread may start a new one meanwhile.
+        new = [form for form in forms if form not in cache]
+        blocks = [new[at : at + _WORDS_AT_ONCE] for at in range(0, len(new), _WORDS_AT_ONCE)]
+        started = [
+            project(self._network, self._params, self.batch(block, _WORDS_AT_ONCE))
+            for block in blocks
+        ]
+        for block, rows in zip(blocks, started, strict=True):
+            cache.update(zip(block, np.asarray(rows)[: len(block)].copy(), strict=True))
+        parts = np.split(np.array([cache[form] for form in forms]), ends[:-1], axis=1)
+        shaped = (part.reshape(-1, *a.shape[1:]) for part, a in zip(parts, arrays, strict=True))
+        return jax.tree.unflatten(structure, shaped)

@@ -1,35 +1,53 @@
-"""One of a user's inputs as words, with each word's offsets into its text."""
+"""Turns a user's input into words, with each word's offsets into its text."""
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from jaxsent.config import Config
 from jaxsent.corpora import sheets
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.corpora.columns import open_table
+from jaxsent.corpora.columns import Table, open_table
 from jaxsent.errors import JaxsentError
-from jaxsent.text.examples import Example
+from jaxsent.settings import TableSettings
+from jaxsent.text.examples import Example, Span
 from jaxsent.text.tokens import check_size, split_text
+
+Texts = str | Iterable[str] | sheets.Frame
 
 _OPENS_A_TREE = re.compile(r"\s*\((?:-?\d+|[_?])\s*\(")
 
 
 class Input(NamedTuple):
-    """`offsets` are into `text`. For a tree that is its words, joined by spaces."""
+    """A text, the characters of each of its words, and those words.
+
+    For a bracketed tree, `text` is its words joined by spaces.
+    """
 
     text: str
-    offsets: list[tuple[int, int]]
+    offsets: list[Span]
     example: Example
 
 
-def as_texts(texts: Any, text_column: str = "") -> Iterator[str]:
-    """A string, an iterable of them, or a DataFrame's text. A missing value is an empty text."""
-    if sheets.is_frame(texts):
-        sheet = sheets.from_frame(texts)
-        column = open_table(sheet, Config(text_column=str(text_column)), labelled=False).text_column
-        texts = (row.cells[column] for row in sheet.rows() if row.number)
+class Request(NamedTuple):
+    """A line or a table's row, with its input or with the reason why it was refused."""
+
+    number: int
+    cells: Sequence[str]
+    given: Input | JaxsentError
+
+
+def frame_table(frame: sheets.Frame, text_column: str = "") -> Table:
+    """Return a DataFrame as a table whose text column has been chosen."""
+    settings = TableSettings(text_column=str(text_column))
+    return open_table(sheets.open_sheet(frame, settings), settings)
+
+
+def as_texts(texts: Texts, text_column: str = "") -> Iterator[str]:
+    """Yield a string, the strings of an iterable, or a DataFrame's. A missing value is empty."""
+    if isinstance(texts, sheets.Frame):
+        table = frame_table(texts, text_column)
+        texts = (row.cells[table.text_column] for row in table.sheet.rows() if row.number)
     elif not isinstance(texts, Iterable) or _holds_columns(texts):
         raise JaxsentError(
             f"texts must be a list, a column or a DataFrame, not {type(texts).__name__}"
@@ -40,35 +58,44 @@ def as_texts(texts: Any, text_column: str = "") -> Iterator[str]:
         yield text if isinstance(text, str) else ""
 
 
-def _holds_columns(texts: Any) -> bool:
-    """Whether it is like {"review": [a, b]}, whose keys are not the texts."""
+def _holds_columns(texts: object) -> bool:
+    """Say whether it is like {"review": [a, b]}, whose keys are not the texts."""
     columns = texts.values() if isinstance(texts, Mapping) else ()
     return any(isinstance(c, list) and c and isinstance(c[0], str) for c in columns)
 
 
-def read_input(
-    line: str, input_format: str | None, source: str, number: int, respell: bool
-) -> Input:
-    """Reads line `number` of `source` as "text" or as "trees". A blank line has no words.
+def line_requests(
+    lines: Iterable[str], input_format: str | None, name: str, respell: bool
+) -> Iterator[Request]:
+    """Yield a request for each line, which is read as "text" or as "trees".
 
     With no format, a line is text unless it opens as `(3 (` or `(_ (` do.
     """
     if input_format not in (None, "text", "trees"):
         raise JaxsentError(f"input_format must be text or trees, not {input_format!r}")
-    where = f"{source}, line {number}"
-    is_tree = input_format == "trees" or (input_format is None and _OPENS_A_TREE.match(line))
-    if not is_tree or not line.strip():
-        return read_text(line, where, respell)
-    check_size(line, where)
-    trees = list(parse_trees(line, levels=None, source=source, first_line=number))
-    if len(trees) > 1:
-        raise JaxsentError(f"{where}: found {len(trees)} trees, expected one in each input")
-    words = trees[0].words
-    starts = itertools.accumulate((len(word) + 1 for word in words), initial=0)
-    offsets = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
-    return Input(" ".join(words), offsets, trees[0])
+    for number, line in enumerate(lines, start=1):
+        is_tree = input_format == "trees" or (input_format is None and _OPENS_A_TREE.match(line))
+        try:
+            if is_tree and line.strip():
+                yield Request(number, (line,), _read_tree(line, name, number))
+            else:
+                yield Request(number, (line,), read_text(line, f"{name}, line {number}", respell))
+        except JaxsentError as error:
+            yield Request(number, (line,), error)
 
 
 def read_text(text: str, where: str, respell: bool) -> Input:
-    """Raw text of any number of sentences."""
+    """Read raw text of any number of sentences. A blank text has no words."""
     return Input(text, *split_text(text, where, respell))
+
+
+def _read_tree(line: str, name: str, number: int) -> Input:
+    check_size(line, f"{name}, line {number}")
+    tree, *more = parse_trees(line, levels=None, source=name, first_line=number)
+    if more:
+        raise JaxsentError(
+            f"{name}, line {number}: found {len(more) + 1} trees, expected one in each input"
+        )
+    starts = itertools.accumulate((len(word) + 1 for word in tree.words), initial=0)
+    offsets = [(start, start + len(word)) for start, word in zip(starts, tree.words, strict=False)]
+    return Input(" ".join(tree.words), offsets, tree)

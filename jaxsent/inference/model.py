@@ -1,101 +1,120 @@
-"""A trained model that reads text."""
+"""`Model` and `Parser`, and `load`, which opens either."""
 
 import dataclasses
 import functools
 import itertools
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import jax
 import numpy as np
 
 from jaxsent.batching.batches import Batch
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
-from jaxsent.inference import checkpoint, predicting, scoring
+from jaxsent.inference import checkpoint, locations
 from jaxsent.inference.caching import keep_compiled_programs
-from jaxsent.inference.embeddings import with_own_vectors
-from jaxsent.inference.inputs import Input, as_texts, read_input
-from jaxsent.inference.parsing import Parser, parse
-from jaxsent.inference.prediction import Phrase, Predictions, character_spans
-from jaxsent.inference.trained import Trained, on_device
+from jaxsent.inference.inputs import Input, Texts, as_texts, line_requests
+from jaxsent.inference.locations import BUNDLED, BUNDLED_FOLDER, HELD_PARSER, find, part_path
+from jaxsent.inference.parsing import parse
+from jaxsent.inference.pipeline import Pipeline
+from jaxsent.inference.prediction import Phrase, Predictions, as_prediction
+from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models import network
-from jaxsent.text.examples import Example, root_positions
+from jaxsent.models.parts import Arrays
+from jaxsent.text.examples import Span, root_positions
+from jaxsent.text.tokens import words_within
 
-BUNDLED = "bundled"  # Stands for the model in the package wherever a checkpoint is named.
-FOLDER = checkpoint.HELD.parent
-WORDS_AT_ONCE = 11_800  # Three full batches of trees.
+# A model's metrics describe it only while these are as training left them.
+_TRAINED_FIELDS = {"params", "architecture", "vocabulary", "vectors"}
+
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Parser(Trained):
+    """A constituency parser, which finds the binary tree of a sentence.
+
+    Attributes:
+      config: the settings that it was trained with.
+      metrics: the line of `metrics.jsonl` for the epoch that was kept.
+    """
+
+    def predict(
+        self, texts: Texts, *, input_format: str | None = None, **options: Any
+    ) -> Predictions:
+        """Score the phrases that this parser finds, with the bundled model."""
+        return load().replace(parser=self).predict(texts, input_format=input_format, **options)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Model(Trained):
-    """What `jaxsent.train` and `jaxsent.load` return: a value, which pickles.
+    """A sentiment model, as `jaxsent.train` and `jaxsent.load` return it. It is immutable.
 
     Attributes:
       architecture: what it is.
-      params: its parameters, a pytree of arrays.
+      params: its parameters, a pytree of finite arrays.
       labels: its labels, from the most negative up.
-      vocabulary: the words that it was trained on. Row 0 of its table is the unknown word.
-      vectors: its pretrained words, if it has any.
-      parser: finds the trees of raw text.
+      vocabulary: the words that it has embeddings for. Row 0 is the unknown word.
+      vectors: its pretrained word embeddings, if it has any.
+      parser: finds the trees of raw text. By default it is the bundled model's.
+      neutral_odds: if it is set, `polarity` is neutral only where that is so many times as likely
+        as each other polarity. Otherwise `polarity` is that of `label`.
       config: the settings that it was trained with.
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
     """
 
     parser: Parser = dataclasses.field(default=None, repr=False)  # type: ignore[assignment]
+    neutral_odds: float | None = dataclasses.field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        vars(self)["parser"] = self.parser or bundled_parser()
+        odds = None if self.neutral_odds is None else float(self.neutral_odds)
+        vars(self).update(parser=self.parser or bundled_parser(), neutral_odds=odds)
 
     def predict(
         self,
-        texts: str | Iterable[str],
+        texts: Texts,
         *,
         input_format: str | None = None,
         phrases: bool = True,
         text_column: str = "",
     ) -> Predictions:
-        """Scores each input and its phrases.
+        """Score each input and its phrases.
 
         Args:
           texts: a list, a column or a DataFrame of inputs, each of any number of sentences. A lone
             string is one input, and a missing value is an empty one.
           input_format: "text" or "trees". By default an input is text unless it opens as a
             bracketed tree does, with `(3 (` or `(_ (`.
-          phrases: whether to keep `phrases` and `sentences`, or only the verdicts.
+          phrases: whether to keep `phrases` and `sentences`, or only the text-level prediction.
           text_column: a DataFrame's column of text, if it is not obvious.
 
         Returns:
           One prediction for each input, in order.
         """
-        predictions = Predictions()
-        lists = in_chunks(self._inputs(texts, input_format, text_column))
-        for found in predicting.in_turn(
-            lambda some: predicting.predictions(self, some, phrases), lists
-        ):
-            predictions += found
-        predicting.warn_if_unreadable([p.known for p in predictions if p.text.strip()])
-        return predictions
+        lines = as_texts(texts, text_column)
+        requests = line_requests(lines, input_format, "input", self.vocabulary.respell)
+        answers = itertools.chain.from_iterable(pipeline_of(self).answer(requests, phrases))
+        predictions = [as_prediction(_accepted(answer.result)) for answer in answers]
+        return Predictions(predictions, getattr(texts, "index") if hasattr(texts, "iloc") else None)  # noqa: B009
 
     def warm_up(self) -> "Model":
-        """Compiles now what `predict` would compile on first use, and returns the model.
+        """Compile now what `predict` would compile on first use, and return the model.
 
         It also turns on JAX's cache of compiled programs for this process, as the command does,
         so the next process that calls it has nothing to compile.
         """
         keep_compiled_programs()
-        for part, run in (self.parser, parse), (self, predicting.verdicts):
-            for examples in scoring.for_each_bucket(part):
-                run(part, examples)
+        for sentences in scorer_of(self.parser).examples_for_each_bucket():
+            parse(self.parser, sentences)
+        for examples in scorer_of(self).examples_for_each_bucket():
+            pipeline_of(self).outputs(examples)
         return self
 
-    def aspects(
-        self, texts: str | Iterable[str], spans: Iterable[Sequence[tuple[int, int]]]
-    ) -> list[list[Phrase]]:
-        """The side that each text takes towards some of its terms.
+    def aspects(self, texts: Texts, spans: Iterable[Iterable[Span]]) -> list[list[Phrase]]:
+        """Find the polarity of each text towards some of its aspect terms.
 
         Args:
           texts: as for `predict`.
@@ -104,107 +123,155 @@ class Model(Trained):
         Returns:
           For each text, a `Phrase` for each term. Its label is −1, 0 or 1.
         """
-        inputs, spans = list(self._inputs(texts, "text")), list(spans)
-        if len(inputs) != len(spans):
-            raise JaxsentError(f"there are {len(inputs)} texts and {len(spans)} lists of spans")
-        return predicting.aspects(self, inputs, spans)
+        scorer_of(self, aspects=True)  # It raises if the model has no aspect classifier.
+        inputs, terms = self._read(texts, "text"), [list(own) for own in spans]
+        if len(inputs) != len(terms):
+            raise JaxsentError(f"there are {len(inputs)} texts and {len(terms)} lists of spans")
+        words = [
+            [words_within(span, given.text, given.offsets, f"input {number}") for span in own]
+            for number, (given, own) in enumerate(zip(inputs, terms, strict=True), start=1)
+        ]
+        found = pipeline_of(self).score_aspects([given.example for given in inputs], words)
+        return [
+            [
+                Phrase(given.text[start:end], int(start), int(end), *next(found))
+                for start, end in own
+            ]
+            for given, own in zip(inputs, terms, strict=True)
+        ]
 
-    def batch(self, texts: str | Iterable[str], *, input_format: str | None = None) -> Batch:
-        """Inputs, parsed and packed for `jaxsent.apply` and `jaxsent.encode`.
+    def batch(self, texts: Texts, *, input_format: str | None = None) -> Batch:
+        """Parse and pack inputs for `jaxsent.apply` and `jaxsent.encode`.
 
-        It has an output for each phrase, and some for padding. `roots` has the output of each
-        whole input, and `spans` each output's input, start and end, or −1 three times.
+        The batch has an output for each phrase, and some for padding. `roots` has the output of
+        each whole input, and `spans` each output's input, start and end, or −1 three times.
         """
-        if not (inputs := list(self._inputs(texts, input_format))):
+        if not (inputs := self._read(texts, input_format)):
             raise JaxsentError("a batch needs at least one input")
         trees = parse(self.parser, [given.example for given in inputs])
-        [(_, packed, vocabulary)] = scoring.pack_all(self, trees, whole=True)
+        packed = scorer_of(self).pack_whole(trees)
         spans = np.full((packed.outputs, 3), -1, np.int32)
         spans[packed.positions] = [
             (number, *span)
             for number, (given, tree) in enumerate(zip(inputs, trees, strict=True))
-            for span in character_spans(tree, given.offsets or [(0, 0)])
+            for span in tree.node_spans(given.offsets or [(0, 0)])
         ]
         roots = packed.positions[root_positions(trees)]
-        batch = with_own_vectors(self, vocabulary, packed.batch)
-        return jax.device_put(batch._replace(roots=roots, spans=spans))
+        return jax.device_put(packed.batch._replace(roots=roots, spans=spans))
 
-    def word_vectors(self, words: str | Sequence[str]) -> Any:
-        """Each word as the model holds it: weights, a vector or a matrix.
+    def word_vectors(self, words: str | Sequence[str]) -> Arrays:
+        """Return the embedding of each word: weights, a vector or a matrix.
 
         For a cell it is the word's state as a leaf: (vector, matrix) for the MV-RNN, and for the
         Tree-LSTM the vector h.
         """
         words = [words] if isinstance(words, str) else words
-        alone = [Example((word,)) for word in words]
-        vocabulary = self.vocabulary.extended(alone) if self.vectors else self.vocabulary
-        rows = np.array([vocabulary.encode([word])[0] for word in words], np.int32)
-        batch = with_own_vectors(self, vocabulary, Batch(rows, None))
-        net, params = self.architecture.network, on_device(self)
-        held = network.word_rows(net, network.for_batch(params, batch), batch)
-        found = jax.vmap(net.composition.word, (None, 0))(params.shared, held)
-        return getattr(found, "hidden", found)
+        scorer, forms = scorer_of(self), [self.vocabulary.forms([word])[0] for word in words]
+        batch = scorer.embeddings.batch(forms, len(forms))
+        rows = network.word_rows(scorer.network, network.for_batch(scorer.params, batch), batch)
+        states = jax.vmap(scorer.network.composition.word, (None, 0))(scorer.params.shared, rows)
+        return getattr(states, "hidden", states)
 
     def replace(self, **changes: Any) -> "Model":
-        """A copy with other `params`, another `parser`, or any other attribute changed."""
-        model = dataclasses.replace(self, **changes)
-        init = functools.partial(model.architecture.init, jax.random.key(0), len(model.vocabulary))
-        given, wanted = (jax.tree.map(np.shape, p) for p in (model.params, jax.eval_shape(init)))
-        if given != wanted or len(model.labels) != model.architecture.levels:
-            raise JaxsentError(
-                f"the architecture has {model.architecture.levels} labels and the shapes {wanted}, "
-                f"not {len(model.labels)} and {given}"
-            )
-        return model
+        """Return a copy with other `params`, another `parser`, or any other attribute changed.
+
+        A copy with other parameters has no `metrics`, since they would no longer describe it.
+        """
+        if changes.keys() & _TRAINED_FIELDS:
+            changes = {"metrics": {}, "_experiment": ""} | changes
+        return dataclasses.replace(self, **changes)
 
     def save(self, path: PathLike) -> None:
-        """Writes a checkpoint that `jaxsent.load` opens, in place of any that the folder has."""
-        (folder := Path(path).expanduser()).mkdir(parents=True, exist_ok=True)
-        checkpoint.save(self, folder)
+        """Write a checkpoint that `jaxsent.load` opens, in place of any that the folder has."""
+        checkpoint.save(self, Path(path).expanduser())
 
-    def _inputs(self, texts: Any, input_format: str | None, column: str = "") -> Iterator[Input]:
-        for number, text in enumerate(as_texts(texts, column), start=1):
-            yield read_input(text, input_format, "input", number, self.vocabulary.respell)
-
-
-def in_chunks(inputs: Iterable[Input]) -> Iterator[list[Input]]:
-    """Inputs in lists that are small enough to be scored together."""
-    total = 0
-
-    def chunk(given: Input) -> int:
-        nonlocal total
-        return (total := total + (len(given.offsets) or 1)) // WORDS_AT_ONCE
-
-    return (list(group) for _, group in itertools.groupby(inputs, chunk))
+    def _read(self, texts: Texts, input_format: str | None) -> list[Input]:
+        requests = line_requests(as_texts(texts), input_format, "input", self.vocabulary.respell)
+        return [_accepted(request.given) for request in requests]
 
 
-def load(path: PathLike | None = None, *, parser: PathLike | None = None) -> Model:
-    """Opens a model. A parser's folder gives a `Parser`.
+def _accepted(result: T | JaxsentError) -> T:
+    """Raise the error of an input that was refused, which a stream only passes on."""
+    if isinstance(result, JaxsentError):
+        raise result
+    return result
+
+
+def pipeline_of(model: Model) -> Pipeline:
+    """Return the steps by which a model goes from words to answers."""
+    return Pipeline(model, model.parser, model.neutral_odds)
+
+
+def as_model(model: object) -> Model:
+    """Return a sentiment model as it is, and refuse a parser or anything else."""
+    if not isinstance(model, Model):
+        raise JaxsentError(f"a {type(model).__name__} has no sentiment; name a sentiment model")
+    return model
+
+
+@overload
+def load(path: None = None, *, parser: PathLike | None = None) -> Model: ...
+@overload
+def load(path: PathLike, *, parser: PathLike | None = None) -> Model | Parser: ...
+def load(path: PathLike | None = None, *, parser: PathLike | None = None) -> Model | Parser:
+    """Open a model. A parser's folder gives a `Parser`.
 
     Args:
       path: a work directory that `train` wrote. By default, the bundled model.
       parser: a parser's work directory, to use in place of the model's own.
     """
-    other = None if parser is None else load(parser)
-    if other is not None and not isinstance(other, Parser):
-        raise JaxsentError(f"{parser} holds a model of kind {other.config.model}, not a parser")
     folder = find(BUNDLED if path is None else path)
-    model = _bundled() if folder == FOLDER else checkpoint.read(folder, Model)
-    return dataclasses.replace(model, parser=other) if other and isinstance(model, Model) else model
+    model = _read_packaged(folder) if folder == BUNDLED_FOLDER else read(folder)
+    if parser is None:
+        return model
+    other = as_parser(load(parser), parser)
+    return model.replace(parser=other) if isinstance(model, Model) else model
 
 
-def find(name: PathLike) -> Path:
-    """The folder of a checkpoint. Only the string "bundled" stands for the package's own."""
-    return FOLDER if name == BUNDLED else Path(os.fspath(name)).expanduser()
+def read(folder: Path, *, warn: bool = True) -> Model | Parser:
+    """Read the checkpoint in a folder, and check that it is the one that was saved."""
+    index = checkpoint.read_index(folder)
+    with checkpoint.reporting_damage(folder):
+        fields = checkpoint.read_fields(folder, index)
+        model: Model | Parser
+        if fields["architecture"].composition == "parser":
+            model = Parser(**fields)
+        else:
+            parser = _parser_named(index["parser_sha256"], folder)
+            model = Model(**fields, parser=parser, neutral_odds=index["neutral_odds"])
+        if not index.get("verified") and model.digest != index["params_sha256"]:
+            raise ValueError(
+                "its vocabulary, labels, architecture, parser or arrays have been altered"
+            )
+    if warn and not index.get("finished"):
+        log.warning("the run in %s did not finish; this is its last good model", folder)
+    return model
+
+
+_read_packaged = functools.cache(read)
+
+
+def held_parser() -> Parser:
+    """Return the larger parser that every release holds."""
+    parser = as_parser(_read_packaged(locations.HELD_FOLDER), locations.HELD_FOLDER)
+    if parser.digest != HELD_PARSER:
+        raise JaxsentError(f"{locations.HELD_FOLDER} has been replaced; install jaxsent again")
+    return parser
 
 
 @functools.cache
-def _bundled() -> Any:
-    return checkpoint.read(FOLDER, Model)
+def bundled_parser() -> Parser:
+    """Return the bundled model's parser, without reading the rest of that model."""
+    return _parser_named(checkpoint.read_index(BUNDLED_FOLDER)["parser_sha256"], BUNDLED_FOLDER)
 
 
-@functools.cache
-def bundled_parser() -> Any:
-    """The bundled model's parser, without the rest of it."""
-    folders = list(FOLDER.glob("parser-*"))
-    return checkpoint.read(folders[0], Model) if folders else checkpoint.held_parser()
+def _parser_named(digest: str, folder: Path) -> Parser:
+    path = part_path(folder, "parser", digest)
+    return held_parser() if digest == HELD_PARSER else as_parser(read(path), path)
+
+
+def as_parser(model: Model | Parser, path: PathLike) -> Parser:
+    """Return what was loaded from `path` if it is a parser, and otherwise refuse it."""
+    if not isinstance(model, Parser):
+        raise JaxsentError(f"{path} holds a model of type {model.config.model}, not a parser")
+    return model

@@ -1,9 +1,7 @@
-"""Words to trees."""
+"""Parses texts into binary constituency trees."""
 
-import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -11,44 +9,27 @@ from jaxtyping import Array, Int
 from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch
-from jaxsent.inference import scoring
-from jaxsent.inference.trained import Trained
+from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parser import best_splits
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import UNLABELLED, Example
 
-# Nodes of two words or more, by their first word, the first of their right child, and their end.
-Spans = Int[np.ndarray, "3 inner"]
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Parser(Trained):
-    """Finds the binary tree of a sentence. A model names its own by `digest`.
-
-    Attributes:
-      config: the settings that it was trained with.
-      metrics: the line of `metrics.jsonl` for the epoch that was kept.
-    """
-
-    def predict(self, texts: Any, *, input_format: str | None = None, **options: Any) -> Any:
-        """What the bundled model says of the phrases that this parser finds."""
-        from jaxsent.inference.model import load  # It imports this module.
-
-        return load().replace(parser=self).predict(texts, input_format=input_format, **options)
+# Inner nodes, each as its first word, the first word of its right child, and its end.
+InnerNodes = Int[np.ndarray, "3 inner"]
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def decode_batch(net: Network, params: Params, batch: Batch) -> Int[Array, "count length length"]:
-    """The splits of the trees that have the most right brackets in expectation."""
+    """Return the splits of the trees that have the most right brackets in expectation."""
     sentences, length = batch.layout.words.shape
     scores = network.predict(net, params, batch).score
     return best_splits(scores.reshape(sentences, length, length), batch.layout.lengths.max())
 
 
 def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:
-    """Each text as a tree with its label at the root. A tree is returned as it is.
+    """Return each text as a tree, with the text's label at the root. A tree is left as it is.
 
     Sentences are parsed apart, and joined in a balanced tree. A blank is one unknown word.
     """
@@ -60,7 +41,8 @@ def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:
     firsts = np.cumsum(sizes) - sizes
     sentences, starts, joins = [], [], []
     for text, first in zip(raw, firsts.tolist(), strict=True):
-        for start, end in (spans := text.sentence_spans()):
+        spans = text.sentence_spans()
+        for start, end in spans:
             if end - start == 2:
                 joins.append((first + start, first + start + 1, first + end))
             elif end - start > 2:
@@ -72,15 +54,15 @@ def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:
 
     def as_tree(text: Example) -> Example:
         words = text.words or ("",)
-        labels = (UNLABELLED,) * (2 * len(words) - 2) + text.labels
+        labels = text.labels if text.aspects else (UNLABELLED,) * (2 * len(words) - 2) + text.labels
         pairs = tuple([next(children) for _ in words[1:]])
-        return Example(words, labels, pairs, text.breaks, text.terms)
+        return Example(words, labels, pairs, text.breaks, text.aspects)
 
     return [as_tree(text) if text.children is None else text for text in texts]
 
 
 def _balanced(edges: Sequence[int]) -> Iterator[tuple[int, int, int]]:
-    """The nodes that join the stretches between `edges`, as (a b) (c d)."""
+    """Yield the nodes that join the stretches between `edges`, as in (a b) (c d)."""
     if middle := (len(edges) - 1) // 2:
         yield edges[0], edges[middle], edges[-1]
         yield from _balanced(edges[: middle + 1])
@@ -89,10 +71,12 @@ def _balanced(edges: Sequence[int]) -> Iterator[tuple[int, int, int]]:
 
 def _decoded(
     parser: Trained, sentences: Sequence[Example], starts: Int[np.ndarray, " sentences"]
-) -> Iterator[Spans]:
-    batches = scoring.pack_all(parser, sentences) if sentences else iter(())
+) -> Iterator[InnerNodes]:
+    """Yield the inner nodes of the sentences' best trees, given where each sentence starts."""
+    scorer = scorer_of(parser)
+    groups = scorer.pack(sentences) if sentences else ()
     with tqdm(desc="parsing", total=len(sentences), delay=3, leave=False, disable=None) as bar:
-        for (numbers, packed, _), splits in scoring.overlapped(decode_batch, parser, batches):
+        for (numbers, packed, _), splits in scorer.run(decode_batch, groups):
             lengths = packed.batch.layout.lengths[: len(numbers)]
             yield from follow(splits, lengths, starts[numbers])
             bar.update(len(numbers))
@@ -102,8 +86,8 @@ def follow(
     splits: Int[np.ndarray, "count length length"],
     sizes: Int[np.ndarray, " sentences"],
     starts: Int[np.ndarray, " sentences"],
-) -> Iterator[Spans]:
-    """The nodes of all the sentences' best trees, a depth at a time."""
+) -> Iterator[InnerNodes]:
+    """Follow CKY's splits from the roots down, and yield the nodes of one depth at a time."""
     which, first = np.arange(len(sizes)), np.zeros(len(sizes), int)
     while len(which):
         left = splits[which, sizes - 1, first]
@@ -113,11 +97,12 @@ def follow(
 
 
 def _children(
-    spans: Spans, firsts: Int[np.ndarray, " texts"], sizes: Int[np.ndarray, " texts"]
+    spans: InnerNodes, firsts: Int[np.ndarray, " texts"], sizes: Int[np.ndarray, " texts"]
 ) -> Int[np.ndarray, "inner 2"]:
-    """Every text's `Example.children`, end to end: each node comes right after its parts."""
+    """Return every text's `Example.children`, end to end. Each node follows its parts."""
     total = int(sizes.sum())
-    order = np.argsort(keys := spans[2] * total - spans[0])
+    keys = spans[2] * total - spans[0]  # By end, and then the shorter first.
+    order = np.argsort(keys)
     (start, middle, end), keys = spans[:, order], keys[order]
     text = np.repeat(np.arange(len(sizes)), sizes - 1)
     words_before, nodes_before = firsts[text], firsts[text] - text

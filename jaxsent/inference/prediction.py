@@ -1,20 +1,20 @@
-"""What a model says of an input: a verdict, and a tree of arrays that becomes phrases on demand."""
+"""The records that `Model.predict` returns."""
 
 import dataclasses
 import functools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
-from jaxtyping import Float, Int
 
-from jaxsent.corpora.targets import sides
-from jaxsent.errors import missing_extra
+from jaxsent.corpora.scales import signs
+from jaxsent.errors import needing_extra
+from jaxsent.report import page, terminal
 from jaxsent.text.examples import Example, Label
+from jaxsent.text.scored import POLARITIES, ScoredText, Scores, Sentiment
 
-POLARITIES = ("negative", "neutral", "positive")
-_LEAN = 0.2  # Of the way from the middle of the scale to its end, past which nothing is neutral.
-_NEUTRAL_ODDS = 1.4  # Against each other side. It was chosen on the three-class dev sets.
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -38,47 +38,9 @@ class Phrase:
     polarity: str = ""
 
 
-class Scores(NamedTuple):
-    """A model's results for some nodes. `sides` are places in `POLARITIES`."""
-
-    levels: Int[np.ndarray, " nodes"]
-    scores: Float[np.ndarray, " nodes"]
-    probabilities: Float[np.ndarray, "nodes levels"]
-    sides: Int[np.ndarray, " nodes"]
-
-    def rows(self, labels: Sequence[Label]) -> list[tuple[Any, ...]]:
-        """For each node, the last four fields of `Phrase`."""
-        return [
-            (labels[level], score, tuple(chances), POLARITIES[side])
-            for level, score, chances, side in zip(*(a.tolist() for a in self), strict=True)
-        ]
-
-
-class Nodes(NamedTuple):
-    """An input's tree, its words' offsets, and its nodes' results, from row `first` of `scores`."""
-
-    tree: Example
-    offsets: Sequence[tuple[int, int]]
-    scores: Scores
-    first: int = 0
-
-    def own_scores(self) -> Scores:
-        return Scores(*(a[self.first : self.first + len(self.tree.labels)] for a in self.scores))
-
-    def spans(self) -> list[tuple[int, int]]:
-        return character_spans(self.tree, self.offsets)
-
-    def sentences(self) -> list[int]:
-        """The node of each sentence."""
-        if not self.tree.breaks:
-            return [len(self.tree.labels) - 1] if self.offsets else []
-        nodes = {span: node for node, span in enumerate(self.tree.spans())}
-        return [nodes[span] for span in self.tree.sentence_spans()]
-
-
 @dataclasses.dataclass(frozen=True)
 class Prediction:
-    """The verdict on an input, and on each of its phrases.
+    """The sentiment of an input, and of each of its phrases.
 
     Attributes:
       text: the input.
@@ -101,103 +63,109 @@ class Prediction:
     labels: tuple[Label, ...] = dataclasses.field(repr=False)
     polarity: str = ""
     known: float = 1.0
+    # A model passes its arrays, from which `phrases` and `sentences` are made when they are read.
+    _arrays: dataclasses.InitVar[ScoredText | None] = None
 
-    def __getattr__(self, name: str) -> Any:
-        """`phrases` and `sentences`, the first time that they are read."""
-        if name not in ("phrases", "sentences") or "_nodes" not in vars(self):
+    def __post_init__(self, _arrays: ScoredText | None) -> None:
+        if _arrays is not None:
+            vars(self)["_scored"] = _arrays
+            del vars(self)["phrases"], vars(self)["sentences"]
+
+    def __getattr__(self, name: str) -> tuple[Phrase, ...]:
+        """Make `phrases` or `sentences`, the first time that it is read."""
+        if name not in ("phrases", "sentences") or "_scored" not in vars(self):
             raise AttributeError(name)
-        spans, rows = self._nodes.spans(), self._nodes.own_scores().rows(self.labels)
-        wanted = range(len(spans)) if name == "phrases" else self._nodes.sentences()
-        made = (Phrase(self.text[slice(*spans[i])], *spans[i], *rows[i]) for i in wanted)
+        spans, sentiments = self._scored.spans(), self._scored.nodes.sentiments(self.labels)
+        nodes = range(len(spans)) if name == "phrases" else self._scored.sentences()
+        made = (
+            Phrase(self.text[spans[i][0] : spans[i][1]], *(spans[i] + sentiments[i])) for i in nodes
+        )
         return vars(self).setdefault(name, tuple(made))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """With its own rows of the arrays, which it shares with the rest of its batch."""
-        nodes = self._nodes._replace(scores=self._nodes.own_scores(), first=0)
-        return vars(self) | {"_nodes": nodes}
-
     @functools.cached_property
-    def _nodes(self) -> Nodes:
-        """A model sets this. A prediction that was made by hand has only its phrases to go by."""
+    def _scored(self) -> ScoredText:
+        """The arrays of a prediction that was made by hand, rebuilt from its phrases."""
         words = self.phrases[: (len(self.phrases) + 1) // 2]
         # The longest phrase so far that starts or ends at each offset.
         starting: dict[int, int] = {}
         ending: dict[int, int] = {}
         children = []
         for node, phrase in enumerate(self.phrases):
-            children += [(starting[phrase.start], ending[phrase.end])] if node >= len(words) else []
+            if node >= len(words):
+                children.append((starting[phrase.start], ending[phrase.end]))
             starting[phrase.start] = ending[phrase.end] = node
-        starts = [word.start for word in words]
-        breaks = tuple(starts.index(sentence.start) for sentence in self.sentences[1:])
+        offsets = [(word.start, word.end) for word in words]
+        breaks = [[start for start, _ in offsets].index(s.start) for s in self.sentences[1:]]
         levels = tuple(self.labels.index(phrase.label) for phrase in self.phrases)
-        tree = Example(tuple(word.text for word in words), levels, tuple(children), breaks)
-        chances = np.reshape([p.probabilities for p in self.phrases], (-1, len(self.labels)))
-        scores = np.array([phrase.score for phrase in self.phrases])
-        found = Scores(np.array(levels, int), scores, chances, polarities(chances))
-        return Nodes(tree, [(word.start, word.end) for word in words], found)
+        tree = Example(tuple(word.text for word in words), levels, tuple(children), tuple(breaks))
+        nodes = Scores(
+            np.array(levels, int),
+            np.array([phrase.score for phrase in self.phrases]),
+            np.reshape([phrase.probabilities for phrase in self.phrases], (-1, len(self.labels))),
+            np.array([POLARITIES.index(self._polarity(phrase)) for phrase in self.phrases], int),
+        )
+        whole = Sentiment(self.label, self.score, self.probabilities, self._polarity(self))
+        return ScoredText(self.text, self.labels, whole, self.known, tree, offsets, nodes)
 
-    # These two are all that reaches up to `report`, and only when they are called.
+    def _polarity(self, part: "Phrase | Prediction") -> str:
+        """Return a part's polarity. If it was made without one, return that of its label."""
+        return (
+            part.polarity or POLARITIES[signs(len(self.labels))[self.labels.index(part.label)] + 1]
+        )
+
     def __str__(self) -> str:
-        from jaxsent.report import terminal
-
-        return terminal.as_text(self)
+        return terminal.as_text(self._scored)
 
     def _repr_html_(self) -> str:
         return Predictions([self])._repr_html_()
 
 
-class Predictions(list[Prediction]):
-    """A list, of which a notebook shows the first few."""
+def as_prediction(scored: ScoredText) -> Prediction:
+    """Return a model's arrays as a prediction, whose phrases are made on demand."""
+    label, score, probabilities, polarity = scored.whole
+    return Prediction(
+        scored.text,
+        label,
+        score,
+        probabilities,
+        (),
+        (),
+        scored.labels,
+        polarity,
+        scored.known,
+        scored,
+    )
 
-    def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each prediction."""
-        try:
+
+class Predictions(list[Prediction]):
+    """A list of predictions. A notebook shows the first few."""
+
+    def __init__(
+        self, predictions: Iterable[Prediction] = (), index: "pandas.Index | None" = None
+    ) -> None:
+        super().__init__(predictions)
+        # The list may be sorted or cut later, so the index is kept with the order that it is for.
+        self._index, self._indexed = index, () if index is None else tuple(self)
+
+    def __getitem__(self, key: SupportsIndex | slice) -> Any:
+        if not isinstance(key, slice):
+            return super().__getitem__(key)
+        part = Predictions(super().__getitem__(key))
+        part._index, part._indexed = self._index, self._indexed
+        return part
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return a pandas DataFrame with a row for each prediction, under its input's index."""
+        with needing_extra("to_frame", "sklearn"):
             import pandas
-        except ImportError:
-            raise missing_extra("to_frame", "sklearn") from None
         names = ["text", "label", "score", "polarity", "known"]
-        chances = [f"probability_{label}" for label in (self[0].labels if self else ())]
+        probabilities = [f"probability_{label}" for label in (self[0].labels if self else ())]
         rows = [[*(getattr(p, name) for name in names), *p.probabilities] for p in self]
-        return pandas.DataFrame(rows, columns=names + chances)
+        places = {id(prediction): place for place, prediction in enumerate(self._indexed)}
+        index = None
+        if self._index is not None and all(id(prediction) in places for prediction in self):
+            index = self._index[[places[id(prediction)] for prediction in self]]
+        return pandas.DataFrame(rows, index, names + probabilities)
 
     def _repr_html_(self) -> str:
-        from jaxsent.report import page
-
-        return page.in_notebook(self)
-
-
-def character_spans(tree: Example, offsets: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Each node's characters, given each word's."""
-    spans = list(offsets)
-    for left, right in tree.children or ():
-        spans.append((spans[left][0], spans[right][1]))
-    return spans
-
-
-def with_nodes(nodes: Nodes, **verdict: Any) -> Prediction:
-    """A prediction whose phrases are still to be made."""
-    prediction = object.__new__(Prediction)
-    vars(prediction).update(verdict, _nodes=nodes)
-    return prediction
-
-
-def nodes_of(prediction: Prediction) -> Nodes:
-    return prediction._nodes
-
-
-def scores_of(verdict: Any) -> Scores:
-    """A head's `HeadOutput`, with probabilities that add up to 1 in double precision."""
-    chances = np.exp(verdict.log_probabilities.astype(np.float64))
-    chances /= chances.sum(axis=1, keepdims=True)
-    return Scores(verdict.label, verdict.score, chances, polarities(chances))
-
-
-def polarities(chances: Float[np.ndarray, "nodes levels"]) -> Int[np.ndarray, " nodes"]:
-    """Neutral if that side is clearly likeliest and the expected level is near; else its lean."""
-    side = sides(chances.shape[1])
-    negative, neutral, positive = (chances @ (side == s) for s in (-1, 0, 1))
-    lean = chances @ np.linspace(-1, 1, len(side))
-    is_neutral = (neutral >= _NEUTRAL_ODDS * np.maximum(negative, positive)) & (
-        np.abs(lean) < _LEAN
-    )
-    return np.where(is_neutral, 1, 2 * (lean > 0))
+        return page.in_notebook((prediction._scored for prediction in self), len(self))

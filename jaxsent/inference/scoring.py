@@ -1,133 +1,138 @@
-"""Examples to verdicts, in batches of a few shapes."""
+"""Runs a network on examples, in batches of a few fixed shapes."""
 
 import collections
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import numpy as np
-from jaxtyping import Int
 
 from jaxsent.batching.batches import Batch, Bucket, Packed, Packing, round_up
-from jaxsent.inference import embeddings
-from jaxsent.inference.trained import Trained
+from jaxsent.inference.embeddings import Embeddings
 from jaxsent.models import network
-from jaxsent.models.architecture import layout_of, terms_network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import HeadOutput, Params
+from jaxsent.models.recursive import take
 from jaxsent.text.examples import Example
+from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 
 _SMALLEST_CAPACITY = 16
 _BATCHES_AHEAD = 8
 
+Result = TypeVar("Result")
+
 predict_batch = jax.jit(network.predict, static_argnums=0)
 
 
 class Group(NamedTuple):
-    """A batch, with the numbers of the records in it and the vocabulary that its rows are of."""
+    """A batch, the indices of the examples in it, and the vocabulary that its rows belong to."""
 
     numbers: list[int]
     packed: Packed
     vocabulary: Vocabulary
 
 
-def pack_all(
-    model: Trained, examples: Sequence[Example], *, whole: bool = False
-) -> Iterator[Group]:
-    """At least one example in batches for `overlapped` or, with `whole`, in one for `apply`.
+class Scorer:
+    """A network, its parameters on the device, and the way that it reads words."""
 
-    With vectors any word can be read, so `overlapped` has a table of just the examples' words.
-    For `apply` an unseen word gets a row past the model's table, where its residual is zero.
-    """
-    layout, vocabulary = layout_of(model.architecture), model.vocabulary
-    rows = len(vocabulary)
-    if model.vectors is not None:
-        vocabulary = vocabulary.extended(examples) if whole else vocabulary.fit(examples)
-        rows = max(2 * rows, len(vocabulary))  # With room to spare, so the shapes seldom change.
-    encoded = layout.encode(vocabulary, examples)
-    sizes = [len(example.rows) for example in encoded]
-    groups: Iterable[tuple[list[int], Bucket]] = [(list(range(len(sizes))), _unfitted(len(sizes)))]
-    if not whole:
-        groups = (_alike if layout.padded else _in_order)(sizes, layout.buckets)
-    wide = jax.default_backend() != "cpu"
-    for numbers, bucket in groups:
-        records = [encoded[i] for i in numbers]
-        packed = layout.pack(records, Packing(rows, bucket.capacity, wide=wide, least=bucket.least))
-        yield Group(numbers, packed, vocabulary)
+    def __init__(
+        self, net: Network, params: Params, vocabulary: Vocabulary, vectors: Vectors | None
+    ) -> None:
+        self.network, self.params = net, jax.device_put(params)
+        self.embeddings = Embeddings(net, self.params, vocabulary, vectors)
 
+    def pack(self, examples: Sequence[Example], *, whole: bool = False) -> Iterator[Group]:
+        """Pack at least one example into buckets or, with `whole`, into a single batch.
 
-def for_each_bucket(model: Trained) -> Iterator[list[Example]]:
-    """Made-up examples that call for each shape of the model's buckets."""
-    layout = layout_of(model.architecture)
-    for capacity, size, _ in layout.buckets:
-        yield [Example(("",) * (size if layout.padded else size // capacity))] * capacity
+        With pretrained vectors any word can be read, so the examples get a vocabulary of their own.
+        """
+        layout, vocabulary = self.network.composition.layout, self.embeddings.vocabulary
+        rows = len(vocabulary)
+        if self.embeddings.vectors:
+            vocabulary = vocabulary.fit(examples)
+            rows = max(2 * rows, len(vocabulary))  # With room to spare, so shapes seldom change.
+        encoded = layout.encode(vocabulary, examples)
+        sizes = [len(example.rows) for example in encoded]
+        grouping = _by_length if layout.padded else _in_order
+        everything = [(list(range(len(sizes))), _own_bucket(len(sizes)))]
+        for numbers, bucket in everything if whole else grouping(sizes, layout.buckets):
+            wide = jax.default_backend() != "cpu"
+            packing = Packing(rows, bucket.capacity, wide=wide, least=bucket.least)
+            yield Group(numbers, layout.pack([encoded[i] for i in numbers], packing), vocabulary)
 
+    def pack_whole(self, examples: Sequence[Example]) -> Packed:
+        """Pack examples into one batch that goes with the model's own parameters."""
+        [(_, packed, vocabulary)] = self.pack(examples, whole=True)
+        forms, rows = (None, *vocabulary.entries), packed.batch.rows.tolist()
+        words = self.embeddings.batch([forms[row] for row in rows if row < len(forms)], len(rows))
+        return packed._replace(batch=words._replace(layout=packed.batch.layout))
 
-def overlapped(
-    program: Callable[[Network, Params, Batch], Any],
-    model: Trained,
-    groups: Iterable[Group],
-    terms: bool = False,
-) -> Iterator[tuple[Group, Any]]:
-    """Each group and its result as NumPy arrays. The device works while the next are packed."""
-    net = terms_network(model.architecture) if terms else model.architecture.network
-    params, table = embeddings.params_of(model, terms), None
-    started: collections.deque[tuple[Group, Any]] = collections.deque()
-    for group in itertools.chain(groups, [None]):
-        if group:
+    def run(
+        self, program: Callable[[Network, Params, Batch], Result], groups: Iterable[Group]
+    ) -> Iterator[tuple[Group, Result]]:
+        """Yield each group with the program's result on it, as NumPy arrays.
+
+        The device works on a few groups while the next are packed.
+        """
+        params, matrix = self.params, None
+        started: collections.deque[tuple[Group, Result]] = collections.deque()
+        for group in groups:
             batch = group.packed.batch
-            if model.vectors is not None:
-                if table is None:
-                    table = embeddings.projected(model, net, group.vocabulary, terms)
-                rows = jax.tree.map(lambda a, b=batch: a.take(b.rows, 0, mode="clip"), table)
+            if self.embeddings.vectors:
+                if matrix is None:
+                    matrix = self.embeddings.matrix((None, *group.vocabulary.entries))
+                rows = jax.tree.map(lambda a, b=batch: a.take(b.rows, 0, mode="clip"), matrix)
                 params = params._replace(words=rows, projection=None)
                 batch = batch._replace(rows=np.arange(len(batch.rows), dtype=np.int32))
-            started.append((group, program(net, params, batch)))
-        while len(started) > (_BATCHES_AHEAD if group else 0):
-            done, result = started.popleft()
-            yield done, jax.tree.map(np.asarray, result)
+            started.append((group, program(self.network, params, batch)))
+            if len(started) > _BATCHES_AHEAD:
+                done, result = started.popleft()
+                yield done, jax.tree.map(np.asarray, result)
+        yield from ((done, jax.tree.map(np.asarray, result)) for done, result in started)
 
+    def predict(self, groups: Iterable[Group]) -> HeadOutput:
+        """Return the prediction for each node of the packed examples, in order."""
+        outputs = [
+            take(out, group.packed.positions) for group, out in self.run(predict_batch, groups)
+        ]
+        return HeadOutput(*(np.concatenate(parts) for parts in zip(*outputs, strict=True)))
 
-def score(model: Trained, groups: Iterable[Group], terms: bool = False) -> HeadOutput:
-    """A verdict for each label of the packed examples, in order, as NumPy arrays."""
-    verdicts = [
-        at(verdict, group.packed.positions)
-        for group, verdict in overlapped(predict_batch, model, groups, terms)
-    ]
-    return HeadOutput(*(np.concatenate(parts) for parts in zip(*verdicts, strict=True)))
-
-
-def at(verdict: HeadOutput, places: Int[np.ndarray, " chosen"] | slice) -> HeadOutput:
-    return HeadOutput(*(array[places] for array in verdict))
+    def examples_for_each_bucket(self) -> Iterator[list[Example]]:
+        """Yield made-up examples that call for each of the shapes that prediction compiles."""
+        layout = self.network.composition.layout
+        for capacity, words, _ in layout.buckets:
+            yield [Example(("",) * (words if layout.padded else words // capacity))] * capacity
 
 
 def _in_order(
     sizes: Sequence[int], buckets: Sequence[Bucket]
 ) -> Iterator[tuple[list[int], Bucket]]:
-    """Runs of examples that fill the top bucket. One that is too long has a shape of its own."""
-    top, ends, first = buckets[-1], np.cumsum([0, *sizes]), 0
+    """Group consecutive examples to fill the largest bucket. An overlong one gets its own shape."""
+    largest, ends, first = buckets[-1], np.cumsum([0, *sizes]), 0
     while first < len(sizes):
-        fits = int(np.searchsorted(ends, ends[first] + top.words, "right")) - 1
-        last = max(first + 1, min(fits, first + top.capacity))
-        count, size = last - first, ends[last] - ends[first]
-        fitting = (
-            bucket for bucket in buckets if count <= bucket.capacity and size <= bucket.words
-        )
-        yield list(range(first, last)), next(fitting, _unfitted(count))
+        fits = int(np.searchsorted(ends, ends[first] + largest.words, "right")) - 1
+        last = max(first + 1, min(fits, first + largest.capacity))
+        count, words = last - first, ends[last] - ends[first]
+        fitting = (b for b in buckets if count <= b.capacity and words <= b.words)
+        yield list(range(first, last)), next(fitting, _own_bucket(count))
         first = last
 
 
-def _alike(sizes: Sequence[int], buckets: Sequence[Bucket]) -> Iterator[tuple[list[int], Bucket]]:
-    """From the longest example down, each batch on the shortest bucket that holds its first."""
+def _by_length(
+    sizes: Sequence[int], buckets: Sequence[Bucket]
+) -> Iterator[tuple[list[int], Bucket]]:
+    """Group examples of similar length, longest first, each in the smallest bucket that fits it.
+
+    The first bucket is for a call with very few examples.
+    """
     waiting = sorted(range(len(sizes)), key=sizes.__getitem__)
     buckets = buckets if len(sizes) <= 2 * buckets[0].capacity else buckets[1:]
     while waiting:
-        bucket = next((r for r in buckets if sizes[waiting[-1]] <= r.words), Bucket(2, 0))
+        bucket = next((b for b in buckets if sizes[waiting[-1]] <= b.words), Bucket(2, 0))
         yield waiting[-bucket.capacity :], bucket
         del waiting[-bucket.capacity :]
 
 
-def _unfitted(count: int) -> Bucket:
+def _own_bucket(count: int) -> Bucket:
     return Bucket(round_up(max(_SMALLEST_CAPACITY, count), 1), 0)

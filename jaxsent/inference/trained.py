@@ -1,4 +1,4 @@
-"""What a sentiment model and a parser have in common, and a checkpoint holds."""
+"""The fields, the checks and the identity that `Model` and `Parser` share."""
 
 import dataclasses
 import functools
@@ -9,23 +9,38 @@ from typing import Any
 
 import jax
 import numpy as np
+import orjson
 
 from jaxsent import files
 from jaxsent.config import Config
-from jaxsent.errors import JaxsentError
-from jaxsent.models.architecture import Architecture, described
+from jaxsent.errors import InvalidModelError, JaxsentError
+from jaxsent.inference.scoring import Scorer
+from jaxsent.models.architecture import Architecture, aspect_network
 from jaxsent.models.model_types import architecture_for
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import Label
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 
+# The fields that a digest covers, beside the parameters, the vectors and the parser. Each is left
+# out when it has the value here: the one that models had before the field existed. So a new field
+# changes the digest of no saved model. A test checks that no field is missing from these lists.
+ALWAYS = object()
+IDENTITY: dict[str, dict[str, object]] = {
+    "model": {"labels": ALWAYS, "neutral_odds": 1.4},
+    "architecture": {
+        **dict.fromkeys(["composition", "head", "dim", "levels", "join"], ALWAYS),
+        **{"vector_size": 0, "hidden": 0, "cell": "", "outside": 0},
+    },
+    "vocabulary": {"entries": ALWAYS, "lemmatise": False, "pairs": False, "respell": False},
+}
+
 _computed_in: list[int] = []  # The process that first used JAX for us.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Trained:
-    """An architecture, its parameters and its words, with a record of how they were made."""
+    """An architecture, its parameters and its vocabulary, with a record of how they were made."""
 
     config: Config
     labels: tuple[Label, ...]
@@ -34,49 +49,91 @@ class Trained:
     data_checksum: str = dataclasses.field(repr=False)
     metrics: Mapping[str, Any] = dataclasses.field(repr=False)
     vectors: Vectors | None = dataclasses.field(default=None, repr=False)
+    # By default it is the one that training with `config` makes.
     architecture: Architecture = dataclasses.field(default=None, kw_only=True)  # type: ignore[assignment]
+    # Runs that differ only in their seed or fold share this. An edited model has none.
+    _experiment: str = dataclasses.field(default="", kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
-        if self.architecture is None:  # As in format 1, where the settings stood for it.
-            size = self.vectors.matrix.shape[1] if self.vectors else 0
-            vars(self)["architecture"] = architecture_for(self.config, len(self.labels), size)
+        labels = tuple(x.item() if isinstance(x, np.generic) else x for x in self.labels)
+        if not all(isinstance(x, str | int | float) and x == _as_json(x) for x in labels):
+            raise InvalidModelError(f"labels must be strings or finite numbers, not {labels}")
+        vector_size = self.vectors.matrix.shape[1] if self.vectors else 0
+        architecture = self.architecture or architecture_for(self.config, len(labels), vector_size)
+        vars(self).update(
+            labels=labels, metrics=_as_json(dict(self.metrics)), architecture=architecture
+        )
 
-    def __getstate__(self) -> dict[str, Any]:
-        """With NumPy's arrays, so that unpickling needs no device."""
+        given = len(labels), vector_size, jax.tree.map(np.shape, self.params)
+        shapes = jax.tree.map(np.shape, shapes_of(architecture, len(self.vocabulary)))
+        if given != (wanted := (architecture.levels, architecture.vector_size, shapes)):
+            raise InvalidModelError(
+                "the architecture's number of labels, size of pretrained vectors and shapes of "
+                f"parameters are {wanted}, not {given}"
+            )
+        if not are_finite(self.params):
+            raise InvalidModelError(
+                "a model's parameters must be finite, and these hold NaN or infinity"
+            )
+
+    def __getstate__(self) -> dict[str, object]:
+        """Pickle the fields alone, with NumPy's arrays so that unpickling needs no device."""
         state = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return state | {"params": jax.device_get(self.params)}
 
     @functools.cached_property
-    def _on_device(self) -> Params:
-        return jax.device_put(self.params)
-
-    @functools.cached_property
     def digest(self) -> str:
         """The SHA-256 of everything that its answers depend on."""
-        parser = getattr(self, "parser", None)
-        names = [part and part.digest for part in (self.vectors, parser)]
-        text = json.dumps([stated(self), names], sort_keys=True)
+        fields = _identifying(self, "model") | {
+            "architecture": _identifying(self.architecture, "architecture"),
+            "vocabulary": _identifying(self.vocabulary, "vocabulary"),
+        }
+        parts = [part.digest if part else None for part in (self.vectors, parser_of(self))]
+        text = json.dumps([fields, parts], sort_keys=True)
         arrays = (np.ascontiguousarray(a, np.float32).data for a in jax.tree.leaves(self.params))
         return files.checksum([text.encode(), *arrays])
 
+    @functools.cached_property
+    def _scorer(self) -> Scorer:
+        params = self.params._replace(terms=None)
+        return Scorer(self.architecture.network, params, self.vocabulary, self.vectors)
 
-def stated(model: Trained) -> dict[str, Any]:
-    """The part of `checkpoint.json` that the digest covers."""
-    # Without the defaults, a field that a later release adds leaves old digests as they are.
-    usual = described(Architecture("sum")) | {"composition": None}
-    shape = {k: v for k, v in described(model.architecture).items() if v or v != usual[k]}
-    words = {k: v for k, v in vars(model.vocabulary).items() if k[0] != "_" and v is not False}
-    return {"architecture": shape, "labels": model.labels, "vocabulary": words}
+    @functools.cached_property
+    def _aspect_scorer(self) -> Scorer:
+        if self.params.terms is None:
+            raise JaxsentError(
+                "this model has not learned the polarity of aspects. Use the bundled model, or "
+                "train one with --init=DIR on a table of text,start,end,label"
+            )
+        params = self.params.terms._replace(words=self.params.words)
+        return Scorer(aspect_network(self.architecture), params, self.vocabulary, self.vectors)
 
 
-def on_device(model: Trained) -> Params:
-    """Its parameters, moved once."""
+def scorer_of(model: Trained, aspects: bool = False) -> Scorer:
+    """Return what runs a model's main network, or its aspect classifier."""
     check_process()
-    return model._on_device
+    return model._aspect_scorer if aspects else model._scorer
+
+
+def parser_of(model: Trained) -> Trained | None:
+    """Return a model's parser. A parser has none of its own."""
+    return getattr(model, "parser", None)
+
+
+@functools.lru_cache(maxsize=32)
+def shapes_of(architecture: Architecture, vocabulary_size: int) -> Params:
+    """Return an architecture's parameters, with a shape and no numbers in place of each array."""
+    return jax.eval_shape(lambda: architecture.init(jax.random.key(0), vocabulary_size))
+
+
+def are_finite(params: Params) -> bool:
+    """Say whether every parameter is finite in float32, in which it is saved and used."""
+    with np.errstate(over="ignore"):
+        return all(np.isfinite(np.asarray(a, np.float32)).all() for a in jax.tree.leaves(params))
 
 
 def check_process() -> None:
-    """JAX's threads do not survive a fork, so a forked worker would wait for them for ever."""
+    """Refuse to compute in a forked worker, which would wait for ever for JAX's lost threads."""
     if not _computed_in:
         _computed_in.append(os.getpid())
     if _computed_in[0] != os.getpid():
@@ -84,3 +141,18 @@ def check_process() -> None:
             "this process was forked from one that had used JAX, and would hang. Start workers "
             'with multiprocessing.get_context("spawn")'
         )
+
+
+def _identifying(value: object, part: str) -> dict[str, object]:
+    """Return those of a value's fields that go into the digest."""
+    fields = {name: getattr(value, name, usual) for name, usual in IDENTITY[part].items()}
+    return {name: own for name, own in fields.items() if own != IDENTITY[part][name]}
+
+
+def _as_json(value: object) -> Any:
+    """Return a value as it will be read back from a checkpoint: arrays as lists, NaN as None."""
+    try:
+        text = orjson.dumps(value, lambda array: array.tolist(), orjson.OPT_NON_STR_KEYS)
+    except TypeError as error:
+        raise InvalidModelError(f"a model's labels and metrics must fit in JSON: {error}") from None
+    return orjson.loads(text)

@@ -1,1 +1,1 @@
-"""Pure forward functions of (params, batch), and the table of kinds."""
+"""Pure forward functions of (params, batch), and the registry of model types."""

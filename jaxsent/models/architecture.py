@@ -1,16 +1,17 @@
-"""What a model is, apart from its numbers and from how it was trained."""
+"""Describes what a model is, apart from its parameters and from how it was trained."""
 
 import dataclasses
 import functools
 import inspect
 import json
 from collections.abc import Callable
-from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.batches import Batch, Layout
+from jaxsent.batching.batches import Batch
+from jaxsent.corpora.scales import ASPECT_LABELS
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,
@@ -47,7 +48,6 @@ COMPOSITIONS: dict[str, Composition | Cell | Callable[..., Cell]] = {
     "tree_lstm": tree_lstm.CELL,
     "lifted": lifted.CELL,
 }
-SIDES = 3  # The levels of a term.
 
 
 @jax.tree_util.register_static
@@ -64,7 +64,7 @@ class Architecture:
       hidden: the units between that vector and the word; with 0 the map is linear.
       cell: the settings of a registered cell, as in "rank=4".
       join: how the sentences of a text become one tree.
-      outside: the size of the states that find the side taken towards a term, if it has them.
+      outside: the size of the top-down states of its aspect classifier, if it has one.
     """
 
     composition: str
@@ -89,66 +89,63 @@ class Architecture:
         composition = _composition(COMPOSITIONS[self.composition], self.cell)
         object.__setattr__(self, "network", Network(composition, HEADS[self.head]))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Architecture, tuple(described(self).values())
 
     def init(self, key: PRNGKeyArray, vocabulary_size: int) -> Params:
-        """The parameters that training starts from."""
-        params = start(self, self.network, self.levels, key, vocabulary_size)
+        """Return the parameters that training starts from."""
+        params = initialise(self, self.network, self.levels, key, vocabulary_size)
         if self.outside:
-            terms = start(self, terms_network(self), SIDES, key, 1)
-            params = params._replace(terms=terms._replace(words=None))
+            aspects = initialise(self, aspect_network(self), len(ASPECT_LABELS), key, 1)
+            params = params._replace(terms=aspects._replace(words=None))
         return params
 
     def encode(self, params: Params, batch: Batch) -> Float[Array, "outputs d"]:
-        """A vector for each output of the batch: what the classifier reads."""
+        """Return the vector that the classifier reads, for each output of the batch."""
         rows = network.word_rows(self.network, network.for_batch(params, batch), batch)
         composition = self.network.composition
         return (composition.states or composition.compose)(params.shared, rows, batch.layout)
 
     def apply(self, params: Params, batch: Batch) -> Float[Array, "outputs levels"]:
-        """The log-probability of each label, for each output of the batch."""
-        return network.predict(self.network, params, batch).log_probabilities
+        """Return the log-probability of each label, for each output of the batch."""
+        return jnp.asarray(network.predict(self.network, params, batch).log_probabilities)
 
 
 def encode(architecture: Architecture, params: Params, batch: Batch) -> Float[Array, "outputs d"]:
-    """A vector for each phrase of a `Model.batch`. It is pure: jit it, vmap it, take its grad."""
+    """Return a vector for each phrase of a `Model.batch`. It works under jit, vmap and grad."""
     return architecture.encode(params, batch)
 
 
 def apply(
     architecture: Architecture, params: Params, batch: Batch
 ) -> Float[Array, "outputs levels"]:
-    """The log-probabilities of each phrase of a `Model.batch`. It is pure, as `encode` is."""
+    """Return the log-probabilities of each phrase of a `Model.batch`. It is pure, like `encode`."""
     return architecture.apply(params, batch)
 
 
-def described(architecture: Architecture) -> dict[str, Any]:
-    """What a checkpoint stores."""
+def described(architecture: Architecture) -> dict[str, str | int]:
+    """Return the fields that a checkpoint stores."""
     return {
         f.name: getattr(architecture, f.name) for f in dataclasses.fields(architecture) if f.init
     }
 
 
-def layout_of(architecture: Architecture) -> Layout:
-    return architecture.network.composition.layout
-
-
 def reads_trees(architecture: Architecture) -> bool:
+    """Say whether the model composes over a parse tree."""
     return architecture.network.composition.cell is not None
 
 
-def terms_network(architecture: Architecture) -> Network:
-    """The network of `Params.terms`: the cell again, the pass down, and a softmax over sides."""
+def aspect_network(architecture: Architecture) -> Network:
+    """Return the aspect classifier: the cell again, the top-down pass, and a softmax."""
     cell = architecture.network.composition.cell
     assert cell is not None
     return Network(top_down.composition(cell, architecture.outside), softmax.HEAD)
 
 
-def start(
+def initialise(
     architecture: Architecture, net: Network, levels: int, key: PRNGKeyArray, vocabulary_size: int
 ) -> Params:
-    """The first parameters of one of the architecture's networks."""
+    """Return the initial parameters of one of the architecture's networks."""
     width = 1 if net.head.ordinal else levels
     params = net.composition.init(key, architecture.dim, vocabulary_size, width)
     if size := architecture.vector_size:
@@ -159,9 +156,30 @@ def start(
     return params._replace(head=net.head.init(levels))
 
 
+def with_cell_defaults(composition: str, settings: str) -> str:
+    """Add a registered cell's default settings to those given, so that a checkpoint has them all.
+
+    A default that a flag cannot spell, such as a function, is left to the cell's code.
+    """
+    entry, values = COMPOSITIONS[composition], _parsed(settings)
+    parameters = {} if isinstance(entry, tuple) else inspect.signature(entry).parameters
+    for name, parameter in parameters.items():
+        text = "null" if parameter.default is None else str(parameter.default)
+        is_plain = isinstance(parameter.default, str | int | float | None) and "," not in text
+        if is_plain and _value(text) == parameter.default:
+            values.setdefault(name, text)
+    return ",".join(f"{name}={text}" for name, text in values.items())
+
+
+def _parsed(settings: str) -> dict[str, str]:
+    pairs = [setting.partition("=") for setting in settings.split(",") if setting]
+    return {name: text for name, _, text in pairs}
+
+
 @functools.cache
 def _composition(entry: Composition | Cell | Callable[..., Cell], settings: str) -> Composition:
-    given = dict(pair.partition("=")[::2] for pair in settings.split(",") if pair)
+    """Return the composition of an entry of `COMPOSITIONS`, given a cell's settings."""
+    given = _parsed(settings)
     known = () if isinstance(entry, tuple) else tuple(inspect.signature(entry).parameters)
     if unknown := [name for name in given if name not in known]:
         has = ", ".join(known) or "none"
@@ -171,7 +189,7 @@ def _composition(entry: Composition | Cell | Callable[..., Cell], settings: str)
     return recursive.composition(entry) if isinstance(entry, Cell) else entry
 
 
-def _value(text: str) -> Any:
+def _value(text: str) -> object:
     try:
         return json.loads(text.lower())
     except ValueError:

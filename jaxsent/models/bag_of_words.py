@@ -9,14 +9,14 @@ from jaxsent.models.parts import Composition, Params
 
 
 def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
-    """Zero weights, one for each of the head's inputs."""
+    """Give each word a zero weight for each of the head's inputs."""
     return Params(jnp.zeros((vocabulary_size, width), jnp.float32))
 
 
 def compose(
     shared: None, rows: Float[Array, "rows width"], sequences: Sequences
 ) -> Float[Array, "phrases width"]:
-    """Sums the words of each phrase."""
+    """Sum the words of each phrase."""
     return jax.ops.segment_sum(
         rows[sequences.words.ravel()], sequences.phrases.ravel(), len(sequences.ends)
     )

@@ -13,7 +13,7 @@ from jaxsent.models import softmax
 def loss(
     bias: Float[Array, " levels"], outputs: Float[Array, " levels"], target: Float[Array, " levels"]
 ) -> Float[Array, ""]:
-    """max(0, 1 − f_k)² for the label's output, plus max(0, 1 + f_k)² for each of the others."""
+    """Return max(0, 1 − f_k)² for the label's output, plus max(0, 1 + f_k)² for each other."""
     f, others = outputs + bias, target.sum() - target
     return jnp.sum(target * jax.nn.relu(1 - f) ** 2 + others * jax.nn.relu(1 + f) ** 2)
 

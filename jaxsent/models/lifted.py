@@ -28,7 +28,7 @@ class Weights(NamedTuple):
 def init(
     key: PRNGKeyArray, d: int, vocabulary_size: int
 ) -> tuple[Float[Array, "words d"], Weights]:
-    """W starts near the identity, and B₂ makes up for what tanh takes from the diagonal."""
+    """Start W near the identity, with a B₂ that makes up for what tanh takes from the diagonal."""
     if (m := math.isqrt(d)) ** 2 != d:
         raise JaxsentError(f"--dim must be a square for lifted matrices, such as 64, not {d}")
     words_key, matrix_key = jax.random.split(key)
@@ -39,12 +39,12 @@ def init(
 
 
 def leaf(weights: Weights, row: Float[Array, " d"]) -> Float[Array, " d"]:
-    """The table holds a word less the identity, so L2 and dropout pull towards that."""
+    """Add the identity to an embedding, so that L2 and dropout pull towards it."""
     return jnp.tanh(row + jnp.eye(len(weights.matrix), dtype=row.dtype).ravel())
 
 
 def compose(weights: Weights, b: Float[Array, " d"], c: Float[Array, " d"]) -> Float[Array, " d"]:
-    """The parent of b and c."""
+    """Return the parent of b and c."""
     shape = weights.matrix.shape
     inner = jnp.tanh(weights.matrix @ b.reshape(shape) + weights.inner_bias.reshape(shape))
     return jnp.tanh((inner @ c.reshape(shape)).ravel() + weights.outer_bias)

@@ -15,18 +15,18 @@ from jaxsent.models.parts import Composition, Params
 from jaxsent.text.vocabulary import UNKNOWN
 
 # A running product is scaled back to this size, so that a long phrase cannot overflow. The
-# score keeps its sign, and so far past the thresholds its size no longer changes the verdict.
+# score keeps its sign, and so far past the thresholds its size no longer changes the label.
 LARGEST_PREFIX = 1e12
 
 
 def boundary_vectors(m: int, dtype: DTypeLike) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
-    """u = [1, √2, 0, …, 0, 1] and v = [1, −√2, 0, …, 0, 1] (section 2.4)."""
+    """Return u = [1, √2, 0, …, 0, 1] and v = [1, −√2, 0, …, 0, 1] (section 2.4)."""
     u, v = ([1, sign * math.sqrt(2), *[0] * (m - 3), 1] for sign in (1, -1))
     return jnp.array(u, dtype), jnp.array(v, dtype)
 
 
 def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
-    """The paper's random start, N(0, 0.1²). The unknown word is the identity."""
+    """Draw matrices from N(0, 0.1²), as the paper does. The unknown word is the identity."""
     if dim < 3:
         raise JaxsentError(f"--dim must be at least 3 for word matrices, not {dim}")
     matrices = 0.1 * jax.random.normal(key, (vocabulary_size, dim, dim), jnp.float32)
@@ -36,7 +36,7 @@ def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Param
 def from_weights(
     weights: Float[Array, " words"], m: int, seed: int = 0
 ) -> Float[Array, "words m m"]:
-    """Translations that score every phrase as the bag of words does (section 2.4).
+    """Return translations that score every phrase as the bag of words does (section 2.4).
 
     For m > 3 words also move at random along the axes that u does not read. That changes no
     score, and without it those axes would never get a gradient.
@@ -47,14 +47,14 @@ def from_weights(
 
 
 def project(matrix: Float[Array, "m m"], h: float | Float[Array, ""]) -> Float[Array, "m m"]:
-    """Makes a matrix affine, and its linear part's singular values σ^h (section 2.2.3)."""
+    """Make a matrix affine, with its linear part's singular values σ^h (section 2.2.3)."""
     left, singular_values, right = jnp.linalg.svd(matrix[:-1, :-1])
     linear = left @ (singular_values[:, None] ** h * right)
     return matrix.at[:-1, :-1].set(linear).at[-1].set(0).at[-1, -1].set(1)
 
 
 def times(vector: Float[Array, " m"], matrix: Float[Array, "m m"]) -> Float[Array, " m"]:
-    """vectorᵀ matrix. Small products are written out, which a CPU runs several times as fast."""
+    """Return vectorᵀ matrix. A small product is written out, which a CPU runs much faster."""
     if len(vector) > 8:
         return vector @ matrix
     return functools.reduce(jnp.add, (x * row for x, row in zip(vector, matrix, strict=True)))
@@ -63,7 +63,7 @@ def times(vector: Float[Array, " m"], matrix: Float[Array, "m m"]) -> Float[Arra
 def prefixes(
     matrices: Float[Array, "length m m"], starts: Bool[Tensor, " length"]
 ) -> tuple[Float[Array, "length m"], Float[Array, " length"]]:
-    """uᵀ W₁ … W_j at each word j of one lane, and the factor that kept it from overflowing."""
+    """Return uᵀ W₁ … W_j at each word j of a sequence, and the factor that kept it finite."""
     u, _ = boundary_vectors(matrices.shape[-1], matrices.dtype)
 
     def step(prefix: Array, word: tuple[Array, Tensor]) -> tuple[Array, tuple[Array, Array]]:
@@ -79,24 +79,24 @@ def prefixes(
 def at_ends(
     by_word: Float[Array, "sequences length m"], sequences: Sequences
 ) -> Float[Array, "phrases m"]:
-    """The prefix at each phrase's last word."""
+    """Return the prefix at each phrase's last word."""
     return by_word.reshape(-1, by_word.shape[-1])[sequences.ends]
 
 
 def products(rows: Float[Array, "rows m m"], sequences: Sequences) -> Float[Array, "phrases m"]:
-    """uᵀ W₁ … W_p for each phrase."""
+    """Return uᵀ W₁ … W_p for each phrase."""
     return at_ends(jax.vmap(prefixes)(rows[sequences.words], sequences.starts)[0], sequences)
 
 
 def compose(
     shared: None, rows: Float[Array, "rows m m"], sequences: Sequences
 ) -> Float[Array, "phrases 1"]:
-    """ξ for each phrase."""
+    """Return ξ for each phrase."""
     return products(rows, sequences) @ boundary_vectors(rows.shape[-1], rows.dtype)[1][:, None]
 
 
 def init_free(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
-    """Every word is the identity. The readout, a v for each of the head's inputs, is learned."""
+    """Start every word as the identity, with a learned v for each of the head's inputs."""
     words = jnp.zeros_like(init(key, dim, vocabulary_size, width).words)
     return Params(words, None, jax.random.normal(key, (dim, width), jnp.float32) / math.sqrt(dim))
 
@@ -104,7 +104,7 @@ def init_free(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> 
 def compose_free(
     shared: None, rows: Float[Array, "rows m m"], sequences: Sequences
 ) -> Float[Array, "phrases m"]:
-    """For minibatches: the table holds W − I, which L2 and dropout pull towards zero.
+    """Compose for minibatch training. An embedding is W − I, which L2 and dropout pull to zero.
 
     u stays fixed, since a change of basis turns any other u into it.
     """

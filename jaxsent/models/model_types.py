@@ -1,18 +1,17 @@
-"""What `--model` names: an architecture's parts, a way of fitting them, and its usual settings."""
+"""The model types that `--model` names: their parts, how they are fitted, and their defaults."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any
 
-from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
-from jaxsent.models.architecture import COMPOSITIONS, Architecture
+from jaxsent.models.architecture import COMPOSITIONS, Architecture, with_cell_defaults
 from jaxsent.models.parts import Cell
+from jaxsent.settings import ModelSettings
 
 
 @dataclasses.dataclass(frozen=True)
 class ModelType:
-    """One kind of model.
+    """What one value of `--model` stands for.
 
     Attributes:
       composition: as in `Architecture`.
@@ -26,8 +25,8 @@ class ModelType:
     composition: str
     head: str
     fit: str
-    defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    pretrained: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    defaults: Mapping[str, object] = dataclasses.field(default_factory=dict)
+    pretrained: Mapping[str, object] = dataclasses.field(default_factory=dict)
     pairs: bool = False
 
 
@@ -65,7 +64,7 @@ _PHRASE_WITH_VECTORS = {
     "l2_words": 1e-3,
     "dropout": 0.3,
 }
-_LIFTED: dict[str, Any] = {
+_LIFTED: dict[str, object] = {
     "optimizer": "adam",
     "learning_rate": 0.003,
     "word_rate": 4.0,
@@ -84,7 +83,7 @@ _PARSER_RECIPE = {
 
 
 def _over_trees(
-    cell: str, pretrained: Mapping[str, Any] = _TREE_WITH_VECTORS, **defaults: Any
+    cell: str, pretrained: Mapping[str, object] = _TREE_WITH_VECTORS, **defaults: object
 ) -> ModelType:
     return ModelType(cell, "softmax", "minibatches", _TREE_RECIPE | defaults, pretrained)
 
@@ -108,7 +107,7 @@ MODEL_TYPES: dict[str, ModelType] = {
     "mvrnn": _over_trees("mvrnn"),
     "rntn": _over_trees("rntn"),
     "tree_lstm": _over_trees("tree_lstm", _LSTM_WITH_VECTORS, dim=150, epochs=8),
-    "lifted": _over_trees("lifted", dim=64, **_LIFTED),
+    "lifted": _over_trees("lifted", _TREE_WITH_VECTORS, dim=64, **_LIFTED),
     "parser": ModelType("parser", "softmax", "minibatches", _PHRASE_RECIPE | _PARSER_RECIPE),
 }
 # What two of them become when their settings call for minibatches.
@@ -123,33 +122,36 @@ _BUILT_IN = frozenset(MODEL_TYPES) - {"lifted"}  # It came after users could hav
 _OWN = "cell:"  # Keeps the names of users' cells apart from those of our compositions.
 
 
-def model_type_for(config: Config) -> ModelType:
-    """The config's kind, in the form and with the head that its settings call for."""
-    if config.model not in MODEL_TYPES:
+def model_type_for(settings: ModelSettings) -> ModelType:
+    """Return the model type in the form, and with the head, that the settings call for."""
+    if settings.model not in MODEL_TYPES:
         raise JaxsentError(
-            f"there is no kind of model {config.model!r}; the kinds are {', '.join(MODEL_TYPES)}. For a "
-            "cell of your own, pass --import with the file or module that registers it"
+            f"there is no model type {settings.model!r}; the types are {', '.join(MODEL_TYPES)}. "
+            "For a cell of your own, pass --import with the file or module that registers it"
         )
-    kind = MODEL_TYPES[config.model]
-    head = kind.head if config.head == "own" else config.head
-    if config.minibatches or config.vectors or config.init or head != kind.head:
-        kind = IN_MINIBATCHES.get(config.model, kind)
-        if kind.fit != "minibatches":
-            raise JaxsentError(f"--vectors, --head, --init, --minibatches: not for {config.model}")
-    defaults = {**kind.defaults, **(kind.pretrained if config.vectors else {})}
-    return dataclasses.replace(kind, head=head, defaults=defaults)
+    model_type = MODEL_TYPES[settings.model]
+    head = model_type.head if settings.head == "own" else settings.head
+    if settings.minibatches or settings.vectors or settings.init or head != model_type.head:
+        model_type = IN_MINIBATCHES.get(settings.model, model_type)
+        if model_type.fit != "minibatches":
+            raise JaxsentError(
+                f"--vectors, --head, --init, --minibatches: not for {settings.model}"
+            )
+    defaults = {**model_type.defaults, **(model_type.pretrained if settings.vectors else {})}
+    return dataclasses.replace(model_type, head=head, defaults=defaults)
 
 
-def architecture_for(config: Config, levels: int, vector_size: int) -> Architecture:
-    """The architecture that training with these settings makes."""
-    kind, hidden = model_type_for(config), config.hidden if vector_size else 0
+def architecture_for(settings: ModelSettings, levels: int, vector_size: int) -> Architecture:
+    """Return the architecture that training with these settings makes."""
+    model_type, hidden = model_type_for(settings), settings.hidden if vector_size else 0
+    cell = with_cell_defaults(model_type.composition, settings.cell)
     return Architecture(
-        kind.composition, kind.head, config.dim, levels, vector_size, hidden, config.cell
+        model_type.composition, model_type.head, settings.dim, levels, vector_size, hidden, cell
     )
 
 
 def register_cell(name: str, cell: Cell | Callable[..., Cell]) -> None:
-    """Makes `name` a kind of tree model that trains, saves and predicts like the RNN.
+    """Make `name` a type of tree model that trains, saves and predicts as the RNN does.
 
     Args:
       name: for `--model`. A process that loads such a model must register it first.
@@ -157,11 +159,13 @@ def register_cell(name: str, cell: Cell | Callable[..., Cell]) -> None:
         are the cell's settings: `--cell=rank=4,gated=true`.
     """
     if name in _BUILT_IN:
-        raise JaxsentError(f"{name!r} is a built-in kind; choose another name")
+        raise JaxsentError(f"{name!r} is a built-in model type; choose another name")
     COMPOSITIONS[_OWN + name] = cell
     MODEL_TYPES[name] = _over_trees(_OWN + name)
 
 
 def registered_cells() -> list[str]:
-    """The names of the registered cells."""
-    return [name for name, kind in MODEL_TYPES.items() if kind.composition.startswith(_OWN)]
+    """Return the names of users' own cells."""
+    return [
+        name for name, model_type in MODEL_TYPES.items() if model_type.composition.startswith(_OWN)
+    ]

@@ -25,7 +25,7 @@ class Weights(NamedTuple):
 
 
 def init(key: PRNGKeyArray, d: int, vocabulary_size: int) -> tuple[Node, Weights]:
-    """The RNN's start, with word matrices that are the identity plus Gaussian noise."""
+    """Initialise as the RNN does, with word matrices that are the identity plus Gaussian noise."""
     rnn_key, noise_key, mixer_key = jax.random.split(key, 3)
     vectors, linear = rnn.init(rnn_key, d, vocabulary_size)
     noise = 0.01 * jax.random.normal(noise_key, (vocabulary_size, d, d), jnp.float32)
@@ -33,12 +33,12 @@ def init(key: PRNGKeyArray, d: int, vocabulary_size: int) -> tuple[Node, Weights
 
 
 def leaf(weights: Weights, row: Node) -> Node:
-    """The table holds a word's matrix less the identity, so L2 and dropout pull towards I."""
+    """Add the identity to a word's matrix, so that L2 and dropout pull towards it."""
     return Node(row.vector, row.matrix + jnp.eye(len(row.vector), dtype=row.matrix.dtype))
 
 
 def compose(weights: Weights, left: Node, right: Node) -> Node:
-    """The parent of (b, B) and (c, C)."""
+    """Return the parent of (b, B) and (c, C)."""
     x = jnp.concatenate([right.matrix @ left.vector, left.matrix @ right.vector])
     stacked = jnp.concatenate([left.matrix, right.matrix])
     return Node(jnp.tanh(weights.matrix @ x + weights.bias), jnp.tanh(weights.mixer @ stacked))

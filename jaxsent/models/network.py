@@ -1,7 +1,8 @@
-"""A composition and a head joined into a model: its start, its verdicts and its loss."""
+"""Joins a composition and a head into a model, with its predictions and its loss."""
 
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxsent.batching.batches import Batch, Tensor
 from jaxsent.models import pretrained
-from jaxsent.models.parts import Composition, Head, HeadOutput, Params
+from jaxsent.models.parts import Arrays, Composition, Head, HeadOutput, Params, Tree
 
 Scalar = float | Float[Array, ""]
 
@@ -25,12 +26,12 @@ class Penalty(NamedTuple):
 def linear(
     readout: Float[Array, "features width"], features: Float[Array, "outputs features"]
 ) -> Float[Array, "outputs width"]:
-    """The classifier's matrix, applied to every phrase."""
+    """Apply the classifier's matrix to every phrase."""
     return features @ readout
 
 
 def half_square(weights: Float[Array, "..."]) -> Float[Array, ""]:
-    """‖w‖² / 2."""
+    """Return ‖w‖² / 2."""
     return jnp.sum(weights * weights) / 2
 
 
@@ -43,23 +44,25 @@ class Network(NamedTuple):
     half_square: Callable[..., Array] = half_square
 
 
-def gather(table: Any, rows: Tensor) -> Any:
-    """A batch's rows of the table of words, with zeros for padding."""
-    return jax.tree.map(lambda a: jnp.asarray(a).at[rows].get(mode="fill", fill_value=0), table)
+def gather(embeddings: Tree, rows: Tensor) -> Tree:
+    """Return a batch's rows of the embedding matrix, with zeros for padding."""
+    return jax.tree.map(
+        lambda a: jnp.asarray(a).at[rows].get(mode="fill", fill_value=0), embeddings
+    )
 
 
-def scatter(table: Any, rows: Tensor, new: Any) -> Any:
-    """Writes back what `gather` took."""
-    return jax.tree.map(lambda a, b: a.at[rows].set(b, mode="drop"), table, new)
+def scatter(embeddings: Tree, rows: Tensor, new: Tree) -> Tree:
+    """Write back the rows that `gather` took."""
+    return jax.tree.map(lambda a, b: a.at[rows].set(b, mode="drop"), embeddings, new)
 
 
 def for_batch(params: Params, batch: Batch) -> Params:
-    """The parameters, with only the batch's rows of the table of words."""
+    """Return the parameters with only the batch's rows of the embedding matrix."""
     return params._replace(words=gather(params.words, batch.rows))
 
 
 def predict(network: Network, params: Params, batch: Batch) -> HeadOutput:
-    """A verdict for each output of the batch."""
+    """Return the prediction for each output of the batch."""
     scores = outputs(network, for_batch(params, batch), batch)
     return jax.vmap(network.head.predict, (None, 0))(params.head, scores)
 
@@ -70,8 +73,8 @@ def word_rows(
     batch: Batch,
     dropout: Scalar | None = None,
     key: PRNGKeyArray | None = None,
-) -> Any:
-    """What each of the batch's words is. Dropout acts on that, or on their pretrained vectors."""
+) -> Arrays:
+    """Return the embeddings of the batch's words. Dropout acts on them, or on their vectors."""
     if local.projection is None:
         return _drop(local.words, dropout, key)
     vectors = _drop(jnp.asarray(batch.vectors, local.projection[0].matrix.dtype), dropout, key)
@@ -85,28 +88,28 @@ def outputs(
     dropout: Scalar | None = None,
     key: PRNGKeyArray | None = None,
 ) -> Float[Array, "outputs width"]:
-    """The head's input. `local` is from `for_batch`."""
+    """Return the head's input for each output. `local` is from `for_batch`."""
     rows = word_rows(network, local, batch, dropout, key)
     features = network.composition.compose(local.shared, rows, batch.layout)
     scores = features if local.readout is None else network.linear(local.readout, features)
     if local.corrections is None or batch.sources is None:
         return scores
     matrix, bias = local.corrections
-    by_source = (network.linear(matrix, features) + bias[None]).reshape(
+    by_corpus = (network.linear(matrix, features) + bias[None]).reshape(
         len(scores), -1, scores.shape[1]
     )
-    chosen = jax.nn.one_hot(batch.sources - 1, by_source.shape[1], dtype=scores.dtype)
-    return scores + jnp.sum(chosen[:, :, None] * by_source, axis=1)
+    chosen = jax.nn.one_hot(batch.sources - 1, by_corpus.shape[1], dtype=scores.dtype)
+    return scores + jnp.sum(chosen[:, :, None] * by_corpus, axis=1)
 
 
 def losses(
     head: Head,
-    params: Any,
+    params: Arrays,
     scores: Float[Array, "outputs width"],
     targets: Tensor,
     sets: Tensor | None,
 ) -> Float[Array, " outputs"]:
-    """Each output's loss. For a set A of levels it is −log Σ_{k ∈ A} p_k.
+    """Return each output's loss. For a set A of levels it is −log Σ_{k ∈ A} p_k.
 
     That has the gradient of the cross-entropy with q, which is p given A, and exceeds it by
     Σ q log q. So the heads' hand-derived gradients serve sets too.
@@ -130,7 +133,7 @@ def loss(
     dropout: Scalar | None = None,
     key: PRNGKeyArray | None = None,
 ) -> Float[Array, ""]:
-    """The sum of the outputs' losses, plus L2. No work depends on the vocabulary."""
+    """Return the sum of the outputs' losses, plus L2. No work depends on the vocabulary's size."""
     assert batch.targets is not None
     scores = outputs(network, local, batch, dropout, key)
     total = losses(network.head, local.head, scores, batch.targets, batch.sets).sum()
@@ -147,10 +150,10 @@ def loss(
 
 
 def tensors(network: Network, params: Params) -> Params:
-    """True in place of each array that the cell declares to be a tensor, and false elsewhere."""
+    """Return `params` with True for each array that the cell calls a tensor, else False."""
     names = network.composition.cell.tensors if network.composition.cell else ()
 
-    def declared(path: tuple[Any, ...], array: Array) -> bool:
+    def declared(path: jax.tree_util.KeyPath, array: Array) -> bool:
         first, *rest = jax.tree_util.keystr(path, simple=True, separator=".").split(".")
         return first == "shared" and (array.ndim > 2 if names is None else bool({*rest} & {*names}))
 
@@ -158,9 +161,9 @@ def tensors(network: Network, params: Params) -> Params:
 
 
 def with_loss(head: Head, own: Callable[..., Array]) -> Head:
-    """The head, trained by own(one phrase's log-probabilities, its target) times its weight."""
+    """Return the head with a user's loss of (one phrase's log-probabilities, its target)."""
 
-    def weighted(params: Any, scores: Array, target: Array) -> Float[Array, ""]:
+    def weighted(params: Arrays, scores: Array, target: Array) -> Float[Array, ""]:
         weight = target.sum()
         # Padding gets an even target, on which any loss is finite.
         target = jnp.where(weight > 0, target / jnp.where(weight > 0, weight, 1), 1 / len(target))
@@ -169,7 +172,7 @@ def with_loss(head: Head, own: Callable[..., Array]) -> Head:
     return head._replace(loss=weighted)
 
 
-def _drop(arrays: Any, rate: Scalar | None, key: PRNGKeyArray | None) -> Any:
+def _drop(arrays: Tree, rate: Scalar | None, key: PRNGKeyArray | None) -> Tree:
     if rate is None or key is None:
         return arrays
     leaves, structure = jax.tree.flatten(arrays)
@@ -178,7 +181,7 @@ def _drop(arrays: Any, rate: Scalar | None, key: PRNGKeyArray | None) -> Any:
 
     def drop(array: Array, key: Array) -> Array:
         # Random bits are costly, so an entry gets only eight: the rate is a multiple of 1/256.
-        bits = jax.random.bits(key, (-(-array.size // 4),), jnp.uint32)
+        bits = jax.random.bits(key, (math.ceil(array.size / 4),), jnp.uint32)
         draws = jax.lax.bitcast_convert_type(bits, jnp.uint8).ravel()[: array.size]
         return jnp.where(draws.reshape(array.shape) >= cut, array * (256 / (256 - cut)), 0)
 

@@ -23,17 +23,17 @@ class Thresholds(NamedTuple):
 
 
 def init(levels: int) -> Thresholds:
-    """Thresholds one apart and centred on zero."""
+    """Place the thresholds one apart, centred on zero."""
     return Thresholds(jnp.float32(1 - levels / 2), jnp.ones(levels - 2, jnp.float32))
 
 
 def cuts(thresholds: Thresholds) -> Float[Array, " cuts"]:
-    """κ₀ … κ_{levels−2}."""
+    """Return κ₀ … κ_{levels−2}."""
     return thresholds.kappa0 + jnp.pad(jnp.cumsum(thresholds.tau), (1, 0))
 
 
 def log_probabilities(thresholds: Thresholds, xi: Float[Array, ""]) -> Float[Array, " levels"]:
-    """Uses F(a) − F(b) = F(a) F(−b) (1 − e^{b−a}), which holds its precision in the tails."""
+    """Return log P(y = k) by F(a) − F(b) = F(a) F(−b) (1 − e^{b−a}), precise in the tails."""
     margins = cuts(thresholds) - xi
     below = jnp.pad(jax.nn.log_sigmoid(margins), (0, 1))
     above = jnp.pad(jax.nn.log_sigmoid(-margins), (1, 0))
@@ -44,12 +44,12 @@ def log_probabilities(thresholds: Thresholds, xi: Float[Array, ""]) -> Float[Arr
 def loss(
     thresholds: Thresholds, outputs: Float[Array, "1"], target: Float[Array, " levels"]
 ) -> Float[Array, ""]:
-    """The negative log-likelihood, −Σ_k I(y = k) log P(k), with `target` for the indicator."""
+    """Return the negative log-likelihood, −Σ_k I(y = k) log P(k), with `target` for I."""
     return -jnp.sum(target * log_probabilities(thresholds, outputs[0]))
 
 
 def predict(thresholds: Thresholds, outputs: Float[Array, "1"]) -> HeadOutput:
-    """The interval that holds the score. That is the median, which minimises ranking loss."""
+    """Predict the interval that holds the score. It is the median, which minimises ranking loss."""
     xi = outputs[0]
     return HeadOutput(jnp.sum(xi > cuts(thresholds)), xi, log_probabilities(thresholds, xi))
 

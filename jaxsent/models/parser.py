@@ -1,4 +1,4 @@
-"""A span parser: a bidirectional LSTM scores every span, and CKY finds the best binary tree.
+"""A constituency parser: a bidirectional LSTM scores every span, and CKY finds the best tree.
 
 Each span is trained as a question of its own: is it a node of the tree?
 """
@@ -32,7 +32,7 @@ class Weights(NamedTuple):
 
 
 def init(key: PRNGKeyArray, d: int, vocabulary_size: int, width: int) -> Params:
-    """Words of size d, and LSTMs of d units whose forget gates start open."""
+    """Initialise embeddings of size d, and LSTMs of d units whose forget gates start open."""
     keys = iter(jax.random.split(key, 4 * _LAYERS + 2))
 
     def matrix(inputs: int, outputs: int) -> Array:
@@ -54,6 +54,8 @@ def _read(
     real: Bool[Array, "length sentences 1"],
     reverse: bool,
 ) -> Float[Array, "length sentences d"]:
+    """Run one direction of an LSTM over padded sentences."""
+
     def step(state: tuple[Array, Array], word: tuple[Array, Array]) -> tuple[tuple, Array]:
         (hidden, memory), (z, is_real) = state, word
         *gates, u = jnp.split(z + hidden @ lstm.recurrent, 4, axis=1)
@@ -70,7 +72,7 @@ def _read(
 def compose(
     weights: Weights, rows: Float[Array, "rows d"], chart: Chart
 ) -> Float[Array, "spans 1"]:
-    """A span's score is the product of a vector for the gap before it and one for the gap after."""
+    """Score each span by the product of vectors for the gaps before and after it."""
     real = jnp.arange(chart.words.shape[1])[:, None, None] < chart.lengths[None, :, None]
     states = rows[chart.words.T]
     for ahead, back in weights.layers:
@@ -87,7 +89,7 @@ def compose(
 def best_splits(
     scores: Float[Tensor, "count length length"], longest: Int[Tensor, ""]
 ) -> Int[Array, "count length length"]:
-    """CKY for some sentences, given a score at [first word, last word] of each span.
+    """Run CKY on some sentences, given a score at [first word, last word] of each span.
 
     Spans of more than `longest` words are left out.
 
@@ -100,7 +102,7 @@ def best_splits(
     own = jnp.moveaxis(scores, 0, 2)[firsts, jnp.minimum(firsts + sizes, length - 1)]
 
     def fill(chart: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
-        """Row k of the chart has the best trees of k + 1 words, by their first word."""
+        """Fill row k of the chart, which has the best trees of k + 1 words by their first word."""
         size, score = row
 
         def split(k: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -1,37 +1,41 @@
-"""The parts that a model is put together from, and the parameters that they share out."""
+"""The parts that a model is put together from, and its parameters."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int, PyTree, Real
 
-from jaxsent.batching.batches import Layout
+from jaxsent.batching.batches import Layout, Tensor
+
+# Arrays in whatever nesting of tuples a part chooses. The tests check that the leaves are arrays.
+Arrays: TypeAlias = PyTree[Tensor]
+Tree = TypeVar("Tree")  # Such a nesting, which a function gives back in the same form.
 
 
 class Params(NamedTuple):
-    """Any model's parameters.
+    """Arrays model's parameters.
 
     Attributes:
-      words: what a word is. Every array in it has one row for each word of the vocabulary.
+      words: the embedding matrix. Every array in it has one row for each word of the vocabulary.
       shared: the composition's own weights, if it has any.
       readout: turns a phrase's vector into the head's input; None if it is that already.
       head: thresholds or biases.
       projection: from pretrained vectors to rows, to which `words` is then a residual.
-      corrections: while training, a change to the classifier for each source that has its own.
-      terms: the parameters that find the side taken towards a term, less `words`, which they share.
+      corrections: while training, a change to the classifier for each corpus that has its own.
+      terms: those of the aspect classifier, if there is one, without `words`, which it shares.
     """
 
-    words: Any
-    shared: Any = None
+    words: Arrays
+    shared: Arrays = None
     readout: Float[Array, "features width"] | None = None
-    head: Any = None
-    projection: Any = None
-    corrections: Any = None
-    terms: Any = None
+    head: Arrays = None
+    projection: Arrays = None
+    corrections: Arrays = None
+    terms: "Params | None" = None
 
 
 class CellRule(NamedTuple):
-    """A cell's hand-derived passes over many nodes, which lie along the first axis of every state.
+    """A cell's hand-derived passes over many nodes, which lie along the first axis.
 
     Attributes:
       forward: (prepared weights, left, right) → (parents, values to keep for `backward`).
@@ -42,10 +46,10 @@ class CellRule(NamedTuple):
       arrange: swaps the states' axes into the order that the passes want, and back again.
     """
 
-    forward: Callable[..., tuple[Any, Any]]
-    backward: Callable[..., tuple[Any, Any, Any]]
-    prepare: Callable[..., Any] = lambda shared: shared
-    arrange: Callable[..., Any] = lambda states: states
+    forward: Callable[..., tuple[Arrays, Arrays]]
+    backward: Callable[..., tuple[Arrays, Arrays, Arrays]]
+    prepare: Callable[..., Arrays] = lambda shared: shared
+    arrange: Callable[..., Arrays] = lambda states: states
 
 
 class Cell(NamedTuple):
@@ -63,9 +67,9 @@ class Cell(NamedTuple):
         default, any with three axes or more.
     """
 
-    init: Callable[..., tuple[Any, Any]]
-    compose: Callable[..., Any]
-    leaf: Callable[..., Any] = lambda shared, row: row
+    init: Callable[..., tuple[Arrays, Arrays]]
+    compose: Callable[..., Arrays]
+    leaf: Callable[..., Arrays] = lambda shared, row: row
     rule: CellRule | None = None
     tensors: tuple[str, ...] | None = None
 
@@ -80,7 +84,7 @@ class Composition(NamedTuple):
       cell: the cell that `compose` applies over trees; None if it reads phrases.
       states: like `compose`, where that gives less than a phrase's whole vector.
       word: (shared, a word's row) → what the word is to a reader: a vector or a matrix.
-      top_down: whether a pass down the tree follows the cell's pass up.
+      top_down: whether a top-down pass follows the cell's bottom-up one.
     """
 
     init: Callable[..., Params]
@@ -88,7 +92,7 @@ class Composition(NamedTuple):
     layout: Layout
     cell: Cell | None = None
     states: Callable[..., Array] | None = None
-    word: Callable[..., Any] = lambda shared, row: row
+    word: Callable[..., Arrays] = lambda shared, row: row
     top_down: bool = False
 
 
@@ -103,14 +107,14 @@ class Head(NamedTuple):
     """
 
     ordinal: bool
-    init: Callable[[int], Any]
+    init: Callable[[int], Arrays]
     loss: Callable[..., Array]
-    predict: Callable[..., Any]
+    predict: Callable[..., "HeadOutput"]
 
 
 class HeadOutput(NamedTuple):
-    """What a head says of one phrase or, with a leading axis, of many."""
+    """A head's prediction for one phrase or, with a leading axis, for many. `label` is a level."""
 
-    label: Any
-    score: Any
-    log_probabilities: Any
+    label: Int[Tensor, "*phrases"]
+    score: Real[Tensor, "*phrases"]
+    log_probabilities: Float[Tensor, "*phrases levels"]

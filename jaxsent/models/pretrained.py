@@ -1,16 +1,17 @@
-"""Words from pretrained vectors: a word's row is f(its vector) plus a residual of its own.
+"""Pretrained embeddings: a word's embedding is f(its vector) plus a residual of its own.
 
 f is linear or has one hidden layer. It fills the first array of a row: the MV-RNN's vector, say.
 """
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from jaxsent.models.parts import Arrays, Tree
 from jaxsent.models.recursive import uniform
 
 
@@ -19,8 +20,8 @@ class Layer(NamedTuple):
     bias: Float[Array, " outputs"]
 
 
-def init(key: PRNGKeyArray, size: int, hidden: int, words: Any) -> tuple[Layer, ...]:
-    """The layers from vectors of `size` to rows of the table `words`. The last starts small."""
+def init(key: PRNGKeyArray, size: int, hidden: int, words: Arrays) -> tuple[Layer, ...]:
+    """Initialise the layers from vectors of `size` to rows of `words`. The last starts small."""
     outputs = math.prod(jax.tree.leaves(words)[0].shape[1:])
     layers = [(size, hidden, 1.0), (hidden, outputs, 0.1)] if hidden else [(size, outputs, 0.1)]
     return tuple(
@@ -33,11 +34,11 @@ def add_to_rows(
     linear: Callable[..., Array],
     layers: tuple[Layer, ...],
     vectors: Float[Array, "rows size"],
-    rows: Any,
-) -> Any:
-    """Adds f(vector) to each residual.
+    rows: Tree,
+) -> Tree:
+    """Add f(vector) to each residual.
 
-    A layer is divided by the root of its inputs, so one step size suits vectors of any length.
+    A layer is divided by the root of its inputs, so one learning rate suits vectors of any length.
     """
     for number, (matrix, bias) in enumerate(layers):
         inputs = jax.nn.gelu(vectors) if number else vectors

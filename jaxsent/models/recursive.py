@@ -1,8 +1,8 @@
-"""The one tree evaluator: applies a cell to each wave of nodes in turn, from the leaves up."""
+"""Evaluates trees: applies a cell to each wave of nodes in turn, from the leaves up."""
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,28 +10,30 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxsent.batching.batches import Tensor
 from jaxsent.batching.waves import LAYOUT, Waves
-from jaxsent.models.parts import Cell, Composition, Params
+from jaxsent.models.parts import Arrays, Cell, Composition, Params, Tree
+
+Kept = TypeVar("Kept")  # What a forward pass keeps for the backward pass.
 
 
 def uniform(key: PRNGKeyArray, shape: tuple[int, ...], radius: float) -> Float[Array, "..."]:
-    """Draws from U(−radius, radius), the same whether or not float64 is enabled."""
+    """Draw from U(−radius, radius), the same whether or not float64 is enabled."""
     return jax.random.uniform(key, shape, jnp.float32, -radius, radius)
 
 
-def take(states: Any, index: Tensor) -> Any:
-    """Indexes every array of a batch of states."""
+def take(states: Tree, index: Tensor) -> Tree:
+    """Index every array of a batch of states."""
     return jax.tree.map(lambda array: array[index], states)
 
 
-def put(states: Any, new: Any, at: Array) -> Any:
-    """Overwrites consecutive states, from index `at`."""
+def put(states: Tree, new: Tree, at: Tensor) -> Tree:
+    """Overwrite consecutive states, from index `at`."""
     return jax.tree.map(lambda a, b: jax.lax.dynamic_update_slice_in_dim(a, b, at, 0), states, new)
 
 
 def climb(
-    compose_wave: Callable[..., tuple[Any, Any]], leaves: Any, waves: Waves
-) -> tuple[Any, Any]:
-    """Fills the buffer of nodes.
+    compose_wave: Callable[..., tuple[Tree, Kept]], leaves: Tree, waves: Waves
+) -> tuple[Tree, Kept]:
+    """Compose the waves in turn, and so fill the buffer of nodes.
 
     Args:
       compose_wave: (left states, right states) → (parents' states, anything worth keeping).
@@ -43,7 +45,7 @@ def climb(
     """
     count, width, _ = waves.children.shape
 
-    def step(nodes: Any, wave: tuple[Array, Tensor]) -> tuple[Any, Any]:
+    def step(nodes: Tree, wave: tuple[Array, Tensor]) -> tuple[Tree, Kept]:
         at, children = wave
         parents, kept = compose_wave(take(nodes, children[:, 0]), take(nodes, children[:, 1]))
         return put(nodes, parents, at), kept
@@ -55,20 +57,20 @@ def climb(
     return jax.lax.scan(step, nodes, (offsets, waves.children))
 
 
-def vectors(states: Any) -> Float[Array, "nodes d"]:
-    """The part of the nodes' states that is classified."""
+def vectors(states: Arrays) -> Float[Array, "nodes d"]:
+    """Return the part of the nodes' states that is classified."""
     return jax.tree.leaves(states)[0]
 
 
-def compose(cell: Cell, shared: Any, rows: Any, waves: Waves) -> Float[Array, "nodes d"]:
-    """Every node's vector."""
+def compose(cell: Cell, shared: Arrays, rows: Arrays, waves: Waves) -> Float[Array, "nodes d"]:
+    """Return every node's vector."""
     leaves = take(jax.vmap(cell.leaf, (None, 0))(shared, rows), waves.words)
     compose_wave = jax.vmap(lambda left, right: (cell.compose(shared, left, right), None))
     return vectors(climb(compose_wave, leaves, waves)[0])
 
 
 def init(cell: Cell, key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
-    """The cell's parameters, and a classifier for its vectors."""
+    """Initialise the cell's parameters, and a classifier for its vectors."""
     cell_key, readout_key = jax.random.split(key)
     words, shared = cell.init(cell_key, dim, vocabulary_size)
     return Params(words, shared, uniform(readout_key, (dim, width), dim**-0.5))
@@ -76,7 +78,7 @@ def init(cell: Cell, key: PRNGKeyArray, dim: int, vocabulary_size: int, width: i
 
 @functools.cache  # Equal cells give equal compositions, which share compiled programs.
 def composition(cell: Cell) -> Composition:
-    """The model that applies `cell` over trees."""
+    """Return the composition that applies `cell` over trees."""
     return Composition(
         functools.partial(init, cell),
         functools.partial(compose, cell),

@@ -23,14 +23,14 @@ class Weights(NamedTuple):
 def init(
     key: PRNGKeyArray, d: int, vocabulary_size: int
 ) -> tuple[Float[Array, "words d"], Weights]:
-    """The RNN's start, with a tensor near zero."""
+    """Initialise as the RNN does, with a tensor near zero."""
     rnn_key, tensor_key = jax.random.split(key)
     words, linear = rnn.init(rnn_key, d, vocabulary_size)
     return words, Weights(uniform(tensor_key, (d, 2 * d, 2 * d), 0.25 / d), *linear)
 
 
 def compose(weights: Weights, b: Float[Array, " d"], c: Float[Array, " d"]) -> Float[Array, " d"]:
-    """The parent of b and c."""
+    """Return the parent of b and c."""
     x = jnp.concatenate([b, c])
     bilinear = jax.vmap(lambda tensor_slice: x @ tensor_slice @ x)(weights.tensor)
     return jnp.tanh(bilinear + weights.matrix @ x + weights.bias)

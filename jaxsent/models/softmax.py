@@ -8,19 +8,19 @@ from jaxsent.models.parts import Head, HeadOutput
 
 
 def init(levels: int) -> Float[Array, " levels"]:
-    """No level is favoured."""
+    """Start with biases that favour no level."""
     return jnp.zeros(levels, jnp.float32)
 
 
 def loss(
     bias: Float[Array, " levels"], outputs: Float[Array, " levels"], target: Float[Array, " levels"]
 ) -> Float[Array, ""]:
-    """The cross-entropy."""
+    """Return the cross-entropy."""
     return -jnp.sum(target * jax.nn.log_softmax(outputs + bias))
 
 
 def predict(bias: Float[Array, " levels"], outputs: Float[Array, " levels"]) -> HeadOutput:
-    """The likeliest level. The score is the expected level, less the middle of the scale."""
+    """Predict the likeliest level. The score is the expected level, less the middle one."""
     log_probabilities = jax.nn.log_softmax(outputs + bias)
     centred = jnp.arange(len(bias), dtype=bias.dtype) - (len(bias) - 1) / 2
     score = jnp.exp(log_probabilities) @ centred

@@ -1,23 +1,25 @@
-"""A pass down the tree, which gives each node a state for what lies outside it.
+"""The top-down pass, which gives each node a state for what lies outside it.
 
 After Teng and Zhang (2017). A parent's outside state o and its children's vectors give theirs:
 
 [z_l; z_r; u_l; u_r] = W [o; h_l; h_r] + bias        o_s = o + σ(z_s) ⊙ (tanh(u_s) − o)
 
-A root's is zero. The side taken towards a term is read from the outside states of its words.
+A root's is zero. The polarity of an aspect is read from the outside states of its words.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from jaxsent.batching.batches import Tensor
 from jaxsent.batching.waves import LAYOUT, Waves
 from jaxsent.models import recursive
-from jaxsent.models.parts import Cell, Composition, Params
+from jaxsent.models.parts import Arrays, Cell, Composition, Params
+from jaxsent.models.recursive import Kept
 
 
 class Weights(NamedTuple):
@@ -26,29 +28,28 @@ class Weights(NamedTuple):
 
 
 class Both(NamedTuple):
-    """The weights of the pass up, which are a cell's, and of the pass down."""
+    """The weights of the bottom-up pass, which are a cell's, and of the top-down pass."""
 
-    inside: Any
+    inside: Arrays
     outside: Weights
 
 
 def divide(
     weights: Weights, o: Float[Array, " k"], children: Float[Array, "2 d"]
 ) -> Float[Array, "2 k"]:
-    """The outside states of one node's two children."""
-    z, u = (jnp.concatenate([o, children.ravel()]) @ weights.matrix + weights.bias).reshape(
-        2, 2, -1
-    )
+    """Return the outside states of one node's two children."""
+    x = jnp.concatenate([o, children.ravel()])
+    z, u = (x @ weights.matrix + weights.bias).reshape(2, 2, -1)
     return o[None] + jax.nn.sigmoid(z) * (jnp.tanh(u) - o[None])
 
 
 def descend(
-    divide_wave: Callable[..., tuple[Array, Any]],
+    divide_wave: Callable[..., tuple[Array, Kept]],
     inside: Float[Array, "nodes d"],
     waves: Waves,
     k: int,
-) -> tuple[Float[Array, "nodes k"], Any]:
-    """The mirror of `recursive.climb`: the same waves, from the last to the first.
+) -> tuple[Float[Array, "nodes k"], Kept]:
+    """Go through the waves of `recursive.climb` in reverse, from the roots down.
 
     Args:
       divide_wave: (outside states, children's vectors) → (theirs, anything worth keeping).
@@ -58,7 +59,7 @@ def descend(
     """
     count, width, _ = waves.children.shape
 
-    def step(sent: Array, wave: tuple[Any, ...]) -> tuple[Array, Any]:
+    def step(sent: Array, wave: tuple[Tensor, ...]) -> tuple[Array, Kept]:
         at, mentions, children = wave
         states, kept = divide_wave(sent[mentions], children)
         return recursive.put(sent, states.reshape(-1, k), at), kept
@@ -74,21 +75,21 @@ def descend(
 def states(
     weights: Weights, inside: Float[Array, "nodes d"], waves: Waves
 ) -> Float[Array, "nodes k"]:
-    """Every node's outside state."""
+    """Return every node's outside state."""
     divide_wave = jax.vmap(lambda o, children: (divide(weights, o, children), None))
     return descend(divide_wave, inside, waves, len(weights.bias) // 4)[0]
 
 
 def compose(
-    up: Callable[..., Array], down: Callable[..., Array], both: Both, rows: Any, waves: Waves
+    up: Callable[..., Array], down: Callable[..., Array], both: Both, rows: Arrays, waves: Waves
 ) -> Float[Array, "nodes features"]:
-    """Each node's outside state, and its own vector."""
+    """Return each node's outside state, joined to its own vector."""
     inside = up(both.inside, rows, waves)
     return jnp.concatenate([down(both.outside, inside, waves), inside], axis=1)
 
 
 def init(cell: Cell, k: int, key: PRNGKeyArray, d: int, vocabulary_size: int, width: int) -> Params:
-    """The cell's start, and gates that lean towards keeping what came from above."""
+    """Initialise the cell, and gates that lean towards keeping what came from above."""
     keys = jax.random.split(key, 3)
     words, inside = cell.init(keys[0], d, vocabulary_size)
     matrix = recursive.uniform(keys[1], (k + 2 * d, 4 * k), (3 / (k + 2 * d)) ** 0.5)
@@ -98,6 +99,6 @@ def init(cell: Cell, k: int, key: PRNGKeyArray, d: int, vocabulary_size: int, wi
 
 @functools.cache
 def composition(cell: Cell, k: int) -> Composition:
-    """The model that goes up by `cell`, and then down with states of size k."""
+    """Return the composition that goes up by `cell`, and then down with states of size k."""
     both_ways = functools.partial(compose, recursive.composition(cell).compose, states)
     return Composition(functools.partial(init, cell, k), both_ways, LAYOUT, cell, top_down=True)

@@ -27,7 +27,7 @@ class Weights(NamedTuple):
 def init(
     key: PRNGKeyArray, d: int, vocabulary_size: int
 ) -> tuple[Float[Array, "words two_d"], Weights]:
-    """Small words and weights. The forget gates start a little open."""
+    """Initialise small embeddings and weights. The forget gates start a little open."""
     words_key, matrix_key = jax.random.split(key)
     bias = jnp.zeros(5 * d, jnp.float32).at[d : 3 * d].set(0.5)
     weights = Weights(uniform(matrix_key, (5 * d, 2 * d), (2 * d) ** -0.5), bias)
@@ -35,13 +35,13 @@ def init(
 
 
 def leaf(weights: Weights, row: Float[Array, " two_d"]) -> Node:
-    """A word is its memory c and its output gate o."""
+    """Read an embedding as a memory c and an output gate o."""
     memory, gate = jnp.split(row, 2)
     return Node(jax.nn.sigmoid(gate) * jnp.tanh(memory), memory)
 
 
 def compose(weights: Weights, left: Node, right: Node) -> Node:
-    """The parent of (h_l, c_l) and (h_r, c_r)."""
+    """Return the parent of (h_l, c_l) and (h_r, c_r)."""
     *gates, u = jnp.split(
         weights.matrix @ jnp.concatenate([left.hidden, right.hidden]) + weights.bias, 5
     )

@@ -11,21 +11,21 @@ from jaxsent.models.recursive import uniform
 
 
 def init(key: PRNGKeyArray, dim: int, vocabulary_size: int, width: int) -> Params:
-    """Small uniform word vectors, and a classifier."""
+    """Initialise small uniform embeddings, and a classifier."""
     words_key, readout_key = jax.random.split(key)
     words = uniform(words_key, (vocabulary_size, dim), 0.01)
     return Params(words, None, uniform(readout_key, (dim, width), dim**-0.5))
 
 
 def lengths(rows: Float[Array, "rows d"], sequences: Sequences) -> Float[Array, "phrases 1"]:
-    """The number of words in each phrase, and 1 for padding."""
+    """Return the number of words in each phrase, and 1 for padding."""
     return jnp.maximum(bag_of_words.compose(None, jnp.ones_like(rows[:, :1]), sequences), 1)
 
 
 def compose(
     shared: None, rows: Float[Array, "rows d"], sequences: Sequences
 ) -> Float[Array, "phrases d"]:
-    """Averages the words of each phrase."""
+    """Average the words of each phrase."""
     return bag_of_words.compose(shared, rows, sequences) / lengths(rows, sequences)
 
 

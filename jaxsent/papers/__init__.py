@@ -1,1 +1,1 @@
-"""Studies made of several training runs."""
+"""Reproduces the papers' tables, and builds the bundled model."""

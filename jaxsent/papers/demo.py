@@ -2,12 +2,12 @@
 
 from jaxsent.corpora import demo
 from jaxsent.evaluation.evaluate import evaluate
-from jaxsent.inference.model import Model
+from jaxsent.inference.model import Model, Parser
 from jaxsent.training.train import train
 
 
-def beside_bag_of_words(model: Model) -> list[list[str]]:
-    """A table of held-out phrases and ranking loss, for `model` and for a bag of words."""
+def beside_bag_of_words(model: Model | Parser) -> list[list[str]]:
+    """Return rows of held-out phrases and ranking loss, for `model` and for a bag of words."""
     config = model.config
     baseline = train(
         model="bag_of_words", data="demo", binary=config.binary, l2_words=config.l2_words

@@ -1,16 +1,16 @@
-"""Tables 2 and 3 of Yessenalina and Cardie (2011), by their protocol."""
+"""Reproduces Tables 2 and 3 of Yessenalina and Cardie (2011), by their protocol."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from jaxsent.config import Config
-from jaxsent.evaluation.evaluate import figures_on
-from jaxsent.evaluation.metrics import over_runs
+from jaxsent.evaluation.evaluate import outcome_on
+from jaxsent.evaluation.metrics import measure, over_runs
 from jaxsent.evaluation.significance import paired
+from jaxsent.papers.study import PaperStudy
 from jaxsent.report.document import Report, Section, figure, marked, marks, number
-from jaxsent.training.study import Study
+from jaxsent.training.study import Run
 
 PAPER = {
     "prank": 0.7808,
@@ -49,14 +49,14 @@ ORDERINGS = (
     ("not very bad", "not bad"),
 )
 
-Candidate = tuple[Config, ...]  # One setting, on each fold.
+Candidate = tuple[Run, ...]  # One setting, on each fold.
 
 
-def reproduce(study: Study, rows: Sequence[str], folds: int, seeds: int) -> Report:
-    """Chooses each row's settings on the validation folds, and only then scores the test folds."""
+def reproduce(study: PaperStudy, rows: Sequence[str], folds: int, seeds: int) -> Report:
+    """Choose each row's settings on the validation folds, and only then score the test folds."""
 
-    def on_folds(name: str, **settings: Any) -> Candidate:
-        return tuple(study.config(name, fold=fold, **settings) for fold in range(folds))
+    def on_folds(name: str, **settings: object) -> Candidate:
+        return tuple(study.named(name, fold=fold, **settings) for fold in range(folds))
 
     grids: dict[str, list[Candidate]] = {}
     chosen: dict[str, Candidate] = {}
@@ -64,14 +64,15 @@ def reproduce(study: Study, rows: Sequence[str], folds: int, seeds: int) -> Repo
     def choose(metrics: dict[str, str]) -> None:
         study.train([c for row in metrics for grid in grids[row] for c in grid], ", ".join(metrics))
         for row, metric in metrics.items():
-            chosen[row] = min(grids[row], key=lambda grid: _validation(study, grid, metric))
+            chosen[row] = min(grids[row], key=lambda grid: _validation(grid, metric))
 
     bags = [on_folds("mpqa_bag_of_words", l2_words=strength) for strength in LAMBDAS]
+    study.corpus(bags[0][0])  # Data with no test split is refused before any training.
     grids |= dict.fromkeys(BASELINES, bags)
     grids |= {row: [on_folds(f"mpqa_{row}")] for row in rows if row not in _SWEPT}
     if {*BASELINES, "matrix_space"} & set(rows):
         choose(dict(zip(BASELINES, ("log_loss", "ranking_loss"), strict=True)))
-        strength = chosen["bag_of_words"][0].l2_words
+        strength = chosen["bag_of_words"][0].plan.config.l2_words
         grids["matrix_space"] = [
             on_folds("mpqa_matrix_space", shrink=h, l2_words=strength) for h in SHRINKS
         ]
@@ -95,51 +96,53 @@ def reproduce(study: Study, rows: Sequence[str], folds: int, seeds: int) -> Repo
     data["phrases"], data["orderings"] = {}, {}
     for column, row in enumerate(("matrix_space", "bag_of_words")):
         if row in rows:
-            data["phrases"][row], data["orderings"][row] = _table_3(study, chosen[row], column)
+            data["phrases"][row], data["orderings"][row] = _table_3(chosen[row], column)
     return Report(data, _sections(data))
 
 
-def _validation(study: Study, candidate: Candidate, metric: str) -> float:
-    return float(np.mean([study.dev_metrics(config)[f"dev_{metric}"] for config in candidate]))
+def _validation(candidate: Candidate, metric: str) -> float:
+    return float(np.mean([run.metrics()[f"dev_{metric}"] for run in candidate]))
 
 
 def _row(
-    study: Study, best: Candidate, grid: Sequence[Candidate], paper: float | None
-) -> dict[str, Any]:
-    def swept(candidate: Candidate) -> dict[str, Any]:
-        names = ("l2_words", "shrink", "seed")
-        varied = [n for n in names if len({getattr(other[0], n) for other in grid}) > 1]
-        return {name: getattr(candidate[0], name) for name in varied}
+    study: PaperStudy, best: Candidate, grid: Sequence[Candidate], paper: float | None
+) -> dict[str, object]:
+    """Test the `best` candidate, and list the validation figures of the whole grid."""
 
-    tests = [figures_on(study.load(config), study.corpus(config), "test") for config in best]
+    def swept(candidate: Candidate) -> dict[str, float]:
+        names = ("l2_words", "shrink", "seed")
+        varied = [n for n in names if len({getattr(other[0].plan.config, n) for other in grid}) > 1]
+        return {name: getattr(candidate[0].plan.config, name) for name in varied}
+
+    tests = [measure(*outcome_on(run.model(), study.corpus(run), "test")) for run in best]
     metrics = ("ranking_loss", "log_loss")
     return over_runs([{m: test[m] for m in ("ranking_loss", "accuracy")} for test in tests]) | {
         "paper": {"ranking_loss": paper},
-        "vectors": best[0].vectors,
+        "vectors": best[0].plan.config.vectors,
         "settings": swept(best),
-        "validation": [swept(c) | {m: _validation(study, c, m) for m in metrics} for c in grid],
+        "validation": [swept(c) | {m: _validation(c, m) for m in metrics} for c in grid],
     }
 
 
-def _compare(ours: dict[str, Any], baseline: dict[str, Any]) -> dict[str, Any]:
-    """A two-sided t-test, paired by fold."""
+def _compare(ours: dict[str, Any], baseline: dict[str, Any]) -> dict[str, object]:
+    """Run a two-sided t-test of two rows, paired by fold."""
     a, b = (np.array([row["runs"]["ranking_loss"]]) for row in (ours, baseline))
     test = paired(a, b)
     return {"gain": test["difference"], "folds_won": int((b > a).sum()), "p_value": test["p_value"]}
 
 
-def _table_3(study: Study, best: Candidate, column: int) -> tuple[dict[str, Any], dict[str, int]]:
-    """Each phrase's score over the folds, and in how many folds each ordering holds."""
-    folds = [{p.text: p.score for p in study.load(config).predict(TABLE_3)} for config in best]
+def _table_3(best: Candidate, column: int) -> tuple[dict[str, object], dict[str, int]]:
+    """Return each phrase's score over the folds, and in how many folds each ordering holds."""
+    folds = [{p.text: p.score for p in run.model().predict(TABLE_3)} for run in best]
     paper = {phrase: scores[column] for phrase, scores in TABLE_3.items()}
     held = {f"{a} < {b}": sum(fold[a] < fold[b] for fold in folds) for a, b in ORDERINGS}
     return over_runs(folds) | {"paper": paper}, held
 
 
 def _sections(data: dict[str, Any]) -> list[Section]:
-    def table(
-        corner: str, names: Sequence[str], by: dict[str, Any], cell: Callable[..., str]
-    ) -> Any:
+    def grid(
+        corner: str, names: Sequence[str], by: dict[str, object], cell: Callable[..., str]
+    ) -> list[list[str]]:
         return [[corner, *by], *([name, *(cell(c, name) for c in by.values())] for name in names)]
 
     folds = data["folds"]
@@ -167,9 +170,9 @@ def _sections(data: dict[str, Any]) -> list[Section]:
         ]
         sections.append(Section("Paired t-test", gains, "The paper's gain is 0.0290, p < 0.001."))
     if data["phrases"]:
-        scores = table("phrase", list(TABLE_3), data["phrases"], lambda c, p: figure(c, p, 2))
+        scores = grid("phrase", list(TABLE_3), data["phrases"], lambda c, p: figure(c, p, 2))
         names = [f"{a} < {b}" for a, b in ORDERINGS]
-        held = table("ordering", names, data["orderings"], lambda c, name: str(c[name]))
+        held = grid("ordering", names, data["orderings"], lambda c, name: str(c[name]))
         sections.append(Section("Table 3: scores", scores))
         sections.append(Section(f"Folds, of {folds}, in which each ordering holds", held))
     return sections

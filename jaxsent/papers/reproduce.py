@@ -1,39 +1,27 @@
-"""One call for each of the papers' tables."""
+"""`jaxsent.reproduce`, which trains and prints one of the papers' tables of results."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 from jaxsent import files
-from jaxsent.config import FOLDS
 from jaxsent.errors import JaxsentError
 from jaxsent.models.model_types import registered_cells
 from jaxsent.papers import composition, domains, matrix_space, treebank
+from jaxsent.papers.study import PaperStudy
 from jaxsent.report.document import Report
-from jaxsent.training.study import Study
+from jaxsent.settings import FOLDS, flag_values
 
+# For each: the paper's rows, those with pretrained vectors, and those given only on request.
 TABLES = {
-    "matrix_space": matrix_space.ROWS,
-    "treebank": treebank.ROWS,
-    "composition": composition.ROWS,
-    "domains": domains.ROWS,
+    "matrix_space": (matrix_space.ROWS, matrix_space.PRETRAINED, matrix_space.FURTHER),
+    "treebank": (treebank.ROWS, treebank.PRETRAINED, treebank.FURTHER),
+    "composition": (tuple(treebank.PAPER), treebank.PRETRAINED, treebank.FURTHER),
+    "domains": (domains.ROWS, (), ()),
 }
 # The fields of `Config` that may be set for every run of a table.
 SETTINGS = (
     *("data", "dim", "epochs", "gradients", "vectors", "cell"),
     *("neutral", "fold_by", "rounds", "iterations", "solver", "float64", "encoding"),
 )
-PRETRAINED = {
-    "matrix_space": matrix_space.PRETRAINED,
-    "treebank": treebank.PRETRAINED,
-    "composition": treebank.PRETRAINED,
-    "domains": (),
-}
-FURTHER = {
-    "matrix_space": matrix_space.FURTHER,
-    "treebank": treebank.FURTHER,
-    "composition": treebank.FURTHER,
-}
 DEFAULT_WORKDIR = "runs/reproduce"
 
 
@@ -48,9 +36,9 @@ def reproduce(
     checkpoints: Sequence[files.PathLike] = (),
     workers: int | None = None,
     data_dir: files.PathLike | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Report:
-    """Trains and scores the models of a table. Runs that `workdir` already holds are reused.
+    """Train and test the models of a paper's table. Runs that `workdir` holds are reused.
 
     Args:
       table: "matrix_space", "treebank", "composition" or "domains".
@@ -67,21 +55,18 @@ def reproduce(
     """
     if table not in TABLES:
         raise JaxsentError(f"there is no table {table!r}; the tables are {', '.join(TABLES)}")
-    own = [name for name in registered_cells() if table != "domains"]
-    for noun, given, known in (
-        ("row", rows or (), (*TABLES[table], *PRETRAINED[table], *FURTHER.get(table, ()), *own)),
-        ("setting", settings, SETTINGS),
-    ):
-        if unknown := [name for name in given if name not in known]:
-            raise JaxsentError(f"{table} has no {noun} {unknown[0]!r}; it has {', '.join(known)}")
+    usual, with_vectors, further = TABLES[table]
+    known = *usual, *with_vectors, *further, *(() if table == "domains" else registered_cells())
+    if unknown := [row for row in rows or () if row not in known]:
+        raise JaxsentError(f"{table} has no row {unknown[0]!r}; it has {', '.join(known)}")
     seeds = seeds if seeds is not None else 2 if table == "matrix_space" else 5
     if not 1 <= folds <= FOLDS or seeds < 1:
         raise JaxsentError(f"--folds must be from 1 to {FOLDS}, and --seeds at least 1")
     if checkpoints and table != "domains" and (table != "composition" or rows or pretrained):
         raise JaxsentError("checkpoints take the place of --rows, and only for composition")
 
-    study = Study(Path(workdir).expanduser(), data_dir, settings, workers, tested=True)
-    rows = list(dict.fromkeys([*(rows or TABLES[table]), *PRETRAINED[table] * pretrained]))
+    study = PaperStudy(workdir, data_dir, workers, flag_values(settings, SETTINGS))
+    rows = list(dict.fromkeys([*(rows or usual), *(with_vectors if pretrained else ())]))
     if table == "matrix_space":
         report = matrix_space.reproduce(study, rows, folds, seeds)
     elif table == "treebank":
@@ -93,6 +78,5 @@ def reproduce(
 
     study.folder.mkdir(parents=True, exist_ok=True)
     for suffix, format in {"txt": "text", "json": "json", "md": "markdown"}.items():
-        with files.replacing(study.folder / f"{table}.{suffix}") as file:
-            file.write(report.render(format).encode() + b"\n")
+        files.write(study.folder / f"{table}.{suffix}", report.render(format).encode() + b"\n")
     return report

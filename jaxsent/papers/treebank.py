@@ -1,4 +1,4 @@
-"""The treebank table of Socher et al. (2013), and the analyses around it."""
+"""Reproduces the treebank table of Socher et al. (2013), and the analyses around it."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from jaxsent.config import Config
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.evaluation import analysis, references
-from jaxsent.evaluation.evaluate import figures_on, judged
+from jaxsent.evaluation.evaluate import outcome_on
 from jaxsent.evaluation.metrics import measure, over_runs
-from jaxsent.inference.predicting import verdicts
+from jaxsent.inference.model import pipeline_of
 from jaxsent.models.model_types import registered_cells
+from jaxsent.papers.study import PaperStudy
 from jaxsent.report.document import Report, Section, figure, marked, marks, number
+from jaxsent.training.fitters import fitter_for
 from jaxsent.training.flagfiles import shipped_configs
-from jaxsent.training.run import is_seeded
-from jaxsent.training.study import Study
+from jaxsent.training.study import Run
 
 METRICS = ("fine_all", "fine_root", "binary_all", "binary_root")
 PAPER = {
@@ -42,29 +42,24 @@ PRETRAINED = (
 )
 
 
-def runs(study: Study, row: str, seeds: int, *, binary: bool) -> list[Config]:
-    """A row's runs: one for each seed, unless its fitting draws no random numbers."""
+def runs(study: PaperStudy, row: str, seeds: int, *, binary: bool) -> list[Run]:
+    """Return a row's runs: one for each seed, unless its fitting draws no random numbers."""
     name = f"sst_{row}_binary" if binary else f"sst_{row}"
-    if (
-        name not in shipped_configs() and row not in registered_cells()
-    ):  # With two classes the heads are the same model.
-        return []
-    config = study.config(name)
-    count = seeds if is_seeded(config) else 1
-    return [study.config(name, seed=seed) for seed in range(count)]
+    if name not in shipped_configs() and row not in registered_cells():
+        return []  # With two classes, the two heads are the same model.
+    is_seeded = "seed" in fitter_for(study.named(name).plan.config).settings
+    return [study.named(name, seed=seed) for seed in range(seeds if is_seeded else 1)]
 
 
-def reproduce(study: Study, rows: Sequence[str], seeds: int) -> Report:
-    """Trains a five-class and a two-class model for each row and seed, and tests them."""
-    corpus = study.corpus(study.config("sst_rntn"))
+def reproduce(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
+    """Train a five-class and a two-class model for each row and seed, and test them."""
+    corpus = study.corpus(study.named("sst_rntn"))
     pairs = {
         row: [runs(study, row, seeds, binary=binary) for binary in (False, True)]
         for row in rows
         if row not in references.RULES
     }
-    study.train(
-        [config for row in pairs.values() for configs in row for config in configs], "treebank"
-    )
+    study.train([run for row in pairs.values() for own in row for run in own], "treebank")
 
     data: dict[str, Any] = {
         "seeds": seeds,
@@ -76,40 +71,40 @@ def reproduce(study: Study, rows: Sequence[str], seeds: int) -> Report:
         if row in references.RULES:
             data["rows"][row] = over_runs([references.measure_rule(row, corpus)])
         else:
-            data["rows"][row], data["models"][row] = _score(study, corpus, *pairs[row])
+            data["rows"][row], data["models"][row] = _score(corpus, *pairs[row])
             data["rows"][row]["paper"] = dict(zip(METRICS, PAPER.get(row, ()), strict=False))
     return Report(data, _sections(data))
 
 
 def _score(
-    study: Study, corpus: Corpus, five_class: Sequence[Config], two_class: Sequence[Config]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A row of the table, and the analyses of its five-class models."""
-    figures, by_length, confusions, chances = [], [], [], []
-    for config, twin in itertools.zip_longest(five_class, two_class):
-        trees, verdict, _ = judged(study.load(config), corpus, "test")
-        fine = measure(trees, verdict)
-        binary = figures_on(study.load(twin), corpus, "test") if twin else {}
+    corpus: Corpus, five_class: Sequence[Run], two_class: Sequence[Run]
+) -> tuple[dict[str, object], dict[str, object]]:
+    """Return a row of the results, and the analyses of its five-class models."""
+    figures, by_length, confusions, probabilities = [], [], [], []
+    for run, twin in itertools.zip_longest(five_class, two_class):
+        trees, output, _ = outcome_on(run.model(), corpus, "test")
+        fine = measure(trees, output)
+        binary = measure(*outcome_on(twin.model(), corpus, "test")) if twin else {}
         figures.append(
             {m: fine[m] for m in (*METRICS[:2], "ranking_loss", "calibration_error")}
             | {m: binary.get(m) for m in METRICS[2:]}
             | {f"five_class_{m}": fine[m] for m in METRICS[2:]}
         )
-        chances.append(np.exp(verdict.log_probabilities))
-        by_length.append(analysis.accuracy_by_length(trees, verdict))
-        confusions.append(analysis.confusion(trees, verdict))
+        probabilities.append(np.exp(output.log_probabilities))
+        by_length.append(analysis.accuracy_by_length(trees, output))
+        confusions.append(analysis.confusion(trees, output))
     dev = corpus.splits["dev"]
-    together = np.log(np.maximum(np.mean(chances, axis=0), 1e-30))
-    ensemble = measure(
-        trees, verdict._replace(label=together.argmax(1), log_probabilities=together)
-    )
+    together = np.log(np.maximum(np.mean(probabilities, axis=0), 1e-30))
+    ensemble = measure(trees, output._replace(label=together.argmax(1), log_probabilities=together))
     row = over_runs(figures) | {"ensemble": {m: ensemble[m] for m in METRICS}}
-    return row | {"vectors": five_class[0].vectors}, {
+    return row | {"vectors": five_class[0].plan.config.vectors}, {
         "accuracy_by_length": over_runs(by_length),
         "confusion": {
             k: np.sum([c[k] for c in confusions], axis=0).tolist() for k in confusions[0]
         },
-        "extreme_phrases": analysis.extreme_phrases(dev, verdicts(study.load(five_class[0]), dev)),
+        "extreme_phrases": analysis.extreme_phrases(
+            dev, pipeline_of(five_class[0].model()).outputs(dev)
+        ),
     }
 
 
@@ -135,7 +130,9 @@ def _sections(data: dict[str, Any]) -> list[Section]:
     if not models:
         return sections
 
-    digits = {f"five_class_{m}": 1 for m in METRICS[2:]} | {
+    digits = {
+        "five_class_binary_all": 1,
+        "five_class_binary_root": 1,
         "ranking_loss": 3,
         "calibration_error": 1,
     }
@@ -182,9 +179,12 @@ def _sections(data: dict[str, Any]) -> list[Section]:
         ),
         *(
             Section(
-                f"The most {side} phrases of the dev trees for {name}, seed 0",
-                [["phrase", "words"], *([p, n] for n in extremes for p in extremes[n][side][:3])],
+                f"The most {polarity} phrases of the dev trees for {name}, seed 0",
+                [
+                    ["phrase", "words"],
+                    *([p, n] for n in extremes for p in extremes[n][polarity][:3]),
+                ],
             )
-            for side in ("positive", "negative")
+            for polarity in ("positive", "negative")
         ),
     ]

@@ -1,1 +1,1 @@
-"""Plain records to text that people read."""
+"""Renders results as text, JSON, CSV, HTML, Markdown, LaTeX and plots. It computes nothing."""

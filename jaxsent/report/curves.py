@@ -1,21 +1,23 @@
-"""Training curves, from the `metrics.jsonl` of one run or of several."""
+"""Plots training curves, from the `metrics.jsonl` of one run or of several."""
 
 import json
+import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from jaxsent.errors import JaxsentError, missing_extra
+from jaxsent.errors import JaxsentError, needing_extra
 from jaxsent.files import PathLike, read_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _CURVES = ("train_loss", "dev_ranking_loss", "dev_accuracy", "dev_fine_all", "dev_brackets")
 
 
-def plot_training(*workdirs: PathLike) -> Any:
-    """A matplotlib figure with a panel for each metric, and in it a line for each run."""
-    try:
+def plot_training(*workdirs: PathLike) -> "Figure":
+    """Return a matplotlib figure with a panel for each metric, and a line in it for each run."""
+    with needing_extra("a plot", "notebooks"):
         from matplotlib.figure import Figure
-    except ImportError:
-        raise missing_extra("a plot", "notebooks") from None
     runs = {str(workdir): _history(Path(workdir).expanduser()) for workdir in workdirs}
     lines = [line for history in runs.values() for line in history]
     if not (names := [n for n in _CURVES if any(line.get(n) is not None for line in lines)]):
@@ -24,7 +26,7 @@ def plot_training(*workdirs: PathLike) -> Any:
     panels = figure.subplots(1, len(names), squeeze=False)[0]
     for axes, name in zip(panels, names, strict=True):
         for history in runs.values():
-            axes.plot([x["epoch"] for x in history], [x.get(name) for x in history], ".-")
+            axes.plot([x["epoch"] for x in history], [x.get(name, math.nan) for x in history], ".-")
         axes.set(xlabel="epoch", title=name)
         axes.locator_params("x", integer=True)
     for text in figure.legend(panels[0].lines, runs, loc="outside lower center").get_texts():
@@ -32,7 +34,7 @@ def plot_training(*workdirs: PathLike) -> Any:
     return figure
 
 
-def _history(path: Path) -> list[dict[str, Any]]:
+def _history(path: Path) -> list[dict[str, float]]:
     path = path / "metrics.jsonl" if path.is_dir() else path
     try:
         return [json.loads(line) for line in read_text(path).splitlines() if line.strip()]

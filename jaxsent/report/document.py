@@ -1,4 +1,4 @@
-"""A study's results, as data and as titled tables."""
+"""`Report`, which holds results as data and as titled tables."""
 
 import dataclasses
 import json
@@ -17,7 +17,7 @@ from jaxsent.report.tables import (
 
 
 class Section(NamedTuple):
-    """A table whose first row is its header, and a remark under it."""
+    """A titled grid of cells whose first row is its header, with a note under it."""
 
     title: str
     rows: Sequence[Sequence[str]]
@@ -38,7 +38,9 @@ class Report:
     _formats: Mapping[str, Callable[[], str]] = dataclasses.field(default_factory=dict, repr=False)
 
     def render(self, format: str = "text") -> str:
-        """The report as "text", "json", "markdown" or "latex"; a summary as "csv" or "html"."""
+        """Write the report as "text", "json", "markdown" or "latex"; a summary also as "csv" or
+        "html".
+        """
         if format in self._formats:
             return self._formats[format]()
         if format == "json":
@@ -68,26 +70,28 @@ class Report:
 
 
 def number(value: float | None, digits: int = 1) -> str:
-    """A figure, or a dash where there is none."""
+    """Write a figure, or a dash where there is none."""
     return "-" if value is None else f"{value:.{digits}f}"
 
 
-def marked(name: str, row: Mapping[str, Any]) -> str:
-    """A row's name, with a dagger if its model uses pretrained vectors."""
+def marked(name: str, row: Mapping[str, object]) -> str:
+    """Return a row's name, with a dagger if its model uses pretrained vectors."""
     return f"{name} †" if row.get("vectors") else name
 
 
-def marks(rows: Mapping[str, Mapping[str, Any]]) -> str:
-    """The footnote to `marked`, if any row needs it."""
-    sources = dict.fromkeys(row["vectors"] for row in rows.values() if row.get("vectors"))
-    return f" † Uses pretrained vectors: {', '.join(sources)}." if sources else ""
+def marks(rows: Mapping[str, Mapping[str, object]]) -> str:
+    """Return the footnote to `marked`, if any row needs it."""
+    names = dict.fromkeys(str(row["vectors"]) for row in rows.values() if row.get("vectors"))
+    return f" † Uses pretrained vectors: {', '.join(names)}." if names else ""
+
+
+def with_spread(mean: float | None, spread: float | None, digits: int = 1) -> str:
+    """Write a mean and, if there is one, its standard deviation."""
+    return number(mean, digits) + ("" if spread is None else f" ± {number(spread, digits)}")
 
 
 def figure(row: Mapping[str, Any], metric: str, digits: int = 1) -> str:
-    """A row's mean, then its spread and the published figure if it has them."""
-    spread, paper = row["spread"].get(metric), row.get("paper", {}).get(metric)
-    return (
-        number(row[metric], digits)
-        + ("" if spread is None else f" ± {number(spread, digits)}")
-        + ("" if paper is None else f" ({number(paper, digits)})")
-    )
+    """Write a row's mean and spread, and in brackets any published figure."""
+    text = with_spread(row[metric], row["spread"].get(metric), digits)
+    paper = row.get("paper", {}).get(metric)
+    return text if paper is None else f"{text} ({number(paper, digits)})"

@@ -1,164 +1,143 @@
-"""A stream of answers in each of `predict`'s formats. A refused input keeps its place."""
+"""Writes a stream of answers in each of `predict`'s formats. A refused input keeps its place."""
 
-import csv
 import dataclasses
 import json
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import orjson
-from jaxtyping import Float
 
 from jaxsent.corpora.brackets import format_tree
-from jaxsent.inference.model import Model
-from jaxsent.inference.prediction import POLARITIES, Prediction, Scores, nodes_of
-from jaxsent.inference.stream import Answer, chunks
-from jaxsent.report import overview, page, terminal
-from jaxsent.report.tables import printable
-from jaxsent.summaries.figures import summary
-from jaxsent.summaries.tally import Tally
-from jaxsent.text.examples import Label
+from jaxsent.report import page, terminal
+from jaxsent.report.tables import csv_writer, printable
+from jaxsent.report.wording import Summary
+from jaxsent.text.examples import Label, Span
+from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-_VERDICT = ("text", "label", "score", "probabilities", "labels", "polarity", "known")
 _PHRASES_AT_ONCE = 200  # The phrases of a deep tree hold its text many times over.
 
 
-class Columns(NamedTuple):
-    """The names of an answer's cells, and the model that gave it."""
+class Context(NamedTuple):
+    """What a format needs to know beside the answers.
+
+    Attributes:
+      header: the names of an answer's cells.
+      labels: the model's labels.
+      summary: returns a summary of the answers, once they have all been read.
+    """
 
     header: Sequence[str]
-    model: Model
+    labels: Sequence[Label]
+    summary: Callable[[], Summary | None]
 
 
-def _text(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
-    wanted = file.isatty() or bool(os.environ.get("FORCE_COLOR"))
-    style: dict[str, Any] = {"colour": wanted and not os.environ.get("NO_COLOR")}
-    style |= {"width": shutil.get_terminal_size().columns} if file.isatty() else {}
-    for *_, result in answers:
-        print(
-            terminal.as_text(result, **style) if isinstance(result, Prediction) else "", file=file
-        )
+def _text(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
+    colour = (file.isatty() or bool(os.getenv("FORCE_COLOR"))) and not os.getenv("NO_COLOR")
+    width = shutil.get_terminal_size().columns if file.isatty() else terminal.WIDTH
+    for _, _, result in answers:
+        if isinstance(result, ScoredText):
+            file.write(terminal.as_text(result, colour=colour, width=width))
+        file.write("\n")
 
 
-def _json(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
-    """Each prediction as `dataclasses.asdict` has it, written from its arrays."""
-    names = [json.dumps(label) for label in columns.model.labels]
-    quoted = json.encoder.encode_basestring_ascii
+def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
+    """Write each prediction on a line, as `dataclasses.asdict` has it, straight from its arrays."""
+    labels = [_in_ascii(label) for label in context.labels]
 
-    def write(text: str, spans: Sequence[tuple[int, int]], scores: Scores) -> None:
-        for first in range(0, len(spans), _PHRASES_AT_ONCE):
-            some = slice(first, first + _PHRASES_AT_ONCE)
-            levels, values, chances, sides = (array[some] for array in scores)
-            entries = [
-                f'{{"text": {quoted(text[start:end])}, "start": {start}, "end": {end}, '
-                f'"label": {names[level]}, "score": {score}, "probabilities": [{row}], '
-                f'"polarity": "{POLARITIES[side]}"}}'
-                for (start, end), level, score, row, side in zip(
-                    spans[some],
-                    levels.tolist(),
-                    _numbers(values[:, None]),
-                    _numbers(chances),
-                    sides.tolist(),
-                    strict=True,
-                )
-            ]
-            file.write(", " * bool(first) + ", ".join(entries))
+    def phrases(text: str, spans: Sequence[Span], scores: Scores) -> list[dict[str, object]]:
+        is_ascii, columns = text.isascii(), [array.tolist() for array in scores]
+        return [
+            {
+                "text": text[start:end] if is_ascii else _in_ascii(text[start:end]),
+                "start": start,
+                "end": end,
+                "label": labels[level],
+                "score": score,
+                "probabilities": probabilities,
+                "polarity": POLARITIES[polarity],
+            }
+            for (start, end), level, score, probabilities, polarity in zip(
+                spans, *columns, strict=True
+            )
+        ]
 
-    for *_, result in answers:
-        if not isinstance(result, Prediction):
+    for _, _, result in answers:
+        if not isinstance(result, ScoredText):
             print(json.dumps({"error": str(result)}), file=file)
             continue
-        nodes = nodes_of(result)
-        spans, scores, sentences = nodes.spans(), nodes.own_scores(), nodes.sentences()
-        file.write(json.dumps({name: getattr(result, name) for name in _VERDICT})[:-1])
-        file.write(', "phrases": [')
-        write(result.text, spans, scores)
-        file.write('], "sentences": [')
-        write(result.text, [spans[i] for i in sentences], Scores(*(a[sentences] for a in scores)))
+        spans, sentences = result.spans(), np.array(result.sentences(), int)
+        record = {
+            "text": _in_ascii(result.text),
+            **result.whole._asdict(),
+            "label": _in_ascii(result.whole.label),
+            "labels": labels,
+            "known": result.known,
+            "sentences": phrases(
+                result.text, [spans[i] for i in sentences], result.nodes.at(sentences)
+            ),
+            "phrases": [],
+        }
+        # The last list is left open, and filled a part at a time.
+        file.write(orjson.dumps(record).decode().removesuffix("]}"))
+        for first in range(0, len(spans), _PHRASES_AT_ONCE):
+            part = slice(first, first + _PHRASES_AT_ONCE)
+            listed = orjson.dumps(phrases(result.text, spans[part], result.nodes.at(part))).decode()
+            file.write(("," if first else "") + listed[1:-1])
         file.write("]}\n")
 
 
-def _numbers(rows: Float[np.ndarray, "rows size"]) -> list[str]:
-    """Each row's numbers between commas. Python's own repr would take most of the time."""
-    text = orjson.dumps(np.ascontiguousarray(rows, np.float64), option=orjson.OPT_SERIALIZE_NUMPY)
-    return text[2:-2].decode().split("],[")
+def _in_ascii(value: Label) -> orjson.Fragment:
+    """Return JSON with escapes, where orjson would write a terminal's control characters as is."""
+    return orjson.Fragment(json.dumps(value))
 
 
-def _trees(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
+def _trees(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     def token(text: Label) -> str:  # A no-break space is part of a word, and no separator.
         return printable(str(text)).replace(" ", "\xa0")
 
-    names = [token(label) for label in columns.model.labels]
-    for *_, result in answers:
-        line = ""
-        if isinstance(result, Prediction) and (nodes := nodes_of(result)).offsets:
-            words, levels = tuple(map(token, nodes.tree.words)), nodes.own_scores().levels.tolist()
-            line = format_tree(dataclasses.replace(nodes.tree, words=words, labels=levels), names)
-        print(line, file=file)
+    names = [token(label) for label in context.labels]
+    for _, _, result in answers:
+        if isinstance(result, ScoredText) and result.offsets:
+            words, levels = tuple(map(token, result.tree.words)), result.nodes.levels.tolist()
+            file.write(
+                format_tree(dataclasses.replace(result.tree, words=words, labels=levels), names)
+            )
+        file.write("\n")
 
 
-def _csv(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
-    added = [
-        "predicted_label",
-        "predicted_score",
-        *(f"probability_{x}" for x in columns.model.labels),
-    ]
-    while set(added) & set(columns.header):
+def _csv(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
+    added = ["predicted_label", "predicted_score", *(f"probability_{x}" for x in context.labels)]
+    while set(added) & set(context.header):
         added = [f"new_{name}" for name in added]
     for name in "polarity", "known":
-        while name in columns.header:
+        while name in context.header:
             name = f"new_{name}"
         added.append(name)
-    width, write = len(columns.header), csv_writer(file)
-    write([*columns.header, *added])
+    width, write = len(context.header), csv_writer(file)
+    write([*context.header, *added])
     for _, cells, result in answers:
         new = [""] * len(added)
-        if isinstance(result, Prediction):
-            new = [str(result.label), *(f"{x:.6f}" for x in (result.score, *result.probabilities))]
-            new += [result.polarity, f"{result.known:.3f}"]
+        if isinstance(result, ScoredText):
+            label, score, probabilities, polarity = result.whole
+            figures = (f"{figure:.6f}" for figure in (score, *probabilities))
+            new = [str(label), *figures, polarity, f"{result.known:.3f}"]
         write([*cells[:width], *new, *cells[width:]])
 
 
-def csv_writer(file: TextIO) -> Callable[[Iterable[str]], None]:
-    """Writes a row. All is quoted, so that no other separator finds a cell inside a cell."""
-    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    return lambda cells: writer.writerow(map(_inert, cells))
-
-
-def _inert(cell: str) -> str:
-    """A cell that neither a spreadsheet nor a terminal will act on."""
-    cell = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], cell)
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
-
-
-def _html(file: TextIO, answers: Iterable[Answer], columns: Columns) -> None:
-    """The overview comes first and is known last, so the inputs' lines wait in a file."""
-    tally = Tally(columns.model)
+def _html(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
+    """Write one page. Its summary comes first and is known last, so the lines wait in a file."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as lines:
-        for some in chunks(answers):
-            found = [(row, "", p) for row, _, p in some if isinstance(p, Prediction)]
-            tally.add([entry for entry in found if entry[2].text.strip()])
-            for row, _, result in some:
-                scored = isinstance(result, Prediction)
-                print(
-                    page.verdict(result, row) if scored else page.refusal(str(result)), file=lines
-                )
-        file.write(page.opening() + (overview.as_html(*summary(tally)) if tally.groups else ""))
-        print('<section class="jaxsent inputs"><h2>Each text</h2>', file=file)
+        lines.writelines(page.input_line(answer) + "\n" for answer in answers)
         lines.seek(0)
-        shutil.copyfileobj(lines, file)
-    print(f"</section>\n{page.CLOSING}", file=file)
+        file.writelines(page.whole_page(context.summary(), lines))
+    file.write("\n")
 
 
-FORMATS: dict[str, Callable[[TextIO, Iterable[Answer], Columns], None]] = {
+FORMATS: dict[str, Callable[[TextIO, Iterable[Answer], Context], None]] = {
     "text": _text,
     "json": _json,
     "trees": _trees,

@@ -1,9 +1,14 @@
-"""Rows of cells as aligned text or Markdown."""
+"""Writes rows of cells as aligned text, Markdown, LaTeX or CSV. Users' text stays text."""
 
+import csv
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TextIO
 
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[*"}  # Either would join the line end before it.
@@ -13,14 +18,14 @@ _LATEX = str.maketrans(
 
 
 def printable(text: str) -> str:
-    """Spells out control characters, so that users' text cannot drive a terminal."""
+    """Spell out control characters, so that users' text cannot drive a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
 
 
 def text_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
-    """Aligns columns: the first to the left, the others to the right unless they are `prose`."""
+    """Align the columns: the first to the left, and the others to the right unless `prose`."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
@@ -32,7 +37,7 @@ def text_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
 
 
 def markdown_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
-    """The same table in Markdown. Markup in a cell stays text."""
+    """Write a table in Markdown. Markup in a cell stays text."""
     header, *body = ["| " + " | ".join(map(escape_markdown, row)) + " |" for row in rows]
     return "\n".join(
         [header, "|---" + ("|---" if prose else "|---:") * (len(rows[0]) - 1) + "|", *body]
@@ -40,18 +45,30 @@ def markdown_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
 
 
 def escape_markdown(text: str) -> str:
-    """Escapes what Markdown, or the HTML and mathematics inside it, would act on."""
+    """Escape what Markdown, or the HTML and mathematics inside it, would act on."""
     return re.sub(
         r"[\\`*\[\]|$~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", html.escape(printable(text), False)
     )
 
 
 def latex_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
-    """The same table as a tabular, which needs no package."""
+    """Write a table as a tabular, which needs no package."""
     header, *body = [" & ".join(map(escape_latex, row)) + r" \\" for row in rows]
-    opening = rf"\begin{{tabular}}{{l{'rl'[prose] * (len(rows[0]) - 1)}}}"
+    opening = rf"\begin{{tabular}}{{l{('l' if prose else 'r') * (len(rows[0]) - 1)}}}"
     return "\n".join([opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"])
 
 
 def escape_latex(text: str) -> str:
     return printable(text).translate(_LATEX)
+
+
+def csv_writer(file: TextIO) -> Callable[[Iterable[str]], None]:
+    """Return a function that writes a row. It quotes every cell, so no reader splits one."""
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    return lambda cells: writer.writerow(map(_inert, cells))
+
+
+def _inert(cell: str) -> str:
+    """Escape a cell, so that neither a spreadsheet nor a terminal will act on it."""
+    cell = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], cell)
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

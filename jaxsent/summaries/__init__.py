@@ -1,1 +1,1 @@
-"""Predictions to themes, quotes and differences between groups."""
+"""Turns predictions into themes, quotes and differences between groups."""

@@ -1,28 +1,27 @@
-"""Counts the sides that a stream of texts takes, overall and towards each thing in them."""
+"""Counts the polarities in a stream of texts, overall and towards each aspect term in them."""
 
 import array
 import bisect
 import collections
 import heapq
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
-from jaxsent.inference import predicting
-from jaxsent.inference.model import Model
-from jaxsent.inference.prediction import POLARITIES, Prediction, nodes_of
-from jaxsent.summaries.themes import Term, Themes
+from jaxsent.inference.model import Model, pipeline_of
+from jaxsent.summaries.themes import Mention, Term, Themes
+from jaxsent.text.scored import POLARITIES, Answer, ScoredText
 from jaxsent.text.tokens import normalise
 
-_CANDIDATES = 6  # Sentences that are kept to quote from, for each term and side.
-_WORD_COST = 0.006  # What a sentence's every word takes from its chance of being quoted.
+_CANDIDATES = 6  # Sentences that are kept to quote from, for each term and polarity.
+_WORD_COST = 0.006  # What each of a sentence's words takes from its merit as a quote.
 _LONGEST_QUOTED = 400  # Characters.
 
 
 class Candidate(NamedTuple):
-    """A sentence that takes a side towards the term at its characters `start` to `end`."""
+    """A sentence that could be quoted for the aspect term at its characters `start` to `end`."""
 
     merit: float
     row: int
@@ -32,108 +31,119 @@ class Candidate(NamedTuple):
 
 
 class Counted(NamedTuple):
-    """A theme. A text counts once, for the side that its mentions take on average.
+    """A theme's counts. A text counts once, for the mean polarity of its mentions.
 
     Attributes:
       spellings: how it was written, the commonest first.
-      sides: the number of texts on each side, in each group.
-      score: the mean expected side, from −1 to 1.
-      candidates: for each side, the best sentences to quote first.
+      counts: the number of texts of each polarity, in each group.
+      score: the mean expected polarity, from −1 to 1.
+      candidates: for each polarity, the best sentences to quote first.
     """
 
     name: str
     spellings: list[str]
-    sides: Int[np.ndarray, "groups 3"]
+    counts: Int[np.ndarray, "groups 3"]
     score: float
     candidates: list[list[Candidate]]
 
 
 class Tally:
-    """It keeps a few numbers for each text and mention, and a few sentences for each term."""
+    """Keeps a few numbers for each text and each mention, and a few sentences for each term."""
 
     def __init__(self, model: Model, named: Sequence[str] = ()) -> None:
         self.model, self.themes = model, Themes(named)
         self.groups: dict[str, int] = {}
-        self._texts = array.array("i")  # Each one's group and side.
-        self._mentions = array.array("i")  # Each one's term and text.
-        self._chances = array.array("f")
+        self._texts = array.array("i")  # Each text's group and polarity.
+        self._mentions = array.array("i")  # Each mention's term and text.
+        self._probabilities = array.array("f")  # Each mention's three.
         self._terms: dict[Term, int] = {}
         self._spellings: collections.Counter[tuple[int, str]] = collections.Counter()
         self._candidates: dict[tuple[int, int], list[Candidate]] = collections.defaultdict(list)
 
-    def add(self, texts: Sequence[tuple[int, str, Prediction]]) -> None:
-        """Takes each text's row, group and prediction. Without a pass down, it counts no themes."""
-        trees = [nodes_of(prediction).tree for *_, prediction in texts]
-        has_terms = trees and self.model.architecture.outside
-        sides = iter(predicting.word_sides(self.model, trees)(self.model) if has_terms else ())
-        for row, group, prediction in texts:
-            if has_terms:
-                self._add_mentions(row, prediction, np.exp(next(sides)))
-            number = self.groups.setdefault(group, len(self.groups))
-            self._texts.extend([number, POLARITIES.index(prediction.polarity)])
-
-    def _add_mentions(
-        self, row: int, prediction: Prediction, sides: Float[np.ndarray, "words 3"]
+    def add(
+        self, answers: Sequence[Answer], group_of: Callable[[Answer], str] = lambda _: ""
     ) -> None:
-        nodes = nodes_of(prediction)
-        tree, offsets, chances = nodes.tree, nodes.offsets, nodes.own_scores().probabilities
-        forms = [normalise(word, False, True) for word in tree.words]
-        half = chances.shape[1] // 2
-        leans = (chances[: len(forms), -half:] - chances[: len(forms), :half]).sum(axis=1).tolist()
-        edges = 0, *tree.breaks, len(forms)
-        for term, first, end in self.themes.find(forms, leans):
-            number = self._terms.setdefault(term, len(self._terms))
-            own = (sides[first] if end - first == 1 else sides[first:end].mean(axis=0)).tolist()
-            self._mentions.extend([number, len(self._texts) // 2])
-            self._chances.extend(own)
-            self._spellings[number, " ".join(forms[first:end])] += 1
+        """Count the answers that have a text. Themes need a model with an aspect classifier."""
+        texts = [
+            (answer.number, group_of(answer), answer.result)
+            for answer in answers
+            if isinstance(answer.result, ScoredText) and answer.result.text.strip()
+        ]
+        mentions = [
+            self._find(text) if self.model.architecture.outside else [] for *_, text in texts
+        ]
+        spans = [[mention.span for mention in own] for own in mentions]
+        sentiments = pipeline_of(self.model).score_aspects([text.tree for *_, text in texts], spans)
+        for (row, group, text), own in zip(texts, mentions, strict=True):
+            for mention in own:
+                self._add_mention(row, text, mention, next(sentiments).probabilities)
+            number = self.groups.setdefault(group, len(self.groups))
+            self._texts.extend([number, POLARITIES.index(text.whole.polarity)])
 
-            place = bisect.bisect(edges, first)
-            opens, closes = edges[place - 1], max(end, edges[place])
-            merit = max(own) - _WORD_COST * (closes - opens)
-            kept, start = self._candidates[number, own.index(max(own))], offsets[opens][0]
-            is_short = offsets[closes - 1][1] - start <= _LONGEST_QUOTED
-            if is_short and (len(kept) < _CANDIDATES or merit > kept[0].merit):
-                sentence = prediction.text[start : offsets[closes - 1][1]]
-                span = offsets[first][0] - start, offsets[end - 1][1] - start
-                push: Any = heapq.heappush if len(kept) < _CANDIDATES else heapq.heapreplace
-                push(kept, Candidate(merit, row, sentence, *span))
+    def _find(self, text: ScoredText) -> list[Mention]:
+        forms = [normalise(word, False, True) for word in text.tree.words]
+        by_word, half = text.nodes.probabilities[: len(forms)], len(text.labels) // 2
+        expected_polarities = (by_word[:, -half:] - by_word[:, :half]).sum(axis=1)
+        return list(self.themes.find(forms, expected_polarities.tolist()))
+
+    def _add_mention(
+        self, row: int, text: ScoredText, mention: Mention, probabilities: Sequence[float]
+    ) -> None:
+        term = self._terms.setdefault(mention.term, len(self._terms))
+        self._mentions.extend([term, len(self._texts) // 2])
+        self._probabilities.extend(probabilities)
+        self._spellings[term, mention.spelling] += 1
+
+        # Keep its sentence if that is among the best to quote for this term and polarity.
+        (first, end), edges = mention.span, (0, *text.tree.breaks, len(text.offsets))
+        place = bisect.bisect(edges, first)
+        opens, closes = edges[place - 1], max(end, edges[place])
+        start, stop = text.offsets[opens][0], text.offsets[closes - 1][1]
+        merit = max(probabilities) - _WORD_COST * (closes - opens)
+        kept = self._candidates[term, probabilities.index(max(probabilities))]
+        if stop - start <= _LONGEST_QUOTED and (len(kept) < _CANDIDATES or merit > kept[0].merit):
+            span = text.offsets[first][0] - start, text.offsets[end - 1][1] - start
+            push = heapq.heappush if len(kept) < _CANDIDATES else heapq.heapreplace
+            push(kept, Candidate(merit, row, text.text[start:stop], *span))
 
     def overall(self) -> Int[np.ndarray, "groups 3"]:
-        """The number of texts on each side, in each group."""
+        """Return the number of texts of each polarity, in each group."""
         return self._by_group(*np.reshape(self._texts, (-1, 2)).astype(int).T)
 
     def commonest(self, most: int) -> list[Counted]:
-        """The themes, the most mentioned first. A named one is there even if nobody mentions it."""
-        terms, texts = np.reshape(self._mentions, (-1, 2)).astype(int).T
-        chances, groups = np.reshape(self._chances, (-1, 3)), np.array(self._texts[::2], int)
-        counts = dict(zip(self._terms, np.bincount(terms).tolist(), strict=True))
-        members: dict[Term, list[int]] = {term: [] for term in self.themes.named}
-        for term, theme in self.themes.merged(counts).items():
-            members.setdefault(theme, []).append(self._terms[term])
-        sizes = list(counts.values())
+        """Return the themes, the most mentioned first. A named one needs no mention."""
+        sizes = np.bincount(np.array(self._mentions[::2], int)).tolist()
+        members: dict[Term, set[int]] = {term: set() for term in self.themes.named}
+        for term, theme in self.themes.merged(dict(zip(self._terms, sizes, strict=True))).items():
+            members.setdefault(theme, set()).add(self._terms[term])
+        # Themes are ranked by mentions at first, and by texts once those are counted.
         ranked = sorted(members, key=lambda theme: -sum(sizes[i] for i in members[theme]))
-        found = []
-        for theme in ranked if self.themes.named else ranked[: 2 * most]:
-            chosen, own = np.isin(terms, members[theme]), set(members[theme])
-            which, places = np.unique(texts[chosen], return_inverse=True)
-            means = np.zeros((len(which), 3))
-            np.add.at(means, places, chances[chosen])
-            means /= means.sum(axis=1, keepdims=True)
-            written = sorted((-n, s) for (i, s), n in self._spellings.items() if i in own)
-            spellings = list(dict.fromkeys(spelling for _, spelling in written))
-            # It is named as it was written, and not after a longer compound that it takes in.
-            plain = [s for s in spellings if s.count(" ") == len(theme) - 1]
-            name = self.themes.named.get(theme) or next(iter(plain), " ".join(theme))
-            candidates = [
-                sorted((c for i in own for c in self._candidates.get((i, side), ())), reverse=True)
-                for side in range(3)
-            ]
-            score = float(np.mean(means[:, 2] - means[:, 0])) if len(which) else 0.0
-            sides = self._by_group(groups[which], means.argmax(axis=1))
-            found.append(Counted(name, spellings, sides, score, candidates))
-        found.sort(key=lambda theme: -theme.sides.sum())
-        return found if self.themes.named else found[:most]
+        most = len(members) if self.themes.named else most
+        found = [self._counted(theme, members[theme]) for theme in ranked[: 2 * most]]
+        return sorted(found, key=lambda theme: -theme.counts.sum())[:most]
 
-    def _by_group(self, groups: np.ndarray, sides: np.ndarray) -> Int[np.ndarray, "groups 3"]:
-        return np.bincount(3 * groups + sides, minlength=3 * len(self.groups)).reshape(-1, 3)
+    def _counted(self, theme: Term, members: set[int]) -> Counted:
+        """Add up the mentions of the terms that make up a theme."""
+        terms, texts = np.reshape(self._mentions, (-1, 2)).T
+        chosen = np.isin(terms, list(members))
+        distinct, places = np.unique(texts[chosen].astype(int), return_inverse=True)
+        means = np.zeros((len(distinct), 3))
+        np.add.at(means, places, np.reshape(self._probabilities, (-1, 3))[chosen])
+        means /= means.sum(axis=1, keepdims=True)
+        written = sorted((-n, s) for (term, s), n in self._spellings.items() if term in members)
+        spellings = list(dict.fromkeys(spelling for _, spelling in written))
+        # It is named as it was written, and not after a longer compound that it takes in.
+        plain = (spelling for spelling in spellings if spelling.count(" ") == len(theme) - 1)
+        return Counted(
+            name=self.themes.named.get(theme) or next(plain, " ".join(theme)),
+            spellings=spellings,
+            counts=self._by_group(np.array(self._texts[::2], int)[distinct], means.argmax(axis=1)),
+            score=float(np.mean(means[:, 2] - means[:, 0])) if len(distinct) else 0.0,
+            candidates=[
+                sorted((c for i in members for c in self._candidates.get((i, p), ())), reverse=True)
+                for p in range(3)
+            ],
+        )
+
+    def _by_group(self, groups: np.ndarray, polarities: np.ndarray) -> Int[np.ndarray, "groups 3"]:
+        return np.bincount(3 * groups + polarities, minlength=3 * len(self.groups)).reshape(-1, 3)

@@ -1,1 +1,1 @@
-"""Characters to sentences, tokens, vocabularies and word vectors."""
+"""Turns characters into sentences, tokens, vocabularies and word embeddings."""

@@ -1,14 +1,15 @@
-"""Phrases and trees: the two kinds of example that every model is trained and tested on."""
+"""The labelled phrases, trees and aspects that every model is trained and tested on."""
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
-Label = int | str  # As the user knows it. Inside an `Example`, a label is a place on the scale.
+Label = int | str  # As the user knows it. Inside an `Example`, a label is a row of `Targets`.
+Span = tuple[int, int]  # A start and an end, in words or in characters.
+Nested = str | tuple["Nested", "Nested"]  # A tree as pairs: ("not", ("very", "good")).
 
 UNLABELLED = -1
 MAX_WORDS = 100_000  # In one text or tree.
@@ -17,69 +18,88 @@ MAX_DEPTH = 10_000
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Example:
-    """A phrase with one label or, if it has `children`, a binary tree with one at each node.
+    """Some words, with a label on each of some spans of them.
 
-    A tree's nodes are numbered words first, then inner nodes, each after its children. So the
-    last label is that of the whole, for a tree as for a phrase. A text of several
-    sentences has `breaks`: the first word of each sentence after the first. `terms` has the
-    first word, the end and the label of each term towards which the text takes a side.
+    A phrase has one label, a tree has one for each node, and a text with aspects has one for each
+    aspect term. `spans` says which words each label is about.
+
+    Attributes:
+      children: the two children of each inner node, if it is a binary tree. Nodes are numbered
+        words first, then inner nodes, each after its children. So the root is the last.
+      breaks: the first word of each sentence after the first.
+      aspects: the words of each aspect term.
     """
 
     words: tuple[str, ...]
     labels: tuple[int, ...] = (UNLABELLED,)
     children: tuple[tuple[int, int], ...] | None = None
     breaks: tuple[int, ...] = ()
-    terms: tuple[tuple[int, int, int], ...] = ()
+    aspects: tuple[Span, ...] = ()
 
-    def relabelled(self, new: Callable[[int], int]) -> "Example":
-        """With each label passed through `new`."""
-        terms = tuple((first, end, new(label)) for first, end, label in self.terms)
-        return Example(self.words, tuple(map(new, self.labels)), self.children, self.breaks, terms)
+    @property
+    def label(self) -> int:
+        """The label that stands for the example: that of the whole, or of the first aspect."""
+        return self.labels[0 if self.aspects else -1]
 
-    def spans(self) -> list[tuple[int, int]]:
-        """For each label, the range of words that it is about."""
-        if self.children is None:
-            return [(0, len(self.words))]
-        spans = [(i, i + 1) for i in range(len(self.words))]
-        for left, right in self.children:
+    def spans(self) -> list[Span]:
+        """Return the range of words that each label is about."""
+        if self.aspects or self.children is None:
+            return list(self.aspects) or [(0, len(self.words))]
+        return self.node_spans([(i, i + 1) for i in range(len(self.words))])
+
+    def node_spans(self, word_spans: Sequence[Span]) -> list[Span]:
+        """Return the span of each node, given that of each word in any unit."""
+        spans = list(word_spans)
+        for left, right in self.children or ():
             spans.append((spans[left][0], spans[right][1]))
         return spans
 
-    def sentence_spans(self) -> list[tuple[int, int]]:
-        """For each sentence, the range of its words."""
+    def node_labels(self) -> Sequence[int]:
+        """Return a label for each node of a tree. An aspect's label goes on each of its words."""
+        if not self.aspects:
+            return self.labels
+        labels = [UNLABELLED] * (2 * len(self.words) - 1)
+        for (start, end), label in zip(self.aspects, self.labels, strict=True):
+            labels[start:end] = [label] * (end - start)
+        return labels
+
+    def sentence_spans(self) -> list[Span]:
+        """Return the range of each sentence's words."""
         return list(itertools.pairwise((0, *self.breaks, len(self.words))))
 
     def phrases(self) -> list["Example"]:
-        """For each label, its words as a phrase of their own."""
+        """Return the words of each label as a phrase of their own."""
         return [
             Example(self.words[start:end], (label,))
             for (start, end), label in zip(self.spans(), self.labels, strict=True)
         ]
 
 
-def from_nested(nested: Any) -> Example:
-    """The unlabelled tree of a word or of nested pairs, such as ("not", ("very", "good"))."""
+def from_nested(nested: Nested) -> Example:
+    """Return the unlabelled tree of a word or of nested pairs."""
     words: list[str] = []
     inner: list[tuple[int, int]] = []
-    _visit(nested, words, inner)
+
+    def visit(part: Nested) -> int:
+        if isinstance(part, str):
+            words.append(part)
+            return len(words) - 1
+        inner.append((visit(part[0]), visit(part[1])))
+        return ~(len(inner) - 1)
+
+    visit(nested)
     return numbered_tree(words, inner, {})
-
-
-def _visit(part: Any, words: list[str], inner: list[tuple[int, int]]) -> int:
-    """Appends the nodes of `part`, and names its root as `numbered_tree` expects."""
-    if isinstance(part, str):
-        words.append(part)
-        return len(words) - 1
-    inner.append((_visit(part[0], words, inner), _visit(part[1], words, inner)))
-    return ~(len(inner) - 1)
 
 
 def numbered_tree(
     words: Sequence[str], children: Sequence[Sequence[int]], labels: Mapping[int, int]
 ) -> Example:
-    """A tree from nodes that were named before its words were counted: word i, or inner node ~j."""
+    """Build a tree from nodes that were named before its words were counted.
+
+    Word i is named i, and inner node j is named ~j, which as an index counts from the end.
+    """
     count = len(words) + len(children)
-    number = [*range(len(words)), *reversed(range(len(words), count))]  # ~j counts from the end.
+    number = [*range(len(words)), *reversed(range(len(words), count))]
     in_order = [UNLABELLED] * count
     for node, label in labels.items():
         in_order[number[node]] = label
@@ -87,27 +107,37 @@ def numbered_tree(
     return Example(tuple(words), tuple(in_order), tuple(pairs))
 
 
-def right_branching(parts: Sequence[Any]) -> Any:
-    """Nested pairs: a (b (c d))."""
+def right_branching(parts: Sequence[Nested]) -> Nested:
+    """Join the parts from the right, as in a (b (c d))."""
     return parts[0] if len(parts) == 1 else (parts[0], right_branching(parts[1:]))
 
 
-def all_labels(examples: Sequence[Example]) -> Int[np.ndarray, " nodes"]:
-    """Every example's labels, end to end."""
+def all_labels(examples: Sequence[Example]) -> Int[np.ndarray, " labels"]:
+    """Return the labels of all the examples, end to end."""
     return np.array([label for example in examples for label in example.labels], np.int32)
 
 
 def root_positions(examples: Sequence[Example]) -> Int[np.ndarray, " examples"]:
-    """Where in `all_labels` each whole example's label is."""
-    return np.cumsum([len(example.labels) for example in examples]) - 1
+    """Return the position in `all_labels` of each example's last label: a tree's root."""
+    return np.cumsum([len(example.labels) for example in examples], dtype=int) - 1
+
+
+def is_whole(examples: Sequence[Example]) -> Bool[np.ndarray, " labels"]:
+    """Mark the entries of `all_labels` that are of a whole text or of an aspect."""
+    whole = np.repeat([bool(e.aspects) for e in examples], [len(e.labels) for e in examples])
+    whole[root_positions(examples)] = True
+    return whole
 
 
 def flatten(examples: Sequence[Example], unit: str) -> list[Example]:
-    """The labelled `sentences`, distinct `phrases` or `nodes` of trees. Phrases are all kept."""
+    """Return the labelled "sentences", distinct "phrases" or "nodes" of trees, each as a phrase.
+
+    Examples that are phrases already are all kept, even if they repeat.
+    """
     if unit == "sentences":
-        phrases = [Example(example.words, example.labels[-1:]) for example in examples]
+        phrases = [Example(example.words, (example.label,)) for example in examples]
     else:
         phrases = [phrase for example in examples for phrase in example.phrases()]
     if unit == "phrases" and any(example.children is not None for example in examples):
         phrases = list(dict.fromkeys(phrases))
-    return [phrase for phrase in phrases if phrase.labels[0] != UNLABELLED]
+    return [phrase for phrase in phrases if phrase.label != UNLABELLED]

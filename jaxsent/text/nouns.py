@@ -1,44 +1,42 @@
-"""Finds the things that a text talks about, by a list of nouns and the word before each."""
+"""Finds candidate aspect terms, from a list of nouns and the word before each."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from jaxsent.text.typed import listed
+from jaxsent.text.examples import Span
+from jaxsent.text.informal import word_set
+from jaxsent.text.tokens import lemma
 
 NOUNS = Path(__file__).parent.parent / "bundled" / "nouns.txt"
-DETERMINERS = listed("the a an my our your their its his")
 # After one of these, "order" or "fit" is a verb.
-_BEFORE_VERBS = listed(
+_BEFORE_VERBS = word_set(
     "i we you they he she it who to n't not never will would could should can 'll 'd do does did "
     "please must might may always also just still definitely really actually"
 )
-_HISSING = "sses", "xes", "ches", "shes", "oes"
 
 
 @functools.cache
 def nouns() -> frozenset[str]:
-    """`papers.bundle.nouns` makes the list."""
-    return listed(NOUNS.read_text(encoding="utf-8"))
+    """Return the bundled list of nouns, which `papers.bundle.nouns` makes."""
+    return word_set(NOUNS.read_text(encoding="utf-8"))
 
 
 @functools.lru_cache(maxsize=2**16)
 def singular(form: str) -> str:
-    """The noun of which a form is the plural, or else the form."""
-    if form.endswith("s") and not form.endswith("ss") and len(form) > 3:
-        stems = [form[:-3] + "y"] * form.endswith("ies") + [form[:-2]] * form.endswith(_HISSING)
-        return next((stem for stem in [*stems, form[:-1]] if stem in nouns()), form)
-    return form
+    """Return the singular of a plural noun, and any other word as it is."""
+    return lemma(form) if form.endswith("s") and lemma(form) in nouns() else form
 
 
-def noun_runs(forms: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """The first word and the end of each run of nouns, such as "customer service"."""
-    known, first, end = nouns(), 0, 0
-    for at in [at for at, form in enumerate(forms) if form in known]:
-        if at and forms[at - 1] in _BEFORE_VERBS:
+def noun_runs(forms: Sequence[str], known: frozenset[str]) -> list[Span]:
+    """Return the span of each run of `known` nouns, such as "customer service"."""
+    runs: list[Span] = []
+    for at, form in enumerate(forms):
+        if form not in known or (at and forms[at - 1] in _BEFORE_VERBS):
             continue
-        if at > end or forms[at - 1] != singular(forms[at - 1]):  # A plural ends a compound.
-            yield from [(first, end)] * (end > first)
-            first = at
-        end = at + 1
-    yield from [(first, end)] * (end > first)
+        follows_a_noun = bool(runs) and runs[-1][1] == at
+        if follows_a_noun and forms[at - 1] == singular(forms[at - 1]):  # A plural ends a compound.
+            runs[-1] = runs[-1][0], at + 1
+        else:
+            runs.append((at, at + 1))
+    return runs

@@ -1,4 +1,4 @@
-"""Text to sentences and tokens, and tokens to the forms that vocabularies hold.
+"""Splits text into sentences and tokens, and normalises tokens for a vocabulary.
 
 sentencex finds the sentences and syntok the tokens. Both work by rules, and need no data.
 """
@@ -6,21 +6,19 @@ sentencex finds the sentences and syntok the tokens. Both work by rules, and nee
 import bisect
 import functools
 import itertools
-import numbers
+import operator
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import sentencex
 from syntok.tokenizer import Token, Tokenizer
 
 from jaxsent.errors import JaxsentError
-from jaxsent.text import typed
-from jaxsent.text.examples import MAX_WORDS, Example
-
-Span = tuple[int, int]
+from jaxsent.text import informal
+from jaxsent.text.examples import MAX_WORDS, Example, Span
 
 MAX_CHARACTERS = 1_000_000
 MAX_SENTENCE_WORDS = 64  # The treebank's longest has 56.
@@ -43,7 +41,7 @@ _SPELLINGS = {
 
 
 def token_spans(text: str, respell: bool = False) -> list[Span]:
-    """The character offsets of the tokens of `text`, split as the treebank splits them.
+    """Return the character offsets of the tokens of `text`, split as in the treebank.
 
     `respell` corrects the splits of emoticons, hashtags, entities and odd apostrophes. Models
     that were trained without it keep the splits that they know.
@@ -65,7 +63,8 @@ def token_spans(text: str, respell: bool = False) -> list[Span]:
 
 
 def _chunk_spans(chunk: str, respell: bool) -> list[Span]:
-    split = _split_typed if respell else _split
+    """Tokenise a stretch of text that has no space in it."""
+    split = _split_informal if respell else _split
     if len(chunk) <= _LONGEST_REMEMBERED:
         return _remembered(split, chunk)
     firsts = range(0, len(chunk), _WINDOW)  # syntok is quadratic in a run of punctuation.
@@ -77,16 +76,16 @@ def _remembered(split: Callable[[str], list[Span]], chunk: str) -> list[Span]:
     return split(chunk)
 
 
-def _split_typed(chunk: str) -> list[Span]:
-    """Splits the chunk as it was meant, and gives offsets into it as it was typed."""
+def _split_informal(chunk: str) -> list[Span]:
+    """Tokenise the chunk as it was meant, and return offsets into it as it was typed."""
     places: list[int] = []
     text, done = "", 0
-    for entity in typed.ENTITY.finditer(chunk):
-        if len(character := typed.unescaped(entity[0])) == 1:
+    for entity in informal.ENTITY.finditer(chunk):
+        if len(character := informal.unescaped(entity[0])) == 1:
             text += chunk[done : entity.start()] + character
             places += range(done, entity.start() + 1)
             done = entity.end()
-    text = typed.ODD_APOSTROPHE.sub("'", text + chunk[done:])
+    text = informal.ODD_APOSTROPHE.sub("'", text + chunk[done:])
     places += range(done, len(chunk) + 1)
 
     spans: list[Span] = []
@@ -94,23 +93,26 @@ def _split_typed(chunk: str) -> list[Span]:
     def split_ordinary(start: int, end: int) -> None:
         for a, b in _split(text[start:end]):
             a, b = start + a, start + b
-            if a and typed.HASHTAG.fullmatch(text, a - 1, b):
-                spans.extend(part.span() for part in typed.HASHTAG_PART.finditer(text, a, b))
-            elif typed.BARE_NOT.fullmatch(text, a, b):
+            if a and informal.HASHTAG.fullmatch(text, a - 1, b):
+                spans.extend(part.span() for part in informal.HASHTAG_PART.finditer(text, a, b))
+            elif informal.BARE_NOT.fullmatch(text, a, b):
                 spans.extend([(a, b - 2), (b - 2, b)])
             else:
                 spans.append((a, b))
 
     for run in re.finditer(r"\S+", text):
         done = run.start()
-        for whole in typed.WHOLE.finditer(run[0]):
-            split_ordinary(done, start := run.start() + whole.start())
-            spans.append((start, done := run.start() + whole.end()))
+        for whole in informal.WHOLE.finditer(run[0]):
+            start, end = run.start() + whole.start(), run.start() + whole.end()
+            split_ordinary(done, start)
+            spans.append((start, end))
+            done = end
         split_ordinary(done, run.end())
     return [(places[a], places[b]) for a, b in spans]
 
 
 def _split(text: str) -> list[Span]:
+    """Tokenise with syntok, and correct its splits to the treebank's."""
     if plain := _PLAIN.fullmatch(text):
         return [plain.span(1), plain.span(2)] if plain[2] else [plain.span(1)]
     spans: list[Span] = []
@@ -124,12 +126,13 @@ def _split(text: str) -> list[Span]:
             spans.append((start, start + len(value)))
         else:  # good--but is three tokens.
             for piece in filter(None, _MARKS.split(value)):
-                spans.append((start, start := start + len(piece)))
+                spans.append((start, start + len(piece)))
+                start += len(piece)
     return spans
 
 
 def _continues(text: str, previous: Span, token: Token) -> bool:
-    """Whether syntok has split what the treebank keeps whole: well-made, McDonald, O'Neil, Mr."""
+    """Say whether syntok has split what the treebank keeps whole, such as well-made or Mr."""
     (start, end), value = previous, token.value
     if token.spacing:  # It gives a hyphen or an underscore inside a word as spacing.
         return not token.spacing.replace("\u200b", " ").isspace()
@@ -142,18 +145,18 @@ def _continues(text: str, previous: Span, token: Token) -> bool:
 
 
 def tokenise(text: str, respell: bool = False) -> tuple[str, ...]:
-    """The tokens of `text`."""
+    """Return the tokens of `text`."""
     return tuple(text[start:end] for start, end in token_spans(text, respell))
 
 
 def check_size(text: str, where: str) -> None:
-    """Refuses an input that is past the limits, before any work is spent on it."""
+    """Refuse an input that is past the limits, before any work is spent on it."""
     if len(text) > MAX_CHARACTERS:
         raise JaxsentError(f"{where}: an input may have at most {MAX_CHARACTERS:,} characters")
 
 
 def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span], Example]:
-    """Each token's offsets, and the tokens in sentences. An overlong one is split at a pause.
+    """Return each token's offsets, and the tokens in sentences.
 
     >>> offsets, example = split_text("Not bad. Too long", "example")
     >>> offsets[-1], example.words, example.sentence_spans()
@@ -167,16 +170,22 @@ def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span]
     if len(spans) <= MAX_SENTENCE_WORDS and _ONE_SENTENCE.fullmatch(text):
         return spans, Example(words)
     cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in _sentence_ends(text))})
-    sizes = [len(part) for a, b in itertools.pairwise(cuts) for part in _parts(text, spans[a:b])]
+    sizes = [
+        len(part)
+        for a, b in itertools.pairwise(cuts)
+        for part in _short_sentences(text, spans[a:b])
+    ]
     return spans, Example(words, breaks=tuple(itertools.accumulate(sizes[:-1])))
 
 
-def words_within(span: Any, text: str, offsets: Sequence[Span], where: str) -> Span:
-    """The range of the words that overlap the characters from `start` to `end` of `text`."""
-    is_pair = isinstance(span, Sized) and len(span) == 2
-    if not is_pair or not all(isinstance(x, numbers.Integral) for x in span):
-        raise JaxsentError(f"{where}: a term is two whole numbers, start and end, not {span!r}")
-    start, end = span
+def words_within(span: Iterable[Any], text: str, offsets: Sequence[Span], where: str) -> Span:
+    """Return the range of the words that overlap a user's (start, end) of characters."""
+    try:
+        start, end = map(operator.index, span)
+    except (TypeError, ValueError):
+        raise JaxsentError(
+            f"{where}: an aspect term is two whole numbers, start and end, not {span!r}"
+        ) from None
     first = bisect.bisect(offsets, start, key=lambda word: word[1])
     last = bisect.bisect_left(offsets, (end,))
     if not 0 <= start < end <= len(text) or first >= last:
@@ -187,7 +196,11 @@ def words_within(span: Any, text: str, offsets: Sequence[Span], where: str) -> S
 
 
 def _sentence_ends(text: str) -> Iterator[int]:
-    """sentencex is quadratic, so it gets a window at a time, from the last sentence that it saw."""
+    """Yield the offset at which each sentence ends.
+
+    sentencex takes quadratic time, so it is given a window at a time. Each window starts at the
+    last sentence of the one before.
+    """
     text, start = _cleaned(text), 0
     while True:
         found = sentencex.get_sentence_boundaries("en", text[start : start + _WINDOW])
@@ -199,7 +212,8 @@ def _sentence_ends(text: str) -> Iterator[int]:
         start = max([start + _WINDOW // 2, *ends[:-1]])
 
 
-def _parts(text: str, spans: list[Span]) -> Iterator[list[Span]]:
+def _short_sentences(text: str, spans: list[Span]) -> Iterator[list[Span]]:
+    """Yield the tokens of a sentence in parts that the parser can take, cut at pauses."""
     first = 0
     while (left := len(spans) - first) > MAX_SENTENCE_WORDS:
         most = first + min(MAX_SENTENCE_WORDS, left - 8)
@@ -211,12 +225,12 @@ def _parts(text: str, spans: list[Span]) -> Iterator[list[Span]]:
 
 
 def _cleaned(text: str) -> str:
-    """Of the same length, without the separators and lone surrogates that the libraries trip on."""
+    """Replace the characters that the libraries fail on, and keep every offset."""
     return _NOT_TEXT.sub(lambda match: " " if match[0].isspace() else "\ufffd", text)
 
 
 def as_typed(words: tuple[str, ...]) -> str:
-    """The treebank's tokens as a person would type them.
+    """Detokenise the treebank's words into the text that a person would type.
 
     >>> as_typed(("It", "is", "n't", "``", "fun", "''", "-LRB-", "yet", "-RRB-", "."))
     'It isn\\'t "fun" (yet).'
@@ -235,13 +249,16 @@ def as_typed(words: tuple[str, ...]) -> str:
 
 @functools.lru_cache(maxsize=2**17)
 def normalise(word: str, lemmatise: bool = False, respell: bool = False) -> str:
-    """Lower case, with the treebank's spellings and typed ones made the same."""
+    """Return a token in lower case, in the one spelling that vocabularies hold."""
     if respell and word.lower() not in _SPELLINGS:
-        word = typed.respelt(word)
+        word = informal.respelt(word)
     word = unicodedata.normalize("NFC", word).lower()
     word = _SPELLINGS.get(word, word).replace("’", "'").replace("\\/", "/").replace("\\*", "*")
-    if lemmatise and word.isalpha():
-        import simplemma  # Only models that need it pay for the import.
+    return lemma(word) if lemmatise and word.isalpha() else word
 
-        return simplemma.lemmatize(word, lang="en").lower()
-    return word
+
+def lemma(word: str) -> str:
+    """Return a word's English lemma, in lower case."""
+    import simplemma  # Only those who need it pay for the import.
+
+    return simplemma.lemmatize(word, lang="en").lower()

@@ -1,4 +1,4 @@
-"""GloVe, word2vec and fastText files as they are published: text or binary, packed or not."""
+"""Reads GloVe, word2vec and fastText files as they are published."""
 
 import codecs
 import contextlib
@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from jaxtyping import Float
@@ -24,7 +24,7 @@ COMMON_WORDS = 50_000
 def read_vectors(
     path: Path, training_words: Sequence[str]
 ) -> tuple[list[str], Float[np.ndarray, "words size"]]:
-    """The words that a model keeps, and their vectors. Of "Good" and "good", the first wins."""
+    """Return the words that a model keeps, and their vectors. Of two cases, the first wins."""
     wanted = set(training_words)
     vectors: dict[str, np.ndarray] = {}
     size, promised, count, number = 0, None, 0, 0
@@ -55,7 +55,7 @@ def read_vectors(
 
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
-    """The file as it is published, unpacked, and its name inside any archive."""
+    """Open the file, decompressed, and give its name inside any archive."""
     # A zip of several files is given as glove.6B.zip/glove.6B.300d.txt.
     archive = path.parent if path.parent.is_file() else path
     try:
@@ -75,27 +75,27 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
         raise JaxsentError(f"cannot read {path}: {error}") from None
 
 
-def _binary_records(file: IO[bytes], path: Path) -> Iterator[list[Any]]:
-    """word2vec's binary format: the header line, then each word, a space and its floats."""
+def _binary_records(file: IO[bytes], path: Path) -> Iterator[list[bytes]]:
+    """Yield the header of word2vec's binary format, and then each word with its numbers."""
     header = file.readline(100).split()
     if len(header) != 2 or not all(field.isdigit() for field in header):
         raise JaxsentError(f"{path} is not word2vec's binary format; for fastText, give the .vec")
     yield header
     size = 4 * int(header[1])
-    while word := b"".join(
-        itertools.takewhile(b" ".__ne__, iter(lambda: file.read(1), b""))
-    ).strip():
+    characters = iter(lambda: file.read(1), b"")
+    while word := b"".join(itertools.takewhile(lambda c: c != b" ", characters)).strip():
         if len(numbers := file.read(size)) < size:
             return
         yield [word.decode(errors="replace").encode(), *np.frombuffer(numbers, "<f4").tolist()]
 
 
 def _unmarked(fields: list[bytes]) -> list[bytes]:
+    """Remove a byte-order mark from the first line."""
     return b" ".join(fields).removeprefix(codecs.BOM_UTF8).split()
 
 
 def _word(fields: Sequence[bytes], size: int) -> str:
-    """The text before the numbers. A few of GloVe's words hold spaces."""
+    """Return the text before the numbers. A few of GloVe's words hold spaces."""
     if not size:
         raise ValueError("expected a word and its numbers, separated by spaces")
     if len(fields) <= size or (len(fields) > size + 1 and _is_number(fields[-size - 1])):
@@ -107,13 +107,10 @@ def _word(fields: Sequence[bytes], size: int) -> str:
 
 
 def _numbers(fields: Sequence[bytes]) -> Float[np.ndarray, " size"]:
-    if (bad := next((field for field in fields if not _is_number(field)), None)) is not None:
-        raise ValueError(f"found {_shown(bad)!r}, expected a finite number")
+    if bad := [field for field in fields if not _is_number(field)]:
+        shown = bad[0][:40].decode(errors="replace") if isinstance(bad[0], bytes) else bad[0]
+        raise ValueError(f"found {str(shown)!r}, expected a finite number")
     return np.array(list(map(float, fields)), np.float32)
-
-
-def _shown(field: bytes | float) -> str:
-    return field[:40].decode(errors="replace") if isinstance(field, bytes) else str(field)
 
 
 def _is_number(field: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Pretrained word vectors, with a vector from its subwords for any word that they lack."""
+"""Pretrained word embeddings, which guess from its subwords any word that they lack."""
 
 import dataclasses
 import functools
@@ -7,16 +7,15 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Real
 
 from jaxsent import files
 from jaxsent.errors import JaxsentError
-from jaxsent.text import typed
-from jaxsent.text.encoders import encoder_identity, encoder_vectors
-from jaxsent.text.spellings import Spellings
+from jaxsent.text import huggingface, informal
+from jaxsent.text.encoders import encoder_vectors
+from jaxsent.text.subwords import SubwordIndex
 from jaxsent.text.vector_files import read_vectors
 
 _GUESSES_KEPT = 10_000
@@ -24,9 +23,9 @@ _GUESSES_KEPT = 10_000
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Vectors:
-    """A frozen table, centred on zero, so that zeros stand for a word of which nothing is known.
+    """A frozen embedding matrix. It is centred, so zeros stand for a wholly unknown word.
 
-    A word's vector is its row of `matrix` times `unit`, so a table can be small whole numbers.
+    A word's vector is its row of `matrix` times `unit`, so the matrix can be quantised.
     """
 
     words: tuple[str, ...]
@@ -38,8 +37,8 @@ class Vectors:
         return {word: row for row, word in enumerate(self.words)}
 
     @functools.cached_property
-    def _spellings(self) -> Spellings:
-        return Spellings(self.words)
+    def _subwords(self) -> SubwordIndex:
+        return SubwordIndex(self.words)
 
     @functools.cached_property
     def _guess(self) -> Callable[[str], Float[np.ndarray, " size"]]:
@@ -47,16 +46,16 @@ class Vectors:
 
     @functools.cached_property
     def gloss(self) -> Callable[[str], list[str]]:
-        """The words that explain a form which the table lacks."""
-        return functools.lru_cache(_GUESSES_KEPT)(lambda form: typed.gloss(form, self._rows))
+        """A cached function from a form that has no vector to the words that explain it."""
+        return functools.lru_cache(_GUESSES_KEPT)(lambda form: informal.gloss(form, self._rows))
 
     @functools.cached_property
     def digest(self) -> str:
-        """Identifies the table."""
+        """The SHA-256 of the words and their vectors."""
         described = json.dumps([self.words, self.unit, self.matrix.dtype.name]).encode()
         return files.checksum([described, np.ascontiguousarray(self.matrix).data])
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Vectors, (self.words, self.matrix, self.unit)  # Without what it has cached.
 
     def __contains__(self, word: object) -> bool:
@@ -65,7 +64,7 @@ class Vectors:
     def lookup(
         self, words: Sequence[str], respell: bool = False
     ) -> Float[np.ndarray, "asked size"]:
-        """A vector for each normalised word. With `respell`, an unknown one is first glossed."""
+        """Return a vector for each normalised word. With `respell`, gloss unknown ones first."""
         rows = np.array([self._rows.get(word, -1) for word in words], int)
         unit = np.float32(self.unit)
         found = np.multiply(self.matrix[rows], unit, dtype=np.float32)
@@ -74,19 +73,20 @@ class Vectors:
         return found
 
     def _from_subwords(self, word: str) -> Float[np.ndarray, " size"]:
-        """heart-warming is the mean of heart and warming; other words are known by spelling."""
+        """Return the mean vector of the parts of a word. An unknown part goes by its spelling."""
         total = np.zeros(self.matrix.shape[1], np.float32)
-        for part in (parts := re.findall(r"[^\W_]+", word)[:8]):
+        parts = re.findall(r"[^\W_]+", word)[:8]
+        for part in parts:
             if part in self._rows:
                 total += self.matrix[self._rows[part]]
             else:
-                rows, weights = self._spellings.explain(part)
+                rows, weights = self._subwords.explain(part)
                 total += weights @ self.matrix[rows]
         return total / max(len(parts), 1)
 
 
 def load_vectors(source: str, training_words: Sequence[str], components: int = 0) -> Vectors:
-    """What `--vectors` names, centred and scaled by the statistics of the training words.
+    """Load what `--vectors` names, and standardise it by the statistics of the training words.
 
     With `components`, only so many of their principal components are kept.
     """
@@ -111,13 +111,13 @@ def load_vectors(source: str, training_words: Sequence[str], components: int = 0
     return Vectors(tuple(words), np.clip(matrix / spread, -1e4, 1e4).astype(np.float16))
 
 
-def identity(source: str) -> Any:
-    """Changes when what `--vectors` names does. An encoder on the hub is known by its name."""
+def identity(source: str) -> object:
+    """Return a value that changes when a file or folder does. A model on the hub is its name."""
     path = Path(source).expanduser()
     if path.parent.is_file():
         return identity(str(path.parent)), path.name
     if not path.is_file():
-        return encoder_identity(source)
+        return huggingface.identity(source)
     status = path.stat()
     return _file_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 

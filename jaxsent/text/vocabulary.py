@@ -1,10 +1,9 @@
-"""Words to row numbers."""
+"""Maps words to rows of the embedding matrix."""
 
 import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from jaxtyping import Int
@@ -13,18 +12,17 @@ from jaxsent.text.examples import Example
 from jaxsent.text.tokens import normalise
 
 UNKNOWN = 0
-_MANY = 1000  # Words, among which so many recur that each is best looked up once.
 
 
 @dataclasses.dataclass(frozen=True)
 class Vocabulary:
-    """Row 0 is the unknown word, and row i + 1 is `entries[i]`.
+    """The words that a model has embeddings for. Row 0 is unknown, and row i + 1 is entry i.
 
     Attributes:
       entries: normalised words and, with `pairs`, adjacent pairs joined by a space.
       lemmatise: whether words stand for their lemmas.
       pairs: whether a phrase is its words followed by its pairs of words.
-      respell: whether text is read by the rules in `typed`.
+      respell: whether text is read by the rules in `informal`.
     """
 
     entries: tuple[str, ...] = ()
@@ -43,44 +41,34 @@ class Vocabulary:
         return form in self._rows
 
     def forms(self, words: Sequence[str]) -> list[str]:
+        """Return the entries that a phrase is made of, whether or not they are known."""
         forms = [normalise(word, self.lemmatise, self.respell) for word in words]
         return forms + [" ".join(p) for p in itertools.pairwise(forms)] if self.pairs else forms
 
     def fit(self, examples: Iterable[Example]) -> "Vocabulary":
-        """A vocabulary like this one whose entries are those of `examples`."""
-        texts: Any = (example.words for example in examples)
-        texts = texts if self.pairs else [set(itertools.chain.from_iterable(texts))]
-        entries = {form for words in texts for form in self.forms(words)}
+        """Return a vocabulary like this one whose entries are those of `examples`."""
+        if self.pairs:
+            entries = {form for example in examples for form in self.forms(example.words)}
+        else:
+            entries = set(self.forms(list({word for e in examples for word in e.words})))
         return dataclasses.replace(self, entries=tuple(sorted(entries)))
 
     def extended(self, examples: Iterable[Example]) -> "Vocabulary":
-        """This vocabulary, and after it those entries of `examples` that it lacks."""
+        """Return this vocabulary, followed by those entries of `examples` that it lacks."""
         unseen = [entry for entry in self.fit(examples).entries if entry not in self._rows]
-        if not unseen:
-            return self
-        wider = dataclasses.replace(self, entries=(*self.entries, *unseen))
-        # Indexing every entry again would cost more than scoring a sentence does.
-        vars(wider)["_rows"] = self._rows | {e: row for row, e in enumerate(unseen, len(self))}
-        return wider
-
-    def entry(self, row: int) -> str:
-        """What a row stands for; the unknown word is the empty string."""
-        return self.entries[row - 1] if row != UNKNOWN else ""
+        return dataclasses.replace(self, entries=(*self.entries, *unseen))
 
     def row(self, form: str) -> int:
         return self._rows.get(form, UNKNOWN)
 
     def rows_of(self, other: "Vocabulary") -> Int[np.ndarray, " other"]:
-        """This vocabulary's row for each row of `other`."""
+        """Return this vocabulary's row for each row of `other`."""
         return np.array([UNKNOWN, *map(self.row, other.entries)])
 
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
-        """The rows of a phrase. An empty phrase is one unknown word."""
-        if len(words) > _MANY and not self.pairs:
-            distinct = list(set(words))
-            row = dict(zip(distinct, self._look_up(distinct), strict=True))
-            return np.fromiter(map(row.__getitem__, words), np.int32, len(words))
-        return np.array(self._look_up(words) or [UNKNOWN], np.int32)
-
-    def _look_up(self, words: Sequence[str]) -> list[int]:
-        return [self._rows.get(form, UNKNOWN) for form in self.forms(words)]
+        """Return the rows of a phrase. An empty phrase is one unknown word."""
+        if self.pairs or not words:
+            return np.array([self.row(form) for form in self.forms(words)] or [UNKNOWN], np.int32)
+        distinct = list(set(words))  # In a corpus most words recur, so each is looked up once.
+        rows = dict(zip(distinct, map(self.row, self.forms(distinct)), strict=True))
+        return np.fromiter(map(rows.__getitem__, words), np.int32, len(words))

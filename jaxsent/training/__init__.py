@@ -1,1 +1,1 @@
-"""The ways to fit a model, and the one driver that runs them."""
+"""The ways to fit a model, and `train`, which runs any of them."""

@@ -1,4 +1,4 @@
-"""The two models that are fitted by counting on the host: naive Bayes and PRank."""
+"""Fits the two models that need no gradients, on the host: naive Bayes and PRank."""
 
 import bisect
 from collections.abc import Iterator
@@ -11,25 +11,25 @@ from jaxsent.errors import JaxsentError
 from jaxsent.models.ordered_logit import Thresholds
 from jaxsent.models.parts import Params
 from jaxsent.text.vocabulary import UNKNOWN
-from jaxsent.training.job import Epoch, Job, resumed
+from jaxsent.training.job import Epoch, Job, on_device, resumed
 
 _ABSENT_CLASS = 1e-10  # Its count, so that its logarithm is finite.
 
 
 def fit_naive_bayes(job: Job) -> Iterator[Epoch]:
-    """Multinomial naive Bayes: words weigh log P(word | class), and the bias is log P(class)."""
+    """Fit multinomial naive Bayes. A weight is log P(word | class), and a bias log P(class)."""
     targets = job.targets.shares[np.concatenate([example.labels for example in job.examples])]
     rows = [example.rows for example in job.examples]
-    counts = np.full((len(job.vocabulary), job.levels), job.config.smoothing)
+    counts = np.full((len(job.vocabulary), job.levels), job.settings.smoothing)
     np.add.at(counts, np.concatenate(rows), np.repeat(targets, list(map(len, rows)), axis=0))
     weights = np.log(counts / np.delete(counts, UNKNOWN, axis=0).sum(axis=0))
     weights[UNKNOWN] = 0
     prior = np.maximum(targets.sum(axis=0), _ABSENT_CLASS) / len(targets)
-    yield Epoch(_on_device(Params(weights, head=np.log(prior))), {})
+    yield Epoch(on_device(Params(weights, head=np.log(prior))), {})
 
 
 def fit_prank(job: Job) -> Iterator[Epoch]:
-    """PRank (Crammer and Singer 2001): a perceptron on word counts, with ordered thresholds b.
+    """Fit PRank (Crammer and Singer 2001), a perceptron on word counts with thresholds b.
 
     It predicts the first r with w·x < b_r. On a mistake, s_r = +1 for r below the label and −1
     otherwise, and t_r = s_r where s_r (w·x − b_r) ≤ 0; then w += (Σ t_r) x and b_r −= t_r.
@@ -43,7 +43,7 @@ def fit_prank(job: Job) -> Iterator[Epoch]:
     done, state = resumed(job, (np.zeros(len(job.vocabulary), int), np.zeros(job.levels - 1, int)))
     weights, cuts = (array.tolist() for array in state)
     for epoch in trange(done + 1, job.epochs + 1, desc="epoch", leave=False, disable=None):
-        rng, lost = np.random.default_rng([job.config.seed, epoch]), 0
+        rng, lost = np.random.default_rng([job.settings.seed, epoch]), 0
         for i in rng.permutation(len(examples)).tolist():
             rows, label = examples[i]
             score = sum(map(weights.__getitem__, rows))
@@ -61,9 +61,5 @@ def fit_prank(job: Job) -> Iterator[Epoch]:
         # Scores are whole numbers, so half a step down turns PRank's ≥ into the head's >.
         head = Thresholds(*jax.tree.map(np.asarray, (cuts[0] - 0.5, np.diff(cuts))))
         params = Params(np.array(weights)[:, None], head=head)
-        state = (np.array(weights), np.array(cuts)) if epoch < job.epochs else None
-        yield Epoch(_on_device(params), {"train_loss": lost / len(examples)}, state)
-
-
-def _on_device(params: Params) -> Params:
-    return jax.device_put(jax.tree.map(np.float32, params))
+        kept = (np.array(weights), np.array(cuts)) if epoch < job.epochs else None
+        yield Epoch(on_device(params), {"train_loss": lost / len(examples)}, kept)

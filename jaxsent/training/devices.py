@@ -1,11 +1,10 @@
-"""Where training runs: the backend, the processes that share it, and a mesh of their devices."""
+"""Shares training between processes and devices, by data parallelism over a mesh."""
 
 import contextlib
 import functools
 import ipaddress
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -13,36 +12,38 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxsent.batching.batches import Batch
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, PeerError
+from jaxsent.models.parts import Tree
 
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec("data")
 # Words are gathered and updated on every device; the trees and their targets are shared out.
-_BATCH = Batch(_WHOLE, _SPLIT, _SPLIT, _WHOLE, _SPLIT, _SPLIT, _WHOLE, _WHOLE)  # type: ignore[arg-type]
+_BATCH = Batch._make(
+    _SPLIT if name in ("layout", "targets", "sets", "sources") else _WHOLE for name in Batch._fields
+)
 _SECONDS_TO_JOIN = 300
 _LOST = re.compile("gloo|nccl|connection|coordination|heartbeat", re.IGNORECASE)
 
 
-class PeerError(JaxsentError):
-    """After this a process must leave at once, or JAX would wait for the others to."""
-
-
 def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
-    """Makes this process one of several. With no arguments, JAX asks Slurm or the TPU for them."""
-    options: dict[str, Any] = {}
-    if coordinator is not None:
-        host, _, port = coordinator.rpartition(":")
-        if not (host and port.isdigit() and process_id in range(processes or 0)):
-            raise JaxsentError(
-                "--coordinator=HOST:PORT needs --processes=N, and a --process_id from 0 to N - 1"
-            )
-        options["cluster_detection_method"] = "deactivate"
-        if _is_loopback(host):  # JAX would listen on every interface.
-            options["coordinator_bind_address"] = coordinator
+    """Make this process one of several. With no arguments, JAX asks Slurm or the TPU for them."""
+    host, _, port = (coordinator or "").rpartition(":")
+    if coordinator is not None and not (
+        host and port.isdigit() and process_id in range(processes or 0)
+    ):
+        raise JaxsentError(
+            "--coordinator=HOST:PORT needs --processes=N, and a --process_id from 0 to N - 1"
+        )
     # Its handler would swallow the SIGTERM with which a scheduler ends or requeues a job.
     jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
-            coordinator, processes, process_id, initialization_timeout=_SECONDS_TO_JOIN, **options
+            coordinator,
+            processes,
+            process_id,
+            cluster_detection_method="deactivate" if coordinator else None,
+            initialization_timeout=_SECONDS_TO_JOIN,
+            # Otherwise JAX would listen on every interface.
+            coordinator_bind_address=coordinator if _is_loopback(host) else None,
         )
     except (RuntimeError, ValueError) as error:
         raise JaxsentError(f"could not join the other processes: {error}") from None
@@ -56,18 +57,18 @@ def _is_loopback(host: str) -> bool:
 
 
 def is_first() -> bool:
-    """Whether this is the one process that reads and writes the work directory."""
+    """Say whether this is the one process that reads and writes the work directory."""
     return jax.process_index() == 0
 
 
-def from_first(arrays: Any) -> Any:
-    """The first process's arrays, in every process."""
+def from_first(arrays: Tree) -> Tree:
+    """Return the first process's arrays, in every process."""
     return multihost_utils.broadcast_one_to_all(arrays) if jax.process_count() > 1 else arrays
 
 
 @contextlib.contextmanager
 def all_or_none() -> Iterator[None]:
-    """If the block fails in one process it fails in all, so that none waits for ever."""
+    """Make a block fail in every process if it fails in one, so that none waits for ever."""
     failed = True
     try:
         yield
@@ -79,34 +80,38 @@ def all_or_none() -> Iterator[None]:
                 raise JaxsentError(f"process {failures.argmax()} could not start; see its message")
 
 
-def mesh_of(devices: Sequence[Any]) -> Mesh | None:
-    """One axis of data parallelism, or None for a lone device."""
+def in_use() -> Sequence[jax.Device]:
+    """Return the devices to share a minibatch between: all, unless `jax.default_device` is set."""
+    return () if jax.config.values["jax_default_device"] else jax.devices()
+
+
+def mesh_of(devices: Sequence[jax.Device]) -> Mesh | None:
+    """Return a mesh with one axis for data parallelism, or None for a lone device."""
     return Mesh(np.array(devices), ("data",)) if len(devices) > 1 else None
 
 
-def replicated(mesh: Mesh | None, arrays: Any) -> Any:
-    """A copy on every device."""
+def replicated(mesh: Mesh | None, arrays: Tree) -> Tree:
+    """Put a copy of the arrays on every device."""
     return jax.device_put(arrays) if mesh is None else _place(mesh, _WHOLE, arrays)
 
 
 def shared_out(mesh: Mesh | None, batch: Batch) -> Batch:
-    """A shard on each device. Every process packs the whole batch and places its own part."""
+    """Put a shard of the batch on each device. Each process packs it all, and places its part."""
     return batch if mesh is None else Batch(*map(functools.partial(_place, mesh), _BATCH, batch))
 
 
-def local(arrays: Any) -> Any:
-    """This process's copy of replicated arrays, which computations on one device can use."""
+def local(arrays: Tree) -> Tree:
+    """Return this process's copy of replicated arrays, for use on one device."""
     return jax.tree.map(lambda array: array.addressable_data(0), arrays)
 
 
-def mean_over_shards(mesh: Mesh | None, function: Callable[..., Any]) -> Callable[..., Any]:
-    """Turns f(batch, anything replicated) into its mean over a batch's shards."""
+def mean_over_shards(mesh: Mesh | None, function: Callable[..., Tree]) -> Callable[..., Tree]:
+    """Turn f(batch, anything replicated) into its mean over a batch's shards."""
     if mesh is None:
         return function
 
-    def on_one(batch: Batch, rest: Any) -> Any:
-        own = jax.tree.map(lambda a: a[0], batch._replace(rows=None, vectors=None))  # type: ignore[arg-type]
-        own = own._replace(rows=batch.rows, vectors=batch.vectors)
+    def on_one(batch: Batch, rest: object) -> Tree:
+        own = jax.tree.map(lambda a: a[0], batch)._replace(rows=batch.rows, vectors=batch.vectors)
         return jax.lax.pmean(function(own, rest), "data")
 
     return jax.shard_map(
@@ -114,7 +119,7 @@ def mean_over_shards(mesh: Mesh | None, function: Callable[..., Any]) -> Callabl
     )
 
 
-def _place(mesh: Mesh, spec: Any, arrays: Any) -> Any:
+def _place(mesh: Mesh, spec: PartitionSpec, arrays: Tree) -> Tree:
     sharding = NamedSharding(mesh, spec)
     return jax.tree.map(
         lambda a: jax.make_array_from_process_local_data(sharding, np.asarray(a), np.shape(a)),
@@ -124,7 +129,7 @@ def _place(mesh: Mesh, spec: Any, arrays: Any) -> Any:
 
 @contextlib.contextmanager
 def watched() -> Iterator[None]:
-    """Turns the failure of a collective operation into one message."""
+    """Turn the failure of a collective operation into one message."""
     try:
         yield
     except (jax.errors.JaxRuntimeError, ValueError) as error:

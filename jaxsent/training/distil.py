@@ -1,42 +1,60 @@
-"""A small model of phrases, from a large classifier of texts and unlabelled text."""
+"""`jaxsent.distil`, which trains a small model of phrases on a large classifier's labels."""
 
 import collections
 import dataclasses
-import logging
 import os
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Container, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from jaxsent.config import READING, Config
-from jaxsent.corpora import scales, targets
-from jaxsent.corpora.corpus import Corpus, checksum_of
-from jaxsent.errors import JaxsentError
+from jaxsent.corpora.corpus import Corpus, with_targets
+from jaxsent.corpora.targets import soft
+from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
-from jaxsent.inference import stream
-from jaxsent.inference.inputs import Input
-from jaxsent.inference.model import Model, load
-from jaxsent.inference.parsing import Parser, parse
-from jaxsent.inference.prediction import character_spans
-from jaxsent.text import typed
-from jaxsent.text.examples import UNLABELLED
+from jaxsent.inference.inputs import Input, Texts
+from jaxsent.inference.model import Model, Parser, as_model, load
+from jaxsent.inference.parsing import parse
+from jaxsent.inference.stream import open_stream
+from jaxsent.settings import TableSettings, flag_values, names_in
+from jaxsent.text import informal
+from jaxsent.text.examples import UNLABELLED, Example
 from jaxsent.text.tokens import normalise
 from jaxsent.training.teacher import Teacher
-from jaxsent.training.train import check_free, train
+from jaxsent.training.train import train
+from jaxsent.training.workdir import check_free
 
-# How much a sentence or a whole text, a phrase and a word count.
-_WHOLE, _PHRASE, _WORD = 4.0, 2.0, 0.1
-_LONGEST_PHRASE, _LONGEST_WHOLE = 7, 100  # Words.
+# How much a sentence or a whole text, a phrase and a word count in the loss.
+_SENTENCE_WEIGHT, _PHRASE_WEIGHT, _WORD_WEIGHT = 4.0, 2.0, 0.1
+_LONGEST_PHRASE, _LONGEST_TEXT = 7, 100  # Words.
 
-_log = logging.getLogger(__name__)
+
+class Sampling(NamedTuple):
+    """Which nodes of a text the teacher labels, beside its sentences and the words that recur.
+
+    Attributes:
+      phrases: how many short phrases of each sentence, on average.
+      whole_texts: whether it also labels a short text of several sentences.
+      frame: the sentence in which it sees a word or a phrase.
+    """
+
+    phrases: float
+    whole_texts: bool = True
+    frame: str = "{}"
+
+
+class _Query(NamedTuple):
+    """What the teacher is shown for a node, and the weight of its answer."""
+
+    text: str
+    weight: float
 
 
 def distil(
     teacher: PathLike,
-    texts: Any,
+    texts: Texts | os.PathLike[str],
     *,
     workdir: PathLike | None = None,
     overwrite: bool = False,
@@ -45,7 +63,7 @@ def distil(
     input_format: str | None = None,
     **settings: Any,
 ) -> Model:
-    """Lets a classifier label texts and their phrases, and trains the bundled model on that.
+    """Have a classifier label texts and their phrases, and fine-tune the bundled model on that.
 
     The result has the teacher's labels and needs no PyTorch. Its dev figures are its agreement
     with the teacher, unless `dev_data` gives labels of your own.
@@ -61,76 +79,76 @@ def distil(
       **settings: as for `jaxsent.train`.
     """
     check_free(workdir, overwrite)
-    reading = Config(**{name: settings[name] for name in READING if name in settings})
+    names = names_in(TableSettings)
+    table = TableSettings(**flag_values({n: settings[n] for n in names if n in settings}, names))
     inputs, start = [], load()
-    with stream.of(start, texts, input_format, reading) as source:
-        for request in source.requests:
-            if isinstance(request.result, JaxsentError):
-                _log.warning("skipped %s", request.result)
-            elif request.result.offsets:
-                inputs.append(request.result)
+    with open_stream(start, texts, input_format, table) as stream:
+        for _, _, given in stream.requests:
+            if isinstance(given, JaxsentError):
+                log.warning("skipped %s", given)
+            elif given.offsets:
+                inputs.append(given)
     if not inputs:
         raise JaxsentError("there is no text to label")
-    corpus = taught(
-        Teacher(os.fspath(teacher), scales.as_flag(labels)), inputs, start.parser, phrases
+    corpus = teacher_labelled(Teacher(teacher, labels), inputs, start.parser, Sampling(phrases))
+    return as_model(
+        train("table_distilled", corpus, workdir=workdir, overwrite=overwrite, **settings)
     )
-    return train("table_distilled", corpus, workdir=workdir, overwrite=overwrite, **settings)
 
 
-def taught(
-    teacher: Teacher,
-    inputs: Sequence[Input],
-    parser: Parser,
-    phrases: float,
-    wholes: bool = True,
-    frame: str = "{}",
+def teacher_labelled(
+    teacher: Teacher, inputs: Sequence[Input], parser: Parser, sampling: Sampling
 ) -> Corpus:
-    """Trees that are model-labelled at each sentence, some short phrases, and words that recur.
-
-    Each is shown to the teacher alone. With `wholes`, so is a short text of several sentences.
-    A word or a phrase is shown in `frame`.
-    """
+    """Parse the inputs, and give some nodes the teacher's probabilities for their words alone."""
     trees = parse(parser, [given.example for given in inputs])
     counts = collections.Counter(normalise(w, False, True) for tree in trees for w in tree.words)
-    asked: list[dict[int, tuple[str, float]]] = []
-    for (text, offsets, _), tree in zip(inputs, trees, strict=True):
-        spans, characters = tree.spans(), character_spans(tree, offsets)
-        texts = [text[start:end] for start, end in characters]
-        forms = [normalise(word, False, True) for word in tree.words]
-        texts[: len(forms)] = (" ".join(typed.gloss(f, ())) for f in forms)  # An emoji by its name.
-        weights = {node: _WORD for node, form in enumerate(forms) if counts[form] > 1}
-        for first, end in tree.sentence_spans():
-            whole = spans.index((first, end))
-            short = [
-                n
-                for n, (a, b) in enumerate(spans)
-                if first <= a < b - 1 < end and b - a <= _LONGEST_PHRASE
-            ]
-            # Drawn by the sentence alone, so that the saved labels serve wherever it occurs.
-            rng = np.random.default_rng(zlib.crc32(texts[whole].encode(errors="replace")))
-            weights |= dict.fromkeys(
-                rng.permutation(short)[: int(phrases + rng.random())].tolist(), _PHRASE
-            )
-            weights[whole] = _WHOLE
-        if wholes and len(tree.words) <= _LONGEST_WHOLE:
-            weights[len(spans) - 1] = _WHOLE
-        for node, weight in weights.items():
-            if (weight != _WHOLE or node < len(forms)) and any(map(str.isalpha, texts[node])):
-                texts[node] = frame.format(texts[node])
-        asked.append({node: (texts[node], weight) for node, weight in weights.items()})
+    recurring = {form for form, count in counts.items() if count > 1}
+    rows: dict[_Query, int] = {}  # Each distinct query's row of the targets.
+    labelled = []
+    for given, tree in zip(inputs, trees, strict=True):
+        labels = [UNLABELLED] * len(tree.labels)
+        for node, query in _queries(given, tree, recurring, sampling).items():
+            labels[node] = rows.setdefault(query, len(rows))
+        labelled.append(dataclasses.replace(tree, labels=tuple(labels)))
+    outputs = teacher.predict([query.text for query in rows])
+    probabilities = softmax([outputs[query.text].logits for query in rows], axis=1)
+    targets = soft(probabilities * [[query.weight] for query in rows])
+    return with_targets(labelled, targets, teacher.labels, from_table=True)
 
-    pairs = list(dict.fromkeys(pair for nodes in asked for pair in nodes.values()))
-    opinions = teacher.opinions([text for text, _ in pairs])
-    shares = softmax([opinions[text].logits for text, _ in pairs], axis=1) * [[w] for _, w in pairs]
-    table, numbers = targets.indexed([targets.soft(shares)])
-    label_of = dict(zip(pairs, numbers.tolist(), strict=True))
-    labelled = [
-        dataclasses.replace(
-            tree,
-            labels=tuple(
-                label_of[nodes[n]] if n in nodes else UNLABELLED for n in range(len(tree.labels))
-            ),
+
+def _queries(
+    given: Input, tree: Example, recurring: Container[str], sampling: Sampling
+) -> dict[int, _Query]:
+    """Choose the nodes of one text that the teacher labels, and what it is shown for each."""
+    spans, forms = tree.spans(), [normalise(word, False, True) for word in tree.words]
+    texts = [given.text[start:end] for start, end in tree.node_spans(given.offsets)]
+    texts[: len(forms)] = (" ".join(informal.gloss(f, ())) for f in forms)  # An emoji by its name.
+
+    def fragment(node: int, weight: float) -> _Query:
+        has_letters = any(map(str.isalpha, texts[node]))
+        return _Query(sampling.frame.format(texts[node]) if has_letters else texts[node], weight)
+
+    def sentence(node: int) -> _Query:
+        is_one_word = node < len(forms)
+        return (
+            fragment(node, _SENTENCE_WEIGHT)
+            if is_one_word
+            else _Query(texts[node], _SENTENCE_WEIGHT)
         )
-        for tree, nodes in zip(trees, asked, strict=True)
-    ]
-    return Corpus({"train": labelled}, teacher.labels, checksum_of(labelled), True, table)
+
+    queries = {n: fragment(n, _WORD_WEIGHT) for n, form in enumerate(forms) if form in recurring}
+    for first, end in tree.sentence_spans():
+        top = spans.index((first, end))
+        short = [
+            node
+            for node, (start, stop) in enumerate(spans)
+            if first <= start and stop <= end and 2 <= stop - start <= _LONGEST_PHRASE
+        ]
+        # They are drawn by the sentence alone, so that saved labels serve wherever it occurs.
+        rng = np.random.default_rng(zlib.crc32(texts[top].encode(errors="replace")))
+        drawn = rng.permutation(short)[: int(sampling.phrases + rng.random())].tolist()
+        queries |= {node: fragment(node, _PHRASE_WEIGHT) for node in drawn}
+        queries[top] = sentence(top)
+    if sampling.whole_texts and len(forms) <= _LONGEST_TEXT:
+        queries[len(spans) - 1] = sentence(len(spans) - 1)
+    return queries

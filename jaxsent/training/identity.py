@@ -1,48 +1,60 @@
-"""What a run is known by: its settings, and the contents of everything that it reads."""
+"""Identifies a run by its settings, and by the contents of everything that it reads."""
 
 import dataclasses
 import json
 import re
-from typing import Any
 
 import jax
 import numpy as np
 
 from jaxsent import files
-from jaxsent.config import Config
-from jaxsent.corpora.corpus import Corpus, fingerprint
+from jaxsent.corpora import loading
+from jaxsent.corpora.corpus import fingerprint
 from jaxsent.inference.model import bundled_parser, load
 from jaxsent.models.model_types import architecture_for
-from jaxsent.models.parts import Cell
+from jaxsent.models.parts import Arrays, Cell
 from jaxsent.models.recursive import take
 from jaxsent.text import vectors
+from jaxsent.training.job import Custom
+from jaxsent.training.plan import Plan
 
-_PATHS = ("data", "dev_data", "vectors", "init", "lexicon")
+_PATHS = ("data", "dev_data", "vectors", "init", "lexicon")  # These count by their contents.
 
 
-def identity(config: Config, corpus: Corpus) -> str:
-    """Defaults are left out, so that a release with a new setting finds the same runs."""
-    usual = dataclasses.asdict(Config())
+def identity(plan: Plan, *, any_seed: bool = False) -> str:
+    """Return the SHA-256 of a run or, with `any_seed`, of all its seeds and folds.
+
+    It is empty for a run with the user's own optimiser or loss, since code cannot be compared.
+    Settings at their defaults are left out, so a release with a new setting finds the same runs.
+    """
+    config, corpus, custom = plan
+    if custom != Custom():
+        return ""
+    left_out = (*_PATHS, "seed", "fold") if any_seed else _PATHS
     settings = {
-        k: v for k, v in dataclasses.asdict(config).items() if v != usual[k] and k not in _PATHS
+        field.name: getattr(config, field.name)
+        for field in dataclasses.fields(config)
+        if getattr(config, field.name) != field.default and field.name not in left_out
     }
-    composition = architecture_for(config, 2, 0).network.composition
-    read: list[Any] = [fingerprint(corpus), corpus.labels]
+    architecture = architecture_for(config, 2, 0)
+    cell = architecture.network.composition.cell
+    dev_varies = any_seed and loading.has_folds(config.data)
+    contents: list[object] = [fingerprint(corpus, with_dev=not dev_varies), corpus.labels]
     if config.init:
-        read.append(load(config.init).digest)
+        contents.append(load(config.init).digest)
     else:
-        read.append(config.vectors and vectors.identity(config.vectors))
-        read.append(composition.cell and corpus.from_table and bundled_parser().digest)
-    read.append(config.lexicon and vectors.identity(config.lexicon))
-    if architecture_for(config, 2, 0).composition.startswith("cell:") and composition.cell:
-        read.append(_program(composition.cell, config.dim))
-    return files.checksum([json.dumps([settings, read], sort_keys=True).encode()])
+        contents.append(config.vectors and vectors.identity(config.vectors))
+        contents.append(cell and corpus.from_table and bundled_parser().digest)
+    contents.append(config.lexicon and vectors.identity(config.lexicon))
+    if cell and architecture.composition.startswith("cell:"):
+        contents.append(_program(cell, config.dim))
+    return files.checksum([json.dumps([settings, contents], sort_keys=True).encode()])
 
 
 def _program(cell: Cell, dim: int) -> str:
-    """What a user's cell computes, however its source is spelt and whatever that calls."""
+    """Return the SHA-256 of what a user's cell computes, however its source is written."""
 
-    def run(key: jax.Array) -> Any:
+    def run(key: jax.Array) -> Arrays:
         words, shared = cell.init(key, dim, 2)
         leaves = jax.vmap(cell.leaf, (None, 0))(shared, words)
         parent = cell.compose(shared, take(leaves, np.array(0)), take(leaves, np.array(1)))

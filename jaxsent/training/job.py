@@ -1,24 +1,27 @@
-"""What the driver hands to a way of fitting, and what it gets back after each epoch."""
+"""What a way of fitting is given, and what it gives back after each epoch."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float
+import optax
+from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Batch, Encoded, Packing, in_shards, with_targets, with_vectors
-from jaxsent.config import Config
 from jaxsent.corpora.targets import Targets
-from jaxsent.inference.model import Model
-from jaxsent.inference.parsing import Parser
+from jaxsent.inference.model import Model, Parser
 from jaxsent.models.architecture import Architecture
 from jaxsent.models.network import Network
-from jaxsent.models.parts import Params
+from jaxsent.models.parts import Arrays, Params, Tree
+from jaxsent.settings import OptimiserSettings
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import devices
+
+# From one phrase's log-probabilities and its target distribution to its loss.
+Loss = Callable[[Float[Array, " levels"], Float[Array, " levels"]], Array]
 
 # With --epochs=0 a run takes about this many steps, within these numbers of epochs.
 _STEPS_WANTED, _FEWEST_EPOCHS, _MOST_EPOCHS = 1500, 2, 12
@@ -27,41 +30,42 @@ _STEPS_WANTED, _FEWEST_EPOCHS, _MOST_EPOCHS = 1500, 2, 12
 class Progress(NamedTuple):
     """How far an interrupted run had come: its lines of metrics, and its `Epoch.state`."""
 
-    history: Sequence[Mapping[str, Any]]
+    history: Sequence[Mapping[str, object]]
     leaves: Sequence[np.ndarray]
 
 
-class Own(NamedTuple):
+class Custom(NamedTuple):
     """A user's optax transformation and loss, in place of the config's and the head's."""
 
-    optimizer: Any = None
-    loss: Callable[..., Any] | None = None
+    optimizer: optax.GradientTransformation | None = None
+    loss: Loss | None = None
 
 
 class Job(NamedTuple):
-    """Training data as arrays.
+    """The training data as arrays, and the network to fit to it.
 
     Attributes:
-      network: the architecture's network or, for a table of terms, its network for those.
+      network: the architecture's own or, for a corpus of aspects, its aspect classifier.
       targets: what each of the examples' labels stands for.
-      table: the pretrained vector of each row. Row r + len(vocabulary) is word r with no residual.
-      source: the model to start from.
+      pretrained: each row's pretrained vector. Row r + len(vocabulary) is word r with no residual.
+      start: the model to fine-tune, or the best so far of a run that resumes.
+      parser: the one that the model will have, or None if the job trains a parser.
       devices: those to share each minibatch between.
     """
 
-    config: Config
+    settings: OptimiserSettings
     architecture: Architecture
     network: Network
     examples: Sequence[Encoded]
     vocabulary: Vocabulary
     targets: Targets
     vectors: Vectors | None = None
-    table: Float[np.ndarray, "words size"] | None = None
-    source: Model | None = None
+    pretrained: Float[np.ndarray, "words size"] | None = None
+    start: Model | Parser | None = None
     parser: Parser | None = None
-    devices: Sequence[Any] = ()
+    devices: Sequence[jax.Device] = ()
     progress: Progress | None = None
-    own: Own = Own()
+    custom: Custom = Custom()
 
     @property
     def levels(self) -> int:
@@ -69,8 +73,9 @@ class Job(NamedTuple):
 
     @property
     def epochs(self) -> int:
-        enough = math.ceil(_STEPS_WANTED * self.config.batch_size / len(self.examples))
-        return self.config.epochs or min(max(enough, _FEWEST_EPOCHS), _MOST_EPOCHS)
+        """The number of epochs to train for. With `--epochs=0`, less data gets more."""
+        enough = math.ceil(_STEPS_WANTED * self.settings.batch_size / len(self.examples))
+        return self.settings.epochs or min(max(enough, _FEWEST_EPOCHS), _MOST_EPOCHS)
 
 
 class Epoch(NamedTuple):
@@ -82,12 +87,12 @@ class Epoch(NamedTuple):
     """
 
     params: Params
-    record: Mapping[str, Any]
-    state: Any = None
+    record: Mapping[str, object]
+    state: Arrays = None
 
 
-def resumed(job: Job, fresh: Any) -> tuple[int, Any]:
-    """The number of epochs already done, and the state after them: `fresh`, if there are none."""
+def resumed(job: Job, fresh: Tree) -> tuple[int, Tree]:
+    """Return the number of epochs already done, and the state after them, or else `fresh`."""
     done, state = 0, fresh
     if job.progress is not None:
         done = len(job.progress.history)
@@ -97,18 +102,21 @@ def resumed(job: Job, fresh: Any) -> tuple[int, Any]:
 
 
 def packing_for(job: Job, capacity: int, steps: int) -> Packing:
-    rows = len(job.vocabulary) * (1 if job.table is None else 2)
+    """Return how to pack `capacity` of the job's examples. `steps` is as for `round_up`."""
+    rows = len(job.vocabulary) * (1 if job.pretrained is None else 2)
     return Packing(rows, capacity, steps, wide=jax.default_backend() != "cpu")
 
 
-def make_batch(
-    job: Job, examples: Sequence[Encoded], capacity: int, steps: int, shards: int = 1, **least: Any
-) -> Batch:
-    """At most `capacity` training examples, with their targets. `least` is as in `Packing`."""
-    packing = packing_for(job, capacity, steps)._replace(**least)
+def make_batch(job: Job, examples: Sequence[Encoded], packing: Packing, shards: int = 1) -> Batch:
+    """Pack some training examples, with their targets and any pretrained vectors."""
     layout = job.network.composition.layout
     if shards > 1:
         batch = in_shards(layout, examples, packing, job.targets, shards)
     else:
         batch = with_targets(layout.pack(examples, packing), examples, job.targets)
-    return with_vectors(batch, job.table)
+    return with_vectors(batch, job.pretrained)
+
+
+def on_device(arrays: Tree) -> Tree:
+    """Move the result of a fit on the host to the device, in float32."""
+    return jax.device_put(jax.tree.map(np.float32, arrays))

@@ -1,4 +1,4 @@
-"""Bounded minimisation by either of jaxopt's L-BFGS-B solvers, with the outcome checked.
+"""Minimises under bounds with either of jaxopt's L-BFGS-B solvers, and checks the outcome.
 
 Neither solver can be taken at its word: SciPy's reports success where it has merely stopped, and
 `LBFGSB` returns NaN without complaint. So the projected gradient is measured here.
@@ -8,15 +8,16 @@ import functools
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import numpy as np
 import threadpoolctl
-from jaxtyping import Float
+from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import round_up
 from jaxsent.errors import TrainingError
+from jaxsent.models.parts import Arrays, Tree
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "JAXopt is no longer maintained", DeprecationWarning)
@@ -38,7 +39,7 @@ class Solution(NamedTuple):
         used up, and "stalled" if the solver stopped before they were.
     """
 
-    params: Any
+    params: Arrays
     loss: float
     gradient: float
     iterations: int
@@ -46,22 +47,22 @@ class Solution(NamedTuple):
 
 
 def tolerance_for(examples: int) -> float:
-    """The gradient that float32 may leave in a sum of so many losses."""
+    """Return the size of gradient that float32 may leave in a sum of so many losses."""
     return 1e-3 * max(round_up(examples, 4), 100)  # Rounded, since a solver is compiled for it.
 
 
 def minimise(
-    function: Callable[..., Any],
-    start: Any,
-    lower: Any,
-    data: Any,
+    function: Callable[..., Array],
+    start: Tree,
+    lower: Tree,
+    data: Arrays,
     *,
     iterations: int,
     tolerance: float,
     solver: str,
     float64: bool,
 ) -> Solution:
-    """Minimises `function(params, data)` subject to params ≥ lower.
+    """Minimise `function(params, data)` subject to params ≥ lower.
 
     Args:
       function: a scalar function. Compiled programs are reused when it is the same object.
@@ -96,7 +97,7 @@ def minimise(
         data = jax.device_put(data)
         run = _runner(function, solver, iterations, _AIM * tolerance)
 
-        def solve(bounds: Any) -> Solution:
+        def solve(bounds: tuple[Tree, Tree] | None) -> Solution:
             params, state = run(start, bounds, data)
             params, (loss, gradient) = jax.device_get(
                 (params, _value_and_grad(function)(params, data))
@@ -120,19 +121,19 @@ def minimise(
     return solution
 
 
-def _flat(tree: Any) -> Float[np.ndarray, " entries"]:
+def _flat(tree: Arrays) -> Float[np.ndarray, " entries"]:
     return np.concatenate([np.ravel(a) for a in jax.tree.leaves(tree)])
 
 
 @functools.lru_cache(maxsize=32)
-def _value_and_grad(function: Callable[..., Any]) -> Callable[..., Any]:
+def _value_and_grad(function: Callable[..., Array]) -> Callable[..., tuple[Array, Arrays]]:
     return jax.jit(jax.value_and_grad(function))
 
 
 @functools.lru_cache(maxsize=32)
 def _runner(
-    function: Callable[..., Any], solver: str, iterations: int, aim: float
-) -> Callable[..., Any]:
+    function: Callable[..., Array], solver: str, iterations: int, aim: float
+) -> Callable[..., "jaxopt.OptStep"]:
     options = {
         "fun": _value_and_grad(function),
         "value_and_grad": True,

@@ -1,10 +1,9 @@
-"""The optax loop. A step reads and writes only its batch's rows of the table of words."""
+"""Trains with optax. A step reads and writes only its batch's rows of the embedding matrix."""
 
 import functools
-import logging
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,15 +14,15 @@ from jaxtyping import Array, Float, Int
 from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch, Tensor
-from jaxsent.config import Config
-from jaxsent.errors import TrainingError
+from jaxsent.errors import TrainingError, log
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
 from jaxsent.models.network import Network, Penalty
-from jaxsent.models.parts import Params
+from jaxsent.models.parts import Arrays, Params
+from jaxsent.settings import OptimiserSettings
 from jaxsent.training import devices, thresholds
 from jaxsent.training.job import Epoch, Job, resumed
-from jaxsent.training.shuffling import epoch_batches, steps_per_epoch
+from jaxsent.training.shuffling import epoch_batches
 from jaxsent.training.start import initial_params
 
 _SCALINGS = {
@@ -32,19 +31,17 @@ _SCALINGS = {
 }
 # The average of the weights sweeps the whole vocabulary, so it is not updated at every step.
 _AVERAGES_PER_EPOCH = 8
-# tanh keeps a wrecked model's loss finite, so this many times a blind guess's loss also stops it.
-# So does a weight of this size, which shows the wreck of an epoch's last step.
+# tanh keeps a diverged model's loss finite, so this many times a blind guess's loss also stops it.
+# So does a weight of this size, which shows that an epoch's last step diverged.
 _DIVERGED = 1000
-
-_log = logging.getLogger(__name__)
 
 
 class State(NamedTuple):
-    """The parameters and the optimiser's state. The words have a state of their own, by row."""
+    """The parameters and the optimiser's state. The embeddings have their own state, by row."""
 
     params: Params
-    for_words: Any
-    for_rest: Any
+    for_words: optax.OptState
+    for_rest: optax.OptState
     steps: Int[Array, ""]
 
 
@@ -52,12 +49,12 @@ class Recipe(NamedTuple):
     """What a step is compiled for."""
 
     network: Network
-    optimizer: Any  # A name in `_SCALINGS`, or a user's optax transformation.
+    optimizer: str | optax.GradientTransformation  # A name in `_SCALINGS`, or the user's own.
     mesh: Mesh | None = None
 
 
-class Settings(NamedTuple):
-    """What a step can change without being compiled again. The first four are step sizes."""
+class Hyperparameters(NamedTuple):
+    """What a step can change without being compiled again. The first four are learning rates."""
 
     words: float
     tensor: float
@@ -66,21 +63,27 @@ class Settings(NamedTuple):
     penalty: Penalty
     dropout: float | None
     clip: float | None
-    seed: Any
+    seed: np.uint32
 
 
-def settings_of(config: Config) -> Settings:
-    rates = config.word_rate, config.tensor_rate, config.projection_rate, 1
-    words, tensor, projection, rest = (config.learning_rate * rate for rate in rates)
-    penalty = Penalty(config.l2_words, config.l2, config.l2_tensor)
-    dropout, clip, seed = config.dropout or None, config.clip or None, np.uint32(config.seed)
-    return Settings(words, tensor, projection, rest, penalty, dropout, clip, seed)
+def hyperparameters_of(settings: OptimiserSettings) -> Hyperparameters:
+    """Return the settings that are arguments of a step."""
+    return Hyperparameters(
+        words=settings.learning_rate * settings.word_rate,
+        tensor=settings.learning_rate * settings.tensor_rate,
+        projection=settings.learning_rate * settings.projection_rate,
+        rest=settings.learning_rate,
+        penalty=Penalty(settings.l2_words, settings.l2, settings.l2_tensor),
+        dropout=settings.dropout or None,
+        clip=settings.clip or None,
+        seed=np.uint32(settings.seed),
+    )
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def init(optimizer: Any, params: Params) -> State:
-    """The state before the first step."""
-    if optimizer not in _SCALINGS:
+def init(optimizer: str | optax.GradientTransformation, params: Params) -> State:
+    """Return the state before the first step."""
+    if not isinstance(optimizer, str):
         return State(params, None, optimizer.init(params), jnp.int32(0))
     start = _SCALINGS[optimizer].init
     return State(params, start(params.words), start(params._replace(words=None)), jnp.int32(0))
@@ -88,33 +91,39 @@ def init(optimizer: Any, params: Params) -> State:
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
 def step(
-    recipe: Recipe, state: State, batch: Batch, settings: Settings
+    recipe: Recipe, state: State, batch: Batch, hyper: Hyperparameters
 ) -> tuple[State, Float[Array, ""]]:
-    """One update, and the batch's loss before it."""
+    """Make one update, and return the new state and the batch's loss before it."""
     local = network.for_batch(state.params, batch)
     differentiate = functools.partial(_loss_and_gradient, recipe.network)
     loss, gradient = devices.mean_over_shards(recipe.mesh, differentiate)(
-        batch, (local, settings, state.steps)
+        batch, (local, hyper, state.steps)
     )
-    if recipe.network.composition.top_down:  # The words also serve the rest of the model.
+    if recipe.network.composition.top_down:  # The embeddings also serve the rest of the model.
         gradient = gradient._replace(words=jax.tree.map(jnp.zeros_like, gradient.words))
-    if settings.clip is not None:
-        gradient, _ = optax.clip_by_global_norm(settings.clip).update(gradient, optax.EmptyState())
-    if recipe.optimizer in _SCALINGS:
-        state = _by_rows(recipe, state, batch.rows, local.words, gradient, settings)
+    if hyper.clip is not None:
+        gradient, _ = optax.clip_by_global_norm(hyper.clip).update(gradient, optax.EmptyState())
+    if isinstance(recipe.optimizer, str):
+        state = _by_rows(recipe, state, batch.rows, local.words, gradient, hyper)
     else:
-        state = _by_own(recipe.optimizer, state, batch.rows, gradient, loss)
+        state = _by_custom(recipe.optimizer, state, batch.rows, gradient, loss)
     return state._replace(steps=state.steps + 1), loss
 
 
 def _by_rows(
-    recipe: Recipe, state: State, places: Tensor, rows: Any, gradient: Params, settings: Settings
+    recipe: Recipe,
+    state: State,
+    places: Tensor,
+    rows: Arrays,
+    gradient: Params,
+    hyper: Hyperparameters,
 ) -> State:
+    """Apply a built-in optimiser, to the batch's embeddings and to all the shared weights."""
     scaling = _SCALINGS[recipe.optimizer]
     direction, for_rest = scaling.update(gradient._replace(words=None), state.for_rest)
     tensors = network.tensors(recipe.network, direction)
-    sizes = jax.tree.map(lambda is_tensor: settings.tensor if is_tensor else settings.rest, tensors)
-    projection = jax.tree.map(lambda _: settings.projection, sizes.projection)
+    sizes = jax.tree.map(lambda is_tensor: hyper.tensor if is_tensor else hyper.rest, tensors)
+    projection = jax.tree.map(lambda _: hyper.projection, sizes.projection)
     rest = jax.tree.map(
         lambda p, size, d: p - size * d,
         state.params._replace(words=None),
@@ -124,7 +133,7 @@ def _by_rows(
     # The optimiser's scalars, such as Adam's count, are the same for every row.
     for_rows = jax.tree.map(lambda a: network.gather(a, places) if a.ndim else a, state.for_words)
     direction, for_rows = scaling.update(gradient.words, for_rows)
-    rows = jax.tree.map(lambda p, d: p - settings.words * d, rows, direction)
+    rows = jax.tree.map(lambda p, d: p - hyper.words * d, rows, direction)
     words, for_words = jax.tree.map(
         lambda old, new: network.scatter(old, places, new) if old.ndim else new,
         (state.params.words, state.for_words),
@@ -133,8 +142,14 @@ def _by_rows(
     return State(rest._replace(words=words), for_words, for_rest, state.steps)
 
 
-def _by_own(optimizer: Any, state: State, places: Tensor, gradient: Params, loss: Array) -> State:
-    """Any transformation may couple or factor the parameters, so it is given all of them."""
+def _by_custom(
+    optimizer: optax.GradientTransformation,
+    state: State,
+    places: Tensor,
+    gradient: Params,
+    loss: Array,
+) -> State:
+    """Apply the user's optimiser. It may couple any parameters, so it is given them all."""
     zeros = jax.tree.map(jnp.zeros_like, state.params.words)
     gradient = gradient._replace(words=network.scatter(zeros, places, gradient.words))
     update = optax.with_extra_args_support(optimizer).update
@@ -143,15 +158,15 @@ def _by_own(optimizer: Any, state: State, places: Tensor, gradient: Params, loss
 
 
 def _loss_and_gradient(
-    net: Network, batch: Batch, rest: tuple[Params, Settings, Array]
+    net: Network, batch: Batch, rest: tuple[Params, Hyperparameters, Array]
 ) -> tuple[Float[Array, ""], Params]:
-    local, settings, steps = rest
-    counter = jnp.stack([settings.seed, steps.astype(jnp.uint32)])
+    local, hyper, steps = rest
+    counter = jnp.stack([hyper.seed, steps.astype(jnp.uint32)])
     key = jax.random.wrap_key_data(counter, impl="threefry2x32")
 
     def objective(local: Params) -> Array:
         local = thresholds.constrain(local)
-        return network.loss(net, local, batch, settings.penalty, settings.dropout, key)
+        return network.loss(net, local, batch, hyper.penalty, hyper.dropout, key)
 
     return jax.value_and_grad(objective)(local)
 
@@ -165,43 +180,47 @@ _copy = jax.jit(lambda arrays: jax.tree.map(jnp.copy, arrays))
 
 
 def fit(job: Job) -> Iterator[Epoch]:
-    """Yields the model, or the moving average of it, after each epoch."""
-    config, mesh = job.config, devices.mesh_of(job.devices)
+    """Yield the parameters, or their moving average, after each epoch."""
+    settings, mesh = job.settings, devices.mesh_of(job.devices)
     if mesh is not None:
-        _log.info("Sharing each batch between %d devices", mesh.size)
-    net = with_gradients(job.network, config.gradients)
-    net = net._replace(head=network.with_loss(net.head, job.own.loss)) if job.own.loss else net
-    recipe = Recipe(net, job.own.optimizer or config.optimizer, mesh)
-    settings = devices.replicated(mesh, settings_of(config))
+        log.info("Sharing each batch between %d devices", mesh.size)
+    net = with_gradients(job.network, settings.gradients)
+    net = (
+        net._replace(head=network.with_loss(net.head, job.custom.loss)) if job.custom.loss else net
+    )
+    recipe = Recipe(net, job.custom.optimizer or settings.optimizer, mesh)
+    hyper = devices.replicated(mesh, hyperparameters_of(settings))
     state = init(recipe.optimizer, initial_params(job))
-    done, arrays = resumed(job, (state, _copy(state.params) if config.averaging else None))
+    done, arrays = resumed(job, (state, _copy(state.params) if settings.averaging else None))
     state, average = devices.replicated(mesh, arrays)
 
-    steps = steps_per_epoch(job)
+    steps = math.ceil(len(job.examples) / settings.batch_size)
     averaged_at = set(np.linspace(steps, 0, _AVERAGES_PER_EPOCH, endpoint=False, dtype=int) - 1)
-    averaged_at = averaged_at - {-1} if config.averaging else set()
+    averaged_at = averaged_at - {-1} if settings.averaging else set()
     blends = done * len(averaged_at)
 
     for epoch in range(done + 1, job.epochs + 1):
         losses, weight = [], 0.0
         batches = tqdm(epoch_batches(job, epoch), f"epoch {epoch}", steps, False, disable=None)
         for i, batch in enumerate(batches):
-            state, loss = step(recipe, state, devices.shared_out(mesh, batch), settings)
+            state, loss = step(recipe, state, devices.shared_out(mesh, batch), hyper)
             losses.append(loss)
             weight += float(np.sum(batch.targets)) / (mesh.size if mesh else 1)
             if i in averaged_at:
                 blends += 1
-                fade = 1 / (len(averaged_at) * config.averaging)
+                # An exponential moving average, corrected for its start as Adam's moments are.
+                fade = 1 / (len(averaged_at) * settings.averaging)
                 share = math.expm1(-fade) / math.expm1(-fade * blends)
                 average = _blend(average, state.params, share)
         mean_loss = float(np.sum(jax.device_get(losses), dtype=np.float64)) / weight
         if not mean_loss < _DIVERGED * math.log(job.levels):
             raise TrainingError(f"the loss diverged to {mean_loss:.3g}; lower --learning_rate")
         params = _copy(devices.local(state.params if average is None else average))
-        if (largest := max(np.abs(a).max(initial=0) for a in jax.tree.leaves(params))) > _DIVERGED:
+        largest = max(np.abs(a).max(initial=0) for a in jax.tree.leaves(params))
+        if largest > _DIVERGED:
             raise TrainingError(f"a weight diverged to {largest:.3g}; lower --learning_rate")
         params = thresholds.constrain(params)
-        if net.head.ordinal and not job.own.loss:
+        if net.head.ordinal and not job.custom.loss:
             params = thresholds.refit(job, params)
         kept = (state, average) if epoch < job.epochs else None
         yield Epoch(jax.block_until_ready(params), {"train_loss": mean_loss}, kept)

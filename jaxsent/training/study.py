@@ -1,134 +1,115 @@
-"""Trains many models, side by side, in folders that a later call picks up again."""
+"""Trains many models side by side, in folders that a later call picks up again."""
 
 import concurrent.futures
-import dataclasses
+import functools
 import itertools
-import logging
 import os
 import queue
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 from tqdm import tqdm
 
-from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.corpora import loading
-from jaxsent.corpora.corpus import Corpus
-from jaxsent.errors import JaxsentError, TrainingError
+from jaxsent.errors import JaxsentError, TrainingError, log
+from jaxsent.files import PathLike
 from jaxsent.inference import checkpoint
-from jaxsent.inference.model import Model, load
-from jaxsent.models.model_types import registered_cells
-from jaxsent.training import run, workdir
+from jaxsent.inference.model import Model, as_model, load
+from jaxsent.training.epochs import without_epoch_lines
 from jaxsent.training.flagfiles import configure
 from jaxsent.training.identity import identity
+from jaxsent.training.plan import Plan, make_plan
+from jaxsent.training.train import train
+from jaxsent.training.workdir import is_finished
 
 _MOST_WORKERS = 8
 
-_log = logging.getLogger(__name__)
+
+class Run(NamedTuple):
+    """One run of a study, and its work directory."""
+
+    plan: Plan
+    folder: Path
+
+    def model(self) -> Model:
+        """Read the trained model back from its checkpoint."""
+        return as_model(load(self.folder))
+
+    def metrics(self) -> Mapping[str, Any]:
+        """Read the metrics of the epoch that was kept."""
+        return checkpoint.read_index(self.folder)["metrics"]
 
 
-@dataclasses.dataclass
 class Study:
-    """A folder of runs, each named by its settings and everything that it read.
+    """A folder of runs, each named by its settings and by everything that it reads.
 
-    Attributes:
-      settings: fields of `Config` that override those of every run.
+    Args:
+      folder: holds a work directory for each run.
+      data_dir: where named corpora are kept.
       workers: how many runs train at once, each on one device.
-      tested: whether the data must have a test split.
     """
 
-    folder: Path
-    data_dir: files.PathLike | None
-    settings: Mapping[str, Any]
-    workers: int | None
-    tested: bool = False
-    _corpora: dict[Any, Corpus] = dataclasses.field(default_factory=dict, init=False)
-    _paths: dict[Config, Path] = dataclasses.field(default_factory=dict, init=False)
-
-    def config(self, name: str, **settings: Any) -> Config:
-        """A shipped config, or DATA_KIND for a registered cell, under the study's settings."""
-        shared, (data, _, kind) = dict(self.settings), name.partition("_")
-        if (cell := kind.removesuffix("_binary")) in registered_cells():
-            own = {"model": cell, "data": data, "binary": cell != kind}
-            return configure(None, **own | shared | settings)
-        shared.pop("cell", None)
-        if not configure(name).vectors:  # Other vectors are only for the rows that have some.
-            shared.pop("vectors", None)
-        return configure(name, **shared | settings)
-
-    def corpus(self, config: Config) -> Corpus:
-        """The splits of the config's data, read once."""
-        key = tuple(getattr(config, name) for name in loading.SETTINGS)
-        if key not in self._corpora:
-            corpus = loading.load_training(config, self.data_dir, with_test=self.tested)
-            if self.tested and not corpus.splits.get("test"):
-                raise JaxsentError(f"{config.data} has no test split")
-            self._corpora[key] = corpus
-        return self._corpora[key]
-
-    def path(self, config: Config) -> Path:
-        """The work directory of a run."""
-        if config not in self._paths:
-            self._paths[config] = (
-                self.folder / f"{config.model}-{identity(config, self.corpus(config))[:12]}"
-            )
-        return self._paths[config]
-
-    def load(self, config: Config) -> Model:
-        """A trained model, read back from its checkpoint."""
-        return load(self.path(config))
-
-    def dev_metrics(self, config: Config) -> Mapping[str, Any]:
-        """A trained model's line of `metrics.jsonl`."""
-        return checkpoint.read_index(self.path(config))["metrics"]
-
-    def train(self, configs: Sequence[Config], title: str) -> None:
-        """Trains those of `configs` that have not finished before."""
-        if self.workers is not None and self.workers < 1:
+    def __init__(self, folder: PathLike, data_dir: PathLike | None, workers: int | None) -> None:
+        if workers is not None and workers < 1:
             raise JaxsentError("--workers must be at least 1")
-        distinct = list({self.path(config): config for config in configs}.values())
-        pending = [config for config in distinct if not workdir.is_finished(self.path(config))]
+        self.folder, self.data_dir, self._workers = Path(folder).expanduser(), data_dir, workers
+        # The runs share their data, and each warning about them is given once.
+        self._read, self._warn = (
+            functools.cache(loading.load_training),
+            functools.cache(log.warning),
+        )
+
+    def run(self, config: PathLike | Config | None, settings: Mapping[str, object]) -> Run:
+        """Plan a run as `train` would. Its settings must be values that flags can hold."""
+        configure(config, **settings)  # It refuses an object, such as a DataFrame or an optimiser.
+        plan = make_plan(config, settings, self.data_dir, read=self._read, warn=self._warn)
+        return Run(plan, self.folder / f"{plan.config.model}-{identity(plan)[:12]}")
+
+    def train(self, runs: Sequence[Run], title: str) -> None:
+        """Train those of the runs that have not finished before."""
+        distinct = {run.folder: run for run in runs}.values()
+        pending = [run for run in distinct if not is_finished(run.folder)]
         done = len(distinct) - len(pending)
-        _log.info("%s: %d runs, %d already in %s", title, len(distinct), done, self.folder)
+        log.info("%s: %d runs, %d already in %s", title, len(distinct), done, self.folder)
         with tqdm(desc=title, total=len(distinct), initial=done, leave=False, disable=None) as bar:
             for count, _ in enumerate(self._train_each(pending), start=done + 1):
                 bar.update()
                 if bar.disable:
-                    _log.info("%s: %d of %d", title, count, len(distinct))
+                    log.info("%s: %d of %d", title, count, len(distinct))
 
-    def _train_each(self, configs: Sequence[Config]) -> Iterator[None]:
-        """Threads share the compiled programs, and JAX lets go of Python's lock to run them."""
+    def _train_each(self, runs: Sequence[Run]) -> Iterator[None]:
+        """Train in threads, which share compiled programs, and yield as each run ends."""
         devices = jax.local_devices()
         places = len(devices) if jax.default_backend() != "cpu" else _cores()
         # The extra one fills the gaps that the others leave while they pack batches or save.
-        workers = self.workers or (min(places, _MOST_WORKERS) + 1 if places > 1 else 1)
-        free: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        workers = self._workers or (min(places, _MOST_WORKERS) + 1 if places > 1 else 1)
+        free: queue.SimpleQueue[jax.Device] = queue.SimpleQueue()
         for device in itertools.islice(itertools.cycle(devices), workers):
             free.put(device)
         stopping = threading.Event()
 
-        def check(model: Any = None) -> None:
+        def stop_if_asked(model: object = None) -> None:
             if stopping.is_set():
                 raise concurrent.futures.CancelledError
 
-        def train_one(config: Config) -> None:
-            folder, corpus, device = self.path(config), self.corpus(config), free.get()
+        def train_one(run: Run) -> None:
+            device = free.get()
             try:
-                check()
-                with workdir.locked(folder), jax.default_device(device):
-                    run.fit(config, corpus, folder, check)
+                stop_if_asked()
+                with jax.default_device(device):
+                    train(run.plan, workdir=run.folder, callback=stop_if_asked)
             except TrainingError as error:
-                raise TrainingError(f"{folder}: {error}") from None
+                raise TrainingError(f"{run.folder}: {error}") from None
             finally:
                 free.put(device)
 
-        with run.without_epoch_lines(), concurrent.futures.ThreadPoolExecutor(workers) as pool:
+        with without_epoch_lines(), concurrent.futures.ThreadPoolExecutor(workers) as pool:
             try:
-                futures = [pool.submit(train_one, config) for config in configs]
+                futures = [pool.submit(train_one, run) for run in runs]
                 yield from (done.result() for done in concurrent.futures.as_completed(futures))
             finally:  # After an error or an interruption, the others stop at the end of an epoch.
                 stopping.set()

@@ -1,27 +1,25 @@
-"""Seeds and settings, trained side by side."""
+"""`jaxsent.sweep`, which trains seeds and settings side by side."""
 
 import itertools
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
-from jaxsent.training.flagfiles import configure
 from jaxsent.training.study import Study
 
 
 def sweep(
     config: PathLike | Config | None,
-    over: Mapping[str, Sequence[Any]],
+    over: Mapping[str, Sequence[object]],
     *,
     workdir: PathLike,
     workers: int | None = None,
     data_dir: PathLike | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> list[dict[str, Any]]:
-    """Trains a model for each combination of values, in one process that compiles once.
+    """Train a model for each combination of values, in one process that compiles once.
 
     Args:
       config: as for `jaxsent.train`.
@@ -37,10 +35,10 @@ def sweep(
     points = [dict(zip(over, values, strict=True)) for values in itertools.product(*over.values())]
     if not points:
         raise JaxsentError("every setting of a sweep needs at least one value")
-    configs = [configure(config, **settings | point) for point in points]
-    study = Study(Path(workdir).expanduser(), data_dir, {}, workers)
-    study.train(configs, "sweep")
+    study = Study(workdir, data_dir, workers)
+    runs = [study.run(config, settings | point) for point in points]
+    study.train(runs, "sweep")
     return [
-        {**point, "workdir": str(study.path(config)), **study.dev_metrics(config)}
-        for point, config in zip(points, configs, strict=True)
+        {**point, "workdir": str(run.folder), **run.metrics()}
+        for point, run in zip(points, runs, strict=True)
     ]

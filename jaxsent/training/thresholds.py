@@ -1,27 +1,26 @@
-"""The ordered logit's thresholds under optax, which knows nothing of bounds."""
+"""Keeps the ordered logit's thresholds in order under optax, which knows nothing of bounds."""
 
-import logging
+import functools
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Batch, round_up
+from jaxsent.errors import log
 from jaxsent.models import network, ordered_logit
 from jaxsent.models.network import Network
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
 from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
-from jaxsent.training.job import Job, make_batch
+from jaxsent.training.job import Job, make_batch, on_device, packing_for
 
 _BATCHES_AT_ONCE = 4
 _MOST_WORDS, _FEWEST_EXAMPLES = 100_000, 1000  # A few thresholds need no more than a sample.
 
-_log = logging.getLogger(__name__)
-
 
 def constrain(params: Params) -> Params:
-    """optax moves a free number whose softplus is τ, so τ > 0 by construction."""
+    """Turn the free numbers that optax moves into gaps τ > 0, by a softplus."""
     if not isinstance(params.head, Thresholds):
         return params
     return params._replace(
@@ -30,15 +29,15 @@ def constrain(params: Params) -> Params:
 
 
 def refit(job: Job, params: Params) -> Params:
-    """The thresholds that best fit the training scores as prediction gives them: no dropout."""
+    """Refit the thresholds to the training scores as prediction gives them, without dropout."""
     words = sum(len(example.rows) for example in job.examples)
     order = np.random.RandomState(0).permutation(len(job.examples))
     wanted = max(_FEWEST_EXAMPLES, len(order) * _MOST_WORDS // words)
     examples = [job.examples[i] for i in order[:wanted]]
-    size = min(_BATCHES_AT_ONCE * job.config.batch_size, len(examples))
+    size = min(_BATCHES_AT_ONCE * job.settings.batch_size, len(examples))
     found = []
     for first in range(0, len(examples), size):
-        batch = make_batch(job, examples[first : first + size], size, steps=2)
+        batch = make_batch(job, examples[first : first + size], packing_for(job, size, 2))
         labelled = np.any(np.asarray(batch.targets), axis=1)
         by_output = _outputs(job.network, params, batch), batch.targets, batch.sets
         found.append(jax.tree.map(lambda a, labelled=labelled: np.asarray(a)[labelled], by_output))
@@ -55,19 +54,17 @@ def refit(job: Job, params: Params) -> Params:
         jax.tree.map(joined, *found),
         iterations=100,
         tolerance=lbfgs.tolerance_for(count),
-        solver=job.config.solver,
-        float64=job.config.float64,
+        solver=job.settings.solver,
+        float64=job.settings.float64,
     )
     if solution.status != "converged":
-        _log.warning("refitting the thresholds left a gradient of %.3g", solution.gradient)
-    return params._replace(head=jax.device_put(jax.tree.map(np.float32, solution.params)))
+        log.warning("refitting the thresholds left a gradient of %.3g", solution.gradient)
+    return params._replace(head=on_device(solution.params))
 
 
-def _scores(net: Network, params: Params, batch: Batch) -> Float[Array, "outputs 1"]:
+@functools.partial(jax.jit, static_argnums=0)
+def _outputs(net: Network, params: Params, batch: Batch) -> Float[Array, "outputs 1"]:
     return network.outputs(net, network.for_batch(params, batch), batch)
-
-
-_outputs = jax.jit(_scores, static_argnums=0)
 
 
 def _loss(thresholds: Thresholds, data: tuple[Array, ...]) -> Float[Array, ""]:

@@ -1,14 +1,11 @@
 """The folder that a run writes: its checkpoint, its flags, its metrics, and how to resume it."""
 
 import contextlib
-import dataclasses
 import json
-import logging
 import time
 import zipfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
 import jax
@@ -17,28 +14,21 @@ import numpy as np
 from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.corpora.corpus import Corpus, fingerprint
-from jaxsent.errors import JaxsentError
-from jaxsent.inference import checkpoint
-from jaxsent.inference.model import Model
+from jaxsent.errors import JaxsentError, log
+from jaxsent.inference import checkpoint, upgrades
+from jaxsent.inference.locations import INDEX
+from jaxsent.inference.model import Model, Parser, read
+from jaxsent.models.parts import Arrays
 from jaxsent.training.flagfiles import format_flagfile
-from jaxsent.training.identity import identity
 from jaxsent.training.job import Progress
 
 _RESUME = "resume.npz"
 _WORK_PER_SAVE = 5  # The state is saved after an epoch unless that would take a fifth of the time.
 
-# What a table's defaults and the bundled model's shape set in format 1.
-_OLD_TABLE_RECIPE = (
-    *("head", "epochs", "batch_size", "learning_rate", "word_rate", "projection_rate", "l2"),
-    *("l2_words", "clip", "dropout", "averaging", "dim", "hidden", "vectors", "components"),
-)
-
-_log = logging.getLogger(__name__)
-
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Makes the folder, and keeps other runs out of it."""
+    """Make the folder, and keep other runs out of it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
@@ -51,95 +41,83 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def is_finished(folder: Path) -> bool:
-    """Whether the folder holds a run that ended well."""
-    exists = (folder / checkpoint.INDEX).exists()
-    return exists and checkpoint.read_index(folder).get("finished", True)
+    """Say whether the folder holds a run that ended well."""
+    return (folder / INDEX).exists() and checkpoint.read_index(folder).get("finished", True)
 
 
-def released_config(folder: Path, config: Config, given: Collection[str]) -> Config:
-    """The settings of an unfinished format-1 run, if only since-changed defaults differ."""
-    if not (folder / _RESUME).exists() or not (folder / checkpoint.INDEX).exists():
-        return config
-    if (index := checkpoint.read_index(folder))["format_version"] > 1:
-        return config
-    old = checkpoint.recorded_config(index)
-    changed = {"respell", *(_OLD_TABLE_RECIPE if old.init == config.init != "" else ())}
-    kept = {name: getattr(old, name) for name in changed - set(given)}
-    return (
-        candidate
-        if _same_settings(candidate := dataclasses.replace(config, **kept), old)
-        else config
-    )
+def check_free(folder: files.PathLike | None, overwrite: bool) -> None:
+    """Refuse to replace a finished run, unless that was asked for."""
+    if folder and not overwrite and is_finished(Path(folder).expanduser()):
+        raise JaxsentError(f"{folder} holds a finished run; pass --overwrite to replace it")
 
 
-def _same_settings(new: Config, old: Config) -> bool:
-    return dataclasses.replace(new, data=old.data, dev_data=old.dev_data) == old
+def unfinished_index(folder: Path) -> upgrades.Index | None:
+    """Return the checkpoint's index if the folder also has a state to resume from."""
+    has_both = (folder / _RESUME).exists() and (folder / INDEX).exists()
+    return checkpoint.read_index(folder) if has_both else None
 
 
 class Recorder:
-    """Keeps one run's folder up to date. Each file is replaced whole, and the resume file last."""
+    """Keeps one run's folder up to date. Each file is replaced whole, and the resume file last.
 
-    def __init__(self, folder: Path, config: Config, corpus: Corpus, resumable: bool) -> None:
-        self.folder, self._config, self._corpus = folder, config, corpus
-        self._identity = identity(config, corpus) if resumable else None
+    A run whose `identity` is empty cannot be told from another, so it is never resumed.
+    """
+
+    def __init__(self, folder: Path, config: Config, identity: str) -> None:
+        self._folder, self._config, self._identity = folder, config, identity
         self._next_save = 0.0
-        files.remove_partial(folder)
 
-    def restore(self) -> tuple[Progress, Model] | tuple[None, None]:
-        """Where an interrupted run of the same identity had come to, and its best model.
+    def restore(self, corpus: Corpus) -> tuple[Progress, Model | Parser] | tuple[None, None]:
+        """Return how far an interrupted run of the same identity had come, and its best model.
 
         That model may be from an epoch after the saved state. The epoch is then done again.
         """
-        path = self.folder / _RESUME
-        if not path.exists() or not (self.folder / checkpoint.INDEX).exists():
+        path, index = self._folder / _RESUME, unfinished_index(self._folder)
+        if index is None:
             return None, None
         try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-                known_by, history = files.from_bytes(stored["run"])
-                leaves = [stored[f"arr_{i}"] for i in range(len(stored) - 1)]
+            stored = files.read_arrays(path)
+            known_by, history = files.from_bytes(stored.pop("run"))
+            leaves = [stored[f"arr_{i}"] for i in range(len(stored))]
         except (EOFError, KeyError, ValueError, zipfile.BadZipFile):
             raise JaxsentError(f"{path} is damaged; delete it to start the run again") from None
-        old = checkpoint.recorded_config(checkpoint.read_index(self.folder))
-        # Format 1 knew a run by its data, and by the settings in its checkpoint.
-        as_released = known_by == fingerprint(self._corpus) and _same_settings(self._config, old)
-        if (
-            not self._identity
-            or is_finished(self.folder)
-            or not (known_by == self._identity or as_released)
-        ):
-            _log.warning(
+        is_same = known_by == self._identity or upgrades.is_same_old_run(
+            known_by, fingerprint(corpus), self._config, checkpoint.recorded_config(index)
+        )
+        if not is_same or not self._identity or is_finished(self._folder):
+            log.warning(
                 "starting again: the run in %s had other settings, data, vectors, starting model "
                 "or cell%s",
-                self.folder,
+                self._folder,
                 "" if self._identity else ", or another optimiser or loss",
             )
             path.unlink()
             return None, None
-        _log.info("Resuming the run in %s after epoch %d", self.folder, len(history))
-        kept = checkpoint.read(self.folder, Model, warn=False)
-        return Progress(history, leaves), dataclasses.replace(kept, config=self._config)
+        log.info("Resuming the run in %s after epoch %d", self._folder, len(history))
+        return Progress(history, leaves), read(self._folder, warn=False)
 
-    def epoch(self, kept: Model, history: Sequence[Mapping[str, Any]], state: Any) -> None:
-        """Records an epoch. The checkpoint is rewritten only if this epoch is the one kept."""
+    def epoch(
+        self, kept: Model | Parser, history: Sequence[Mapping[str, object]], state: Arrays
+    ) -> None:
+        """Record an epoch. The checkpoint is rewritten only if this epoch is the one kept."""
         if kept.metrics is history[-1]:
             self._save(kept, finished=False)
-        with files.replacing(self.folder / "metrics.jsonl") as file:
-            file.writelines(json.dumps(line).encode() + b"\n" for line in history)
-        if (
-            state is not None
-            and self._identity
-            and (started := time.monotonic()) >= self._next_save
-        ):
-            with files.replacing(self.folder / _RESUME) as file:
+        files.write(
+            self._folder / "metrics.jsonl",
+            "".join(json.dumps(line) + "\n" for line in history).encode(),
+        )
+        started = time.monotonic()
+        if state is not None and self._identity and started >= self._next_save:
+            with files.replacing(self._folder / _RESUME) as file:
                 run = files.to_bytes([self._identity, history])
                 np.savez(file, *jax.device_get(jax.tree.leaves(state)), run=run)
             self._next_save = started + _WORK_PER_SAVE * (time.monotonic() - started)
 
-    def finish(self, kept: Model) -> None:
+    def finish(self, kept: Model | Parser) -> None:
+        """Save the model as finished, and delete the state to resume from."""
         self._save(kept, finished=True)
-        (self.folder / _RESUME).unlink(missing_ok=True)
+        (self._folder / _RESUME).unlink(missing_ok=True)
 
-    def _save(self, kept: Model, *, finished: bool) -> None:
-        with files.replacing(self.folder / "flags.cfg") as file:
-            file.write(format_flagfile(self._config).encode())
-        checkpoint.save(kept, self.folder, finished=finished)
+    def _save(self, kept: Model | Parser, *, finished: bool) -> None:
+        files.write(self._folder / "flags.cfg", format_flagfile(self._config).encode())
+        checkpoint.save(kept, self._folder, finished=finished)

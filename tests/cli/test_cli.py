@@ -85,7 +85,7 @@ def test_terminal_escapes_stay_text(cli, phrase_run, format):
         ("train --epochs=many", "--epochs"),
         ("train --fold=10", "--fold must be a whole number from 0 to 9"),
         ("train --learning_rate=nan", "--learning_rate must be"),
-        ("train --model=cnn", "no kind of model 'cnn'"),
+        ("train --model=cnn", "no model type 'cnn'"),
         ("train --config=absent", "neither a file nor one of"),
         ("train --model=parser", "learns from bracketed trees"),
         ("train --device=tpu", "no such device"),

@@ -53,7 +53,7 @@ def test_it_is_a_row_and_its_checkpoint_imports_nothing(cli, imported, trees_dir
     [run] = [m for m in tmp_path.glob("mixing-*") if not jaxsent.load(m).config.binary]
     figures = jaxsent.evaluate(jaxsent.load(run), trees_dir)
     assert json.loads(result.out)["rows"]["mixing"]["fine_all"] == figures["fine_all"]
-    assert jaxsent.load(run).architecture.cell == "share=0.2"
+    assert jaxsent.load(run).architecture.cell == "share=0.2,slip=0.0"
 
     command = [sys.executable, "-m", "jaxsent", "predict", f"--checkpoint={run}", "good"]
     assert "pass --import" in subprocess.run(command, capture_output=True, text=True).stderr

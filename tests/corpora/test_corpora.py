@@ -50,7 +50,7 @@ def server(monkeypatch, tmp_path):
 
 def test_the_treebank_is_downloaded_once(server, tmp_path):
     for _ in range(2):
-        splits = loading.load(configure(data="sst"), corpus.SPLITS, None).splits
+        splits = loading.load("sst", configure(), corpus.SPLITS, None).splits
         assert splits["dev"][0].words == ("dev.txt", "good")
     assert server.requests == 1
     assert (tmp_path / "cache/sst/test.txt").read_bytes() == CONTENTS["test.txt"]
@@ -89,7 +89,7 @@ def test_an_altered_treebank_warns_and_has_another_checksum(server, caplog):
 
 
 def test_the_real_treebank(sst_dir, caplog):
-    splits = loading.load(configure(data="sst"), corpus.SPLITS, sst_dir).splits
+    splits = loading.load("sst", configure(), corpus.SPLITS, sst_dir).splits
     sizes = [(len(trees), len(all_labels(trees))) for trees in splits.values()]
     assert sizes == [(8544, 318582), (1101, 41447), (2210, 82600)]
     assert not caplog.records
@@ -130,8 +130,7 @@ def test_the_archive_and_the_folder_agree(mpqa_sample, tmp_path):
     with tarfile.open(tmp_path / "database.mpqa.1.2.tar.gz", "w:gz") as tar:
         tar.add(mpqa_sample, mpqa_sample.name)
     packed, unpacked = (
-        loading.load(configure(data="mpqa"), corpus.SPLITS, d)
-        for d in (tmp_path, mpqa_sample.parent)
+        loading.load("mpqa", configure(), corpus.SPLITS, d) for d in (tmp_path, mpqa_sample.parent)
     )
     assert packed == unpacked
     path = mpqa.locate(tmp_path)

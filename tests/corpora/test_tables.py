@@ -16,7 +16,7 @@ def read(tmp_path):
     def run(content, name="table.csv", **settings):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return loading.load(Config(data=str(tmp_path / name), **settings), ["train"], None)
+        return loading.load(tmp_path / name, Config(**settings), ["train"], None)
 
     return run
 

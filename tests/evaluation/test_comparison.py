@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -68,3 +69,29 @@ def test_runs_on_folds_are_paired_by_fold(mpqa_sample):
 
 def test_a_name_stays_text_in_latex():
     assert escape_latex(r"\input{x} 5% & $") == r"\textbackslash{}input\{x\} 5\% \& \$"
+
+
+def test_only_seeds_of_one_experiment_are_pooled():
+    rows = [("so good", 1), ("so bad", 0), ("fine", 1), ("poor", 0)]
+
+    def trained(seed, data=rows, **settings):
+        return jaxsent.train(data=data, model="naive_bayes", seed=seed, **settings)
+
+    seeds = [trained(0), trained(1)]
+    edited = trained(2).replace(params=seeds[0].params._replace(head=np.float32([9, 0])))
+    others = [
+        trained(2, rows[:2]),
+        trained(2, [(*row, 1 + i) for i, row in enumerate(rows)]),
+        trained(2, dev_data=rows[:2]),
+        edited,
+        edited.replace(config=trained(3).config),
+        seeds[0],  # The same run again is no new seed.
+    ]
+    groups = jaxsent.compare([*seeds, *others], rows).data["groups"]
+    assert [len(group["runs"]) for group in groups] == [2, 1, 1, 1, 1, 1, 1]
+
+
+def test_the_seeds_of_an_old_sweep_are_still_pooled():
+    saved = Path(__file__).parents[1] / "inference/saved/unfinished-2"
+    [group] = jaxsent.compare(saved / "sweep", saved / "table.csv").data["groups"]
+    assert len(group["runs"]) == 2

@@ -9,14 +9,14 @@ from jaxsent.models.parts import HeadOutput
 from tests.samples import trees
 
 
-def verdict(labels):
+def predicted(labels):
     labels = np.array(labels)
     return HeadOutput(labels, labels, np.log(0.05 + 0.75 * np.eye(5)[labels]))
 
 
 def test_figures_on_partly_labelled_trees():
     forest = trees("(4 (2 a) (3 b)) (2 (_ a) (0 c)) (_ d)")
-    assert measure(forest, verdict([2, 4, 1, 0, 0, 2, 3])) == pytest.approx(
+    assert measure(forest, predicted([2, 4, 1, 0, 0, 2, 3])) == pytest.approx(
         {
             "count": 2,
             "accuracy": 50,
@@ -44,7 +44,7 @@ def test_binary_figures_compare_mass_and_not_the_likeliest_label():
 
 
 def test_analyses():
-    forest, guesses = trees("(4 (2 a) (3 (2 b) (3 Gem)))"), verdict([2, 0, 4, 3, 1])
+    forest, guesses = trees("(4 (2 a) (3 (2 b) (3 Gem)))"), predicted([2, 0, 4, 3, 1])
     assert analysis.labels_by_length(forest, 5)["1"] == pytest.approx([0, 0, 200 / 3, 100 / 3, 0])
     accuracies = list(analysis.accuracy_by_length(forest, guesses).values())
     assert accuracies[:4] == [pytest.approx(100 / 3), 100, 0, None]
@@ -54,6 +54,6 @@ def test_analyses():
 
 
 def test_how_much_of_the_real_treebank_is_free(sst_dir):
-    sst = loading.load(configure(data="sst"), ["train", "test"], sst_dir)
+    sst = loading.load("sst", configure(), ["train", "test"], sst_dir)
     found = [references.measure_rule(name, sst)["fine_all"] for name in references.RULES]
     assert found == pytest.approx([68.5, 76.3], abs=0.06)

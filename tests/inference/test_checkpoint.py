@@ -9,6 +9,7 @@ import pytest
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.inference import checkpoint
+from jaxsent.inference.upgrades import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -35,7 +36,7 @@ def test_models_from_every_format_still_answer_the_same(path):
 
 
 def test_the_current_format_has_saved_samples():
-    assert list(SAVED.glob(f"format-{checkpoint.FORMAT_VERSION}/*/checkpoint.json"))
+    assert list(SAVED.glob(f"format-{FORMAT_VERSION}/*/checkpoint.json"))
 
 
 def test_what_a_run_holds(folder):
@@ -60,7 +61,8 @@ def test_a_truncated_file(folder, name):
     [
         ({"format_version": 99}, "upgrade jaxsent"),
         ({"format_version": None}, "not written by jaxsent"),
-        ({"labels": [0, 1]}, "have been altered"),
+        ({"labels": [0, 1, 2, 3, 5]}, "have been altered"),
+        ({"labels": [0, 1]}, "damaged.*number of labels"),
         ({"vocabulary": {}}, "'entries' is missing"),
     ],
 )

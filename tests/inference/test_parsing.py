@@ -6,8 +6,8 @@ import pytest
 
 import jaxsent
 from jaxsent.evaluation.metrics import measure_brackets
-from jaxsent.inference import checkpoint, parsing
-from jaxsent.inference.model import FOLDER
+from jaxsent.inference import parsing
+from jaxsent.inference.locations import BUNDLED_FOLDER, HELD_FOLDER
 from jaxsent.models.parser import best_splits
 from jaxsent.text.examples import Example
 from tests.samples import trees
@@ -50,12 +50,12 @@ def test_a_parse_does_not_depend_on_its_neighbours():
 
 
 def test_the_bundle_is_small():
-    assert sum(path.stat().st_size for path in FOLDER.rglob("*")) < 25_000_000
+    assert sum(path.stat().st_size for path in BUNDLED_FOLDER.rglob("*")) < 25_000_000
 
 
 def test_the_bundled_models_on_the_dev_sentences(sst_dir):
     on_dev = functools.partial(jaxsent.evaluate, data="sst", split="dev", data_dir=sst_dir)
-    assert on_dev(jaxsent.load(checkpoint.HELD))["brackets"] > 76
+    assert on_dev(jaxsent.load(HELD_FOLDER))["brackets"] > 76
     assert on_dev(jaxsent.load(), from_text=True)["binary_root"] > 86
 
 

@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxsent
-from jaxsent.inference import embeddings, parsing, predicting, scoring, stream
+from jaxsent.inference import chunking, embeddings, parsing, scoring
+from jaxsent.inference.inputs import line_requests
+from jaxsent.inference.model import pipeline_of
 from tests.samples import chain
 
 
@@ -60,7 +62,7 @@ def compiled():
 
 def test_one_text_at_a_time_compiles_a_few_programs():
     model, before = jaxsent.load(), compiled()
-    for count in (rng := np.random.default_rng(0)).integers(1, 8, 40):
+    for count in (rng := np.random.default_rng(0)).integers(1, 8, 300):
         model.predict("\n\n".join("good " * length for length in rng.integers(1, 60, count)))
     assert compiled() - before <= 6
 
@@ -74,7 +76,7 @@ def test_a_warm_model_has_nothing_left_to_compile(monkeypatch):
     assert compiled() == before
 
 
-def test_a_text_of_sentences_has_one_verdict_and_each_one_s_phrases():
+def test_a_text_of_sentences_has_one_prediction_and_each_one_s_phrases():
     texts = ["A warm, funny film.", "The ending drags.", "I loved it anyway!"]
     [whole], alone = jaxsent.load().predict("  ".join(texts)), jaxsent.load().predict(texts)
     assert [sentence.text for sentence in whole.sentences] == texts
@@ -95,12 +97,12 @@ def test_something_that_is_not_text(model):
 
 
 def test_a_stream_is_answered_before_it_ends(model):
-    requests = stream.from_lines(model, itertools.repeat("good"), None, "endless").requests
-    assert next(stream.answered(model, stream.chunks(requests, 8)))[0].result.text == "good"
+    requests = line_requests(itertools.repeat("good"), None, "endless", False)
+    assert next(pipeline_of(model).answer(requests))[0].result.text == "good"
 
 
 @pytest.mark.parametrize("room", [1, 2**24])
-def test_the_table_of_words_gives_what_their_vectors_do(monkeypatch, room):
+def test_cached_embeddings_give_what_their_vectors_do(monkeypatch, room):
     monkeypatch.setattr(embeddings, "_MOST_ENTRIES", room)
     model = jaxsent.load().replace()
     many = " ".join(model.vocabulary.entries[2000:2200])
@@ -115,23 +117,37 @@ def test_the_table_of_words_gives_what_their_vectors_do(monkeypatch, room):
 def test_lists_scored_side_by_side_keep_their_order(monkeypatch, model):
     texts = [f"{'not ' * (i % 3)}{'very ' * (i % 5)}good" for i in range(203)]
     together = model.predict(texts)
-    monkeypatch.setattr("jaxsent.inference.model.WORDS_AT_ONCE", 100)
+    monkeypatch.setattr(chunking, "_MOST_WORDS", 100)
     apart = model.predict(texts)
     assert [p.text for p in apart] == texts
     assert [p.score for p in apart] == pytest.approx([p.score for p in together], abs=1e-5)
 
 
-def test_what_came_before_a_fault_is_answered_and_a_short_list_at_once():
-    read, answers = [], []
-
-    def lists():
-        for size in 20, 1, 30, 40, 50:
-            read.append(size)
-            yield [0] * size
+def test_what_came_before_a_fault_is_answered(model, monkeypatch):
+    def lines():
+        yield from ["good"] * 95
         raise jaxsent.JaxsentError("a torn file")
 
-    results = predicting.in_turn(len, lists())
-    assert ([next(results), next(results)], read) == ([20, 1], [20, 1])
+    monkeypatch.setattr(chunking, "_MOST_REQUESTS", 20)
+    answers = []
     with pytest.raises(jaxsent.JaxsentError, match="torn"):
-        answers.extend(results)
-    assert answers == [30, 40, 50]
+        answers.extend(pipeline_of(model).answer(line_requests(lines(), None, "file", False)))
+    assert [a.number for chunk in answers for a in chunk] == list(range(1, 96))
+
+
+def test_a_typed_line_is_answered_before_the_next_is_read(model):
+    lines = iter(["good", "bad"])
+    answers = pipeline_of(model).answer(line_requests(lines, None, "", False), interactive=True)
+    assert ([a.result.text for a in next(answers)], list(lines)) == (["good"], ["bad"])
+
+
+def test_work_stops_at_the_chunk_that_fails():
+    def work(chunk):
+        if chunk == 2:
+            raise jaxsent.JaxsentError("this chunk")
+        return chunk
+
+    results = []
+    with pytest.raises(jaxsent.JaxsentError, match="this chunk"):
+        results.extend(chunking.map_in_order(work, range(10)))
+    assert results == [0, 1]

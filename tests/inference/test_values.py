@@ -50,7 +50,7 @@ def test_apply_and_encode_agree_with_predict_under_every_transformation(path, tm
     assert any(leaf.any() for leaf in jax.tree.leaves(gradient.words))
 
     model.save(tmp_path)
-    assert json.loads((tmp_path / "checkpoint.json").read_text())["format_version"] == 2
+    assert json.loads((tmp_path / "checkpoint.json").read_text())["format_version"] == 3
     for again in jaxsent.load(tmp_path), pickle.loads(pickle.dumps(model)):
         assert again.predict(TEXTS) == predictions
 
@@ -172,3 +172,15 @@ def test_another_prng_works_and_a_forked_worker_is_told_to_spawn(trees_dir, monk
     command = [sys.executable, "-c", FORKED, trees_dir]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert 'get_context("spawn")' in result.stderr.splitlines()[-1]
+
+
+def test_a_frame_of_predictions_keeps_the_input_s_index(phrase_run):
+    frame = pd.DataFrame({"text": ["so bad", "so good", None]}, index=[7, 3, 7])
+    for texts in frame, frame.text:
+        predictions = jaxsent.load(phrase_run).predict(texts)
+        assert frame.assign(score=predictions.to_frame().score).score.tolist() == [
+            p.score for p in predictions
+        ]
+        assert pickle.loads(pickle.dumps(predictions))[1:].to_frame().index.tolist() == [3, 7]
+        predictions.sort(key=lambda p: p.text != "so good")
+        assert predictions.to_frame().text[3] == "so good"

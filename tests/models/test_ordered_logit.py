@@ -5,20 +5,18 @@ import pytest
 from scipy.special import expit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-from jaxsent import configure
+import jaxsent
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients import heads
-from jaxsent.inference.predicting import verdicts
 from jaxsent.models import ordered_logit
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
 from jaxsent.text.examples import Example
-from jaxsent.training.run import fit
+from tests.samples import outputs
 
 
 def fit_phrases(phrases, levels=5, **settings):
-    config = configure(**{"model": "bag_of_words"} | settings)
     corpus = Corpus({"train": phrases, "dev": []}, tuple(range(levels)), "")
-    return fit(config, corpus)
+    return jaxsent.train(data=corpus, **{"model": "bag_of_words"} | settings)
 
 
 @pytest.mark.parametrize("levels", [2, 3, 5, 11])
@@ -60,7 +58,7 @@ def test_the_fit_is_that_of_statsmodels(solver):
         method="bfgs", disp=False, gtol=1e-7
     )
     np.testing.assert_allclose(model.params.words[1:, 0], reference.params[:3], atol=1e-3)
-    probabilities = np.exp(verdicts(model, phrases).log_probabilities)
+    probabilities = np.exp(outputs(model, phrases).log_probabilities)
     np.testing.assert_allclose(probabilities, reference.predict(counts), atol=1e-3)
 
 

@@ -9,7 +9,7 @@ from jaxsent import JaxsentError
 from jaxsent.evaluation.metrics import over_runs
 from jaxsent.models import model_types, rnn
 from jaxsent.papers import everyday
-from jaxsent.training import run
+from jaxsent.training import study
 from jaxsent.training.study import Study
 from tests import samples
 
@@ -52,21 +52,21 @@ def test_the_treebank_table_and_the_probes_share_their_runs(trees_dir, tmp_path,
     assert rows["svm"]["binary_all"] == jaxsent.evaluate(two_class, trees_dir)["binary_all"]
     assert "The most positive phrases" in str(report)
 
-    monkeypatch.setattr(run, "fit", None)
+    monkeypatch.setattr(study, "train", None)
     probed = jaxsent.reproduce("composition", rows=["rnn"], **settings).data
     assert len(probed["rows"]["rnn"]["runs"]["but"]) == 2
 
 
 def test_an_interrupted_table_resumes(trees_dir, tmp_path, monkeypatch):
-    fit, fitted = run.fit, []
+    fitted = []
 
-    def counting(config, *rest, **options):
-        fitted.append(config)
+    def counting(plan, **options):
+        fitted.append(plan.config)
         if len(fitted) == 2:
             raise KeyboardInterrupt
-        return fit(config, *rest, **options)
+        return jaxsent.train(plan, **options)
 
-    monkeypatch.setattr(run, "fit", counting)
+    monkeypatch.setattr(study, "train", counting)
     settings = {"workdir": tmp_path, "data": trees_dir, "rows": ["naive_bayes"], "workers": 1}
     with pytest.raises(KeyboardInterrupt):
         jaxsent.reproduce("treebank", **settings)
@@ -96,7 +96,7 @@ def test_a_sweep_trains_again_when_anything_that_it_read_has_changed(
         cell = rnn.CELL._replace(compose=lambda *given: scale * rnn.compose(*given))
         jaxsent.register_cell("mine", cell)
         config = jaxsent.configure(model="mine", data=trees_dir, dev_data=dev, vectors=vectors)
-        return Study(tmp_path, None, {}, 1).path(config)
+        return Study(tmp_path, None, 1).run(config, {}).folder
 
     folders = [folder(), folder(), folder(0.5)]
     dev.write_text("(3 good)\n(0 bad)\n")
@@ -109,7 +109,8 @@ def test_a_sweep_trains_again_when_anything_that_it_read_has_changed(
 def test_the_domains_table(tmp_path):
     for name in everyday.DOMAINS:
         (folder := tmp_path / "domains" / name).mkdir(parents=True)
-        labels = (1, 2, 3, 4, 5) if name in everyday.IN_STARS else (-1, -1, 0, 1, 1)
+        scale = everyday.DOMAINS[name]
+        labels = scale if len(scale) == 5 else (-1, -1, scale[1], 1, 1)
         texts = "utterly horrible", "a bit poor", "it is a table", "quite good", "utterly wonderful"
         rows = zip(texts, labels[::-1] if name == "finance" else labels, strict=True)
         (folder / "test.csv").write_text("text,label\n" + "".join(f"{t},{y}\n" for t, y in rows))

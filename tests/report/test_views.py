@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 
 import jaxsent
+from jaxsent.corpora.scales import signs
 from jaxsent.inference.prediction import Phrase, Prediction
 from jaxsent.report import outline, terminal
+from jaxsent.text.scored import POLARITIES
 
 MARKUP = "<script>alert(1)</script> <img src=x onerror=alert(2)> \"good\" & 'bad' </svg>"
 LONG = " ".join(["a strangely moving but finally rather overlong tale of love"] * 5)
@@ -33,7 +35,7 @@ def test_the_terminal_tree_needs_no_colour():
         "0 very negative -2.00  └ bad",
     ]
     assert str(not_bad()).splitlines() == lines
-    assert "\x1b[1;31mbad\x1b[0m" in terminal.as_text(not_bad(), colour=True)
+    assert "\x1b[1;31mbad\x1b[0m" in terminal.as_text(not_bad()._scored, colour=True)
 
 
 @pytest.mark.parametrize(("names", "coloured"), [("", 0), ("FORCE", 1), ("FORCE NO", 0)])
@@ -43,16 +45,16 @@ def test_colour_follows_the_environment(cli, monkeypatch, names, coloured):
     assert ("\x1b[" in cli("predict", "good").out) == coloured
 
 
-def test_the_phrases_that_turned_the_verdict():
-    [turn] = outline.turns(not_bad(), outline.outline(not_bad()), 3)
+def test_the_phrases_that_turned_the_polarity():
+    [turn] = outline.turns(not_bad()._scored)
     assert [not_bad().phrases[node].text for node in turn] == ["bad", "not bad"]
 
 
 @pytest.mark.parametrize(("levels", "shades"), [(2, "13"), (3, "123"), (4, "0134"), (5, "01234")])
 def test_any_scale_has_shades(levels, shades):
-    assert (
-        "".join(str(outline.shade(range(levels), level, "")) for level in range(levels)) == shades
-    )
+    polarities = [POLARITIES[sign + 1] for sign in signs(levels)]
+    found = [outline.shade(range(levels), *pair) for pair in enumerate(polarities)]
+    assert "".join(map(str, found)) == shades
 
 
 def test_markup_stays_text_in_a_notebook():
@@ -113,8 +115,8 @@ def test_the_page_draws_a_tree_when_it_is_opened(cli, browser, tmp_path, scheme,
         boxes = words.evaluate_all("all => all.map(e => e.getBoundingClientRect().toJSON())")
         assert all(a["bottom"] <= b["top"] for a, b in itertools.pairwise(boxes))
 
-        shape = outline.outline(expected)
-        phrases = [expected.phrases[node] for node, _, _ in shape.below(shape.sentences[0])]
+        shape = expected._scored
+        phrases = [expected.phrases[node] for node, _, _ in shape.walk(shape.sentences()[0])]
         marks = inputs.first.locator(".node > b")
         assert marks.all_text_contents() == [str(phrase.label) for phrase in phrases]
         shown = [int(n) / 100 for n in re.findall(r"(\d+)%", marks.last.get_attribute("title"))]

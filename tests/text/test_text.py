@@ -4,8 +4,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
+from jaxsent.text.informal import gloss
 from jaxsent.text.tokens import MAX_SENTENCE_WORDS, as_typed, normalise, split_text, tokenise
-from jaxsent.text.typed import gloss
 
 PIECES = ["a", "No", "n't", "N'T", "’s", "-", "_", ".", "...", " ", "\n", '"', "(", "é", "😀", "5"]
 PIECES += ["&amp;", "&#39;", "´", "#", "@", ":", ")", "dont", "www."]

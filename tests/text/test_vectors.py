@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent import JaxsentError, files
-from jaxsent.text import encoders, vector_files
+from jaxsent import JaxsentError
+from jaxsent.text import encoders, huggingface, vector_files
 from jaxsent.text.vectors import Vectors, load_vectors
+from tests.samples import ENCODER_WORDS
 
 GLOVE = "good 1 2\nbad -1 0.5\nthe 0 1e-2\n"
 
@@ -121,32 +122,13 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
         load_vectors("some/encoder", ["good"])
 
 
-@pytest.fixture
-def encoder(tmp_path, monkeypatch):
-    """A tiny BERT with random weights, in a folder."""
-    pytest.importorskip("torch", reason="needs the encoders extra")
-    transformers = pytest.importorskip("transformers", reason="needs the encoders extra")
-    monkeypatch.setattr(files, "cache_folder", lambda: tmp_path / "cache")
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "good", "bad", "not", "##ly"]
-    tokenizer = transformers.BertTokenizer(vocab={token: i for i, token in enumerate(tokens)})
-    sizes = {
-        "hidden_size": 8,
-        "intermediate_size": 8,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 1,
-    }
-    model = transformers.BertModel(transformers.BertConfig(vocab_size=len(tokens), **sizes)).eval()
-    for part in tokenizer, model:
-        part.save_pretrained(tmp_path / "encoder")
-    return str(tmp_path / "encoder"), tokenizer, model
-
-
-def test_an_encoder_s_vectors_are_made_once(encoder, tmp_path, monkeypatch):
-    folder, tokenizer, model = encoder
+def test_an_encoder_s_vectors_are_made_once(tiny_encoder, tmp_path, monkeypatch):
+    folder = tiny_encoder
+    tokenizer, model = huggingface.load(folder, "vectors")
     words, matrix = encoders.encoder_vectors(folder, ["badly", "good"])
-    assert words == ["good", "bad", "not", "badly"]
+    assert words == [*ENCODER_WORDS, "badly"]
     expected = model(**tokenizer("badly", return_tensors="pt")).last_hidden_state[0].mean(0)
-    np.testing.assert_allclose(matrix[3], expected.detach().numpy(), atol=2e-3)
+    np.testing.assert_allclose(matrix[-1], expected.detach().numpy(), atol=2e-3)
     jaxsent.train(model="vector_average", vectors=folder, epochs=1, workdir=tmp_path / "run")
 
     monkeypatch.setitem(sys.modules, "torch", None)
@@ -156,6 +138,6 @@ def test_an_encoder_s_vectors_are_made_once(encoder, tmp_path, monkeypatch):
     assert jaxsent.load(tmp_path / "run").predict("goodish")
 
 
-def test_an_unreachable_hub_says_what_to_do(encoder):
+def test_an_unreachable_hub_says_what_to_do(tiny_encoder):
     with pytest.raises(JaxsentError, match="download the model elsewhere"):
         load_vectors("absent/encoder", ["good"])

@@ -4,12 +4,11 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
-from jaxsent import configure
+import jaxsent
 from jaxsent.corpora import demo
 from jaxsent.corpora.corpus import Corpus
-from jaxsent.inference.predicting import verdicts
 from jaxsent.text.examples import Example, all_labels
-from jaxsent.training.run import fit
+from tests.samples import outputs
 
 TRAIN = demo.splits()["train"]
 TEST = [*demo.splits()["test"], Example(("unseen", "good", "good"))]
@@ -17,7 +16,7 @@ TEST = [*demo.splits()["test"], Example(("unseen", "good", "good"))]
 
 def trained(examples=TRAIN, levels=5, **settings):
     corpus = Corpus({"train": examples, "dev": []}, tuple(range(levels)), "")
-    return fit(configure(**settings), corpus)
+    return jaxsent.train(data=corpus, **settings)
 
 
 def counts(longest):
@@ -30,7 +29,7 @@ def counts(longest):
 def test_naive_bayes_is_that_of_scikit_learn(name, longest):
     train, test = counts(longest)
     expected = MultinomialNB(alpha=0.5).fit(train, all_labels(TRAIN)).predict_log_proba(test)
-    found = verdicts(trained(model=name, smoothing=0.5), TEST).log_probabilities
+    found = outputs(trained(model=name, smoothing=0.5), TEST).log_probabilities
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
@@ -55,4 +54,4 @@ def test_prank_is_the_published_update():
                 w, b = w + t.sum() * x[i], b - t
     model = trained(model="prank", epochs=3)
     np.testing.assert_array_equal(model.params.words[1:, 0], w)
-    np.testing.assert_array_equal(verdicts(model, TRAIN).label, ((x @ w)[:, None] >= b).sum(1))
+    np.testing.assert_array_equal(outputs(model, TRAIN).label, ((x @ w)[:, None] >= b).sum(1))

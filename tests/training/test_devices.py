@@ -16,7 +16,8 @@ from jaxsent.inference import parsing, scoring
 from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, lbfgs, minibatches, shuffling
-from jaxsent.training.job import make_batch
+from jaxsent.training.job import make_batch, packing_for
+from jaxsent.training.plan import Plan
 from jaxsent.training.preparing import make_job
 from jaxsent.training.start import initial_params
 from tests.samples import SMALL, as_flags, chain, trees
@@ -94,13 +95,18 @@ def test_a_peer_that_is_told_to_end_does_and_the_other_gives_one_message(trees_d
 
 def small_job(name, text="(1 (2 a) (3 b))", **settings):
     config = jaxsent.configure(model=name, data="trees", dim=4, **settings)
-    return make_job(config, Corpus({"train": trees(text)}, tuple(range(5)), ""))
+    return make_job(Plan(config, Corpus({"train": trees(text)}, tuple(range(5)), "")))
 
 
 def step_arguments(job):
-    recipe = minibatches.Recipe(with_gradients(job.network, "hand"), job.config.optimizer)
+    recipe = minibatches.Recipe(with_gradients(job.network, "hand"), job.settings.optimizer)
     state = jax.eval_shape(lambda: minibatches.init(recipe.optimizer, initial_params(job)))
-    return recipe, state, make_batch(job, job.examples, 4, 4), minibatches.settings_of(job.config)
+    return (
+        recipe,
+        state,
+        make_batch(job, job.examples, packing_for(job, 4, 4)),
+        minibatches.hyperparameters_of(job.settings),
+    )
 
 
 def lowered(function, *arguments):
@@ -128,7 +134,10 @@ def test_a_step_lowers_for_gpu_and_tpu(name, vectors_file):
 def test_a_predictor_lowers_for_gpu_and_tpu(name):
     job = small_job(name)
     predictor = parsing.decode_batch if name == "parser" else scoring.predict_batch
-    params, batch = jax.eval_shape(lambda: initial_params(job)), make_batch(job, job.examples, 4, 1)
+    params, batch = (
+        jax.eval_shape(lambda: initial_params(job)),
+        make_batch(job, job.examples, packing_for(job, 4, 1)),
+    )
     assert "gather" in lowered(predictor, job.network, params, batch)
 
 

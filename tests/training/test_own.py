@@ -176,3 +176,19 @@ def test_the_scikit_learn_estimator():
     ]
     assert fitted.classes_[fitted.predict_proba(["okay"]).argmax()] == "neutral"
     assert not hasattr(clone(fitted), "model_")
+
+
+def test_the_estimator_scores_the_column_that_it_was_fitted_on():
+    texts, labels = zip(*PAIRS, strict=True)
+    fitted = SentimentClassifier("naive_bayes").fit(pd.DataFrame({"a": texts}), labels)
+    later = pd.DataFrame({"text": ["it is good, so very good indeed"] * 2, "a": ["bad", "okay"]})
+    assert fitted.predict(later).tolist() == [1, 2]
+    with pytest.raises(JaxsentError, match="no single column 'a'"):
+        fitted.predict(later[["text"]])
+
+
+@pytest.mark.parametrize("labels", [[1, 3, None], [1, 3, np.nan], ["negative", "positive", None]])
+def test_the_estimator_names_a_row_with_no_label(labels, caplog):
+    fitted = SentimentClassifier("naive_bayes").fit(["bad", "good", "what"], labels)
+    assert fitted.predict(["bad", "good"]).tolist() == fitted.classes_.tolist() == labels[:2]
+    assert "(no label): row 3" in caplog.text

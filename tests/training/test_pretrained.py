@@ -7,9 +7,8 @@ import pytest
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.corpora import demo
-from jaxsent.inference.predicting import verdicts
 from jaxsent.models import ordered_logit
-from tests.samples import SMALL, write_vectors
+from tests.samples import SMALL, outputs, write_vectors
 
 
 @pytest.mark.parametrize(
@@ -54,7 +53,7 @@ def test_the_thresholds_are_refitted_on_the_training_scores():
     model = jaxsent.train(model="matrix_space", minibatches=True, epochs=2)
     phrases = demo.splits()["train"]
     scores, targets = (
-        verdicts(model, phrases).score[:, None],
+        outputs(model, phrases).score[:, None],
         np.eye(5)[[p.labels[0] for p in phrases]],
     )
     gradient = jax.grad(

@@ -11,15 +11,14 @@ from jaxsent.models import model_types
 from jaxsent.text.examples import all_labels
 from jaxsent.text.vocabulary import UNKNOWN
 from jaxsent.training import flagfiles, full_batch, lbfgs, minibatches, workdir
-from jaxsent.training.job import Own
-from jaxsent.training.train import _check_settings
+from jaxsent.training.plan import ignored_settings
 from tests.samples import SMALL, history, same, trees
 
 TREE = "(_ (_ film) (_ (_ is) (_ (_ not) (_ good))))"
 
 
 @pytest.mark.parametrize("name", [name for name in model_types.MODEL_TYPES if name != "parser"])
-def test_every_kind_learns_saves_and_predicts(name, trees_dir, tmp_path):
+def test_every_model_type_learns_saves_and_predicts(name, trees_dir, tmp_path):
     settings = SMALL | {"rounds": 4, "train_on": "nodes"} | ({"dim": 9} if name == "lifted" else {})
     model = jaxsent.train(model=name, data=trees_dir, workdir=tmp_path, **settings)
     loaded = jaxsent.load(tmp_path)
@@ -213,11 +212,10 @@ def test_a_new_cell_needs_no_gradient(trees_dir, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", flagfiles.shipped_configs())
-def test_shipped_configs_are_named_for_their_corpus_and_kind(name, tmp_path, caplog):
+def test_shipped_configs_are_named_for_their_corpus_and_type(name, tmp_path):
     config = jaxsent.configure(name)
     assert name.startswith((f"{config.data}_{config.model}", "table_", "bundled_"))
-    _check_settings(config, Own(), False)
-    assert not caplog.records
+    assert ignored_settings(config) == []
     (tmp_path / "flags.cfg").write_text(flagfiles.format_flagfile(config))
     assert jaxsent.configure(tmp_path / "flags.cfg") == config
 

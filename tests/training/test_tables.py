@@ -103,3 +103,23 @@ def test_a_run_starts_where_its_source_ended(tree_run, trees_dir):
     source = jaxsent.load(tree_run)
     model = jaxsent.train(data=trees_dir, init=tree_run, epochs=1, learning_rate=0)
     assert model.predict("not good")[0].score == pytest.approx(source.predict("not good")[0].score)
+
+
+def test_with_three_labels_the_label_and_the_polarity_are_one_answer(run, table):
+    model = jaxsent.load(run)
+    predictions = model.predict([text for text, _ in ROWS])
+    pairs = {(p.label, p.polarity) for whole in predictions for p in whole.phrases}
+    assert pairs == {("poor", "negative"), ("fair", "neutral"), ("top", "positive")}
+
+
+def test_the_accuracy_on_three_classes_is_that_of_the_polarity(tree_run):
+    names = dict(zip(WORDS, ["negative", "neutral", "positive"], strict=True))
+    texts = [f"{words} {text}" for text, _ in ROWS[:7] for words in ("not", "a bit", "good but")]
+    rows = list(zip(texts, itertools.cycle(names.values())))
+    for model in jaxsent.load(), jaxsent.load(tree_run):
+        right = [
+            p.polarity == label for p, (_, label) in zip(model.predict(texts), rows, strict=True)
+        ]
+        assert jaxsent.evaluate(model, rows)["accuracy"] == pytest.approx(
+            100 * sum(right) / len(rows)
+        )

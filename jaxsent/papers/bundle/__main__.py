@@ -1,12 +1,22 @@
-"""`python -m jaxsent.papers.bundle [WORKDIR]`."""
+"""Rebuild the model that comes with the package. It needs the `encoders` extra.
 
+Each stage has a folder in the work directory, so the same command goes on after an interruption.
+"""
+
+import argparse
 import logging
-import sys
 from pathlib import Path
 
+from jaxsent.errors import log
+from jaxsent.inference.locations import BUNDLED_FOLDER
 from jaxsent.papers.bundle.recipe import rebuild
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m jaxsent.papers.bundle", description=__doc__)
+    parser.add_argument("workdir", nargs="?", type=Path, default="runs/bundle")
+    parser.add_argument("--data_dir", help="Where the corpora are; else $JAXSENT_DATA.")
+    parser.add_argument("--output", type=Path, default=BUNDLED_FOLDER, help="The model's folder.")
+    parser.add_argument("--teacher_base", default="FacebookAI/roberta-base", help="An encoder.")
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("jaxsent").setLevel(logging.INFO)
-    rebuild(Path(*sys.argv[1:] or ["runs/bundle"]))
+    log.setLevel(logging.INFO)
+    rebuild(**vars(parser.parse_args()))

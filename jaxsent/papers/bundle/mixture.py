@@ -1,4 +1,4 @@
-"""What the bundled model learns from: the treebank, people's labels, and the teacher's."""
+"""The bundled model's training data: the treebank, people's labels, and the teacher's."""
 
 import collections
 import dataclasses
@@ -9,18 +9,19 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import loading, targets
-from jaxsent.corpora.corpus import Corpus, checksum_of
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.loading import read_corpus
+from jaxsent.corpora.targets import soft
 from jaxsent.files import PathLike
 from jaxsent.inference.inputs import Input, read_text
-from jaxsent.inference.parsing import Parser, parse
+from jaxsent.inference.model import Parser
+from jaxsent.inference.parsing import parse
 from jaxsent.papers import everyday
-from jaxsent.text import examples, typed
+from jaxsent.text import examples, informal
 from jaxsent.text.examples import Example
 from jaxsent.text.tokens import normalise, split_text
-from jaxsent.training.distil import taught
+from jaxsent.training.distil import Sampling, teacher_labelled
 from jaxsent.training.teacher import Teacher
 
 # The sentences that the teacher labels, from unlabelled text and from the domains' training rows.
@@ -50,7 +51,7 @@ _STRAY = 1.4  # Levels. A word's label in the treebank is dropped if the teacher
 
 
 def sentences(data_dir: PathLike | None) -> dict[str, list[str]]:
-    """For each source, the sentences that the teacher labels."""
+    """Return the sentences that the teacher labels, by corpus."""
     found = {}
     for name, count in (UNLABELLED | FROM_ROWS).items():
         texts = (
@@ -61,11 +62,8 @@ def sentences(data_dir: PathLike | None) -> dict[str, list[str]]:
         own: dict[str, None] = {}
         for text in everyday.sample(texts, len(texts)):
             offsets, split = split_text(text, name, respell=True)
-            parts = (
-                text[offsets[a][0] : offsets[b - 1][1]]
-                for a, b in split.sentence_spans()
-                if offsets
-            )
+            spans = split.sentence_spans() if offsets else []
+            parts = (text[offsets[first][0] : offsets[end - 1][1]] for first, end in spans)
             own |= dict.fromkeys(part for part in parts if len(part) <= _LONGEST_SENTENCE)
             if len(own) >= count:
                 break
@@ -74,35 +72,36 @@ def sentences(data_dir: PathLike | None) -> dict[str, list[str]]:
 
 
 def inputs(texts: Sequence[str]) -> list[Input]:
+    """Tokenise texts as the bundled model does."""
     return [read_text(text, "a text", respell=True) for text in texts]
 
 
 def by_people(teacher: Teacher, data_dir: PathLike | None, parser: Parser) -> list[Corpus]:
-    """The treebank, with more weight on its sentences, and each domain by its own conventions."""
+    """Return the treebank, with more weight on its roots, and the rows of each domain."""
     trees = _without_strays(teacher, everyday.treebank(data_dir, "train"))
     roots = [dataclasses.replace(t, labels=(*t.labels[:-1], t.labels[-1] + 5)) for t in trees]
-    table = targets.soft(np.vstack([np.eye(5), _ROOT_WEIGHT * np.eye(5)]))
-    parts = [
-        Corpus(
-            {"train": roots * _TREEBANK_TIMES}, tuple(range(5)), checksum_of(trees), targets=table
-        )
-    ]
+    targets = soft(np.vstack([np.eye(5), _ROOT_WEIGHT * np.eye(5)]))  # Roots have the last five.
+    parts = [corpora.with_targets(roots * _TREEBANK_TIMES, targets, tuple(range(5)))]
     for domain, (count, weight) in ROWS.items():
         rows = everyday.sample(everyday.rows(data_dir, domain, "train"), count)
-        read = loading.load(Config(respell=True), ["train"], None, rows)
-        read = corpora.with_split(read, "train", parse(parser, read.splits["train"]))
-        parts.append(corpora.weighted(read, weight, own_conventions=True))
+        read = read_corpus(
+            rows, labels=everyday.SCALES[domain], weight=weight, own_conventions=True
+        )
+        parts.append(corpora.with_splits(read, train=parse(parser, read.splits["train"])))
     return parts
 
 
 def _without_strays(teacher: Teacher, trees: Sequence[Example]) -> list[Example]:
-    """A word was rated once for all its occurrences, so one slip would be learned by heart."""
+    """Unlabel the words whose treebank label is far from the teacher's.
+
+    A word was rated once for all its occurrences, so one slip would be learned by heart.
+    """
     rated = {pair for tree in trees for pair in zip(tree.words, tree.labels, strict=False)}
     asked = {
         word: _FRAME.format(word) for word, _ in sorted(rated) if word.isalpha() and word.islower()
     }
-    opinions = teacher.opinions(list(asked.values()))
-    level = {word: softmax(opinions[text].logits) @ np.arange(5) for word, text in asked.items()}
+    outputs = teacher.predict(list(asked.values()))
+    level = {word: softmax(outputs[text].logits) @ np.arange(5) for word, text in asked.items()}
     strays = {word for word, label in rated if abs(level.get(word, label) - label) > _STRAY}
 
     def kept(tree: Example) -> tuple[int, ...]:
@@ -115,42 +114,51 @@ def _without_strays(teacher: Teacher, trees: Sequence[Example]) -> list[Example]
 def by_teacher(
     teacher: Teacher, data_dir: PathLike | None, parser: Parser, people: Sequence[Corpus]
 ) -> list[Corpus]:
-    """Sentences and their phrases; each word that is not rare; and every emoji, by its name."""
+    """Return the teacher's labels of sentences and phrases, and of common words and every emoji."""
     found = sentences(data_dir)
-    reviews, marks = _long_texts(teacher, found.pop("dynasent"))
+    reviews, shares = _long_texts(teacher, found.pop("dynasent"))
     rest = [text for texts in found.values() for text in texts]
-    whole = taught(teacher, inputs([*reviews, *rest]), parser, _PHRASES_A_SENTENCE, False, _FRAME)
-    trees, table = list(whole.splits["train"]), corpora.targets_of(whole)
-    for i, _ in enumerate(marks):
-        trees[i] = dataclasses.replace(
-            trees[i], labels=(*trees[i].labels[:-1], len(table.shares) + i)
-        )
-    table = targets.soft(np.vstack([table.shares, _LONG_WEIGHT * marks]))
-    whole = dataclasses.replace(whole, splits={"train": trees}, targets=table)
+    sampling = Sampling(_PHRASES_A_SENTENCE, whole_texts=False, frame=_FRAME)
+    whole = teacher_labelled(teacher, inputs([*reviews, *rest]), parser, sampling)
+    # The long texts come first, and each one's root gets a target of its own.
+    trees, taught = list(whole.splits["train"]), corpora.targets_of(whole).shares
+    for i, tree in enumerate(trees[: len(shares)]):
+        trees[i] = dataclasses.replace(tree, labels=(*tree.labels[:-1], len(taught) + i))
+    targets = soft(np.vstack([taught, _LONG_WEIGHT * shares]))
+    whole = corpora.with_targets(trees, targets, whole.labels, from_table=True)
 
     texts = (example for part in (*people[1:], whole) for example in part.splits["train"])
     counts = collections.Counter(normalise(w, False, True) for e in texts for w in e.words)
     words = [w for w, n in counts.items() if n >= _FEWEST_OCCURRENCES and w.isalpha()]
     emoji = [
-        c for c in map(chr, range(sys.maxunicode // 8)) if typed.is_emoji(c) and typed.gloss(c, ())
+        c
+        for c in map(chr, range(sys.maxunicode // 8))
+        if informal.is_emoji(c) and informal.gloss(c, ())
     ]
-    return [whole, taught(teacher, inputs([*words, *emoji * 3]), parser, 0, frame=_FRAME)]
+    return [
+        whole,
+        teacher_labelled(teacher, inputs([*words, *emoji * 3]), parser, Sampling(0, frame=_FRAME)),
+    ]
 
 
 def _long_texts(teacher: Teacher, pool: Sequence[str]) -> tuple[list[str], np.ndarray]:
-    """Deals sentences into made-up reviews of every length, and marks each by its mean sentence.
+    """Deal sentences into made-up reviews of every length, each labelled by its mean sentence.
 
-    Few real rows are long, and without these the verdict drifts as a text grows. The sentences that
+    Few real rows are long, and without these the score drifts as a text grows. The sentences that
     are left over follow the reviews.
     """
-    opinions, rng = teacher.opinions(pool), np.random.default_rng(0)
-    scores = softmax([opinions[text].logits for text in pool], axis=1) @ np.arange(-2, 3)
-    left, reviews, marks = np.ones(len(pool), bool), [], []
+    outputs, rng = teacher.predict(pool), np.random.default_rng(0)
+    scores = softmax([outputs[text].logits for text in pool], axis=1) @ np.arange(-2, 3)
+    left, reviews, shares = np.ones(len(pool), bool), [], []
     for size in rng.integers(3, 34, _LONG_TEXTS):
-        chances = left * np.exp(rng.normal(0, 1) * scores)
-        chosen = rng.choice(len(pool), size, replace=False, p=chances / chances.sum())
+        if size > left.sum():
+            break
+        odds = left * np.exp(rng.normal(0, 1) * scores)
+        chosen = rng.choice(len(pool), size, replace=False, p=odds / odds.sum())
         left[chosen] = False
         reviews.append("\n\n".join(pool[i] for i in chosen))
         level = 2 + np.clip(2.5 * scores[chosen].mean(), -2.2, 2.2)
-        marks.append(softmax(-((np.arange(5) - level) ** 2)))
-    return [*reviews, *(pool[i] for i in np.flatnonzero(left).tolist())], np.array(marks)
+        shares.append(softmax(-((np.arange(5) - level) ** 2)))
+    return [*reviews, *(pool[i] for i in np.flatnonzero(left).tolist())], np.reshape(
+        shares, (-1, 5)
+    )

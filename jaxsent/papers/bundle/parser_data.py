@@ -1,30 +1,34 @@
-"""What the bundled parser learns from: the treebank, and a larger parser's trees of other text.
+"""The bundled parser's training data: the treebank, and a larger parser's trees of other text.
 
 The treebank has only whole sentences that end in a full stop. People also type fragments, lists
 and clauses with no stop, so its own phrases are made into those.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from jaxsent.corpora.corpus import Corpus, checksum_of
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import held_parser
+from jaxsent.inference.model import held_parser
 from jaxsent.inference.parsing import parse
 from jaxsent.papers import everyday
-from jaxsent.text import typed
-from jaxsent.text.examples import Example, from_nested
+from jaxsent.text import informal
+from jaxsent.text.examples import Example, Nested, from_nested
 from jaxsent.text.tokens import split_text
 
-_OTHER_TEXTS = 2500  # From each source.
+T = TypeVar("T")
+
+_OTHER_TEXTS = 2500  # From each corpus.
+_FRAGMENTS = 6000
 _LINKS = ((",", "but"), (",", "but"), ("but",), (",",), (",",), (",", "and"), ("-",))
 _ENDINGS = (".", ".", ".", "!", "...", "", "", "", "🙂", "😢")
-_OPENERS = typed.listed("a an the not no very too so it this i you nothing never just far")
+_OPENERS = informal.word_set("a an the not no very too so it this i you nothing never just far")
 
 
 def corpus(data_dir: PathLike | None) -> Corpus:
+    """Return the treebank's trees, with fragments and with model-parsed everyday sentences."""
     rng = np.random.default_rng(0)
     gold = everyday.treebank(data_dir, "train")
     texts = [
@@ -35,8 +39,8 @@ def corpus(data_dir: PathLike | None) -> Corpus:
         for d in ("reddit", "tweets", "apps", "clothing")
     ]
     sentences = []
-    for source in texts:
-        for text in everyday.sample(source, _OTHER_TEXTS):
+    for own in texts:
+        for text in everyday.sample(own, _OTHER_TEXTS):
             split = split_text(text, "a text", respell=True)[1]
             words = split.words[slice(*split.sentence_spans()[0])]
             while words and not words[-1][-1].isalnum():
@@ -44,22 +48,22 @@ def corpus(data_dir: PathLike | None) -> Corpus:
             sentences += [Example((*words, "."))] if 2 < len(words) < 32 else []
     silver = [_nested(tree)[-1] for tree in parse(held_parser(), sentences)]
 
-    bodies = [
-        body
-        for body, last in [*silver, *(_nested(t)[-1] for t in gold[::2] if t.children)]
-        if last == "."
-    ]
+    # Sentences without their full stop, and then fragments, alone or joined in pairs.
+    roots = [*silver, *(_nested(tree)[-1] for tree in gold[::2] if tree.children)]
+    bodies = [root[0] for root in roots if root[1] == "."]
     phrases = [
         node
         for tree in gold
         for node, (start, end) in zip(_nested(tree), tree.spans(), strict=True)
         if 2 <= end - start <= 7
-        and typed.is_word(tree.words[end - 1])
+        and informal.is_word(tree.words[end - 1])
         and tree.words[start].lower() in _OPENERS
     ]
     negated = [node for node in phrases if str(node[0]).lower() in ("not", "no", "never")]
-    for _ in range(6000):
-        left, right = (_one_of(negated if rng.random() < 0.15 else phrases, rng) for _ in range(2))
+    for _ in range(min(_FRAGMENTS, len(gold))):
+        left, right = (
+            _one_of(negated if rng.random() < 0.15 and negated else phrases, rng) for _ in range(2)
+        )
         for link in _one_of(_LINKS, rng):
             left = left, link  # The treebank's way: ((X ,) but) Y.
         bodies.append((left, right) if rng.random() < 0.7 else right)
@@ -69,13 +73,13 @@ def corpus(data_dir: PathLike | None) -> Corpus:
     return Corpus(splits, tuple(range(5)), checksum_of(train))
 
 
-def _nested(tree: Example) -> list[Any]:
-    """Each node as a word or as nested pairs."""
-    nodes: list[Any] = list(tree.words)
+def _nested(tree: Example) -> list[Nested]:
+    """Return each node of a tree as a word or as nested pairs."""
+    nodes: list[Nested] = list(tree.words)
     for left, right in tree.children or ():
         nodes.append((nodes[left], nodes[right]))
     return nodes
 
 
-def _one_of(items: Sequence[Any], rng: np.random.Generator) -> Any:
+def _one_of(items: Sequence[T], rng: np.random.Generator) -> T:
     return items[int(rng.integers(len(items)))]

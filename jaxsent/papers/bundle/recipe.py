@@ -1,107 +1,100 @@
-"""Rebuilds the model that comes with the package. It needs the `encoders` extra.
-
-python -m jaxsent.papers.bundle [WORKDIR]
-
-Each stage has a folder in WORKDIR, so the same command goes on after an interruption.
-"""
+"""The stages that make the bundled model, in order. Its model card describes them."""
 
 import collections
 import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import optax
 
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.loading import Data
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import WORD_UNIT
-from jaxsent.inference.model import FOLDER, Model, load
-from jaxsent.inference.trained import Trained
+from jaxsent.inference.checkpoint import WORD_UNIT, quantised
+from jaxsent.inference.model import Model, Parser, as_model, as_parser, load
 from jaxsent.papers import everyday
-from jaxsent.papers.bundle import aspect_data, fine_tuning, parser_data
-from jaxsent.papers.bundle import mixture as bundle_corpus
+from jaxsent.papers.bundle import aspect_data, fine_tuning, mixture, parser_data
 from jaxsent.papers.bundle.nouns import find_nouns
 from jaxsent.text.nouns import NOUNS
-from jaxsent.training.teacher import TERMS, Teacher
+from jaxsent.training.flagfiles import configure
+from jaxsent.training.teacher import ASPECT_HEAD, Teacher
 from jaxsent.training.train import train
 from jaxsent.training.workdir import is_finished
 
+_NEUTRAL_ODDS = 1.4  # It was chosen for this model, on the three-class dev sets.
 _FEWEST_OCCURRENCES = 3  # A rarer word keeps no residual, and is read by its vector alone.
 
+Trained = TypeVar("Trained", Model, Parser)
 
-def rebuild(workdir: Path, data_dir: PathLike | None = None, folder: Path = FOLDER) -> None:
-    """Writes the model into `folder`, and the list of nouns into the package."""
 
-    def stage(name: str, config: str, data: Callable[[], Any], **settings: Any) -> Any:
+def rebuild(workdir: Path, data_dir: PathLike | None, output: Path, teacher_base: str) -> None:
+    """Run every stage that has not finished, and write the model and its nouns into `output`."""
+
+    def stage(name: str, config: str, data: Callable[[], Data], **settings: Path) -> Model | Parser:
         if not is_finished(workdir / name):
-            train(config, data(), workdir=workdir / name, data_dir=data_dir, **settings)
+            train(configure(config, **settings), data(), workdir=workdir / name, data_dir=data_dir)
         return load(workdir / name)
 
-    NOUNS.write_text("\n".join(find_nouns(data_dir)) + "\n", encoding="utf-8")
-    if not (workdir / "teacher" / TERMS).exists():
-        fine_tuning.fine_tune(fine_tuning.lessons(data_dir), workdir / "teacher")
-    teacher = Teacher(str(workdir / "teacher"), quick=True)
+    if not (workdir / "teacher" / ASPECT_HEAD).exists():
+        fine_tuning.fine_tune(fine_tuning.lessons(data_dir), workdir / "teacher", teacher_base)
+    teacher = Teacher(workdir / "teacher", quick=True)
 
-    full = stage("parser", "bundled_parser", lambda: parser_data.corpus(data_dir))
-    parser = shrunk(full, parser_data.corpus(data_dir))
-    start = stage("treebank", "bundled_start", lambda: "sst")
+    trees = parser_data.corpus(data_dir)
+    parser = _shrunk(as_parser(stage("parser", "bundled_parser", lambda: trees), "parser"), trees)
+    start = as_model(stage("treebank", "bundled_start", lambda: "sst"))
     start.replace(parser=parser).save(workdir / "start")
 
-    people = bundle_corpus.by_people(teacher, data_dir, parser)
-    taught = bundle_corpus.by_teacher(teacher, data_dir, parser, people)
-    mixture = _without_dev([*people, *taught])
-    student = stage("student", "bundled_tree_lstm", lambda: mixture, init=workdir / "start")
+    people = mixture.by_people(teacher, data_dir, parser)
+    taught = mixture.by_teacher(teacher, data_dir, parser, people)
+    everything = _without_dev([*people, *taught])
+    student = stage("student", "bundled_tree_lstm", lambda: everything, init=workdir / "start")
     polished = stage(
-        "polished", "bundled_polish", lambda: polishing(people, taught), init=workdir / "student"
+        "polished", "bundled_polish", lambda: _polishing(people, taught), init=workdir / "student"
     )
     # On dev the first is better on the treebank and the second elsewhere, so they meet halfway.
     halfway = optax.incremental_update(polished.params, student.params, 0.5)
-    shrunk(student.replace(params=halfway), mixture).save(small := workdir / "small")
+    small = _shrunk(as_model(student).replace(params=halfway), everything)
+    small.save(workdir / "small")
 
-    dev = everyday.find(data_dir, "aspects/mams-dev.csv")
-    terms = stage(
-        "terms",
+    nouns = find_nouns(data_dir)
+    with_aspects = stage(
+        "aspects",
         "bundled_terms",
-        lambda: aspect_data.corpus(teacher, data_dir),
-        init=small,
-        dev_data=dev,
+        lambda: aspect_data.corpus(teacher, data_dir, frozenset(nouns)),
+        init=workdir / "small",
+        dev_data=everyday.find(data_dir, "aspects/mams-dev.csv"),
     )
-    with_terms(load(small), terms).replace(data_checksum=start.data_checksum).save(folder)
+    small.replace(
+        architecture=with_aspects.architecture,
+        params=small.params._replace(terms=with_aspects.params.terms),
+        config=dataclasses.replace(small.config, init="", data="the corpora in its model card"),
+        neutral_odds=_NEUTRAL_ODDS,
+    ).save(output)
+    (output / NOUNS.name).write_text("\n".join(nouns) + "\n", encoding="utf-8")
 
 
-def polishing(people: Sequence[Corpus], taught: Sequence[Corpus]) -> Corpus:
-    """More of the treebank and the teacher, whose labels the classifier itself must follow."""
+def _polishing(people: Sequence[Corpus], taught: Sequence[Corpus]) -> Corpus:
+    """Mix in more of the treebank and the teacher, which the classifier itself must follow."""
     treebank, *domains = people
-    halves = (corpora.with_split(d, "train", d.splits["train"][::2]) for d in domains)
+    halves = (corpora.with_splits(domain, train=domain.splits["train"][::2]) for domain in domains)
     return _without_dev([treebank, treebank, *halves, *taught, *taught])
 
 
 def _without_dev(parts: Sequence[Corpus]) -> Corpus:
-    """So the last average of the weights is kept."""
-    return corpora.with_split(corpora.mixed(parts), "dev", [])
+    """Mix corpora with an empty dev split, so that the last average of the weights is kept."""
+    return corpora.with_splits(corpora.mixed(parts), dev=[])
 
 
-def shrunk(model: Any, corpus: Corpus) -> Any:
-    """Without its rare words, and with a table that takes a byte an entry."""
+def _shrunk(model: Trained, corpus: Corpus) -> Trained:
+    """Drop a model's rare words, and quantise its embeddings to one byte an entry."""
     counts = collections.Counter(
         form for example in corpus.splits["train"] for form in model.vocabulary.forms(example.words)
     )
     entries = tuple(e for e in model.vocabulary.entries if counts[e] >= _FEWEST_OCCURRENCES)
     vocabulary = dataclasses.replace(model.vocabulary, entries=entries)
     words = np.asarray(model.params.words)[model.vocabulary.rows_of(vocabulary)]
-    words = np.round(words / WORD_UNIT).clip(-127, 127).astype(np.int8) * WORD_UNIT
-    return dataclasses.replace(
-        model, vocabulary=vocabulary, params=model.params._replace(words=words)
-    )
-
-
-def with_terms(student: Model, terms: Trained) -> Model:
-    """The student, with the pass down that was trained on top of it, and no record of paths."""
-    return student.replace(
-        architecture=terms.architecture,
-        params=student.params._replace(terms=terms.params.terms),
-        config=dataclasses.replace(student.config, init="", data="sst"),
-    )
+    params = model.params._replace(words=quantised(words) * WORD_UNIT)
+    return dataclasses.replace(model, vocabulary=vocabulary, params=params)

@@ -12,22 +12,24 @@ _LONGEST_WORD = 64
 _HASH_BASE = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Spellings:
-    """Words as unit vectors of n-grams, weighted by their rarity, and indexed both ways."""
+class SubwordIndex:
+    """An inverted index of words as unit vectors of character n-grams, weighted by IDF."""
 
     def __init__(self, words: Sequence[str]) -> None:
         hashes, owners = _ngrams(words)
         self._hashes, grams = np.unique(hashes, return_inverse=True)
+        # For each n-gram, the words that have it.
         pairs = np.sort(grams * len(words) + owners)
         grams, self._owners = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(words))
         self._gram_starts = np.searchsorted(grams, np.arange(len(self._hashes) + 1))
-        self._rarity = np.log1p(len(words) / np.diff(self._gram_starts))
-        self._norms = np.sqrt(np.bincount(self._owners, self._rarity[grams] ** 2))
+        self._idf = np.log1p(len(words) / np.diff(self._gram_starts))
+        self._norms = np.sqrt(np.bincount(self._owners, self._idf[grams] ** 2))
+        # For each word, the n-grams that it has.
         owners, self._grams = np.divmod(np.sort(self._owners << 32 | grams), 1 << 32)
         self._word_starts = np.searchsorted(owners, np.arange(len(words) + 1))
 
     def explain(self, word: str) -> tuple[Int[np.ndarray, " near"], Float[np.ndarray, " near"]]:
-        """The known words spelt most like `word`, and the mixture of them that spells it best.
+        """Return the known words spelt most like `word`, and the weights to mix them with.
 
         This is ridge regression from n-grams to vectors, fitted on those words alone.
         """
@@ -35,23 +37,25 @@ class Spellings:
         at = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
         known = at[self._hashes[at] == hashes]
         unknown = (len(hashes) - len(known)) * np.log1p(len(self._norms)) ** 2
-        size = np.sqrt(np.sum(self._rarity[known] ** 2) + unknown)
+        size = np.sqrt(np.sum(self._idf[known] ** 2) + unknown)
 
+        # Find the nearest words by the cosine of their n-gram vectors.
         entries, which = _ranges(self._gram_starts, known)
         rows, places = np.unique(self._owners[entries], return_inverse=True)
-        likeness = np.bincount(places, self._rarity[known[which]] ** 2) / self._norms[rows] / size
-        best = np.argsort(-likeness, kind="stable")[:_NEIGHBOURS]
+        cosines = np.bincount(places, self._idf[known[which]] ** 2) / self._norms[rows] / size
+        best = np.argsort(-cosines, kind="stable")[:_NEIGHBOURS]
         rows = rows[best]
 
+        # Regress the word on them.
         entries, which = _ranges(self._word_starts, rows)
         grams, places = np.unique(self._grams[entries], return_inverse=True)
         near = np.zeros((len(rows), len(grams)))
-        near[which, places] = self._rarity[grams[places]] / self._norms[rows[which]]
-        return rows, np.linalg.solve(near @ near.T + _RIDGE * np.eye(len(rows)), likeness[best])
+        near[which, places] = self._idf[grams[places]] / self._norms[rows[which]]
+        return rows, np.linalg.solve(near @ near.T + _RIDGE * np.eye(len(rows)), cosines[best])
 
 
 def _ngrams(words: Sequence[str]) -> tuple[UInt64[np.ndarray, " grams"], Int[np.ndarray, " grams"]]:
-    """A hash of each n-gram of each word between < and >, and the word that it came from."""
+    """Return a hash of each n-gram of each word between < and >, and the index of its word."""
     marked = [f"<{word[:_LONGEST_WORD]}>" for word in words]
     codes = np.frombuffer("".join(marked).encode("utf-32-le", "surrogatepass"), "<u4")
     owners = np.repeat(np.arange(len(words)), list(map(len, marked)))
@@ -68,7 +72,7 @@ def _ngrams(words: Sequence[str]) -> tuple[UInt64[np.ndarray, " grams"], Int[np.
 def _ranges(
     starts: Int[np.ndarray, " groups"], chosen: Int[np.ndarray, " chosen"]
 ) -> tuple[Int[np.ndarray, " entries"], Int[np.ndarray, " entries"]]:
-    """The entries of the chosen groups, and for each its group's place in `chosen`."""
+    """Return the entries of the chosen groups, and for each its group's index in `chosen`."""
     sizes = starts[chosen + 1] - starts[chosen]
     which = np.repeat(np.arange(len(chosen)), sizes)
     return np.arange(len(which)) + (starts[chosen] - np.cumsum(sizes) + sizes)[which], which

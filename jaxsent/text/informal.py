@@ -1,4 +1,4 @@
-"""Rules of spelling for text as people type it. They hold for a model trained with `--respell`."""
+"""Normalises informal text. These rules apply to a model trained with `--respell`."""
 
 import html
 import itertools
@@ -8,7 +8,9 @@ from collections.abc import Container
 
 import regex
 
-_FACES = {"🙂": r"[:=][-^o']?[)\]]+|\(+-?:|\^_*\^", "🙁": r">?[:=][-^o]?[(\[]+|\)+-?:"} | {
+_FACES = {
+    "🙂": r"[:=][-^o']?[)\]]+|\(+-?:|\^_*\^",
+    "🙁": r">?[:=][-^o]?[(\[]+|\)+-?:",
     "😢": r"[:=]'-?\(+|;-?\(+|[t;]_[t;]",
     "😉": r";-?[)d]+",
     "😀": r"[:=]-?d+|x-?d+",
@@ -21,12 +23,12 @@ _FACES = {"🙂": r"[:=][-^o']?[)\]]+|\(+-?:|\^_*\^", "🙁": r">?[:=][-^o]?[(\[
     "❤": r"<3+",
 }
 _EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IGNORECASE)
-_PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
+_EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
 _ADDRESS = r"(?:https?://|www\.)\S*[\w/]"
 # What is one token wherever it stands. An emoticon may follow a word, but not run into one.
 WHOLE = regex.compile(
-    rf"{_ADDRESS}|(?<![\w.])@\w+|(?={_PICTURE})\X"
-    rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{_EMOTICON.pattern})(?=[.,!?]*$|{_PICTURE})"
+    rf"{_ADDRESS}|(?<![\w.])@\w+|(?={_EMOJI})\X"
+    rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{_EMOTICON.pattern})(?=[.,!?]*$|{_EMOJI})"
 )
 HASHTAG = regex.compile(r"#\p{L}\w*")
 HASHTAG_PART = regex.compile(r"#|\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
@@ -36,18 +38,18 @@ BARE_NOT = re.compile(
     r"(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must|need|ca|wo|ai)nt",
     re.IGNORECASE,
 )
-_IS_ADDRESS, _IS_PICTURE = re.compile(_ADDRESS), regex.compile(_PICTURE)
+_IS_ADDRESS, _IS_EMOJI = re.compile(_ADDRESS), regex.compile(_EMOJI)
 _STRETCH = re.compile(r"([^\W\d])\1{2,}")
 _LONGEST_PART, _LONGEST_RUN = 20, 60
 
 
 def unescaped(text: str) -> str:
-    """With HTML's entities spelt out, even if they were escaped twice."""
+    """Decode HTML's entities, even those that were escaped twice."""
     return ENTITY.sub(lambda m: html.unescape(re.sub("^&(amp;)+(?=.)", "&", m[0])), text)
 
 
 def respelt(word: str) -> str:
-    """One form for the many ways to type a token. An emoticon is the emoji that it draws."""
+    """Return one form for the many ways to type a token. An emoticon becomes its emoji."""
     word = unescaped(word)
     if face := _EMOTICON.fullmatch(word):
         return list(_FACES)[(face.lastindex or 1) - 1]
@@ -62,16 +64,16 @@ def respelt(word: str) -> str:
 
 
 def is_emoji(word: str) -> bool:
-    return bool(_IS_PICTURE.match(word))
+    return bool(_IS_EMOJI.match(word))
 
 
 def is_word(form: str) -> bool:
-    """Whether a token is something to be read, and not punctuation or a number."""
+    """Say whether a token is a word or an emoji, and not punctuation or a number."""
     return form.isalpha() or any(map(str.isalpha, form)) or is_emoji(form)
 
 
 def unstretched(form: str, known: Container[str]) -> str:
-    """The known word that "goood" or "sooo" stretches, if there is one."""
+    """Return the known word that "goood" or "sooo" stretches, or else the form itself."""
     plain = _STRETCH.split(form)  # Text and repeated letters, in turn.
     for lengths in itertools.islice(itertools.product((2, 1), repeat=len(plain) // 2), 16):
         runs = [letter * n for letter, n in zip(plain[1::2], lengths, strict=True)]
@@ -82,7 +84,7 @@ def unstretched(form: str, known: Container[str]) -> str:
 
 
 def gloss(form: str, known: Container[str]) -> list[str]:
-    """Words that explain an unknown form: an emoji's name, or what was stretched or joined."""
+    """Return words that explain an unknown form: an emoji's name, or a run-on's parts."""
     if is_emoji(form):
         return unicodedata.name(form[0], "").lower().split()
     if (word := unstretched(form, known)) in known or not 8 <= len(form) <= _LONGEST_RUN:
@@ -90,12 +92,13 @@ def gloss(form: str, known: Container[str]) -> list[str]:
     fewest: dict[int, list[str]] = {0: []}  # The fewest known words that spell each prefix.
     for end in range(3, len(form) + 1):
         starts = (s for s in range(max(0, end - _LONGEST_PART), end - 2) if s in fewest)
-        if ways := [[*fewest[s], form[s:end]] for s in starts if form[s:end] in known]:
+        ways = [[*fewest[s], form[s:end]] for s in starts if form[s:end] in known]
+        if ways:
             fewest[end] = min(ways, key=len)
     parts = fewest.get(len(form), [])
     return parts if parts and len(form) >= 4 * len(parts) else [form]
 
 
-def listed(words: str) -> frozenset[str]:
-    """A set that is written as words between spaces."""
+def word_set(words: str) -> frozenset[str]:
+    """Return the set of the words in a string."""
     return frozenset(words.split())

@@ -1,5 +1,5 @@
 // Draws what a `details` holds the first time that it is opened. Users' text only ever becomes
-// text nodes. `page._packed` says what the data is.
+// text nodes. `packed` in page.py says what the data is.
 function element(name, className, ...parts) {
   const made = document.createElement(name);
   made.className = className;
@@ -8,7 +8,7 @@ function element(name, className, ...parts) {
 }
 
 function draw(holder) {
-  const [text, labels, marks, sides, edges, shape, figures, tops, turns] = JSON.parse(holder.dataset.tree);
+  const [text, labels, marks, polarities, edges, shape, figures, tops, turns] = JSON.parse(holder.dataset.tree);
   const characters = [...text], size = labels.length + 2, spans = [], nodes = [];
   for (let i = 0, at = 0; i < edges.length; i += 2) spans.push([(at += edges[i]), (at += edges[i + 1])]);
   const words = spans.length;
@@ -22,7 +22,7 @@ function draw(holder) {
     const [start, end] = spans[node], part = (a, b) => characters.slice(a, b).join("");
     return end - start > 120 ? `${part(start, start + 58)} … ${part(end - 58, end)}` : part(start, end);
   }
-  const quoted = (node) => [element("b", `s${figure(node, 1)}`, sides[figure(node, 1)]), " ", said(node)];
+  const quoted = (node) => [element("b", `s${figure(node, 1)}`, polarities[figure(node, 1)]), " ", said(node)];
 
   spans.forEach((_, node) => {
     const mark = element("b", `s${figure(node, 1)}`, marks[figure(node, 0)] || ["--", "-", "0", "+", "++"][figure(node, 1)]);
@@ -33,7 +33,7 @@ function draw(holder) {
   });
   if (turns.length) {
     const items = turns.map(([part, whole]) => element("li", "", ...quoted(part), " → ", ...quoted(whole)));
-    holder.append(element("h3", "", "Phrases that turned the verdict"), element("ul", "", ...items));
+    holder.append(element("h3", "", "Phrases that turned the polarity"), element("ul", "", ...items));
   }
   for (const top of tops) holder.append(element("h3", "", ...quoted(top)), element("figure", "", nodes[top]));
   delete holder.dataset.tree;

@@ -1,0 +1,55 @@
+"""Defines absl flags from a description of each, and reads settings back from them."""
+
+import dataclasses
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
+
+from absl import flags
+
+from jaxsent.config import Config
+from jaxsent.settings import names_in, type_of
+
+_DEFINERS: dict[type, Callable[..., object]] = {
+    str: flags.DEFINE_string,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    bool: flags.DEFINE_bool,
+    tuple: flags.DEFINE_list,  # Values between commas.
+    list: flags.DEFINE_multi_string,  # A flag that may be repeated.
+}
+
+
+class Flag(NamedTuple):
+    """A flag's type, default and help, and its only allowed `values` if it has any."""
+
+    type: type
+    default: Any
+    help: str
+    values: tuple[str, ...] | range = ()
+
+
+def define(values: flags.FlagValues, described: Mapping[str, Flag]) -> None:
+    """Define each of the described flags among `values`."""
+    for name, (kind, default, text, allowed) in described.items():
+        if isinstance(allowed, range):
+            flags.DEFINE_integer(name, default, text, allowed[0], allowed[-1], values)
+        elif allowed:
+            flags.DEFINE_enum(name, default, allowed, text, values)
+        else:
+            _DEFINERS[kind](name, default, text, flag_values=values)
+
+
+def setting_flags(names: Collection[str], with_defaults: bool = True) -> dict[str, Flag]:
+    """Describe the flags of some settings. `Config` checks their values."""
+    return {
+        field.name: Flag(
+            type_of(field), field.default if with_defaults else None, field.metadata["help"]
+        )
+        for field in dataclasses.fields(Config)
+        if field.name in names
+    }
+
+
+def given_settings(values: flags.FlagValues) -> dict[str, Any]:
+    """Return the settings whose flags were given."""
+    return {n: values[n].value for n in names_in(Config) if n in values and values[n].present}

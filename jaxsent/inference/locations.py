@@ -1,0 +1,25 @@
+"""Where the package's own models are, and what a checkpoint's files are called."""
+
+from pathlib import Path
+
+from jaxsent.files import PathLike
+
+INDEX = "checkpoint.json"
+BUNDLED = "bundled"  # Stands for the model in the package wherever a checkpoint is named.
+BUNDLED_FOLDER = Path(__file__).parent.parent / "bundled"
+
+# Every release holds this parser and its vectors, so a checkpoint need only name them.
+HELD_FOLDER = BUNDLED_FOLDER / "parser"
+HELD_PARSER = "4dc0a12c255c190678f1d77a0d74746f7f466c7c8c8b50d37c198928fc04c746"
+HELD_VECTORS = "dd63a9edcfea56b79a6e22cb25b6a6e1315b998e72487dc96f0390ae6d438ae3"
+HELD_VECTORS_FILE = HELD_FOLDER / "vectors-c5a638570588bdae.npz"
+
+
+def find(name: PathLike) -> Path:
+    """Return the folder of a checkpoint. Only the string "bundled" stands for the package's own."""
+    return BUNDLED_FOLDER if name == BUNDLED else Path(name).expanduser()
+
+
+def part_path(folder: Path, part: str, digest: str) -> Path:
+    """Return the path of a checkpoint's "params", "vectors" or "parser"."""
+    return folder / f"{part}-{digest[:16]}{'' if part == 'parser' else '.npz'}"

@@ -1,0 +1,198 @@
+"""Applies a sentiment model and its parser to examples and to users' inputs."""
+
+import array
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxsent.corpora.scales import ASPECT_LABELS, signs
+from jaxsent.errors import JaxsentError, log
+from jaxsent.inference import chunking, scoring
+from jaxsent.inference.inputs import Input, Request
+from jaxsent.inference.parsing import parse
+from jaxsent.inference.trained import Trained, scorer_of
+from jaxsent.models.architecture import reads_trees
+from jaxsent.models.parts import HeadOutput
+from jaxsent.models.recursive import take
+from jaxsent.text import informal
+from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
+from jaxsent.text.scored import Answer, ScoredText, Scores, Sentiment
+from jaxsent.text.tokens import normalise
+
+READABLE = 0.6  # English text seldom has a smaller share of known words.
+# Under `neutral_odds`, nothing is neutral whose expected level is this far towards an end.
+_LEAN = 0.2
+
+
+class Prepared(NamedTuple):
+    """Examples that are parsed and packed, so that every epoch of a model can be run on them.
+
+    Attributes:
+      nodes: the node of each of the examples' labels or, for an aspect, its range of nodes.
+    """
+
+    groups: Iterable[scoring.Group]
+    nodes: Int[np.ndarray, "..."]
+    has_aspects: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Pipeline:
+    """The steps from words to answers. `inference.model.pipeline_of` gives a model's."""
+
+    model: Trained
+    parser: Trained
+    neutral_odds: float | None
+
+    def prepare(self, examples: Sequence[Example]) -> Prepared:
+        """Parse and pack at least one example. The packing is lazy, and can be used once."""
+        has_aspects = bool(examples[0].aspects)
+        scorer = scorer_of(self.model, has_aspects)
+        trees = parse(self.parser, examples) if reads_trees(self.model.architecture) else examples
+        counts = [len(example.labels) for example in examples]
+        if has_aspects:
+            firsts = np.cumsum([0, *(2 * len(tree.words) - 1 for tree in trees[:-1])])
+            nodes = np.repeat(firsts, counts)[:, None] + [s for t in trees for s in t.aspects]
+        else:  # An example's labels are the last of its tree's: a text has only the root's.
+            shifts = root_positions(trees) - root_positions(examples)
+            nodes = np.arange(sum(counts)) + np.repeat(shifts, counts)
+        return Prepared(scorer.pack(trees), nodes, has_aspects)
+
+    def run(self, prepared: Prepared) -> HeadOutput:
+        """Return the prediction for each label of the prepared examples, in order.
+
+        An aspect has the mean of its words' probabilities.
+        """
+        by_node = scorer_of(self.model, prepared.has_aspects).predict(prepared.groups)
+        if not prepared.has_aspects:
+            return take(by_node, prepared.nodes)
+        probabilities = np.pad(np.exp(by_node.log_probabilities), ((0, 1), (0, 0)))
+        sums = np.add.reduceat(probabilities, prepared.nodes.ravel())[::2]
+        means = np.maximum(sums / np.diff(prepared.nodes), 1e-30)
+        return HeadOutput(means.argmax(axis=1), means @ ASPECT_LABELS, np.log(means))
+
+    def outputs(self, examples: Sequence[Example]) -> HeadOutput:
+        """Return the prediction for each label of at least one example, in order."""
+        return self.run(self.prepare(examples))
+
+    def scores(self, examples: Sequence[Example]) -> Scores:
+        """Return `outputs` as users see them: with a polarity, and probabilities that sum to 1."""
+        levels, scores, log_probabilities = map(np.asarray, self.outputs(examples))
+        probabilities = np.exp(log_probabilities.astype(np.float64))
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        odds = None if examples[0].aspects else self.neutral_odds
+        return Scores(levels, scores, probabilities, polarities(levels, probabilities, odds))
+
+    def score_aspects(
+        self, texts: Sequence[Example], aspects: Sequence[Sequence[Span]]
+    ) -> Iterator[Sentiment]:
+        """Return the sentiment of every aspect in turn, given the words of each text's aspects."""
+        examples = [
+            dataclasses.replace(text, labels=(UNLABELLED,) * len(own), aspects=tuple(own))
+            for text, own in zip(texts, aspects, strict=True)
+            if own
+        ]
+        return iter(self.scores(examples).sentiments(ASPECT_LABELS) if examples else ())
+
+    def score_texts(self, inputs: Sequence[Input], phrases: bool = True) -> list[ScoredText]:
+        """Score each input as a whole and, with `phrases`, at each node of its parse."""
+        if not inputs:
+            return []
+        examples = [given.example for given in inputs]
+        if phrases:
+            examples = parse(self.parser, examples)
+        elif not reads_trees(self.model.architecture):
+            examples = [Example(example.words) for example in examples]
+        scores, roots, labels = self.scores(examples), root_positions(examples), self.model.labels
+        wholes = scores.at(roots).sentiments(labels)
+        scored = []
+        for (text, offsets, _), tree, root, whole, known in zip(
+            inputs, examples, roots.tolist(), wholes, self._known_shares(examples), strict=True
+        ):
+            nodes = scores.at(slice(root + 1 - len(tree.labels), root + 1))
+            scored.append(
+                ScoredText(text, labels, whole, known, tree, offsets if phrases else [], nodes)
+            )
+        return scored
+
+    def answer(
+        self, requests: Iterable[Request], phrases: bool = True, interactive: bool = False
+    ) -> Iterator[list[Answer]]:
+        """Yield an answer for each request, a chunk at a time and in constant memory.
+
+        A refused request stops no other. With `interactive`, each is answered before the next is
+        read.
+        """
+        known, faults = array.array("f"), []
+
+        def readable() -> Iterator[Request]:
+            try:
+                yield from requests
+            except JaxsentError as fault:  # The file has a fault. What came before it is answered.
+                faults.append(fault)
+
+        def answer_chunk(chunk: list[Request]) -> list[Answer]:
+            scored = self.score_texts(
+                [r.given for r in chunk if isinstance(r.given, Input)], phrases
+            )
+            known.extend([text.known for text in scored if text.text.strip()])
+            results = iter(scored)
+            return [
+                Answer(number, cells, next(results) if isinstance(given, Input) else given)
+                for number, cells, given in chunk
+            ]
+
+        if interactive:
+            yield from (answer_chunk([request]) for request in readable())
+        else:
+            yield from chunking.map_in_order(answer_chunk, chunking.chunks(readable()))
+        if faults:
+            raise faults[0]
+        if 5 * (unreadable := sum(share < READABLE for share in known)) > len(known):
+            log.warning(
+                "the model cannot read many of the words in %d of %d inputs (see `known`), so "
+                "those predictions mean little. Is the text in another language?",
+                unreadable,
+                len(known),
+            )
+
+    def _known_shares(self, examples: Sequence[Example]) -> list[float]:
+        """Return the share of each example's words that have an embedding or a vector."""
+        vocabulary, vectors = self.model.vocabulary, self.model.vectors
+
+        def can_read(form: str) -> bool:
+            if form in vocabulary or not vectors:
+                return form in vocabulary
+            return any(
+                w in vectors for w in (vectors.gloss(form) if vocabulary.respell else [form])
+            )
+
+        words = set(itertools.chain.from_iterable(example.words for example in examples))
+        forms = ((w, normalise(w, vocabulary.lemmatise, vocabulary.respell)) for w in words)
+        readable = {word: can_read(form) for word, form in forms if informal.is_word(form)}
+        flags = (list(map(readable.get, example.words)) for example in examples)  # None: no word.
+        return [own.count(True) / max(1, len(own) - own.count(None)) for own in flags]
+
+
+def polarities(
+    levels: Int[np.ndarray, " nodes"],
+    probabilities: Float[np.ndarray, "nodes levels"],
+    neutral_odds: float | None,
+) -> Int[np.ndarray, " nodes"]:
+    """Return each prediction's polarity, as an index into `POLARITIES`.
+
+    It is that of the predicted level, unless the model has `neutral_odds`. Then it is neutral if
+    that is so many times as likely as each other polarity and the expected level is near the
+    middle. Otherwise it goes by the expected level.
+    """
+    sign = signs(probabilities.shape[1])
+    if neutral_odds is None:
+        return sign[levels] + 1
+    negative, neutral, positive = (probabilities @ (sign == s) for s in (-1, 0, 1))
+    lean = probabilities @ np.linspace(-1, 1, len(sign))
+    is_neutral = (neutral >= neutral_odds * np.maximum(negative, positive)) & (abs(lean) < _LEAN)
+    return np.where(is_neutral, 1, np.where(lean > 0, 2, 0))

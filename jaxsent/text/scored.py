@@ -1,0 +1,97 @@
+"""A text with a score for each of its phrases: what a model produces and a report draws."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxsent.errors import JaxsentError
+from jaxsent.text.examples import Example, Label, Span
+
+POLARITIES = ("negative", "neutral", "positive")
+
+
+class Sentiment(NamedTuple):
+    """A model's answer for one phrase, as plain Python values."""
+
+    label: Label
+    score: float
+    probabilities: tuple[float, ...]
+    polarity: str
+
+
+class Scores(NamedTuple):
+    """A model's answers for many phrases, as arrays. `polarities` index `POLARITIES`."""
+
+    levels: Int[np.ndarray, " nodes"]
+    scores: Float[np.ndarray, " nodes"]
+    probabilities: Float[np.ndarray, "nodes levels"]
+    polarities: Int[np.ndarray, " nodes"]
+
+    def at(self, nodes: slice | Int[np.ndarray, " chosen"]) -> "Scores":
+        """Return the answers for some of the phrases."""
+        return Scores._make([array[nodes] for array in self])
+
+    def sentiments(self, labels: Sequence[Label]) -> list[Sentiment]:
+        """Return each phrase's answer, with its level as one of `labels`."""
+        columns = [array.tolist() for array in self]
+        return [
+            Sentiment(labels[level], score, tuple(probabilities), POLARITIES[polarity])
+            for level, score, probabilities, polarity in zip(*columns, strict=True)
+        ]
+
+
+class ScoredText(NamedTuple):
+    """One input and a model's answers. Nodes are numbered as in `Example`.
+
+    Attributes:
+      labels: the model's labels, from the most negative up.
+      whole: the answer for the whole text.
+      known: the share of the words that the model can read.
+      tree: the parse of the text.
+      offsets: the characters of each word. It is empty if the text is blank, or if its phrases
+        were not asked for.
+      nodes: the answer for each node of `tree`, if there are `offsets`.
+    """
+
+    text: str
+    labels: tuple[Label, ...]
+    whole: Sentiment
+    known: float
+    tree: Example
+    offsets: Sequence[Span]
+    nodes: Scores
+
+    def spans(self) -> list[Span]:
+        """Return the characters of each node."""
+        return self.tree.node_spans(self.offsets) if self.offsets else []
+
+    def sentences(self) -> list[int]:
+        """Return the node of each sentence."""
+        if not self.offsets or not self.tree.breaks:
+            return [len(self.tree.labels) - 1] if self.offsets else []
+        node_at = {span: node for node, span in enumerate(self.tree.spans())}
+        return [node_at[span] for span in self.tree.sentence_spans()]
+
+    def children(self, node: int) -> tuple[int, ...]:
+        """Return the two parts of a phrase, or nothing for a word."""
+        inner = node - len(self.tree.words)
+        return self.tree.children[inner] if self.tree.children and inner >= 0 else ()
+
+    def walk(self, top: int) -> Iterator[tuple[int, int, bool]]:
+        """Yield `top` and the nodes below it in preorder, as (node, depth, is a right child)."""
+        stack = [(top, 0, True)]
+        while stack:
+            node, depth, is_right = stack.pop()
+            yield node, depth, is_right
+            if pair := self.children(node):
+                stack += [(pair[1], depth + 1, True), (pair[0], depth + 1, False)]
+
+
+class Answer(NamedTuple):
+    """A line or a table's row, with its scores or with the reason why it was refused."""
+
+    number: int
+    cells: Sequence[str]
+    result: ScoredText | JaxsentError

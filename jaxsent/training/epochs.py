@@ -1,0 +1,166 @@
+"""Runs a way of fitting, measures each epoch on dev, and keeps the right one."""
+
+import contextlib
+import dataclasses
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxsent.corpora import corpus as corpora
+from jaxsent.errors import TrainingError
+from jaxsent.evaluation import references
+from jaxsent.evaluation.evaluate import measurer
+from jaxsent.inference.model import Model, Parser
+from jaxsent.inference.trained import are_finite, check_process
+from jaxsent.models.architecture import reads_trees
+from jaxsent.models.parts import Arrays, Params
+from jaxsent.training import workdir
+from jaxsent.training.fitters import fitter_for
+from jaxsent.training.identity import identity
+from jaxsent.training.job import Job
+from jaxsent.training.plan import Plan
+from jaxsent.training.preparing import make_job
+
+# Times a blind guess's loss. A cell's states are bounded, so a sound model is far below it.
+_DIVERGED = 100
+
+_log = logging.getLogger(__name__)
+
+
+def run_epochs(
+    plan: Plan,
+    folder: Path | None,
+    callback: Callable[[Any], object] | None,
+    prepared: Callable[[], None],
+    more_metrics: Mapping[str, object],
+) -> Model | Parser:
+    """Train for `jaxsent.train`, and record each epoch in the work directory.
+
+    Args:
+      plan: the settings and the data.
+      folder: the work directory, if there is one.
+      callback: is given each epoch's model, and may return True or raise to end the run.
+      prepared: is called once the data is ready, before the first step.
+      more_metrics: figures to add to those of the model that is kept.
+    """
+    check_process()
+    recorder = workdir.Recorder(folder, plan.config, identity(plan)) if folder else None
+    progress, kept = recorder.restore(plan.corpus) if recorder else (None, None)
+    job = make_job(plan, kept)._replace(progress=progress)
+    prepared()
+    history = list(progress.history if progress else ())
+    keeps_best = fitter_for(plan.config).keeps_best
+    try:
+        for model, state in _models_by_epoch(plan, job):
+            history.append(model.metrics)
+            if kept is None or not keeps_best or _merit(model) >= _merit(kept):
+                kept = model
+            if recorder:
+                recorder.epoch(kept, history, state)
+            stop = callback(model) if callback else False
+            if isinstance(stop, bool | np.bool_) and stop:
+                break
+    except TrainingError as error:
+        saved = f"{folder} keeps epoch {kept.metrics['epoch']}" if folder and kept else ""
+        reason = f"{error}. {saved or 'Nothing was saved'}."
+        raise TrainingError(f"training stopped in epoch {len(history) + 1}: {reason}") from None
+    assert kept is not None
+    # The kept epoch may be from before an interruption, but the last has this run's record.
+    kept = dataclasses.replace(model, params=kept.params, metrics={**kept.metrics, **more_metrics})
+    if recorder:
+        recorder.finish(kept)
+    return kept
+
+
+def _models_by_epoch(plan: Plan, job: Job) -> Iterator[tuple[Model | Parser, Arrays]]:
+    """Yield the model after each epoch, with its figures on dev, and the state to resume from."""
+    corpus = corpora.binarised(plan.corpus) if plan.config.binary else plan.corpus
+    dev, measure = corpora.gold(corpus, "dev"), None
+    majority = references.measure_majority(corpus) if corpus.from_table and dev else {}
+    experiment = identity(plan, any_seed=True)
+
+    first = len(job.progress.history) + 1 if job.progress else 1
+    started = time.perf_counter()
+    for number, (params, record, state) in enumerate(fitter_for(plan.config).epochs(job), first):
+        metrics = {"epoch": number, "train_seconds": time.perf_counter() - started, **record}
+        if not are_finite(params):
+            raise TrainingError("the parameters are no longer finite")
+        model = _as_model(plan._replace(corpus=corpus), job, params)
+        if dev:
+            measure = measure or measurer(model, dev)
+            on_dev = measure(model)
+            loss = on_dev.get("log_loss") or 0
+            if reads_trees(job.architecture) and loss > _DIVERGED * math.log(job.levels):
+                raise TrainingError(
+                    f"the loss on dev diverged to {loss:.3g}; lower --learning_rate"
+                )
+            metrics |= {f"dev_{name}": value for name, value in on_dev.items()}
+            metrics |= {f"majority_{name}": value for name, value in majority.items()}
+        _log.info("%s", _one_line(metrics))
+        yield dataclasses.replace(model, metrics=metrics, _experiment=experiment), state
+        started = time.perf_counter()
+
+
+def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:
+    """Return the parameters of the job's network as a model, with no metrics yet."""
+    config, checksum, params = plan.config, plan.corpus.checksum, params._replace(corrections=None)
+    if job.parser is None:
+        return Parser(
+            config,
+            (0, 1),
+            job.vocabulary,
+            params,
+            checksum,
+            {},
+            job.vectors,
+            architecture=job.architecture,
+        )
+    labels, neutral_odds = plan.corpus.labels, None
+    if isinstance(job.start, Model) and job.network.composition.top_down:
+        # Only the aspect classifier was trained. The rest of the model stays as it was.
+        labels, neutral_odds = job.start.labels, job.start.neutral_odds
+        params = job.start.params._replace(words=params.words, terms=params._replace(words=None))
+    return Model(
+        config,
+        labels,
+        job.vocabulary,
+        params,
+        checksum,
+        {},
+        job.vectors,
+        job.parser,
+        architecture=job.architecture,
+        neutral_odds=neutral_odds,
+    )
+
+
+def _merit(model: Model | Parser) -> float:
+    """Return how good an epoch is on dev. With no dev labels all are equal, so the last is kept."""
+    metrics = model.metrics
+    if model.architecture.network.head.ordinal and "dev_ranking_loss" in metrics:
+        return -(metrics["dev_ranking_loss"] or 0)
+    nodes = metrics.get("dev_fine_all") or metrics.get("dev_binary_all") or 0
+    return nodes + (metrics.get("dev_accuracy") or metrics.get("dev_brackets") or 0)
+
+
+def _one_line(metrics: Mapping[str, object]) -> str:
+    on_dev = ("ranking_loss", "accuracy", "fine_all", "binary_all", "brackets")
+    shown = ("train_loss", *(f"dev_{name}" for name in on_dev))
+    figures = "  ".join(f"{k} {metrics[k]:.4g}" for k in shown if metrics.get(k) is not None)
+    return f"epoch {metrics['epoch']}  {figures}  ({metrics['train_seconds']:.1f} s)"
+
+
+@contextlib.contextmanager
+def without_epoch_lines() -> Iterator[None]:
+    """Keep each epoch's line out of the log."""
+    level = _log.level
+    _log.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        _log.setLevel(level)

@@ -1,0 +1,117 @@
+"""Turns what `train` is given into a plan: resolved settings, and the data that they name."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxsent.config import Config
+from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora import loading
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.errors import JaxsentError, log
+from jaxsent.files import PathLike
+from jaxsent.inference import upgrades
+from jaxsent.models.model_types import model_type_for
+from jaxsent.settings import CorpusSettings, part_of
+from jaxsent.training import workdir
+from jaxsent.training.fitters import FITTERS, fitter_for
+from jaxsent.training.flagfiles import resolve
+from jaxsent.training.job import Custom, Loss
+
+_FEW_DEV_ROWS = 100
+
+
+class Plan(NamedTuple):
+    """All that decides a run: its settings, its train and dev data, and any code of the user's."""
+
+    config: Config
+    corpus: Corpus
+    custom: Custom = Custom()
+
+
+def make_plan(
+    config: PathLike | Config | None,
+    given: Mapping[str, Any],
+    data_dir: PathLike | None,
+    *,
+    loss: Loss | None = None,
+    folder: Path | None = None,
+    cross_validated: bool = False,
+    read: Callable[..., Corpus] = loading.load_training,
+    warn: Callable[..., None] = log.warning,
+) -> Plan:
+    """Resolve the settings, read the data, and warn of whatever is likely to be a mistake.
+
+    Args:
+      config: as for `jaxsent.train`.
+      given: its settings, among which `data`, `dev_data` and `optimizer` may be Python objects.
+      data_dir: where named corpora are kept.
+      loss: the user's own.
+      folder: the work directory, in which an unfinished run keeps the defaults that it began with.
+      cross_validated: whether there will be steadier figures than those of dev.
+      read: reads the train and dev splits.
+      warn: logs a warning.
+    """
+    settings, in_memory = dict(given), {}
+    for name in "data", "dev_data":
+        if (data := settings.pop(name, None)) is not None:
+            settings[name] = loading.name_of(data)
+            if not isinstance(data, str | os.PathLike):
+                in_memory[name] = list(data) if isinstance(data, Iterator) else data
+    optimizer = settings.get("optimizer")
+    custom = Custom(None if isinstance(optimizer, str) else optimizer, loss)
+    if custom != Custom():
+        settings |= {"minibatches": True} | ({"optimizer": "own"} if custom.optimizer else {})
+
+    resolved = resolve(config, settings, in_memory.get("data"))
+    if folder and (unfinished := workdir.unfinished_index(folder)):
+        resolved = upgrades.with_original_defaults(resolved, settings, unfinished)
+    corpus = read(part_of(resolved, CorpusSettings), data_dir, **in_memory)
+    if config is None and corpora.has_aspects(corpus):
+        resolved = resolve("table_terms", settings, in_memory.get("data"))
+
+    if (resolved.optimizer == "own") != hasattr(custom.optimizer, "update"):
+        raise JaxsentError(
+            "optimizer must be adagrad, adam or, from Python, an optax transformation"
+        )
+    defaults = model_type_for(resolved).defaults
+    lacks_defaults = defaults and all(getattr(resolved, k) == getattr(Config, k) for k in defaults)
+    if isinstance(config, Config) and lacks_defaults:
+        warn(
+            "this Config lacks the defaults of %s; jaxsent.configure(model=%r) makes one with them",
+            resolved.model,
+            resolved.model,
+        )
+    if ignored := ignored_settings(resolved):
+        warn("%s ignores %s", resolved.model, ", ".join(f"--{name}" for name in ignored))
+    rows = len(corpus.splits["dev"])
+    if corpus.from_table and not cross_validated and 0 < rows < _FEW_DEV_ROWS:
+        warn(
+            "dev has only %d rows, so its accuracy may be off by %.0f points; --folds=5 gives a "
+            "steadier figure",
+            rows,
+            100 / math.sqrt(rows),
+        )
+    return Plan(resolved, corpus, custom)
+
+
+def ignored_settings(config: Config) -> list[str]:
+    """Name the settings that are not at their defaults, and have no effect on this model."""
+    model_type = model_type_for(config)
+    ignored = {name for fitter in FITTERS.values() for name in fitter.settings}
+    ignored -= {"seed", *fitter_for(config).settings}
+    composition = model_type.composition
+    applies = {
+        ("hidden", "components", "projection_rate"): config.vectors,
+        ("half_neutral",): config.binary,
+        ("train_on",): composition in ("sum", "mean", "matrices", "free_matrices"),
+        ("l2_tensor", "tensor_rate"): composition == "rntn" or composition.startswith("cell:"),
+    }
+    ignored |= {name for names, in_use in applies.items() if not in_use for name in names}
+    return [
+        name
+        for name, value in vars(config).items()
+        if name in ignored and value not in (getattr(Config, name), model_type.defaults.get(name))
+    ]
