@@ -44,7 +44,8 @@ def folder(tmp_path, monkeypatch, trees_dir, tree_run):
         reviews.to_csv(f"{name}.csv", index=False)
     reviews.to_parquet("reviews.parquet")
     Path("notes.txt").write_text("\n".join(reviews.text[:5]))
-    Path("terms.csv").write_text("text,start,end,label\n" + "good tea,5,8,1\nbad tea,4,7,-1\n" * 6)
+    aspects = "good tea,5,8,1\nbad tea,4,7,-1\n"
+    Path("aspects.csv").write_text("text,start,end,label\n" + aspects * 6)
     Path("lexicon.csv").write_text("good,1\nbad,-1\n")
     Path("my_cells.py").write_text(blocks(ROOT / "docs/models.md", "python")[0])
     for name in "rnn", "rntn":
