@@ -1,12 +1,15 @@
+import gc
 import importlib.metadata
 import io
 import os
 import socket
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import hypothesis
+import jax
 import pytest
 
 import jaxsent
@@ -20,13 +23,27 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 # Most of a test's time would go on optimising programs that then run for a millisecond.
-_QUICK = "--xla_backend_optimization_level=0"
+_QUICK = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
 if importlib.metadata.version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it lacks.
     _QUICK += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", _QUICK)
 
 # Read before `isolated` hides it.
 CORPORA = Path(os.environ["JAXSENT_DATA"]).resolve() if os.environ.get("JAXSENT_DATA") else None
+
+
+def pytest_configure(config):
+    """The workers and all their subprocesses share compiled programs, for this one run."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        config.add_cleanup(folder.cleanup)
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = folder.name
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.02"
+        jax.config.update("jax_compilation_cache_dir", folder.name)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
+    # One process may read a program that another is still writing. It then compiles its own.
+    config.addinivalue_line("filterwarnings", "ignore:Error reading persistent compilation cache")
+    gc.set_threshold(100_000)  # JAX keeps millions of objects, which each collection would visit.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,9 +8,7 @@ nbclient = pytest.importorskip("nbclient", reason="needs the notebooks extra")
 nbformat = pytest.importorskip("nbformat")
 
 ROOT = Path(__file__).parent.parent
-NOTEBOOKS = pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
-)
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
 def check_outputs(notebook):
@@ -23,20 +21,23 @@ def check_outputs(notebook):
             )
 
 
-@NOTEBOOKS
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_reads_without_being_run(path):
     check_outputs(nbformat.read(path, as_version=4))
 
 
-@NOTEBOOKS
-def test_a_notebook_runs_at_a_small_size(path, trees_dir, tmp_path):
-    notebook = nbformat.read(path, as_version=4)
+def test_the_notebooks_run_at_a_small_size(trees_dir, tmp_path):
+    """They share a kernel, to import and compile once. Each starts with no names defined."""
     small = {"matrix_space": {"rounds": 2}, "your_own_data": {"epochs": 1}}
-    for cell in notebook.cells:
-        if "parameters" in cell.metadata.get("tags", ()):
-            cell.source = cell.source.replace('"sst"', repr(str(trees_dir)))
-            cell.source += f"\nSETTINGS = {small.get(path.stem, {'epochs': 1, 'dim': 4})}"
+    together = nbformat.v4.new_notebook()
+    for path in NOTEBOOKS:
+        together.cells.append(nbformat.v4.new_code_cell("%reset -f"))
+        for cell in nbformat.read(path, as_version=4).cells:
+            if "parameters" in cell.metadata.get("tags", ()):
+                cell.source = cell.source.replace('"sst"', repr(str(trees_dir)))
+                cell.source += f"\nSETTINGS = {small.get(path.stem, {'epochs': 1, 'dim': 4})}"
+            together.cells.append(cell)
     shutil.copy(ROOT / "notebooks/reviews.csv", tmp_path)
-    client = nbclient.NotebookClient(notebook, timeout=300)
+    client = nbclient.NotebookClient(together, timeout=300)
     client.execute(cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)})
-    check_outputs(notebook)
+    check_outputs(together)
