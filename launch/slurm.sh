@@ -14,10 +14,13 @@ extra=cuda
 [ "${CUDA:-13}" = 13 ] || extra=cuda$CUDA
 prepare "$extra${EXTRAS:+,$EXTRAS}" # Here, since compute nodes often have no network.
 
-gpus=(--gpus-per-node=1)
+gpus=(--gpus-per-node=1) cpus=(--cpus-per-task=4)
 for option in ${options[@]+"${options[@]}"}; do
-  case $option in --gpus* | --gres* | -G*) gpus=() ;; esac
+  case $option in
+    --gpus* | --gres* | -G*) gpus=() ;;
+    --cpus-per-gpu*) cpus=() ;; # Slurm refuses it beside --cpus-per-task.
+  esac
 done
-run sbatch --job-name=jaxsent --requeue --open-mode=append --cpus-per-task=4 \
+run sbatch --job-name=jaxsent --requeue --open-mode=append ${cpus[@]+"${cpus[@]}"} \
   ${gpus[@]+"${gpus[@]}"} ${options[@]+"${options[@]}"} \
   "$root/launch/slurm_job.sh" "$root/launch" "$venv/bin/jaxsent" "${arguments[@]}"

@@ -13,5 +13,5 @@ if [ "${SLURM_NTASKS:-${SLURM_JOB_NUM_NODES:-1}}" -gt 1 ]; then
   set -- --distributed "$@"
 fi
 # Some versions of srun do not inherit this from sbatch.
-export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}
+[ -z "${SLURM_CPUS_PER_TASK:-}" ] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 exec srun --kill-on-bad-exit "$launch/slurm_task.sh" "$program" "$command" --device=gpu "$@"

@@ -142,6 +142,17 @@ def test_on_a_tpu_vm_the_rest_runs_on_one_host(launch):
     assert (log[0], log[-1]) == ("ssh mine --worker=0 --zone=z", "jaxsent|gradcheck|--device=cpu")
 
 
+def test_on_a_tpu_pod_the_rest_runs_on_the_host_that_has_the_model(launch):
+    out = launch("tpu.sh", "--dry-run", "mine", "--worker=3", "--", "evaluate")[0].stdout
+    assert set(re.findall(r"--worker=\w+", out)) == {"--worker=3"}
+
+
+def test_slurm_is_not_given_both_ways_to_count_cpus(launch):
+    for options, count in ([], 1), (["--cpus-per-gpu=8"], 0):
+        out = launch("slurm.sh", "--dry-run", *options, "--", "train")[0].stdout
+        assert out.count("--cpus-per-task") == count
+
+
 def test_a_tpu_vm(launch):
     assert launch("tpu.sh", "mine", "--zone=z", "--", "train", AWKWARD)[1] == [
         "ssh mine --worker=all --zone=z",
