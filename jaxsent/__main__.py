@@ -1,6 +1,36 @@
-"""`python -m jaxsent`."""
+"""Starts the `jaxsent` command, and `python -m jaxsent`."""
 
-from jaxsent.cli.main import run
+import os
+import signal
+import sys
+
+_INTERRUPTED = 130
+
+
+def start() -> None:
+    """Run the command. Ctrl-C ends it quietly, even while JAX is being imported."""
+    # An extension that is being imported may swallow the exception, or turn it into another.
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
+    from jaxsent.cli import main
+
+    if sys.argv[1:] and sys.argv[1] in main.COMMANDS:
+        main.command_module(sys.argv[1])
+    sys.unraisablehook = _end_if_interrupted
+    try:
+        signal.signal(signal.SIGINT, usual)
+        main.run()
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def _end_if_interrupted(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python ignores Ctrl-C inside a callback, and JAX has one in every garbage collection."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        os._exit(_INTERRUPTED)
+    sys.__unraisablehook__(unraisable)
+
 
 if __name__ == "__main__":
-    run()
+    start()

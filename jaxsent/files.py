@@ -1,15 +1,18 @@
 """Finds the folders that jaxsent uses, and reads and writes whole files."""
 
+import bz2
 import contextlib
 import gzip
 import hashlib
 import io
 import json
+import lzma
 import os
 import re
 import threading
+import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +24,9 @@ from jaxsent.errors import JaxsentError
 
 PathLike = str | os.PathLike[str]
 
+# What reading a damaged file may raise, packed or not.
+DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_UNREADABLE = (".zst", ".7z", ".rar", ".xls", ".xlsb", ".ods", ".numbers")
 # What the wrong encoding leaves: escaped bytes, or a zero beside each letter.
 _UNDECODED = re.compile("[\udc80-\udcff]|\0[^\0]\0[^\0]\0")
 
@@ -40,14 +46,31 @@ def data_folder(data_dir: PathLike | None) -> Path:
     return Path(chosen).expanduser() if chosen else cache_folder()
 
 
+def _only_member(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise JaxsentError(f"{path} holds {len(names)} files; unpack it, and name one")
+        return archive.open(names[0])
+
+
+PACKED: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.GzipFile,
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+    ".zip": _only_member,
+}
+
+
 def open_bytes(path: Path) -> io.BufferedReader:
-    """Open a file for reading, and decompress it if its name ends in .gz."""
+    """Open a file for reading, and unpack it if its suffix is in `PACKED`."""
+    if (suffix := path.suffix.lower()) in _UNREADABLE:
+        raise JaxsentError(f"cannot read {path}: unpack it, or save it as CSV or xlsx")
     try:
-        if path.suffix.lower() == ".gz":
-            return io.BufferedReader(gzip.GzipFile(path))
-        return path.open("rb")
-    except OSError as error:
-        raise JaxsentError(f"cannot read {path}: {error.strerror}") from None
+        return io.BufferedReader(PACKED[suffix](path)) if suffix in PACKED else path.open("rb")
+    except (*DAMAGED, RuntimeError) as error:  # The last is a zip with a password.
+        reason = getattr(error, "strerror", None) or error
+        raise JaxsentError(f"cannot read {path}: {reason}") from None
 
 
 def read_lines(
@@ -71,7 +94,7 @@ def read_lines(
         ) from None
     except LookupError:
         raise JaxsentError(f"--encoding={encoding} is not an encoding that Python knows") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except DAMAGED as error:
         raise JaxsentError(f"cannot read {name}: {error}") from None
 
 

@@ -57,7 +57,9 @@ class TableSettings(Settings):
     text_column: str = _setting("", "A table's column of text, by name or number.")
     header: bool | None = _setting(None, "Whether a table's first row names its columns.")
     skip_rows: int | None = _setting(None, "How many rows stand above the table and its header.")
-    sheet: str = _setting("", "A workbook's sheet, by name or number; else the first visible one.")
+    sheet: str = _setting(
+        "", "A workbook's sheet, by name or number, or the name of a JSON file's list of rows."
+    )
     encoding: str = _setting("", "The encoding of text files, such as cp1252; else UTF-8.")
 
 

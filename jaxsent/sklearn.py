@@ -31,7 +31,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
       dim: the size of embeddings, with `model`.
       dropout: on the embeddings.
       class_weight: "balanced", or a weight for each label.
-      random_state: the seed.
+      random_state: the seed, or a `RandomState` to draw it from.
       settings: any other arguments of `jaxsent.train`.
 
     Attributes:
@@ -50,7 +50,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
         dim: int | None = None,
         dropout: float | None = None,
         class_weight: str | Mapping[Label, float] | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
         settings: Mapping[str, object] | None = None,
     ) -> None:
         self.model, self.labels = model, labels
@@ -63,20 +63,19 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
     ) -> "SentimentClassifier":
         """Learn from texts, as a list, an array, a column or a DataFrame.
 
-        A row with no label is skipped and named, as in a table.
+        A row with no label is skipped and named, as in a table. Only the ratios of weights count.
         """
         settings: dict[str, Any] = dict(self.settings or {})
         self.text_column_ = ""
         if isinstance(X, sheets.Frame):
             table = frame_table(X, settings.get("text_column", ""))
-            self.text_column_ = table.header[table.text_column]
+            self.text_column_ = table.header[table.text_columns[0]]
         texts, labels = self._texts(X), column_or_1d(y).tolist()
-        weights = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight)
-        check_consistent_length(texts, labels, weights)
-        if isinstance(self.class_weight, Mapping):
-            weights = weights * [self.class_weight.get(label, 1) for label in labels]
-        elif self.class_weight not in (None, "balanced"):
-            raise JaxsentError('class_weight must be "balanced" or a weight for each label')
+        weights = self._weights(labels, sample_weight)
+        check_consistent_length(texts, labels)
+        seed = self.random_state
+        if isinstance(seed, np.random.RandomState):
+            seed = int(seed.randint(2**31 - 1))
         given = {
             "model": self.model,
             "labels": self.labels,
@@ -84,7 +83,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
             "learning_rate": self.learning_rate,
             "dim": self.dim,
             "dropout": self.dropout,
-            "seed": self.random_state,
+            "seed": seed,
             "balance": self.class_weight == "balanced",
         }
         settings = {name: value for name, value in given.items() if value is not None} | settings
@@ -118,6 +117,22 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+    def _weights(
+        self, labels: Sequence[Label], sample_weight: ArrayLike | None
+    ) -> Float[np.ndarray, " rows"]:
+        """Return each row's weight. Their mean is 1, which the learning rates are chosen for."""
+        weights = np.ones(len(labels)) if sample_weight is None else np.array(sample_weight, float)
+        check_consistent_length(labels, weights)
+        if isinstance(self.class_weight, Mapping):
+            known = {*labels, *(() if self.labels is None else self.labels)}
+            if unknown := [key for key in self.class_weight if key not in known]:
+                raise JaxsentError(f"class_weight has the key {unknown[0]!r}, which is no label")
+            weights *= [self.class_weight.get(label, 1) for label in labels]
+        elif self.class_weight not in (None, "balanced"):
+            raise JaxsentError('class_weight must be "balanced" or a weight for each label')
+        usable = weights[np.isfinite(weights) & (weights > 0)]
+        return weights / usable.mean() if len(usable) else weights
 
     def _texts(self, X: Texts) -> list[str]:
         is_column = not isinstance(X, sheets.Frame) and len(getattr(X, "shape", ())) == 2

@@ -46,6 +46,7 @@ def folder(tmp_path, monkeypatch, trees_dir, tree_run):
     Path("notes.txt").write_text("\n".join(reviews.text[:5]))
     aspects = "good tea,5,8,1\nbad tea,4,7,-1\n"
     Path("aspects.csv").write_text("text,start,end,label\n" + aspects * 6)
+    Path("hotels.csv").write_text("liked,disliked\nThe view,The noise\n")
     Path("lexicon.csv").write_text("good,1\nbad,-1\n")
     Path("my_cells.py").write_text(blocks(ROOT / "docs/models.md", "python")[0])
     for name in "rnn", "rntn":
@@ -59,8 +60,8 @@ def test_the_commands(folder, cli, monkeypatch):
         _, *argv = shlex.split(re.sub(r" > \S+", "", line), comments=True)
         with monkeypatch.context() as patch:
             if PARSED_ONLY.search(line):
-                patch.setattr(main._module(argv[0]), "main", lambda values, arguments: 0)
-                patch.delattr(main._module(argv[0]), "before_backend", raising=False)
+                patch.setattr(main.command_module(argv[0]), "main", lambda values, arguments: 0)
+                patch.delattr(main.command_module(argv[0]), "before_backend", raising=False)
             elif argv[0] == "train":
                 argv += ["--epochs=1", "--rounds=1", "--overwrite"]
             result = cli(*argv)
@@ -96,6 +97,16 @@ def test_the_recipe_for_a_large_parquet_file(folder):
     expected = [p.score for p in jaxsent.load().predict(reviews.text)]
     assert list(scored.text) == list(reviews.text)
     assert list(scored.score) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_recipe_for_quoted_mail(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    quoted = "\n\nOn Mon, 2 Mar 2026 at 10:04, Shop <shop@mail.example> wrote:\n> We love you!"
+    said = ["The lamp is ugly.", "Your courier was rude."]
+    pd.DataFrame({"id": [1, 2], "body": [text + quoted for text in said]}).to_csv("tickets.csv")
+    assert "quoted e-mail messages in rows 2, 3" in cli("predict", "--input=tickets.csv").err
+    exec(*blocks(ROOT / "docs/tables.md", "python"), {})
+    assert list(pd.read_csv("replies.csv").body) == said
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

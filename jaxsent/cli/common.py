@@ -37,6 +37,10 @@ _SHARED = {
     ),
 }
 READING = setting_flags(names_in(TableSettings))
+# For the commands that can read several columns.
+READING_COLUMNS = READING | {
+    "text_column": Flag(list, None, "A table's column of text, by name or number")
+}
 
 
 def shared(*names: str) -> dict[str, Flag]:

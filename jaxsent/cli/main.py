@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import io
+import itertools
 import logging
 import os
 import sys
@@ -41,8 +42,6 @@ def run() -> None:
     except BrokenPipeError:
         _discard(sys.stdout)  # The reader has gone, after all the work that it could want.
         status = 0
-    except KeyboardInterrupt:
-        status = 130
     sys.exit(status)
 
 
@@ -77,7 +76,7 @@ def main(argv: Sequence[str]) -> int:
 def _dispatch(name: str, argv: list[str]) -> int:
     if name not in COMMANDS:
         raise JaxsentError(f"there is no command {name!r}; the commands are {', '.join(COMMANDS)}")
-    command = _module(name)
+    command = command_module(name)
     runtime.import_cells(argv)  # First, so that the flags know of the new model types.
     values = flags.FlagValues()  # Not the global one, so each command has only its own flags.
     command.define_flags(values)
@@ -86,6 +85,7 @@ def _dispatch(name: str, argv: list[str]) -> int:
         print(_help(command, values))
         return 0
     arguments = values([name, *argv])[1:]
+    _warn_of_repeats(values, argv)
     if arguments and not getattr(command, "TAKES_ARGUMENTS", False):
         raise flags.Error(f"unexpected argument {arguments[0]!r}")
     if hasattr(command, "before_backend"):
@@ -94,12 +94,27 @@ def _dispatch(name: str, argv: list[str]) -> int:
     return command.main(values, arguments) or 0
 
 
-def _module(name: str) -> ModuleType:
+def _warn_of_repeats(values: flags.FlagValues, argv: Sequence[str]) -> None:
+    """Say which value won, of a flag that takes one and was given several on the command line."""
+    spellings: dict[str, set[str]] = {}
+    for argument, following in itertools.pairwise([*argv, ""]):
+        name, equals, value = argument.lstrip("-").partition("=")
+        if argument.startswith("-") and name in values and not values[name].boolean:
+            spellings.setdefault(name, set()).add(value if equals else following)
+    for name, given in spellings.items():
+        if len(given) > 1 and not isinstance(values[name], flags.MultiFlag):
+            log.warning("--%s takes one value, so the last wins: %s", name, values[name].value)
+
+
+def command_module(name: str) -> ModuleType:
+    """Import the module of a command."""
     return importlib.import_module(f"jaxsent.cli.{name}")
 
 
 def _overview() -> str:
-    lines = [f"  {name:<10} {str(_module(name).__doc__).splitlines()[0]}" for name in COMMANDS]
+    lines = [
+        f"  {name:<10} {str(command_module(name).__doc__).splitlines()[0]}" for name in COMMANDS
+    ]
     return "\n".join(
         [
             "Compositional sentiment analysis in JAX.\n\nusage: jaxsent COMMAND [FLAGS]\n",

@@ -33,7 +33,7 @@ def define_flags(values: flags.FlagValues) -> None:
         values,
         {
             **common.shared("checkpoint", "parser", "input", "input_format"),
-            **common.READING,
+            **common.READING_COLUMNS,
             "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
             "format": common.format_flag(*FORMATS),
         },
@@ -51,17 +51,23 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         phrases = values.phrases and values.format != "csv"
         is_typed = not (arguments or values.input) and sys.stdin.isatty()
         for chunk in pipeline_of(model).answer(stream.requests, phrases, interactive=is_typed):
-            for _, _, result in chunk:
+            for _, _, result, _ in chunk:
                 if isinstance(result, JaxsentError):
                     log.error("%s", result)
                     refused.append(result)
             tally.add(chunk if values.format == "html" else [])
             yield from chunk
 
-    settings = TableSettings(**given_settings(values))
-    with open_stream(model, texts, values.input_format, settings) as stream:
+    reading = given_settings(values)
+    columns = list(filter(None, reading.pop("text_column", ())))
+    settings = TableSettings(**reading)
+    with open_stream(model, texts, values.input_format, settings, columns) as stream:
+        is_several = stream.table is not None and len(stream.table.text_columns) > 1
         context = Context(
-            stream.header, model.labels, lambda: summary(tally) if tally.groups else None
+            stream.header,
+            model.labels,
+            lambda: summary(tally) if tally.groups else None,
+            is_several,
         )
         FORMATS[values.format](sys.stdout, answers(stream), context)
     return int(bool(refused))

@@ -23,7 +23,7 @@ def define_flags(values: flags.FlagValues) -> None:
         values,
         {
             **common.shared("checkpoint", "parser", "input", "input_format"),
-            **common.READING,
+            **common.READING_COLUMNS,
             "themes": Flag(str, "", "Names the themes, as in price,delivery."),
             "by": Flag(str, "", "A column whose values are compared. Dates are grouped by month."),
             "top": Flag(int, THEMES, "How many themes to find."),

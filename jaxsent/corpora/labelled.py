@@ -11,13 +11,14 @@ from jaxtyping import Float
 from tqdm import tqdm
 
 from jaxsent.corpora import scales
-from jaxsent.corpora.columns import Table, warn_skipped
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.scales import Scale
 from jaxsent.corpora.sheets import as_cell, is_missing
+from jaxsent.corpora.tables import Table, warn_of_mail, warn_skipped
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
 from jaxsent.text.examples import Example, Label
+from jaxsent.text.markup import quotes_mail
 from jaxsent.text.tokens import split_text, words_within
 
 
@@ -56,7 +57,7 @@ def table_rows(table: Table, weight_column: str) -> Iterator[LabelledRow]:
         aspect = [scales.as_label(cells[column]) for column in table.aspect_columns]
         weight = 1 if weights is None else cells[weights]
         yield LabelledRow(
-            row.number, cells[table.text_column], cells[table.label_column], weight, aspect
+            row.number, cells[table.text_columns[0]], cells[table.label_column], weight, aspect
         )
 
 
@@ -84,6 +85,7 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
     examples: list[Example] = []
     targets: list[_Target] = []
     skipped: dict[str, list[int]] = {}
+    with_mail = []
     known = set(map(scales.key, expected))
     for row in rows:
         usage = scales.Usage(name, row.number, 1)
@@ -99,6 +101,7 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
         if reason:
             skipped.setdefault(reason, []).append(row.number)
             continue
+        with_mail += [row.number] if quotes_mail(row.text) else []
         aspects = (words_within(row.aspect, row.text, offsets, str(usage)),) if row.aspect else ()
         examples.append(Example(example.words, (len(targets),), None, example.breaks, aspects))
         named = ([scales.as_label(row.label)], []) if is_known else _read_label(row.label, usage)
@@ -106,6 +109,7 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
 
     for reason, numbers in skipped.items():
         warn_skipped(name, reason, numbers)
+    warn_of_mail(with_mail)
     if not examples:
         raise JaxsentError(f"{name} has no rows with both a text and a label")
     return _as_corpus(_one_for_each_text(examples), targets, expected)

@@ -17,6 +17,7 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 
 from jaxsent import files
+from jaxsent.corpora.records import Records
 from jaxsent.errors import JaxsentError, needing_extra
 from jaxsent.settings import TableSettings
 
@@ -46,12 +47,22 @@ class Row(NamedTuple):
     cells: tuple[str, ...]
     joined: bool = False
 
+    @property
+    def width(self) -> int:
+        """The number of cells up to the last one that is not blank."""
+        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
+
+    def cell(self, column: int) -> str:
+        """Return a cell without the space around it. One past the end of the row is blank."""
+        return self.cells[column].strip() if column < len(self.cells) else ""
+
 
 class Sheet(NamedTuple):
     """A table's name in messages, and a function that yields all its rows from the top."""
 
     name: str
     rows: Callable[[], Iterator[Row]]
+    has_separators: bool = False  # If so, a stray one shifts the cells after it.
 
 
 @runtime_checkable
@@ -74,6 +85,8 @@ def suffix_for(opening: bytes) -> str:
 
 def open_sheet(data: files.PathLike | Frame, settings: TableSettings, name: str = "") -> Sheet:
     """Open a DataFrame, or a file in the format that its name or else its first bytes give."""
+    if hasattr(data, "to_batches"):  # The `columns` of pyarrow's Table are its data.
+        return Sheet("the Table", lambda: _numbered(_arrow_rows(data, data.to_batches()), 0))
     if isinstance(data, Frame):
         rows = [data.columns, *np.asarray(data, object)]
         return Sheet("the DataFrame", lambda: _numbered(rows, 0))
@@ -81,8 +94,8 @@ def open_sheet(data: files.PathLike | Frame, settings: TableSettings, name: str 
     if (suffix := _suffix(path)) not in FORMATS:
         with files.open_bytes(path) as file:
             suffix = suffix_for(file.read(1024))
-    if settings.sheet and suffix != ".xlsx":
-        raise JaxsentError(f"--sheet is for workbooks, and {name or path} is not one")
+    if settings.sheet and FORMATS.get(suffix) not in (_workbook, _json):
+        raise JaxsentError(f"--sheet is for workbooks and JSON, and {name or path} is neither")
     return FORMATS.get(suffix, _separated)(path, name or str(path), settings)
 
 
@@ -94,13 +107,16 @@ def is_missing(value: object) -> bool:
 
 
 def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """Return the suffix that a file would have if it were unpacked."""
+    return (Path(path.stem) if path.suffix.lower() in files.PACKED else path).suffix.lower()
 
 
 def as_cell(value: object) -> str:
     """Write a Python value as a cell. A set has bars between its members, and a list is JSON."""
     if isinstance(value, set | frozenset):
         return "|".join(sorted(map(as_cell, value)))
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     if isinstance(value, dict):
         value = {str(key): entry for key, entry in value.items()}
     if hasattr(value, "tolist"):
@@ -132,7 +148,7 @@ def _separated(path: Path, name: str, settings: TableSettings) -> Sheet:
 
     usual = "\t" if _suffix(path) in (".tsv", ".tab") else ","
     separator = max(dict.fromkeys(usual + _SEPARATORS), key=evenness)
-    return Sheet(name, lambda: rows(separator))
+    return Sheet(name, lambda: rows(separator), has_separators=True)
 
 
 def _separated_rows(lines: Iterator[str], name: str, separator: str, strict: bool) -> Iterator[Row]:
@@ -180,35 +196,8 @@ def _separated_rows(lines: Iterator[str], name: str, separator: str, strict: boo
 
 
 def _json(path: Path, name: str, settings: TableSettings) -> Sheet:
-    """Open a file that has a JSON object on each line, or one array of them."""
-
-    def parsed(text: str, first: int) -> Any:
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError) as error:
-            line = first + getattr(error, "lineno", 1) - 1
-            raise JaxsentError(f"{name}, line {line}: expected one whole JSON object") from None
-
-    def values() -> Iterator[object]:
-        lines = files.read_lines(files.open_bytes(path), name, settings.encoding)
-        for number, line in enumerate(lines, start=1):
-            if line.lstrip().startswith("["):
-                yield from parsed(line + "".join(lines), number)
-            else:
-                yield parsed(line.strip() or "{}", number)
-
-    def records() -> Iterator[dict[str, object]]:
-        for number, value in enumerate(values(), start=1):
-            record = {"text": value} if isinstance(value, str) else value
-            nested = isinstance(record, dict) and {type(v) for v in record.values()}
-            if not isinstance(record, dict) or (nested and nested <= {list, dict}):
-                raise JaxsentError(f"{name}, row {number}: expected an object with one row's cells")
-            yield record
-
-    keys = tuple(dict.fromkeys(key for record in records() for key in record))
-    return Sheet(
-        name, lambda: _numbered(itertools.chain([keys], (map(r.get, keys) for r in records())), 0)
-    )
+    records = Records(path, name, settings)
+    return Sheet(name, lambda: _numbered(records, 0))
 
 
 def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
@@ -216,6 +205,9 @@ def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
     with needing_extra(name, "xlsx"):
         import openpyxl
         from openpyxl.utils.escape import unescape
+
+    def text_of(cell: str) -> str:  # An emoji is spelt as its two halves, _xD83D__xDE00_.
+        return unescape(cell).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def contents() -> Iterator[list[object]]:
         """Yield a row that holds the sheet's title, and then the sheet's rows."""
@@ -230,7 +222,7 @@ def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
             yield [sheet.title if len(book.sheetnames) > 1 else ""]
             sheet.reset_dimensions()  # Some programs state the wrong ones.
             for values in sheet.iter_rows(values_only=True):
-                yield [unescape(v) if isinstance(v, str) else v for v in values]
+                yield [text_of(v) if isinstance(v, str) else v for v in values]
         except (
             *(zipfile.BadZipFile, zlib.error, EOFError, OSError, ParseError, SyntaxError),
             *(LookupError, ValueError, TypeError, AttributeError, RuntimeError),
@@ -262,15 +254,36 @@ def _parquet(path: Path, name: str, settings: TableSettings) -> Sheet:
 
     def rows() -> Iterator[Iterable[object]]:
         try:
-            with files.open_bytes(path) as file:
+            with path.open("rb") as file:  # x.parquet.gz is usually compressed only inside.
+                is_packed = file.read(4) != b"PAR1"
+            with files.open_bytes(path) if is_packed else path.open("rb") as file:
                 table = ParquetFile(file)
-                yield table.schema_arrow.names
-                for batch in table.iter_batches(_ROWS_SAMPLED):
-                    yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
-        except (pyarrow.ArrowException, OSError) as error:
+                empty = table.schema_arrow.empty_table()
+                yield from _arrow_rows(empty, table.iter_batches(_ROWS_SAMPLED))
+        except (pyarrow.ArrowException, *files.DAMAGED) as error:
             raise JaxsentError(f"{name} is not a readable Parquet file ({error})") from None
 
     return Sheet(name, lambda: _numbered(rows(), 0))
+
+
+def _arrow_rows(table: Any, batches: Iterable[Any]) -> Iterator[Iterable[object]]:
+    """Yield the names of an Arrow table's columns and their fields, and then each row."""
+
+    def with_fields(part: Any) -> list[tuple[str, Any]]:
+        flat = part.flatten()
+        fields = [(name, flat[name]) for name in flat.column_names if name not in part.column_names]
+        return [*zip(part.column_names, part.columns, strict=True), *fields]
+
+    def values(column: Any) -> list[object]:
+        try:
+            return column.to_pylist()
+        except (OverflowError, ValueError):  # Python's dates end with the year 9999.
+            return column.cast("string").to_pylist()
+
+    yield [name for name, _ in with_fields(table)]
+    for batch in batches:
+        columns = with_fields(table.from_batches([batch]))
+        yield from zip(*(values(column) for _, column in columns), strict=True)
 
 
 FORMATS: dict[str, Callable[[Path, str, TableSettings], Sheet]] = {

@@ -13,7 +13,7 @@ from jaxsent.corpora.loading import Data
 from jaxsent.corpora.scales import ASPECT_LABELS, Scale
 from jaxsent.errors import JaxsentError, log
 from jaxsent.evaluation import analysis, metrics
-from jaxsent.evaluation.metrics import Metrics, measure
+from jaxsent.evaluation.metrics import Metrics, measure, warn_if_one_class
 from jaxsent.files import PathLike
 from jaxsent.inference.model import Model, Parser, as_model, pipeline_of
 from jaxsent.inference.parsing import parse
@@ -83,6 +83,7 @@ def evaluate(
     counts = analysis.confusion(outcome.examples, outcome.output)["root"]
     classes = dict(zip(map(str, outcome.labels), metrics.by_class(np.array(counts)), strict=True))
     figures = measure(*outcome)
+    warn_if_one_class(outcome.examples, "the data")
     if from_text:
         figures["fine_root"] = figures["accuracy"] if len(model.labels) > 2 else None
     return figures | {"labels": list(outcome.labels), "confusion": counts, "classes": classes}

@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int, Real
 
 from jaxsent.batching.batches import Tensor
 from jaxsent.corpora.scales import signs
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, log
 from jaxsent.models.parts import HeadOutput
 from jaxsent.text.examples import UNLABELLED, Example, Label, all_labels, is_whole
 
@@ -127,6 +127,12 @@ def by_class(counts: Int[np.ndarray, "levels levels"]) -> list[Metrics]:
         }
         for right, said, true in zip(*columns, strict=True)
     ]
+
+
+def warn_if_one_class(examples: Sequence[Example], name: str) -> None:
+    """Warn if all the labels are the same, since always giving that answer then scores 100."""
+    if len({label for example in examples for label in example.labels} - {UNLABELLED}) == 1:
+        log.warning("%s has one class only, so its accuracy and F1 say little", name)
 
 
 def spearman(a: Float[Tensor, " n"], b: Float[np.ndarray, " n"]) -> float | None:

@@ -36,7 +36,7 @@ from jaxsent.text.vocabulary import Vocabulary
 WORD_UNIT = np.float32(0.03)  # Embeddings that are multiples of this are saved as one byte each.
 _LIBRARIES = (
     *("jaxsent", "jax", "jaxlib", "jaxopt", "optax", "numpy", "scipy"),
-    *("simplemma", "sentencex", "syntok"),
+    *("emoji", "simplemma", "sentencex", "syntok"),
 )
 
 

@@ -49,7 +49,7 @@ class Embeddings:
                 rows[i] = UNKNOWN if form is None else self.vocabulary.row(form)
         if self.vectors is None:
             return Batch(rows, None)
-        vectors = self.vectors.lookup([form or "" for form in forms], self.vocabulary.respell)
+        vectors = self.vectors.lookup([form or "" for form in forms], self.vocabulary)
         return Batch(rows, None, vectors=np.pad(vectors, ((0, size - len(forms)), (0, 0))))
 
     def matrix(self, forms: Sequence[str | None]) -> Arrays:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from jaxsent.corpora import sheets
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.corpora.columns import Table, open_table
+from jaxsent.corpora.columns import open_table
+from jaxsent.corpora.tables import Table
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
 from jaxsent.text.examples import Example, Span
@@ -35,10 +36,15 @@ class Request(NamedTuple):
     number: int
     cells: Sequence[str]
     given: Input | JaxsentError
+    column: str = ""  # As in `Answer`.
 
 
 def frame_table(frame: sheets.Frame, text_column: str = "") -> Table:
     """Return a DataFrame as a table whose text column has been chosen."""
+    if isinstance(text_column, list | tuple):
+        raise JaxsentError(
+            "there is one prediction for each row, so name one text_column at a time"
+        )
     settings = TableSettings(text_column=str(text_column))
     return open_table(sheets.open_sheet(frame, settings), settings)
 
@@ -47,7 +53,7 @@ def as_texts(texts: Texts, text_column: str = "") -> Iterator[str]:
     """Yield a string, the strings of an iterable, or a DataFrame's. A missing value is empty."""
     if isinstance(texts, sheets.Frame):
         table = frame_table(texts, text_column)
-        texts = (row.cells[table.text_column] for row in table.sheet.rows() if row.number)
+        texts = (row.cells[table.text_columns[0]] for row in table.sheet.rows() if row.number)
     elif not isinstance(texts, Iterable) or _holds_columns(texts):
         raise JaxsentError(
             f"texts must be a list, a column or a DataFrame, not {type(texts).__name__}"

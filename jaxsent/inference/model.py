@@ -166,7 +166,9 @@ class Model(Trained):
         Tree-LSTM the vector h.
         """
         words = [words] if isinstance(words, str) else words
-        scorer, forms = scorer_of(self), [self.vocabulary.forms([word])[0] for word in words]
+        scorer, forms = scorer_of(self), list(map(self.vocabulary.form, words))
+        if phrases := [f for f in forms if len(f.split()) > 1 and f not in self.vocabulary]:
+            raise JaxsentError(f"{phrases[0]!r} is not one word; for a phrase, use jaxsent.encode")
         batch = scorer.embeddings.batch(forms, len(forms))
         rows = network.word_rows(scorer.network, network.for_batch(scorer.params, batch), batch)
         states = jax.vmap(scorer.network.composition.word, (None, 0))(scorer.params.shared, rows)

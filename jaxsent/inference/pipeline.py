@@ -3,6 +3,7 @@
 import array
 import dataclasses
 import itertools
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxsent.corpora.scales import ASPECT_LABELS, signs
+from jaxsent.corpora.tables import warn_of_mail
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import chunking, scoring
 from jaxsent.inference.inputs import Input, Request
@@ -18,14 +20,15 @@ from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import HeadOutput
 from jaxsent.models.recursive import take
-from jaxsent.text import informal
+from jaxsent.text import informal, markup
 from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
 from jaxsent.text.scored import Answer, ScoredText, Scores, Sentiment
-from jaxsent.text.tokens import normalise
 
 READABLE = 0.6  # English text seldom has a smaller share of known words.
 # Under `neutral_odds`, nothing is neutral whose expected level is this far towards an end.
 _LEAN = 0.2
+
+_warned: weakref.WeakSet[Trained] = weakref.WeakSet()  # Models that have met unreadable text.
 
 
 class Prepared(NamedTuple):
@@ -128,6 +131,7 @@ class Pipeline:
         read.
         """
         known, faults = array.array("f"), []
+        with_mail: set[int] = set()
 
         def readable() -> Iterator[Request]:
             try:
@@ -139,11 +143,12 @@ class Pipeline:
             scored = self.score_texts(
                 [r.given for r in chunk if isinstance(r.given, Input)], phrases
             )
-            known.extend([text.known for text in scored if text.text.strip()])
+            known.extend([text.known for text in scored if text.tree.words])
+            with_mail.update(r.number for r in chunk if _quotes_mail(r.given))
             results = iter(scored)
             return [
-                Answer(number, cells, next(results) if isinstance(given, Input) else given)
-                for number, cells, given in chunk
+                Answer(number, cells, next(results) if isinstance(given, Input) else given, column)
+                for number, cells, given, column in chunk
             ]
 
         if interactive:
@@ -152,7 +157,10 @@ class Pipeline:
             yield from chunking.map_in_order(answer_chunk, chunking.chunks(readable()))
         if faults:
             raise faults[0]
-        if 5 * (unreadable := sum(share < READABLE for share in known)) > len(known):
+        warn_of_mail(sorted(with_mail))
+        unreadable = sum(share < READABLE for share in known)
+        if 5 * unreadable > len(known) and self.model not in _warned:
+            _warned.add(self.model)
             log.warning(
                 "the model cannot read many of the words in %d of %d inputs (see `known`), so "
                 "those predictions mean little. Is the text in another language?",
@@ -167,15 +175,17 @@ class Pipeline:
         def can_read(form: str) -> bool:
             if form in vocabulary or not vectors:
                 return form in vocabulary
-            return any(
-                w in vectors for w in (vectors.gloss(form) if vocabulary.respell else [form])
-            )
+            return any(word in vectors for word in vectors.explained(form, vocabulary))
 
         words = set(itertools.chain.from_iterable(example.words for example in examples))
-        forms = ((w, normalise(w, vocabulary.lemmatise, vocabulary.respell)) for w in words)
+        forms = ((w, vocabulary.form(w)) for w in words)
         readable = {word: can_read(form) for word, form in forms if informal.is_word(form)}
         flags = (list(map(readable.get, example.words)) for example in examples)  # None: no word.
         return [own.count(True) / max(1, len(own) - own.count(None)) for own in flags]
+
+
+def _quotes_mail(given: Input | JaxsentError) -> bool:
+    return isinstance(given, Input) and markup.quotes_mail(given.text)
 
 
 def polarities(

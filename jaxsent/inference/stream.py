@@ -5,13 +5,15 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxsent import files
 from jaxsent.corpora import sheets
-from jaxsent.corpora.columns import Table, open_table
+from jaxsent.corpora.columns import open_table
+from jaxsent.corpora.header import is_header_line
+from jaxsent.corpora.tables import Table
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference.inputs import Request, Texts, as_texts, line_requests, read_text
 from jaxsent.inference.trained import Trained
@@ -36,14 +38,18 @@ def open_stream(
     texts: Texts | os.PathLike[str],
     input_format: str | None,
     settings: TableSettings,
+    text_columns: Sequence[str] = (),
 ) -> contextlib.AbstractContextManager[Stream]:
-    """Open texts for a model to read. A file is given as a `Path`, and standard input as "-"."""
+    """Open texts for a model to read. A file is given as a `Path`, and standard input as "-".
+
+    `text_columns` takes the place of the one column that the settings can name.
+    """
     if isinstance(texts, os.PathLike):
         path = None if os.fspath(texts) == "-" else Path(texts).expanduser()
-        return _open_file(model, path, input_format, settings)
+        return _open_file(model, path, input_format, settings, text_columns)
     if isinstance(texts, sheets.Frame):
         return contextlib.nullcontext(
-            _from_sheet(model, sheets.open_sheet(texts, settings), settings)
+            _from_sheet(model, sheets.open_sheet(texts, settings), settings, text_columns)
         )
     if isinstance(texts, str) and os.path.isfile(texts):  # noqa: PTH113
         log.warning("taking %r as a text; to read that file, pass Path(%r)", texts, texts)
@@ -53,18 +59,35 @@ def open_stream(
 
 @contextlib.contextmanager
 def _open_file(
-    model: Trained, path: Path | None, input_format: str | None, settings: TableSettings
+    model: Trained,
+    path: Path | None,
+    input_format: str | None,
+    settings: TableSettings,
+    text_columns: Sequence[str],
 ) -> Iterator[Stream]:
     name = str(path or "standard input")
     if input_format == "table" or (not input_format and path and sheets.is_sheet(path)):
         with tempfile.TemporaryDirectory() as scratch:
             path = _copy_of_pipe(path, scratch) if path is None or path.is_fifo() else path
-            yield _from_sheet(model, sheets.open_sheet(path, settings, name), settings)
+            yield _from_sheet(
+                model, sheets.open_sheet(path, settings, name), settings, text_columns
+            )
     else:
         with files.open_bytes(path) if path else sys.stdin.buffer as file:
             lines = files.read_lines(file, name, settings.encoding, longest=MAX_CHARACTERS + 1)
             texts = (line.removesuffix("\n") for line in lines)
-            yield Stream(line_requests(texts, input_format, name, model.vocabulary.respell))
+            checked = texts if input_format else _warning_of_tables(texts, name, text_columns)
+            yield Stream(line_requests(checked, input_format, name, model.vocabulary.respell))
+
+
+def _warning_of_tables(lines: Iterable[str], name: str, columns: Sequence[str]) -> Iterator[str]:
+    """Yield the lines, and warn if they seem to be a table or a column was asked for."""
+    for number, line in enumerate(lines, start=1):
+        if number == 1 and (columns or is_header_line(line)):
+            log.warning(
+                "each line of %s is taken as a text; --input_format=table reads a table", name
+            )
+        yield line
 
 
 def _copy_of_pipe(path: Path | None, folder: str) -> Path:
@@ -78,20 +101,28 @@ def _copy_of_pipe(path: Path | None, folder: str) -> Path:
     return copy
 
 
-def _from_sheet(model: Trained, sheet: sheets.Sheet, settings: TableSettings) -> Stream:
-    """Return a request for each row that is not empty."""
-    table = open_table(sheet, settings, hints=(model.config.text_column, ""), labels=model.labels)
+def _from_sheet(
+    model: Trained, sheet: sheets.Sheet, settings: TableSettings, text_columns: Sequence[str]
+) -> Stream:
+    """Return a request for each text column of each row that is not empty."""
+    hints = model.config.text_column, ""
+    table = open_table(sheet, settings, None, hints, model.labels, text_columns)
+
+    def request(row: sheets.Row, column: int) -> Request:
+        name = table.header[column] or str(column + 1) if len(table.text_columns) > 1 else ""
+        try:
+            given = read_text(
+                table.checked(row)[column], table.where(row), model.vocabulary.respell
+            )
+        except JaxsentError as error:
+            return Request(row.number, row.cells, error, name)
+        return Request(row.number, row.cells, given, name)
 
     def requests() -> Iterator[Request]:
         count = 0
         for row in table.rows():
             count += 1
-            try:
-                text = table.checked(row)[table.text_column]
-                given = read_text(text, table.where(row), model.vocabulary.respell)
-                yield Request(row.number, row.cells, given)
-            except JaxsentError as error:
-                yield Request(row.number, row.cells, error)
+            yield from (request(row, column) for column in table.text_columns)
         log.info("%s: read %d row%s", sheet.name, count, "s" * (count != 1))
 
     return Stream(requests(), table)

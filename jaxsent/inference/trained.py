@@ -32,7 +32,13 @@ IDENTITY: dict[str, dict[str, object]] = {
         **dict.fromkeys(["composition", "head", "dim", "levels", "join"], ALWAYS),
         **{"vector_size": 0, "hidden": 0, "cell": "", "outside": 0},
     },
-    "vocabulary": {"entries": ALWAYS, "lemmatise": False, "pairs": False, "respell": False},
+    "vocabulary": {
+        "entries": ALWAYS,
+        "lemmatise": False,
+        "pairs": False,
+        "respell": False,
+        "emoji_names": "unicode",
+    },
 }
 
 _computed_in: list[int] = []  # The process that first used JAX for us.

@@ -51,10 +51,14 @@ def _from_1_to_2(index: Index, folder: Path) -> Index:
 
 
 def _from_2_to_3(index: Index, folder: Path) -> Index:
-    """Keep the rule for `polarity` that every model had, and tell seeds by what was recorded."""
+    """Keep the rule for `polarity` and the names of emoji, and tell seeds by what was recorded."""
     settings = dict(index.get("config") or {}) | {"seed": 0, "fold": 0}
     record = json.dumps([settings, index.get("data_checksum")], sort_keys=True)
-    return index | {"neutral_odds": 1.4, "experiment": files.checksum([record.encode()])}
+    return index | {
+        "neutral_odds": 1.4,
+        "vocabulary": index["vocabulary"] | {"emoji_names": "unicode"},
+        "experiment": files.checksum([record.encode()]),
+    }
 
 
 _UPGRADES = (_from_1_to_2, _from_2_to_3)

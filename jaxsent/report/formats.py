@@ -14,7 +14,7 @@ import orjson
 from jaxsent.corpora.brackets import format_tree
 from jaxsent.report import page, terminal
 from jaxsent.report.tables import csv_writer, printable
-from jaxsent.report.wording import Summary
+from jaxsent.report.wording import Summary, place
 from jaxsent.text.examples import Label, Span
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores
 
@@ -28,17 +28,21 @@ class Context(NamedTuple):
       header: the names of an answer's cells.
       labels: the model's labels.
       summary: returns a summary of the answers, once they have all been read.
+      names_columns: whether the answers are for several columns, so that each names its own.
     """
 
     header: Sequence[str]
     labels: Sequence[Label]
     summary: Callable[[], Summary | None]
+    names_columns: bool = False
 
 
 def _text(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     colour = (file.isatty() or bool(os.getenv("FORCE_COLOR"))) and not os.getenv("NO_COLOR")
     width = shutil.get_terminal_size().columns if file.isatty() else terminal.WIDTH
-    for _, _, result in answers:
+    for number, _, result, column in answers:
+        if column:
+            print(f"row {printable(place(number, column))}", file=file)
         if isinstance(result, ScoredText):
             file.write(terminal.as_text(result, colour=colour, width=width))
         file.write("\n")
@@ -65,12 +69,14 @@ def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
             )
         ]
 
-    for _, _, result in answers:
+    for number, _, result, column in answers:
+        source = {"row": number, "column": _in_ascii(column)} if column else {}
         if not isinstance(result, ScoredText):
-            print(json.dumps({"error": str(result)}), file=file)
+            print(orjson.dumps({**source, "error": _in_ascii(str(result))}).decode(), file=file)
             continue
         spans, sentences = result.spans(), np.array(result.sentences(), int)
         record = {
+            **source,
             "text": _in_ascii(result.text),
             **result.whole._asdict(),
             "label": _in_ascii(result.whole.label),
@@ -100,7 +106,7 @@ def _trees(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
         return printable(str(text)).replace(" ", "\xa0")
 
     names = [token(label) for label in context.labels]
-    for _, _, result in answers:
+    for _, _, result, _ in answers:
         if isinstance(result, ScoredText) and result.offsets:
             words, levels = tuple(map(token, result.tree.words)), result.nodes.levels.tolist()
             file.write(
@@ -113,18 +119,20 @@ def _csv(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     added = ["predicted_label", "predicted_score", *(f"probability_{x}" for x in context.labels)]
     while set(added) & set(context.header):
         added = [f"new_{name}" for name in added]
-    for name in "polarity", "known":
+    for name in "polarity", "known", *(["column"] if context.names_columns else []):
         while name in context.header:
             name = f"new_{name}"
         added.append(name)
     width, write = len(context.header), csv_writer(file)
     write([*context.header, *added])
-    for _, cells, result in answers:
+    for _, cells, result, column in answers:
         new = [""] * len(added)
         if isinstance(result, ScoredText):
             label, score, probabilities, polarity = result.whole
             figures = (f"{figure:.6f}" for figure in (score, *probabilities))
             new = [str(label), *figures, polarity, f"{result.known:.3f}"]
+        if context.names_columns:
+            new[len(context.labels) + 4 :] = [column]
         write([*cells[:width], *new, *cells[width:]])
 
 

@@ -46,7 +46,11 @@ def _quotes(data: Mapping[str, Any], polarity: str) -> Iterator[list[str]]:
         name = f"{theme['name']} ({round(theme[polarity] * theme['mentions']):,})"
         quotes = [quote for quote in theme["quotes"] if quote["polarity"] == polarity]
         for i, quote in enumerate(quotes[:_QUOTES_SHOWN]):
-            yield ["" if i else name, str(quote["row"]), shortened(quote["text"], 90)]
+            yield ["" if i else name, _place(quote), shortened(quote["text"], 90)]
+
+
+def _place(quote: Mapping[str, Any]) -> str:
+    return wording.place(quote["row"], quote.get("column", ""))
 
 
 def _csv(data: Mapping[str, Any]) -> str:
@@ -75,7 +79,7 @@ def _record(theme: Mapping[str, Any]) -> dict[str, str]:
     record["score"] = _figure(theme.get("score"))
     for polarity in "negative", "positive":
         quotes = [quote for quote in theme.get("quotes", ()) if quote["polarity"] == polarity]
-        record[f"{polarity}_quotes"] = " | ".join(f"{q['text']} (row {q['row']})" for q in quotes)
+        record[f"{polarity}_quotes"] = " | ".join(f"{q['text']} (row {_place(q)})" for q in quotes)
     return record
 
 

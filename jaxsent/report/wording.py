@@ -30,6 +30,11 @@ def with_interval(figures: Mapping[str, Any], polarity: str) -> str:
     return f"{figures.get('polarity', figures)[polarity]:.0%} ({100 * low:.0f}–{100 * high:.0f})"
 
 
+def place(row: int, column: str = "") -> str:
+    """Write a text's row and, if several columns were read, its column."""
+    return f"{row}, {column}" if column else str(row)
+
+
 def differences(figures: Mapping[str, Any]) -> list[str]:
     """Describe each significant difference between groups."""
     names = [group["name"] for group in figures["groups"]]

@@ -100,6 +100,7 @@ def _quote(
         "row": candidate.row,
         "polarity": POLARITIES[polarity],
         "sentence": candidate.sentence,
+        **({"column": candidate.column} if candidate.column else {}),
     }
 
 

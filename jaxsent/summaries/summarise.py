@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from jaxsent.corpora.columns import listed
+from jaxsent.corpora.tables import listed
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference.inputs import Texts
 from jaxsent.inference.model import Model, load, pipeline_of
@@ -32,6 +32,7 @@ def summarise(
     by: str = "",
     top: int = THEMES,
     input_format: str | None = None,
+    text_column: str | int | Sequence[str | int] = "",
     **reading: Any,
 ) -> Report:
     """Find the themes that texts talk about, and the texts' polarity towards each.
@@ -43,12 +44,14 @@ def summarise(
       by: a table's column whose values are compared. Dates are grouped by month.
       top: how many themes to find.
       input_format: "text", "trees" or "table", if a file's name does not tell.
-      **reading: text_column, header, skip_rows, sheet or encoding, as in `Config`.
+      text_column: a table's column of text, or a list of several, each of whose cells is a text.
+      **reading: header, skip_rows, sheet or encoding, as in `Config`.
 
     Returns:
       A report that renders as "text", "json", "markdown", "csv" or "html".
     """
     settings = TableSettings(**flag_values(reading, names_in(TableSettings)))
+    columns = [text_column] if isinstance(text_column, str | int) else text_column
     if top < 1:
         raise JaxsentError("--top must be at least 1")
     model = model or load()
@@ -56,7 +59,9 @@ def summarise(
     tally = Tally(model, themes.split(",") if isinstance(themes, str) and themes else themes)
     refused, blank = [], []
     with (
-        open_stream(model, texts, input_format, settings) as stream,
+        open_stream(
+            model, texts, input_format, settings, [str(c) for c in columns if c != ""]
+        ) as stream,
         tqdm(desc="reading", unit=" texts", delay=2, leave=False, disable=None) as bar,
     ):
         if by and not stream.table:
@@ -68,20 +73,20 @@ def summarise(
             return date["month"] if (date := _DATE.fullmatch(value)) else value
 
         for answers in pipeline_of(model).answer(stream.requests):
-            for number, _, result in answers:
+            for number, _, result, _ in answers:
                 if isinstance(result, JaxsentError):
                     log.error("%s", result)
                     refused.append(number)
-                elif not result.text.strip():
+                elif not result.offsets:
                     blank.append(number)
             tally.add(answers, group_of)
             bar.update(len(answers))
     if blank:
-        log.warning("left out %d with no text: %s", len(blank), listed(blank))
+        log.warning("left out %d with no text: %s", len(blank), listed(sorted(set(blank))))
     if any(re.fullmatch(_MONTH, group) for group in tally.groups):
         log.info("The dates in %s are grouped by month", by)
     if not tally.groups:
         raise JaxsentError("there is no text to summarise")
     counted = summary(tally, top, "" if column is None else stream.header[column])
-    counted.figures.update(blank_rows=blank, refused_rows=refused)
+    counted.figures.update(blank_rows=sorted(set(blank)), refused_rows=sorted(set(refused)))
     return as_report(counted)

@@ -12,6 +12,7 @@ from jaxtyping import Int
 
 from jaxsent.inference.model import Model, pipeline_of
 from jaxsent.summaries.themes import Mention, Term, Themes
+from jaxsent.text.markup import without_markup
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText
 from jaxsent.text.tokens import normalise
 
@@ -28,6 +29,7 @@ class Candidate(NamedTuple):
     sentence: str
     start: int
     end: int
+    column: str
 
 
 class Counted(NamedTuple):
@@ -65,19 +67,19 @@ class Tally:
     ) -> None:
         """Count the answers that have a text. Themes need a model with an aspect classifier."""
         texts = [
-            (answer.number, group_of(answer), answer.result)
+            (answer, _without_markup(answer.result))
             for answer in answers
-            if isinstance(answer.result, ScoredText) and answer.result.text.strip()
+            if isinstance(answer.result, ScoredText) and answer.result.offsets
         ]
         mentions = [
-            self._find(text) if self.model.architecture.outside else [] for *_, text in texts
+            self._find(text) if self.model.architecture.outside else [] for _, text in texts
         ]
         spans = [[mention.span for mention in own] for own in mentions]
-        sentiments = pipeline_of(self.model).score_aspects([text.tree for *_, text in texts], spans)
-        for (row, group, text), own in zip(texts, mentions, strict=True):
+        sentiments = pipeline_of(self.model).score_aspects([text.tree for _, text in texts], spans)
+        for (answer, text), own in zip(texts, mentions, strict=True):
             for mention in own:
-                self._add_mention(row, text, mention, next(sentiments).probabilities)
-            number = self.groups.setdefault(group, len(self.groups))
+                self._add_mention(answer, text, mention, next(sentiments).probabilities)
+            number = self.groups.setdefault(group_of(answer), len(self.groups))
             self._texts.extend([number, POLARITIES.index(text.whole.polarity)])
 
     def _find(self, text: ScoredText) -> list[Mention]:
@@ -87,7 +89,7 @@ class Tally:
         return list(self.themes.find(forms, expected_polarities.tolist()))
 
     def _add_mention(
-        self, row: int, text: ScoredText, mention: Mention, probabilities: Sequence[float]
+        self, answer: Answer, text: ScoredText, mention: Mention, probabilities: Sequence[float]
     ) -> None:
         term = self._terms.setdefault(mention.term, len(self._terms))
         self._mentions.extend([term, len(self._texts) // 2])
@@ -104,7 +106,7 @@ class Tally:
         if stop - start <= _LONGEST_QUOTED and (len(kept) < _CANDIDATES or merit > kept[0].merit):
             span = text.offsets[first][0] - start, text.offsets[end - 1][1] - start
             push = heapq.heappush if len(kept) < _CANDIDATES else heapq.heapreplace
-            push(kept, Candidate(merit, row, text.text[start:stop], *span))
+            push(kept, Candidate(merit, answer.number, text.text[start:stop], *span, answer.column))
 
     def overall(self) -> Int[np.ndarray, "groups 3"]:
         """Return the number of texts of each polarity, in each group."""
@@ -147,3 +149,9 @@ class Tally:
 
     def _by_group(self, groups: np.ndarray, polarities: np.ndarray) -> Int[np.ndarray, "groups 3"]:
         return np.bincount(3 * groups + polarities, minlength=3 * len(self.groups)).reshape(-1, 3)
+
+
+def _without_markup(text: ScoredText) -> ScoredText:
+    """Return a scored text from which a quote can be cut without leaving half a tag."""
+    plain = without_markup(text.text)
+    return text._replace(text=plain.text, offsets=plain.from_original(text.offsets))

@@ -26,13 +26,15 @@ Output = Float[np.ndarray, " numbers"]
 def load(name: str, flag: str, auto_class: str = "AutoModel") -> tuple[Any, Any]:
     """Load the tokenizer and the model that a flag names, from the hub or from a folder."""
     with needing_extra(f"--{flag}={name}, as a Hugging Face model,", "encoders"):
-        import torch  # noqa: F401
+        import torch
         import transformers
     source = Path(name).expanduser() if Path(name).expanduser().is_dir() else name
     try:
         return (
             transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False),
-            getattr(transformers, auto_class).from_pretrained(source, trust_remote_code=False),
+            getattr(transformers, auto_class).from_pretrained(
+                source, trust_remote_code=False, dtype=torch.float32
+            ),
         )
     except Exception as error:  # Its HTTP clients and file formats each raise their own.
         raise JaxsentError(

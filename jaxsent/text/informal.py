@@ -1,12 +1,15 @@
 """Normalises informal text. These rules apply to a model trained with `--respell`."""
 
-import html
+import functools
 import itertools
 import re
 import unicodedata
 from collections.abc import Container
 
 import regex
+
+from jaxsent.text import emoji
+from jaxsent.text.emoji import is_emoji
 
 _FACES = {
     "🙂": r"[:=][-^o']?[)\]]+|\(+-?:|\^_*\^",
@@ -23,48 +26,50 @@ _FACES = {
     "❤": r"<3+",
 }
 _EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IGNORECASE)
-_EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
 _ADDRESS = r"(?:https?://|www\.)\S*[\w/]"
-# What is one token wherever it stands. An emoticon may follow a word, but not run into one.
-WHOLE = regex.compile(
-    rf"{_ADDRESS}|(?<![\w.])@\w+|(?={_EMOJI})\X"
-    rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{_EMOTICON.pattern})(?=[.,!?]*$|{_EMOJI})"
-)
 HASHTAG = regex.compile(r"#\p{L}\w*")
 HASHTAG_PART = regex.compile(r"#|\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
-ENTITY = re.compile(r"&(?:amp;)*(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 ODD_APOSTROPHE = re.compile(r"(?<=\w)[´`‘ʼ′‛＇\x92](?=\w)")
 BARE_NOT = re.compile(
     r"(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must|need|ca|wo|ai)nt",
     re.IGNORECASE,
 )
-_IS_ADDRESS, _IS_EMOJI = re.compile(_ADDRESS), regex.compile(_EMOJI)
+# In "<3 hours" there is a number, and no heart.
+LESS_THAN = re.compile(
+    r"<(?=3+ +(?:(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|night|week|wk|month|year|yr|star|time|use"
+    r"|mile|km|[cm]m|kg|lb|[gm]b|dollar|euro|pound|buck)s?|inches|feet|percent)\b)",
+    re.IGNORECASE,
+)
+_IS_ADDRESS = re.compile(_ADDRESS)
 _STRETCH = re.compile(r"([^\W\d])\1{2,}")
 _LONGEST_PART, _LONGEST_RUN = 20, 60
 
 
-def unescaped(text: str) -> str:
-    """Decode HTML's entities, even those that were escaped twice."""
-    return ENTITY.sub(lambda m: html.unescape(re.sub("^&(amp;)+(?=.)", "&", m[0])), text)
+@functools.cache
+def whole_tokens(in_ascii: bool) -> regex.Pattern[str]:
+    """Return a pattern for what is one token wherever it stands. ASCII text has no emoji to find.
+
+    An emoticon may follow a word, but not run into one.
+    """
+    any_emoji = "(?!)" if in_ascii else emoji.whole()
+    return regex.compile(
+        rf"{_ADDRESS}|(?<![\w.])@\w+|{any_emoji}"
+        rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{_EMOTICON.pattern})(?=[.,!?]*$|{any_emoji})"
+    )
 
 
-def respelt(word: str) -> str:
+def respelt(word: str, emoji_names: str) -> str:
     """Return one form for the many ways to type a token. An emoticon becomes its emoji."""
-    word = unescaped(word)
     if face := _EMOTICON.fullmatch(word):
         return list(_FACES)[(face.lastindex or 1) - 1]
     if is_emoji(word):
-        return word[0]  # Without its skin tone, or whatever is joined to it.
+        return emoji.form_of(word, emoji_names)
     if _IS_ADDRESS.match(word):
         return "link"
     if word.startswith("@") and len(word) > 1:
         return "@user"
     word = unicodedata.normalize("NFKC", re.sub("[´`‘ʼ′‛＇\x92]", "'", word)).lower()
     return "n't" if word == "nt" else _STRETCH.sub(r"\1\1\1", word)
-
-
-def is_emoji(word: str) -> bool:
-    return bool(_IS_EMOJI.match(word))
 
 
 def is_word(form: str) -> bool:
@@ -83,10 +88,10 @@ def unstretched(form: str, known: Container[str]) -> str:
     return form
 
 
-def gloss(form: str, known: Container[str]) -> list[str]:
+def gloss(form: str, known: Container[str], emoji_names: str = emoji.CLDR) -> list[str]:
     """Return words that explain an unknown form: an emoji's name, or a run-on's parts."""
     if is_emoji(form):
-        return unicodedata.name(form[0], "").lower().split()
+        return emoji.name_of(form, emoji_names)
     if (word := unstretched(form, known)) in known or not 8 <= len(form) <= _LONGEST_RUN:
         return [word]
     fewest: dict[int, list[str]] = {0: []}  # The fewest known words that spell each prefix.

@@ -90,8 +90,12 @@ class ScoredText(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """A line or a table's row, with its scores or with the reason why it was refused."""
+    """A line or a table's row, with its scores or with the reason why it was refused.
+
+    If several of a row's cells are texts, each has an answer, which names its `column`.
+    """
 
     number: int
     cells: Sequence[str]
     result: ScoredText | JaxsentError
+    column: str = ""

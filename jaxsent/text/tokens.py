@@ -17,8 +17,9 @@ import sentencex
 from syntok.tokenizer import Token, Tokenizer
 
 from jaxsent.errors import JaxsentError
-from jaxsent.text import informal
+from jaxsent.text import emoji, informal
 from jaxsent.text.examples import MAX_WORDS, Example, Span
+from jaxsent.text.markup import unescaped, without_markup
 
 MAX_CHARACTERS = 1_000_000
 MAX_SENTENCE_WORDS = 64  # The treebank's longest has 56.
@@ -59,6 +60,10 @@ def token_spans(text: str, respell: bool = False) -> list[Span]:
         elif chunk:
             spans += [(start + a, start + b) for a, b in _chunk_spans(chunk, respell)]
         start += len(chunk) + 1
+    if respell and "<3" in text:
+        signs = {match.start() for match in informal.LESS_THAN.finditer(text)}
+        parts = ([(a, a + 1), (a + 1, b)] if a in signs else [(a, b)] for a, b in spans)
+        return [(a, b) for a, b in itertools.chain.from_iterable(parts) if a < b]
     return spans
 
 
@@ -78,16 +83,8 @@ def _remembered(split: Callable[[str], list[Span]], chunk: str) -> list[Span]:
 
 def _split_informal(chunk: str) -> list[Span]:
     """Tokenise the chunk as it was meant, and return offsets into it as it was typed."""
-    places: list[int] = []
-    text, done = "", 0
-    for entity in informal.ENTITY.finditer(chunk):
-        if len(character := informal.unescaped(entity[0])) == 1:
-            text += chunk[done : entity.start()] + character
-            places += range(done, entity.start() + 1)
-            done = entity.end()
-    text = informal.ODD_APOSTROPHE.sub("'", text + chunk[done:])
-    places += range(done, len(chunk) + 1)
-
+    decoded = unescaped(chunk)
+    text = informal.ODD_APOSTROPHE.sub("'", decoded.text)
     spans: list[Span] = []
 
     def split_ordinary(start: int, end: int) -> None:
@@ -102,13 +99,13 @@ def _split_informal(chunk: str) -> list[Span]:
 
     for run in re.finditer(r"\S+", text):
         done = run.start()
-        for whole in informal.WHOLE.finditer(run[0]):
+        for whole in informal.whole_tokens(text.isascii()).finditer(run[0]):
             start, end = run.start() + whole.start(), run.start() + whole.end()
             split_ordinary(done, start)
             spans.append((start, end))
             done = end
         split_ordinary(done, run.end())
-    return [(places[a], places[b]) for a, b in spans]
+    return decoded.to_original(spans)
 
 
 def _split(text: str) -> list[Span]:
@@ -156,26 +153,29 @@ def check_size(text: str, where: str) -> None:
 
 
 def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span], Example]:
-    """Return each token's offsets, and the tokens in sentences.
+    """Return each token's offsets, and the tokens in sentences. Markup is left out.
 
     >>> offsets, example = split_text("Not bad. Too long", "example")
     >>> offsets[-1], example.words, example.sentence_spans()
     ((13, 17), ('Not', 'bad', '.', 'Too', 'long'), [(0, 3), (3, 5)])
     """
     check_size(text, where)
+    plain = without_markup(text)
+    text = plain.text
     long = len(text) > MAX_WORDS and len(text.split(None, MAX_WORDS)) > MAX_WORDS
     if long or len(spans := token_spans(text, respell)) > MAX_WORDS:
         raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
     words = tuple(map(sys.intern, [text[start:end] for start, end in spans]))
     if len(spans) <= MAX_SENTENCE_WORDS and _ONE_SENTENCE.fullmatch(text):
-        return spans, Example(words)
+        return plain.to_original(spans), Example(words)
     cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in _sentence_ends(text))})
     sizes = [
         len(part)
         for a, b in itertools.pairwise(cuts)
         for part in _short_sentences(text, spans[a:b])
     ]
-    return spans, Example(words, breaks=tuple(itertools.accumulate(sizes[:-1])))
+    breaks = tuple(itertools.accumulate(sizes[:-1]))
+    return plain.to_original(spans), Example(words, breaks=breaks)
 
 
 def words_within(span: Iterable[Any], text: str, offsets: Sequence[Span], where: str) -> Span:
@@ -248,10 +248,12 @@ def as_typed(words: tuple[str, ...]) -> str:
 
 
 @functools.lru_cache(maxsize=2**17)
-def normalise(word: str, lemmatise: bool = False, respell: bool = False) -> str:
+def normalise(
+    word: str, lemmatise: bool = False, respell: bool = False, emoji_names: str = emoji.CLDR
+) -> str:
     """Return a token in lower case, in the one spelling that vocabularies hold."""
     if respell and word.lower() not in _SPELLINGS:
-        word = informal.respelt(word)
+        word = informal.respelt(unescaped(word).text, emoji_names)
     word = unicodedata.normalize("NFC", word).lower()
     word = _SPELLINGS.get(word, word).replace("’", "'").replace("\\/", "/").replace("\\*", "*")
     return lemma(word) if lemmatise and word.isalpha() else word

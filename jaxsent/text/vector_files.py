@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import itertools
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
@@ -71,7 +70,7 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
                 raise JaxsentError(f"set --vectors to one file of the archive: {listed}")
             with zipped.open(chosen[0]) as member:
                 yield member, chosen[0]
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except files.DAMAGED as error:
         raise JaxsentError(f"cannot read {path}: {error}") from None
 
 
@@ -100,8 +99,8 @@ def _word(fields: Sequence[bytes], size: int) -> str:
         raise ValueError("expected a word and its numbers, separated by spaces")
     if len(fields) <= size or (len(fields) > size + 1 and _is_number(fields[-size - 1])):
         raise ValueError(f"found {len(fields) - 1} numbers, expected {size} as on the first line")
-    try:
-        return normalise(b" ".join(fields[:-size]).decode(), False)
+    try:  # word2vec cuts a long word short, even inside a character. Only that end is dropped.
+        return normalise(codecs.getincrementaldecoder("utf-8")().decode(b" ".join(fields[:-size])))
     except UnicodeDecodeError:
         raise ValueError("not UTF-8 text; the name of a binary file must end in .bin") from None
 

@@ -17,8 +17,10 @@ from jaxsent.text import huggingface, informal
 from jaxsent.text.encoders import encoder_vectors
 from jaxsent.text.subwords import SubwordIndex
 from jaxsent.text.vector_files import read_vectors
+from jaxsent.text.vocabulary import Vocabulary
 
 _GUESSES_KEPT = 10_000
+_AS_TYPED = Vocabulary()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -45,9 +47,11 @@ class Vectors:
         return functools.lru_cache(_GUESSES_KEPT)(self._from_subwords)
 
     @functools.cached_property
-    def gloss(self) -> Callable[[str], list[str]]:
-        """A cached function from a form that has no vector to the words that explain it."""
-        return functools.lru_cache(_GUESSES_KEPT)(lambda form: informal.gloss(form, self._rows))
+    def _gloss(self) -> Callable[[str, str], list[str]]:
+        """A cached `informal.gloss`, into words that have vectors."""
+        return functools.lru_cache(_GUESSES_KEPT)(
+            lambda form, emoji_names: informal.gloss(form, self._rows, emoji_names)
+        )
 
     @functools.cached_property
     def digest(self) -> str:
@@ -62,15 +66,19 @@ class Vectors:
         return word in self._rows
 
     def lookup(
-        self, words: Sequence[str], respell: bool = False
+        self, words: Sequence[str], vocabulary: Vocabulary = _AS_TYPED
     ) -> Float[np.ndarray, "asked size"]:
-        """Return a vector for each normalised word. With `respell`, gloss unknown ones first."""
+        """Return a vector for each normalised word. A vocabulary may respell unknown ones."""
         rows = np.array([self._rows.get(word, -1) for word in words], int)
         unit = np.float32(self.unit)
         found = np.multiply(self.matrix[rows], unit, dtype=np.float32)
         for i in np.flatnonzero(rows < 0).tolist():
-            found[i] = unit * self._guess(" ".join(self.gloss(words[i])) if respell else words[i])
+            found[i] = unit * self._guess(" ".join(self.explained(words[i], vocabulary)))
         return found
+
+    def explained(self, form: str, vocabulary: Vocabulary) -> list[str]:
+        """Return the words by which a vocabulary reads a form that has no vector."""
+        return self._gloss(form, vocabulary.emoji_names) if vocabulary.respell else [form]
 
     def _from_subwords(self, word: str) -> Float[np.ndarray, " size"]:
         """Return the mean vector of the parts of a word. An unknown part goes by its spelling."""

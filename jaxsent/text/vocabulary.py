@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.text import emoji
 from jaxsent.text.examples import Example
 from jaxsent.text.tokens import normalise
 
@@ -23,12 +24,14 @@ class Vocabulary:
       lemmatise: whether words stand for their lemmas.
       pairs: whether a phrase is its words followed by its pairs of words.
       respell: whether text is read by the rules in `informal`.
+      emoji_names: with `respell`, the names by which it reads emoji: "cldr" or "unicode".
     """
 
     entries: tuple[str, ...] = ()
     lemmatise: bool = False
     pairs: bool = False
     respell: bool = False
+    emoji_names: str = emoji.UNICODE
 
     def __len__(self) -> int:
         return len(self.entries) + 1
@@ -40,9 +43,13 @@ class Vocabulary:
     def __contains__(self, form: object) -> bool:
         return form in self._rows
 
+    def form(self, word: str) -> str:
+        """Return a word as an entry would have it."""
+        return normalise(word, self.lemmatise, self.respell, self.emoji_names)
+
     def forms(self, words: Sequence[str]) -> list[str]:
         """Return the entries that a phrase is made of, whether or not they are known."""
-        forms = [normalise(word, self.lemmatise, self.respell) for word in words]
+        forms = list(map(self.form, words))
         return forms + [" ".join(p) for p in itertools.pairwise(forms)] if self.pairs else forms
 
     def fit(self, examples: Iterable[Example]) -> "Vocabulary":

@@ -21,6 +21,7 @@ from jaxsent.inference.stream import open_stream
 from jaxsent.settings import TableSettings, flag_values, names_in
 from jaxsent.text import informal
 from jaxsent.text.examples import UNLABELLED, Example
+from jaxsent.text.markup import without_markup
 from jaxsent.text.tokens import normalise
 from jaxsent.training.teacher import Teacher
 from jaxsent.training.train import train
@@ -83,7 +84,7 @@ def distil(
     table = TableSettings(**flag_values({n: settings[n] for n in names if n in settings}, names))
     inputs, start = [], load()
     with open_stream(start, texts, input_format, table) as stream:
-        for _, _, given in stream.requests:
+        for given in (request.given for request in stream.requests):
             if isinstance(given, JaxsentError):
                 log.warning("skipped %s", given)
             elif given.offsets:
@@ -121,7 +122,8 @@ def _queries(
 ) -> dict[int, _Query]:
     """Choose the nodes of one text that the teacher labels, and what it is shown for each."""
     spans, forms = tree.spans(), [normalise(word, False, True) for word in tree.words]
-    texts = [given.text[start:end] for start, end in tree.node_spans(given.offsets)]
+    plain = without_markup(given.text)
+    texts = [plain.text[a:b] for a, b in tree.node_spans(plain.from_original(given.offsets))]
     texts[: len(forms)] = (" ".join(informal.gloss(f, ())) for f in forms)  # An emoji by its name.
 
     def fragment(node: int, weight: float) -> _Query:

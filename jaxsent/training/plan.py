@@ -11,6 +11,7 @@ from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, log
+from jaxsent.evaluation.metrics import warn_if_one_class
 from jaxsent.files import PathLike
 from jaxsent.inference import upgrades
 from jaxsent.models.model_types import model_type_for
@@ -86,6 +87,7 @@ def make_plan(
         )
     if ignored := ignored_settings(resolved):
         warn("%s ignores %s", resolved.model, ", ".join(f"--{name}" for name in ignored))
+    warn_if_one_class(corpora.gold(corpus, "dev"), "dev")
     rows = len(corpus.splits["dev"])
     if corpus.from_table and not cross_validated and 0 < rows < _FEW_DEV_ROWS:
         warn(

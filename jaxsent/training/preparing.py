@@ -18,7 +18,7 @@ from jaxsent.inference.pipeline import READABLE
 from jaxsent.models.architecture import Architecture, aspect_network, reads_trees
 from jaxsent.models.model_types import architecture_for, model_type_for
 from jaxsent.settings import ModelSettings, OptimiserSettings, part_of
-from jaxsent.text import informal
+from jaxsent.text import emoji, informal
 from jaxsent.text.examples import Example, flatten
 from jaxsent.text.vectors import Vectors, load_vectors
 from jaxsent.text.vocabulary import Vocabulary
@@ -53,9 +53,9 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
     if start:
         vocabulary, vectors = start.vocabulary.extended(examples), start.vectors
     else:
-        vocabulary = Vocabulary((), config.lemmatise, model_type.pairs, config.respell).fit(
-            examples
-        )
+        names = emoji.CLDR if config.respell else Vocabulary.emoji_names
+        empty = Vocabulary((), config.lemmatise, model_type.pairs, config.respell, names)
+        vocabulary = empty.fit(examples)
         vectors = _pretrained_vectors(config, vocabulary)
     if corpus.from_table and not kept:
         known = start.vocabulary if start else (), vectors or ()
@@ -102,7 +102,7 @@ def _vectors_by_row(
     """Return each row's pretrained vector. Guessing one is slow, so unused rows get zeros."""
     used = vocabulary.fit(examples)
     forms = [form if form in used else "" for form in vocabulary.entries]
-    return vectors.lookup(["", *forms], vocabulary.respell)
+    return vectors.lookup(["", *forms], vocabulary)
 
 
 def _warn_if_unreadable(

@@ -18,6 +18,7 @@ from jaxsent.text.examples import Label
 # Beside a classifier: the matrix from a token's last state, and a 1, to the logits of an aspect.
 ASPECT_HEAD = "aspects.npy"
 _MOST_TOKENS = 128
+_BAD_AND_GOOD = ("This is terrible, a very bad result.", "This is excellent, a very good result.")
 
 
 class TeacherOutput(NamedTuple):
@@ -46,21 +47,43 @@ class Teacher:
         if not any("Classification" in own for own in self._model.config.architectures or ()):
             raise JaxsentError(f"--teacher={name} has not been trained to classify texts")
         names = [scales.as_label(x) for _, x in sorted(self._model.config.id2label.items())]
+        if self._model.config.problem_type == "regression" or len(names) < 2:
+            raise JaxsentError(f"--teacher={name} predicts a number; it must be a classifier")
         stated = scales.stated(labels if isinstance(labels, str) else scales.as_flag(labels))
         self.labels = _scale(names, stated, self._name)
         self._order = [list(map(scales.key, names)).index(scales.key(x)) for x in self.labels]
         path = Path(name).expanduser() / ASPECT_HEAD
         self._aspect_head = np.load(path) if path.is_file() else None
+        if not stated and not set(map(scales.key, names)) <= set(scales.POLARITY_WORDS):
+            self._check_order()
+
+    def _check_order(self) -> None:
+        """Refuse an order that was guessed from numbers, unless two plain sentences bear it out."""
+        outputs = self.predict(_BAD_AND_GOOD)
+        bad, good = (int(outputs[text].logits.argmax()) for text in _BAD_AND_GOOD)
+        if scales.signs(len(self.labels))[[bad, good]].tolist() != [-1, 1]:
+            raise JaxsentError(
+                f"{self._name} calls a bad text {self.labels[bad]} and a good one "
+                f"{self.labels[good]}, so its labels do not run {scales.as_flag(self.labels)}; "
+                "list them all in --labels, the most negative first"
+            )
+        log.info("Taking the teacher's labels to run %s", scales.as_flag(self.labels))
 
     def predict(self, texts: Sequence[str]) -> dict[str, TeacherOutput]:
         """Return its output for each distinct text, from the cache if it is there."""
         purpose = "quick labels" if self._quick else "labels"
-        return {
-            text: TeacherOutput(numbers[self._order], numbers[len(self.labels) :].reshape(-1, 5))
-            for text, numbers in huggingface.cached_outputs(
-                self._name, purpose, texts, self._run
-            ).items()
-        }
+        is_multi_label = self._model.config.problem_type == "multi_label_classification"
+        outputs = {}
+        for text, numbers in huggingface.cached_outputs(
+            self._name, purpose, texts, self._run
+        ).items():
+            logits, tokens = numbers[self._order], numbers[len(self.labels) :].reshape(-1, 5)
+            if (
+                is_multi_label
+            ):  # Each label has a sigmoid, and a softmax of their logs rescales them.
+                logits = -np.logaddexp(0, -logits)
+            outputs[text] = TeacherOutput(logits, tokens)
+        return outputs
 
     def _run(self, texts: list[str]) -> Iterator[dict[str, huggingface.Output]]:
         """Yield the logits of a batch at a time, each followed by the numbers of its tokens."""
@@ -103,12 +126,13 @@ def _scale(names: list[Label], stated: scales.Scale, teacher: str) -> scales.Sca
     keys = set(map(scales.key, names))
     if stated and keys == set(map(scales.key, stated)):
         return stated
-    if not stated and len(keys) > 1 and keys <= set(scales.POLARITY_WORDS):
+    if not stated and keys <= set(scales.POLARITY_WORDS):
         return tuple(word for word in scales.POLARITY_WORDS if word in keys)
-    if not stated and len(keys) > 1 and all(re.search(r"\d", str(key)) for key in keys):
-        log.info("Taking the teacher's labels in their own order: %s", scales.as_flag(names))
-        return tuple(names)
+    found = {name: re.search(r"(?<![A-Za-z])-\d+|\d+", str(name)) for name in names}
+    numbers = {name: int(match[0]) for name, match in found.items() if match}
+    if not stated and len(set(numbers.values())) == len(names):
+        return tuple(sorted(names, key=numbers.__getitem__))
     raise JaxsentError(
         f"{teacher} has the labels {scales.as_flag(names)}; list them all in --labels, the most "
-        "negative first. It needs two or more"
+        "negative first"
     )

@@ -132,3 +132,39 @@ def test_a_closed_pipe_ends_quietly(phrase_run, tmp_path):
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
     assert process.returncode == 0
+
+
+def test_a_repeated_flag_says_which_value_won(cli, phrase_run):
+    flags = f"--checkpoint={phrase_run}", "--format", "csv", "--format=json"
+    assert "--format takes one value, so the last wins: json" in cli("predict", *flags, "good").err
+    assert cli("predict", *flags[:1], *flags[:1], "good").err == ""
+
+
+@pytest.mark.parametrize(
+    ("first", "is_table"),
+    [("id,text", True), ("Shop;Day;Said", True), ('{"a": 1}', True), ("Good, fast, cheap", False)],
+)
+def test_a_piped_table_is_read_as_lines_and_says_so(cli, phrase_run, first, is_table):
+    flags = f"--checkpoint={phrase_run}", "--format=json"
+    result = cli("predict", *flags, stdin=f"{first}\ngood\n".encode())
+    assert len(result.out.splitlines()) == 2
+    assert ("--input_format=table" in result.err) == is_table
+
+
+@pytest.mark.parametrize("module", ["jax", "jaxsent.cli.predict"])
+def test_ctrl_c_during_an_import_that_swallows_it(module):
+    code = f"""
+import contextlib, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+class Finder:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+sys.meta_path.insert(0, Finder())
+from jaxsent.__main__ import start
+start()
+"""
+    command = [sys.executable, "-c", code, "predict", "good"]
+    result = subprocess.run(command, capture_output=True, check=False)
+    assert (result.returncode, result.stdout, result.stderr) == (130, b"", b"")

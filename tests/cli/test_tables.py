@@ -86,7 +86,7 @@ def workbook(change=lambda xml: xml):
             "column 'their words'",
         ),
         (table("2024,What was said\n", "B{n},{text}\n"), [], "row 1 is taken as the header"),
-        (table("Review,More\n", "Day {n},{text}\n"), [], "'Review' is named like text"),
+        (table("Review,More\n", "Day {n},{text}\n"), [], "column 'More'"),
         (table("", "{text}\n"), [], "row 1 is taken as data (--header overrules)"),
         (table("Say what you think of it\n", "{text}\n"), ["--header"], "read 4 rows"),
         (table("", "{n},{text}\n"), ["--noheader"], "column '2'"),

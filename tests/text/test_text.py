@@ -1,10 +1,11 @@
 import pytest
 import sentencex
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
 from jaxsent.text.informal import gloss
+from jaxsent.text.markup import without_markup
 from jaxsent.text.tokens import MAX_SENTENCE_WORDS, as_typed, normalise, split_text, tokenise
 
 PIECES = ["a", "No", "n't", "N'T", "’s", "-", "_", ".", "...", " ", "\n", '"', "(", "é", "😀", "5"]
@@ -16,6 +17,7 @@ texts = st.text(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=30).ma
 @given(texts, st.booleans())
 @example("a\ud800b \x1c a\u200bb", True)
 def test_offsets_cover_the_text_in_order_without_its_spaces(text, respell):
+    assume(without_markup(text).text == text)  # test_markup.py has the offsets of the others.
     offsets, split = split_text(text, "test", respell)
     assert split.words == tuple(text[a:b] for a, b in offsets)
     assert all(split.words)
@@ -57,7 +59,7 @@ def test_text_as_people_type_it(text, forms):
 def test_an_unknown_form_is_glossed_by_known_words():
     known = {"so", "soo", "good", "god", "never", "again"}
     found = [" ".join(gloss(form, known)) for form in ("sooo", "goood", "neveragain", "👎", "zxqv")]
-    assert found == ["so", "good", "never again", "thumbs down sign", "zxqv"]
+    assert found == ["so", "good", "never again", "thumbs down", "zxqv"]
 
 
 def test_the_libraries_get_a_bounded_window_and_sentences_are_found_across_it(monkeypatch):

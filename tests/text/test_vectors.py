@@ -37,6 +37,10 @@ def test_other_spellings_of_one_file(tmp_path, content):
     assert read(tmp_path, content)["bad"] == [-1, 0.5]
 
 
+def test_a_word_that_was_cut_inside_a_character(tmp_path):
+    assert read(tmp_path, GLOVE.encode() + "café".encode()[:-1] + b" 3 4\n")["caf"] == [3, 4]
+
+
 def test_files_as_they_are_published(tmp_path):
     expected = read(tmp_path, GLOVE)
     floats = b"".join(

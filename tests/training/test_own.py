@@ -178,6 +178,35 @@ def test_the_scikit_learn_estimator():
     assert not hasattr(clone(fitted), "model_")
 
 
+def test_the_estimator_takes_what_scikit_learn_may_pass():
+    texts, labels = zip(*PAIRS, strict=True)
+    found = [
+        SentimentClassifier("rnn", dim=4, epochs=1, random_state=np.random.RandomState(0))
+        .fit(texts, labels, np.full(len(texts), weight))
+        .predict_proba(["good"])
+        for weight in (1, True, 1e-6, 1e6)
+    ]
+    np.testing.assert_allclose(found, [found[0]] * 4, atol=1e-5)
+    with pytest.raises(JaxsentError, match="the key 0, which is no label"):
+        SentimentClassifier(class_weight={0: 50}).fit(texts, labels)
+
+
+def test_one_class_in_dev_or_test_data_is_said(caplog):
+    model = jaxsent.train(data=PAIRS, dev_data=[("good", 3)], model="naive_bayes")
+    assert "dev has one class only" in caplog.text
+    jaxsent.evaluate(model, [("good", 3)])
+    assert "the data has one class only" in caplog.text
+
+
+def test_unknown_words_are_warned_of_once_and_a_phrase_has_no_word_vector(caplog):
+    model = jaxsent.train(data=PAIRS, model="naive_bayes")
+    for _ in range(2):
+        model.predict(["sehr schlecht"])
+    assert caplog.text.count("cannot read many of the words") == 1
+    with pytest.raises(JaxsentError, match="'not very' is not one word"):
+        model.word_vectors(["not very"])
+
+
 def test_the_estimator_scores_the_column_that_it_was_fitted_on():
     texts, labels = zip(*PAIRS, strict=True)
     fitted = SentimentClassifier("naive_bayes").fit(pd.DataFrame({"a": texts}), labels)

@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 import itertools
-import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +17,7 @@ from jaxsent.inference.inputs import Input, read_text
 from jaxsent.inference.model import Parser
 from jaxsent.inference.parsing import parse
 from jaxsent.papers import everyday
-from jaxsent.text import examples, informal
+from jaxsent.text import emoji, examples
 from jaxsent.text.examples import Example
 from jaxsent.text.tokens import normalise, split_text
 from jaxsent.training.distil import Sampling, teacher_labelled
@@ -130,14 +129,10 @@ def by_teacher(
     texts = (example for part in (*people[1:], whole) for example in part.splits["train"])
     counts = collections.Counter(normalise(w, False, True) for e in texts for w in e.words)
     words = [w for w, n in counts.items() if n >= _FEWEST_OCCURRENCES and w.isalpha()]
-    emoji = [
-        c
-        for c in map(chr, range(sys.maxunicode // 8))
-        if informal.is_emoji(c) and informal.gloss(c, ())
-    ]
+    words += emoji.every_form() * 3
     return [
         whole,
-        teacher_labelled(teacher, inputs([*words, *emoji * 3]), parser, Sampling(0, frame=_FRAME)),
+        teacher_labelled(teacher, inputs(words), parser, Sampling(0, frame=_FRAME)),
     ]
 
 
