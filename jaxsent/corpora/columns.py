@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from jaxsent.corpora import scales, signs
 from jaxsent.corpora.header import find_header
 from jaxsent.corpora.sheets import Row, Sheet
-from jaxsent.corpora.tables import Table, cells_of, key
+from jaxsent.corpora.signs import key
+from jaxsent.corpora.tables import Table, cells_of
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
 from jaxsent.text.examples import Label
@@ -77,15 +78,15 @@ def _text_column(table: Table) -> int:
     # A plain name comes before a vague one, and a column before a field of one.
     ranks = {i: (_is_field(table, i), bool(m["vague"])) for i, m in matches.items() if i in sizes}
     named = [i for i, rank in ranks.items() if rank == min(ranks.values())]
-    worded = [i for i in sizes if sizes[i]]
-    varied = [i for i in worded if len(cells[i]) < 10 or not signs.is_scale(cells[i])] or worded
+    varied = [i for i in sizes if len(cells[i]) < 10 or not signs.is_scale(cells[i])]
     longest = [i for i in varied if 2 * sizes[i] > max(sizes[j] for j in varied)]
 
     if not named:
         found = longest or table.named("text") or (list(sizes) if len(cells) == 1 else [])
     elif not (found := [i for i in named if sizes[i] >= signs.SENTENCE or i in longest]):
-        # The named ones are short. They give way to sentences only if they are like "Day 1".
-        rivals = [i for i in longest if sizes[i] >= signs.SENTENCE and not _repeats(cells[i])]
+        # The named ones are short, so longer ones are rivals. Cells like "Day 1" give way to them.
+        least = signs.SENTENCE if has_plain_name else 1
+        rivals = [i for i in longest if sizes[i] >= least and not _repeats(cells[i])]
         short = [i for i in named if not (rivals and signs.mostly(list(map(_is_id, cells[i]))))]
         found = ([i for i in short if cells[i]] or short) + rivals
     return table.only(found, "no obvious text column", "text_column")

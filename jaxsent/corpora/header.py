@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 
 from jaxsent.corpora import scales, signs
 from jaxsent.corpora.sheets import Row, Sheet
-from jaxsent.corpora.tables import Table, cells_of, key, warn_skipped
+from jaxsent.corpora.signs import key
+from jaxsent.corpora.tables import Table, cells_of, warn_skipped
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
 from jaxsent.text.examples import Label
@@ -58,27 +59,20 @@ def find_header(
         has_header = bool(names(top)) or top < (data or 0)
     elif has_header is None:
         is_prose = any(signs.words(c) >= signs.SENTENCE and c[-1] != "?" for c in first.cells)
-        has_header, is_sure = width > 1 and not is_prose and not _recurs(sample, top), False
+        recurs = _recurs(first, sample[top + 1 :])
+        has_header, is_sure = width > 1 and not is_prose and not recurs, False
 
-    end = top + bool(has_header)  # Of the heading, which in a survey's export has further rows.
-    while has_header and settings.header is None and end < (len(sample) if data is None else data):
-        over_values = [sample[end].cell(i) for i in typed]
-        has_words = bool(typed) and all(over_values) and max(map(signs.words, over_values)) > 1
-        is_continued = end > top + 1 and all(cell.startswith("{") for cell in over_values)
-        is_heading = has_words or is_continued or _is_subheading(sample[end], first)
-        if not is_heading or any(map(scales.is_absent, filter(None, over_values))):
-            break
-        if _recurs([sample[end], *sample[data or end + 1 :]], 0):
-            break
-        end += 1
-
+    end = top  # Of the heading, which in a survey's export has further rows.
     header = tuple(map(str, range(1, max(width, len(first.cells)) + 1)))
     if has_header:
-        columns = range(max(len(row.cells) for row in sample[top:end]))
-        above = sample[top:end]
-        header = tuple(
-            first.cells[i] if first.cell(i) else "".join(cells_of(above, i)[:1]) for i in columns
-        )
+        end += 1
+        while settings.header is None and end < (len(sample) if data is None else data):
+            below = sample[data or end + 1 :]
+            if not _is_heading(sample[end], first, typed) or _recurs(sample[end], below):
+                break
+            end += 1
+        header = _names(sample[top:end])
+
     numbers = [row.number for row in sample]
     warn_skipped(sheet.name, "a title; --skip_rows overrules", numbers[:top])
     warn_skipped(
@@ -129,6 +123,19 @@ def _is_subheading(row: Row, above: Row) -> bool:
     return is_under and (blanks > 1 or (blanks == 1 and has_name and above.width >= row.width))
 
 
-def _recurs(rows: Sequence[Row], at: int) -> bool:
+def _is_heading(row: Row, header: Row, typed: Sequence[int]) -> bool:
+    """Say whether a row has phrases over the `typed` columns, or is a subheading."""
+    cells = [row.cell(i) for i in typed]
+    has_phrase = any(signs.words(cell) > 1 or cell.startswith("{") for cell in cells)
+    return (has_phrase and not any(map(scales.is_absent, cells))) or _is_subheading(row, header)
+
+
+def _recurs(row: Row, below: Sequence[Row]) -> bool:
     """Say whether any of a row's cells stands again in its column, further down."""
-    return any(cell in cells_of(rows[at + 1 :], i) for i, cell in enumerate(rows[at].cells))
+    return any(cell in cells_of(below, i) for i, cell in enumerate(row.cells))
+
+
+def _names(heading: Sequence[Row]) -> tuple[str, ...]:
+    """Return each column's name: the first of its cells in the heading that is not blank."""
+    columns = itertools.zip_longest(*(row.cells for row in heading), fillvalue="")
+    return tuple(next(filter(str.strip, cells), "") for cells in columns)

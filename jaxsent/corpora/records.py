@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent import files
+from jaxsent.corpora import signs
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
 
@@ -15,7 +16,6 @@ Record = dict[str, Any]
 _DEEPEST = 4  # Levels of nesting that are given dotted names.
 _MOST_FIELDS = 200  # An object may have ids for keys. What is left out stays in its parent's cell.
 _NOT_SPACE = re.compile(r"\S")
-_SENTENCE = 5  # Words.
 
 
 class Records:
@@ -27,7 +27,7 @@ class Records:
 
     def __init__(self, path: Path, name: str, settings: TableSettings) -> None:
         self._path, self._name, self._encoding = path, name, settings.encoding
-        self._list = settings.sheet or self._wrapped_list(settings.text_column)
+        self._list = settings.sheet or self._wrapped_list()
         keys: dict[str, None] = {}
         fields: dict[str, None] = {}
         for record in self._records():
@@ -61,21 +61,20 @@ class Records:
             raise JaxsentError(f"{self._name} has no list {self._list!r}; its lists are {names}")
         return [row for rows in found for row in rows or ()]
 
-    def _wrapped_list(self, text_column: str) -> str:
+    def _wrapped_list(self) -> str:
         """Return the name of the list of rows, if the file is one object that wraps them."""
         values = (value for value in self._values() if value != {})
         lone = next(values, None)
         if not isinstance(lone, dict) or next(values, None) is not None:
             return ""
-        is_row = text_column in lone or re.search(r"\.(jsonl|ndjson)\b", self._path.name.lower())
+        is_row = re.search(r"\.(jsonl|ndjson)\b", self._path.name.lower())
         has_cells = not all(isinstance(value, list | dict) for value in lone.values())
         lists = [name for name, rows in _lists(lone).items() if rows and isinstance(rows[0], dict)]
         if has_cells and (is_row or not lists):
             return ""
         if not lists:
             raise JaxsentError(f"{self._name}, row 1: expected an object with one row's cells")
-        has_text = any(isinstance(v, str) and len(v.split()) >= _SENTENCE for v in lone.values())
-        if len(lists) > 1 or has_text:
+        if len(lists) > 1 or any(_is_text(*item) for item in lone.items()):
             raise JaxsentError(
                 f"{self._name} is one object; set --sheet to the list that holds the rows, one of "
                 f"{', '.join(map(repr, lists))}. If it is itself a row, name the file .jsonl"
@@ -108,6 +107,12 @@ class Records:
                 ) from None
             yield value
             at = following.start() if (following := _NOT_SPACE.search(text, end)) else len(text)
+
+
+def _is_text(name: str, value: object) -> bool:
+    """Say whether a field looks like a row's text. A wrapper's "message" is usually its status."""
+    is_named = name != "message" and signs.TEXT_NAME.fullmatch(signs.key(name))
+    return isinstance(value, str) and bool(is_named or signs.words(value) >= signs.SENTENCE)
 
 
 def _fields(record: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:

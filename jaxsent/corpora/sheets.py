@@ -18,7 +18,7 @@ import numpy as np
 
 from jaxsent import files
 from jaxsent.corpora.records import Records
-from jaxsent.errors import JaxsentError, needing_extra
+from jaxsent.errors import JaxsentError, log, needing_extra
 from jaxsent.settings import TableSettings
 
 if TYPE_CHECKING:
@@ -210,7 +210,7 @@ def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
         return unescape(cell).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def contents() -> Iterator[list[object]]:
-        """Yield a row that holds the sheet's title, and then the sheet's rows."""
+        """Yield the titles of the sheet and of the other visible ones, and then its rows."""
         try:
             with files.open_bytes(path) as file:
                 packed = io.BytesIO(file.read(_LARGEST_WORKBOOK))
@@ -219,7 +219,8 @@ def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # About styles.
                 book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
             sheet = _chosen_sheet(book.worksheets, name, settings.sheet)
-            yield [sheet.title if len(book.sheetnames) > 1 else ""]
+            others = [s.title for s in book.worksheets if s.sheet_state == "visible" and s != sheet]
+            yield [sheet.title if len(book.sheetnames) > 1 else "", *others]
             sheet.reset_dimensions()  # Some programs state the wrong ones.
             for values in sheet.iter_rows(values_only=True):
                 yield [text_of(v) if isinstance(v, str) else v for v in values]
@@ -229,7 +230,9 @@ def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
         ) as error:
             raise JaxsentError(f"{name} is not a readable xlsx workbook ({error})") from None
 
-    [title] = next(contents())
+    title, *others = next(contents())
+    if others and not settings.sheet:
+        log.warning("%s: reading sheet %r; --sheet chooses one of %s", name, title, others)
     return Sheet(
         f"{name}, sheet {title!r}" if title else name,
         lambda: _numbered(itertools.islice(contents(), 1, None), 1),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from jaxsent.corpora import scales
-from jaxsent.corpora.tables import key
 
 SENTENCE = 5  # Words.
 TEXT_NAME = re.compile(
@@ -14,6 +13,11 @@ TEXT_NAME = re.compile(
 LABEL_NAME = re.compile(r"(star )?rating|label|stars?|sentiment|polarity|score|class|target")
 # In Chinese and Japanese each character is a word. An id, a date or an address has none.
 _WORD = re.compile(r"[\u3040-\u9fff]|(?<!\S)(?!\S*(?:\d|://|@|[\u3040-\u9fff]))\S*[^\W_]")
+
+
+def key(name: str) -> str:
+    """Return what all the spellings of a column's name share."""
+    return " ".join(name.replace("_", " ").casefold().split())
 
 
 def words(cell: str) -> int:

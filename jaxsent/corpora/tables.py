@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from jaxsent.corpora.sheets import Row, Sheet
+from jaxsent.corpora.signs import key
 from jaxsent.errors import JaxsentError, log
 
 _ROWS_NAMED, _COLUMNS_NAMED = 20, 30
@@ -78,11 +79,6 @@ class Table:
 def cells_of(rows: Sequence[Row], column: int) -> list[str]:
     """Return those of a column's cells that are not blank."""
     return [cell for row in rows if (cell := row.cell(column))]
-
-
-def key(name: str) -> str:
-    """Return what all the spellings of a column's name share."""
-    return " ".join(name.replace("_", " ").casefold().split())
 
 
 def warn_skipped(name: str, reason: str, numbers: Sequence[int]) -> None:

@@ -26,7 +26,7 @@ _ELEMENTS = _BLOCKS - {"quote"} | word_set(
     """a abbr b big cite code del em font i ins kbd mark q s samp small span strike strong sub sup
     tt u wbr"""
 )
-_MAY_BE_MARKED = re.compile(r"[<\[*_~`]")
+_MAY_BE_MARKED = re.compile(r"[<\[*_~`#]|&lt;")
 _HIDDEN = re.compile(
     r"<!--(?:(?!<!--).)*?-->|<(script|style)\b[^<>]*>(?:(?!<\1\b).)*?</\1\s*>"
     r"|<!doctype[^<>]*>|<\?xml[^<>]*>|<!\[CDATA\[|\]\]>",
@@ -38,12 +38,16 @@ _TAG = re.compile(
     r"\s*(?P<empty>/?)>",
     re.IGNORECASE,
 )
+_ESCAPED_TAG = re.compile(r"&lt;/?([a-z][a-z0-9]*) ?/?&gt;", re.IGNORECASE)
 _FORUM_TAG = re.compile(r"\[(?P<closes>/?)(?P<name>[a-z]+)(?:=[^\[\]\n]*)?\]", re.IGNORECASE)
 _TARGET = r"(?:[^\s()\[\]]|\([^\s()\[\]]*\))"  # A character of an address, or a part in brackets.
 _LINK = re.compile(
     rf"""!?\[(?P<shown>[^\[\]]*)\]\((?=[^\s()\[\]]*?[./#:]){_TARGET}+(?: "[^"\[\]\n]*")?\)"""
     r"|<(?P<address>https?://[^\s<>]+)>"
 )
+_DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]: +<?(?:https?://|/)\S+.*", re.MULTILINE)
+_REFERENCE = re.compile(r"\[(?P<shown>[^\[\]]+)\]\[(?P<label>[^\[\]]+)\]")
+_HEADING = re.compile(r"^(?:#{2,6} +|# +(?=[A-Z]))", re.MULTILINE)
 _DELIMITERS = re.compile(r"(?P<run>\*+|_+|~~+|`+)|\n\s*\n")
 _ENTITY = re.compile(r"&(?:amp;)*(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _QUOTED_MAIL = re.compile(
@@ -86,10 +90,10 @@ def without_markup(text: str) -> Plain:
     plain = Plain(text)
     if not _MAY_BE_MARKED.search(text):
         return plain
-    for find in _hidden, _tags:
+    for find in _hidden, _tags, _escaped_tags:
         plain = _edited(plain, list(find(plain.text)))
     is_html = plain.offsets is not None
-    for find in _links, _forum_tags, _emphasis:
+    for find in _links, _references, _definitions, _forum_tags, _emphasis, _headings:
         plain = _edited(plain, sorted(find(plain.text)))
     return _edited(plain, list(_entities(plain.text))) if is_html else plain
 
@@ -134,6 +138,13 @@ def _tags(text: str) -> Iterator[_Edit]:
             yield *match.span(), "\n" if name in _BLOCKS else ""
 
 
+def _escaped_tags(text: str) -> Iterator[_Edit]:
+    """Find the simple tags that an export has escaped, such as &lt;br&gt;."""
+    for match in _ESCAPED_TAG.finditer(text):
+        if (name := match[1].lower()) in _ELEMENTS:
+            yield *match.span(), "\n" if name in _BLOCKS else ""
+
+
 def _forum_tags(text: str) -> Iterator[_Edit]:
     """Find tags such as [b], if they are also closed."""
     matches = list(_FORUM_TAG.finditer(text))
@@ -152,6 +163,25 @@ def _links(text: str) -> Iterator[_Edit]:
     for match in _LINK.finditer(text):
         start, end = match.span("address" if match["address"] else "shown")
         yield from [(match.start(), start, ""), (end, match.end(), "")]
+
+
+def _references(text: str) -> Iterator[_Edit]:
+    """Find all but the words of [words][label], if the text gives that label an address."""
+    labels = {match[1].lower() for match in _DEFINITION.finditer(text)}
+    for match in _REFERENCE.finditer(text):
+        if match["label"].lower() in labels:
+            yield from [
+                (match.start(), match.start() + 1, ""),
+                (match.end("shown"), match.end(), ""),
+            ]
+
+
+def _definitions(text: str) -> Iterator[_Edit]:
+    return ((*match.span(), "") for match in _DEFINITION.finditer(text))
+
+
+def _headings(text: str) -> Iterator[_Edit]:
+    return ((*match.span(), "") for match in _HEADING.finditer(text))
 
 
 def _emphasis(text: str) -> Iterator[_Edit]:

@@ -82,6 +82,7 @@ def test_a_column_is_taken_when_the_signs_agree(texts, columns, wanted):
         {"Liked": LONG, "Disliked": LONG[::-1]},
         {"comment": LONG, "review": REPLIES},
         {"id": [7, 8, 9, 10], "reply": REPLIES},
+        {"product": ["Aria", "Breeze"] * 6, "stars": STARS * 3},
     ],
 )
 def test_a_conflict_shows_the_candidates_a_sample_of_each_and_the_flag(texts, columns):
@@ -112,7 +113,7 @@ RECORDS = [
         ("a.jsonl", "\n".join(map(json.dumps, RECORDS))),
         ("a.json", "\n".join(json.dumps(record, indent=1) for record in RECORDS)),
         ("a.json", json.dumps({"ratings": RECORDS, "next": None, "errors": []})),
-        ("a.json", json.dumps({"status": "OK", "result": {"reviews": RECORDS}}, indent=2)),
+        ("a.json", json.dumps({"message": "OK", "result": {"reviews": RECORDS}}, indent=2)),
     ],
     ids=["lines", "indented objects", "wrapped", "wrapped twice"],
 )
@@ -129,6 +130,8 @@ def test_json_that_leaves_doubt(texts):
         texts(two, "a.json")
     assert texts(two, "a.json", sheet="reviews") == SHORT
     assert texts(json.dumps(RECORDS[0]), "a.jsonl") == SHORT[:1]
+    with pytest.raises(JaxsentError, match="If it is itself a row"):
+        texts(json.dumps(RECORDS[0]), "a.json")
     pages = "\n".join([json.dumps({"page": 1, "reviews": RECORDS})] * 2)
     with pytest.raises(JaxsentError, match="no obvious text column"):
         texts(pages, "a.jsonl")
@@ -161,12 +164,14 @@ def test_packed_files(texts):
             texts(packed, name)
 
 
-def test_a_workbook_with_a_side_note_and_an_emoji(texts):
+def test_a_workbook_with_a_side_note_an_emoji_and_another_sheet(texts, caplog):
     book = openpyxl.Workbook()
+    book.create_sheet("More")
     for row in [["id", "text"], [1, "Good _xD83D__xDE00_"], [2, "Bad"], [3, "Poor", None, "note"]]:
         book.active.append(row)
     book.save(file := io.BytesIO())
     assert texts(file.getvalue(), "a.xlsx") == ["Good 😀", "Bad", "Poor"]
+    assert "--sheet chooses one of ['More']" in caplog.text
 
 
 def test_arrow_s_types(texts, phrase_run):

@@ -60,6 +60,8 @@ def test_a_marked_up_sentence_has_the_plain_one_s_scores(texts, phrase_run):
         ("<script>if (a < b) love()</script>poor", "poor"),
         ("**very *poor***", "very poor"),
         ("see <https://shop.example/a>", "see https://shop.example/a"),
+        ("&lt;b&gt;not&lt;/b&gt; good&lt;br /&gt;bad", "not good\nbad"),
+        ("## Cons\n[poor][1] app\n\n[1]: https://shop.example", "Cons\npoor app"),
         ("poor<o:p></o:p>", "poor"),
     ],
 )
@@ -72,7 +74,16 @@ def test_the_same_words_and_sentences(marked, plain):
     [
         *("a < b", "a<b and c>d", "x > y, <3 and </3", "<sigh> fine", "me <me@mail.example>"),
         *("f**k this s**t", "f*** it, f*** them", "2 * 3 * 4", "2*3*4", "5* food, 1* bed"),
-        *("snake_case_name", "-_- bad -_-", "^_^ good ^_^", "[sic](sort of)", "[s]he", "R&D; ok"),
+        *(
+            "snake_case_name",
+            "-_- bad -_-",
+            "^_^ good ^_^",
+            "[sic](sort of)",
+            "[s]he",
+            "a[i][j]",
+            "#1 fan",
+            "R&D; ok",
+        ),
         *("* one\n* two", "*terms apply\n\nfive*", "don`t, can`t", "the <script> tag fails"),
     ],
 )
