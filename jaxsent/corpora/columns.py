@@ -106,11 +106,11 @@ def _label_column(table: Table) -> int:
 
 def _aspect_columns(table: Table) -> list[int]:
     """Return the columns named start and end if they hold offsets into the text, and not dates."""
-    columns = table.named("start") + table.named("end")
+    text, columns = table.text_columns[0], table.named("start") + table.named("end")
 
     def fits(row: Row) -> bool:
         start, end = (scales.as_label(row.cell(column)) for column in columns)
-        length = len("".join(row.cells[table.text_columns[0] :][:1]))
+        length = len(row.cells[text]) if text < len(row.cells) else 0  # With its spaces.
         return isinstance(start, int) and isinstance(end, int) and start < end <= length
 
     return columns if len(columns) == 2 and signs.mostly(list(map(fits, table.sample))) else []

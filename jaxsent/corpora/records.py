@@ -63,6 +63,8 @@ class Records:
 
     def _wrapped_list(self) -> str:
         """Return the name of the list of rows, if the file is one object that wraps them."""
+        if next(filter(str.strip, self._lines()), "").lstrip().startswith("["):
+            return ""  # A large array need not be parsed to see that it is no wrapper.
         values = (value for value in self._values() if value != {})
         lone = next(values, None)
         if not isinstance(lone, dict) or next(values, None) is not None:
@@ -82,9 +84,12 @@ class Records:
         log.info("%s: the rows are the list %r", self._name, lists[0])
         return lists[0]
 
+    def _lines(self) -> Iterator[str]:
+        return files.read_lines(files.open_bytes(self._path), self._name, self._encoding)
+
     def _values(self) -> Iterator[object]:
         """Yield the value on each line. From one that spans lines on, the file is read whole."""
-        lines = files.read_lines(files.open_bytes(self._path), self._name, self._encoding)
+        lines = self._lines()
         for number, line in enumerate(lines, start=1):
             try:
                 value = json.loads(line.strip() or "{}")

@@ -58,8 +58,9 @@ def name_of(form: str, names: str) -> list[str]:
     """
     if names == CLDR:
         return re.findall(r"[^\W_]+", _short_names().get(form, "").lower())
-    is_newer = _data().get(form[0], {"E": 0 if form[0] < _RESERVED[0] else 99})["E"] > 14
-    return [] if is_newer else unicodedata.name(form[0], "").lower().split()
+    first, listed = form[0], _data().get(form[0])
+    is_after_unicode_14 = listed["E"] > 14 if listed else first >= _RESERVED[0]
+    return [] if is_after_unicode_14 else unicodedata.name(first, "").lower().split()
 
 
 def every_form() -> list[str]:

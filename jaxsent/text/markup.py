@@ -27,6 +27,7 @@ _ELEMENTS = _BLOCKS - {"quote"} | word_set(
     tt u wbr"""
 )
 _MAY_BE_MARKED = re.compile(r"[<\[*_~`#]|&lt;")
+# Comments, scripts and style sheets, which a browser does not show.
 _HIDDEN = re.compile(
     r"<!--(?:(?!<!--).)*?-->|<(script|style)\b[^<>]*>(?:(?!<\1\b).)*?</\1\s*>"
     r"|<!doctype[^<>]*>|<\?xml[^<>]*>|<!\[CDATA\[|\]\]>",
@@ -90,17 +91,22 @@ def without_markup(text: str) -> Plain:
     plain = Plain(text)
     if not _MAY_BE_MARKED.search(text):
         return plain
-    for find in _hidden, _tags, _escaped_tags:
-        plain = _edited(plain, list(find(plain.text)))
+    plain = _without(plain, _HIDDEN)
+    for find in _tags, _escaped_tags:
+        plain = _edited(plain, find(plain.text))
     is_html = plain.offsets is not None
-    for find in _links, _references, _definitions, _forum_tags, _emphasis, _headings:
-        plain = _edited(plain, sorted(find(plain.text)))
-    return _edited(plain, list(_entities(plain.text))) if is_html else plain
+    for find in _links, _references:
+        plain = _edited(plain, find(plain.text))
+    plain = _without(plain, _DEFINITION)
+    for find in _forum_tags, _emphasis:
+        plain = _edited(plain, find(plain.text))
+    plain = _without(plain, _HEADING)
+    return _edited(plain, _entities(plain.text)) if is_html else plain
 
 
 def unescaped(text: str) -> Plain:
     """Decode HTML's entities, and nothing else."""
-    return _edited(Plain(text), list(_entities(text)))
+    return _edited(Plain(text), _entities(text))
 
 
 def quotes_mail(text: str) -> bool:
@@ -108,8 +114,9 @@ def quotes_mail(text: str) -> bool:
     return bool(_QUOTED_MAIL.search(text))
 
 
-def _edited(plain: Plain, edits: Sequence[_Edit]) -> Plain:
-    if not edits:
+def _edited(plain: Plain, found: Iterable[_Edit]) -> Plain:
+    """Apply edits that do not overlap, and keep each character's place in the original."""
+    if not (edits := sorted(found)):
         return plain
     text = plain.text
     places = np.arange(len(text))
@@ -122,9 +129,14 @@ def _edited(plain: Plain, edits: Sequence[_Edit]) -> Plain:
     return Plain("".join(parts) + text[done:], offsets[is_kept])
 
 
-def _hidden(text: str) -> Iterator[_Edit]:
-    """Find comments, scripts and style sheets, which a browser does not show."""
-    return ((*match.span(), "") for match in _HIDDEN.finditer(text))
+def _without(plain: Plain, pattern: re.Pattern[str]) -> Plain:
+    """Remove every match of a pattern."""
+    return _edited(plain, ((*match.span(), "") for match in pattern.finditer(plain.text)))
+
+
+def _in_place_of(tag: re.Match[str], name: str) -> _Edit:
+    """Return the edit that turns a tag into a line break, or into nothing."""
+    return *tag.span(), "\n" if name in _BLOCKS else ""
 
 
 def _tags(text: str) -> Iterator[_Edit]:
@@ -135,14 +147,14 @@ def _tags(text: str) -> Iterator[_Edit]:
         name, attributes = match["name"].lower(), match["attributes"]
         is_known = name in _ELEMENTS and not attributes
         if is_known or name in closed or match["empty"] or "=" in attributes:
-            yield *match.span(), "\n" if name in _BLOCKS else ""
+            yield _in_place_of(match, name)
 
 
 def _escaped_tags(text: str) -> Iterator[_Edit]:
     """Find the simple tags that an export has escaped, such as &lt;br&gt;."""
     for match in _ESCAPED_TAG.finditer(text):
         if (name := match[1].lower()) in _ELEMENTS:
-            yield *match.span(), "\n" if name in _BLOCKS else ""
+            yield _in_place_of(match, name)
 
 
 def _forum_tags(text: str) -> Iterator[_Edit]:
@@ -151,7 +163,7 @@ def _forum_tags(text: str) -> Iterator[_Edit]:
     closed = _closed(matches)
     for match in matches:
         if (name := match["name"].lower()) in closed:
-            yield *match.span(), "\n" if name in _BLOCKS else ""
+            yield _in_place_of(match, name)
 
 
 def _closed(tags: Iterable[re.Match[str]]) -> set[str]:
@@ -174,14 +186,6 @@ def _references(text: str) -> Iterator[_Edit]:
                 (match.start(), match.start() + 1, ""),
                 (match.end("shown"), match.end(), ""),
             ]
-
-
-def _definitions(text: str) -> Iterator[_Edit]:
-    return ((*match.span(), "") for match in _DEFINITION.finditer(text))
-
-
-def _headings(text: str) -> Iterator[_Edit]:
-    return ((*match.span(), "") for match in _HEADING.finditer(text))
 
 
 def _emphasis(text: str) -> Iterator[_Edit]:
