@@ -7,7 +7,7 @@ import jaxsent
 from benchmarks.work import Work, process
 from jaxsent import files
 from jaxsent.papers import everyday
-from jaxsent.papers.domains import DISTILBERT
+from jaxsent.papers.peers import DISTILBERT
 from jaxsent.text.tokens import as_typed
 
 OURS = "import jaxsent; jaxsent.load().warm_up().predict(texts, phrases=False)"

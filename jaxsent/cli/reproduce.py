@@ -6,6 +6,8 @@ usage: jaxsent reproduce TABLE [CHECKPOINT ...] [--workdir=DIR]
   treebank      the table of Socher et al. (2013), with analyses by length and label
   composition   "X but Y" and negation, for the checkpoints named or else the treebank's models
   domains       everyday English: the bundled model or the checkpoints, VADER and DistilBERT
+  frames        the same on constructions such as negation, and on swapped names and groups
+  tasks         the same on the treebank's sentences as typed text, and on aspects
 
 Run the same command again to resume. For a quick look:
 

@@ -1,22 +1,15 @@
 """Measures a model on ten domains of everyday English, beside VADER and DistilBERT."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsent.errors import JaxsentError, log
 from jaxsent.evaluation.evaluate import evaluate
 from jaxsent.evaluation.metrics import Metrics, spearman
 from jaxsent.files import PathLike
-from jaxsent.inference.locations import BUNDLED
-from jaxsent.inference.model import load
-from jaxsent.papers import everyday
+from jaxsent.papers import everyday, peers
 from jaxsent.report.document import Report, Section, number
-from jaxsent.training.teacher import Teacher
 
-ROWS = (BUNDLED, "vader", "distilbert")
-DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _MOST_ROWS = 1500
 _FIGURES = ("accuracy", "macro_f1", "calibration_error")
 
@@ -29,7 +22,7 @@ def reproduce(
 ) -> Report:
     """Measure `checkpoints`, or else the bundled model, and those peers that are installed."""
     sets = {name: everyday.rows(data_dir, name, split)[:_MOST_ROWS] for name in everyday.DOMAINS}
-    models = {os.fspath(name): load(name) for name in checkpoints or {BUNDLED} & set(rows)}
+    models = peers.models(rows, checkpoints)
     results: dict[str, dict[str, Metrics]] = {}  # By model, metric and domain.
     for name, model in models.items():
         figures = {
@@ -40,12 +33,9 @@ def reproduce(
             metric: _with_mean({domain: own[metric] for domain, own in figures.items()})
             for metric in ("spearman", *_FIGURES)
         }
-    for name, score in _peers(rows):
-        log.info("Measuring %s", name)
+    for name, read in peers.installed(rows).items():
         found = {
-            domain: spearman(
-                np.array(score([text for text, _ in pairs])), np.array([y for _, y in pairs])
-            )
+            domain: spearman(read([t for t, _ in pairs]).scores, np.array([y for _, y in pairs]))
             for domain, pairs in sets.items()
         }
         results[name] = {"spearman": _with_mean(found)}
@@ -69,30 +59,3 @@ def reproduce(
 
 def _with_mean(figures: Metrics) -> Metrics:
     return figures | {"mean": float(np.mean([figure or 0 for figure in figures.values()]))}
-
-
-def _peers(rows: Sequence[str]) -> Iterator[tuple[str, Callable[[list[str]], list[float]]]]:
-    for name, make in ("vader", _vader), ("distilbert", _distilbert):
-        try:
-            if name in rows:
-                yield name, make()
-        except (ImportError, JaxsentError) as error:
-            log.warning("leaving out %s, which needs the benchmarks extra: %s", name, error)
-
-
-def _vader() -> Callable[[list[str]], list[float]]:
-    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
-
-    score = SentimentIntensityAnalyzer().polarity_scores
-    return lambda texts: [score(text)["compound"] for text in texts]
-
-
-def _distilbert() -> Callable[[list[str]], list[float]]:
-    """Return DistilBERT's scorer, which reads a text's first 128 tokens."""
-    classifier = Teacher(DISTILBERT)
-
-    def score(texts: list[str]) -> list[float]:
-        outputs = classifier.predict(texts)
-        return [float(outputs[text].logits @ [-1, 1]) for text in texts]
-
-    return score

@@ -5,17 +5,23 @@ from collections.abc import Sequence
 from jaxsent import files
 from jaxsent.errors import JaxsentError
 from jaxsent.models.model_types import registered_cells
-from jaxsent.papers import composition, domains, matrix_space, treebank
+from jaxsent.papers import composition, domains, matrix_space, peers, robustness, tasks, treebank
 from jaxsent.papers.study import PaperStudy
 from jaxsent.report.document import Report
 from jaxsent.settings import FOLDS, flag_values
 
+# These tables train nothing. They measure a saved model beside VADER and DistilBERT.
+_BESIDE_PEERS = {
+    "domains": domains.reproduce,
+    "frames": robustness.reproduce,
+    "tasks": tasks.reproduce,
+}
 # For each: the paper's rows, those with pretrained vectors, and those given only on request.
 TABLES = {
     "matrix_space": (matrix_space.ROWS, matrix_space.PRETRAINED, matrix_space.FURTHER),
     "treebank": (treebank.ROWS, treebank.PRETRAINED, treebank.FURTHER),
     "composition": (tuple(treebank.PAPER), treebank.PRETRAINED, treebank.FURTHER),
-    "domains": (domains.ROWS, (), ()),
+    **dict.fromkeys(_BESIDE_PEERS, (peers.ROWS, (), ())),
 }
 # The fields of `Config` that may be set for every run of a table.
 SETTINGS = (
@@ -41,13 +47,13 @@ def reproduce(
     """Train and test the models of a paper's table. Runs that `workdir` holds are reused.
 
     Args:
-      table: "matrix_space", "treebank", "composition" or "domains".
+      table: "matrix_space", "treebank", "composition", "domains", "frames" or "tasks".
       workdir: holds the runs, and the report as TABLE.txt, TABLE.json and TABLE.md.
       rows: which of the table's rows, or registered cells; by default all of the paper's.
       pretrained: adds the rows that use pretrained vectors.
       folds: for matrix_space, how many of the ten folds.
       seeds: how many seeds; by default two for matrix_space's random start, and otherwise five.
-      checkpoints: for composition or domains, saved models to measure in place of ours.
+      checkpoints: saved models to measure in place of ours, in the last four tables.
       workers: how many runs train at once; by default one more than the cores or accelerators.
       data_dir: where named corpora are kept.
       **settings: data, dim, epochs, gradients, vectors, cell, neutral, fold_by, rounds,
@@ -56,13 +62,14 @@ def reproduce(
     if table not in TABLES:
         raise JaxsentError(f"there is no table {table!r}; the tables are {', '.join(TABLES)}")
     usual, with_vectors, further = TABLES[table]
-    known = *usual, *with_vectors, *further, *(() if table == "domains" else registered_cells())
+    trains = table not in _BESIDE_PEERS
+    known = *usual, *with_vectors, *further, *(registered_cells() if trains else ())
     if unknown := [row for row in rows or () if row not in known]:
         raise JaxsentError(f"{table} has no row {unknown[0]!r}; it has {', '.join(known)}")
     seeds = seeds if seeds is not None else 2 if table == "matrix_space" else 5
     if not 1 <= folds <= FOLDS or seeds < 1:
         raise JaxsentError(f"--folds must be from 1 to {FOLDS}, and --seeds at least 1")
-    if checkpoints and table != "domains" and (table != "composition" or rows or pretrained):
+    if checkpoints and trains and (table != "composition" or rows or pretrained):
         raise JaxsentError("checkpoints take the place of --rows, and only for composition")
 
     study = PaperStudy(workdir, data_dir, workers, flag_values(settings, SETTINGS))
@@ -71,8 +78,8 @@ def reproduce(
         report = matrix_space.reproduce(study, rows, folds, seeds)
     elif table == "treebank":
         report = treebank.reproduce(study, rows, seeds)
-    elif table == "domains":
-        report = domains.reproduce(rows, checkpoints, data_dir)
+    elif table in _BESIDE_PEERS:
+        report = _BESIDE_PEERS[table](rows, checkpoints, data_dir)
     else:
         report = composition.reproduce(study, rows, seeds, checkpoints)
 
