@@ -18,7 +18,7 @@ from tqdm import tqdm
 from jaxsent import files
 from jaxsent.errors import JaxsentError, log, needing_extra
 
-_TOKENS_AT_ONCE, _TEXTS_AT_ONCE = 600, 4000
+_TOKENS_AT_ONCE, _TEXTS_AT_ONCE = 2400, 8000
 
 Output = Float[np.ndarray, " numbers"]
 

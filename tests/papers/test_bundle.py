@@ -1,50 +1,24 @@
 """The recipe of the bundled model, from end to end, on tiny made-up corpora."""
 
-import csv
-import itertools
 import logging
 import runpy
-import shutil
 import sys
 
 import pytest
 
 import jaxsent
-from jaxsent.papers import everyday
 from jaxsent.training import flagfiles
-
-OPINIONS = {"bad": -1, "cold": -1, "hot": 0, "good": 1}
-SENTENCES = [(f"The {a} was {b}.", b) for a, b in itertools.product(["tea", "soup"], OPINIONS)]
-
-
-def write(path, rows):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows(rows)
-
-
-@pytest.fixture
-def data_dir(tmp_path, trees_dir):
-    folder = tmp_path / "data"
-    shutil.copytree(trees_dir, folder / "sst")
-    for domain in everyday.SCALES:
-        scale = everyday.SCALES[domain]
-        rows = [
-            (text, scale[(OPINIONS[word] + 1) * (len(scale) - 1) // 2]) for text, word in SENTENCES
-        ]
-        write(folder / f"domains/{domain}/train.csv", [("text", "label"), *rows])
-    for name in ("dynasent", "support", "hotels_cars_gadgets", "subtitles"):
-        write(folder / f"unlabelled/{name}.txt", [[text] for text, _ in SENTENCES])
-    aspects = [(t, 4, t.index(" was"), OPINIONS[word]) for t, word in SENTENCES]
-    for split in "train", "dev":
-        write(folder / f"aspects/mams-{split}.csv", [("text", "start", "end", "label"), *aspects])
-    return folder
+from tests.papers import everyday_data
 
 
 def test_the_one_command_builds_a_whole_bundle_and_resumes(
-    data_dir, tiny_encoder, tmp_path, monkeypatch, caplog
+    tiny_encoder, tmp_path, monkeypatch, caplog
 ):
     caplog.set_level(logging.INFO, "jaxsent")  # The command sets it, and this puts it back.
+    data_dir = everyday_data.write_corpora(tmp_path / "data")
+    for module in "composing", "aspect_data", "parser_data":
+        monkeypatch.setattr(f"jaxsent.papers.bundle.{module}._TEXTS_A_FRAME", 1)
+    monkeypatch.setattr("jaxsent.papers.bundle.lessons._FRAMED_OF_A_KIND", 2)
     # The shipped configs, with small cells and few epochs.
     configs = dict(flagfiles.shipped_configs())
     for name in [name for name in configs if name.startswith("bundled_")]:
@@ -68,6 +42,8 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
     assert bad.score < good.score
     [[bad], [good]] = model.aspects([bad.text, good.text], [[(4, 7)]] * 2)
     assert bad.score < good.score
+    mary, ahmed = model.predict(["Mary found the tea good.", "Ahmed found the tea good."])
+    assert mary.score == pytest.approx(ahmed.score, abs=0.02)
     assert {"tea", "soup"} <= set((output / "nouns.txt").read_text().split())
     assert model.parser.architecture.dim == 8
     # It has the same record as the model that ships, which names no path.

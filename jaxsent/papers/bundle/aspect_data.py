@@ -1,4 +1,4 @@
-"""The aspect classifier's training data: MAMS, and the teacher's labels of other nouns."""
+"""The aspect classifier's training data: people's labels, frames, and the teacher's labels."""
 
 import dataclasses
 
@@ -9,10 +9,11 @@ from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import read_corpus
 from jaxsent.corpora.scales import ASPECT_LABELS, by_polarity
-from jaxsent.corpora.targets import soft
+from jaxsent.corpora.targets import plain, soft
 from jaxsent.files import PathLike
 from jaxsent.papers import everyday
-from jaxsent.papers.bundle import mixture
+from jaxsent.papers.bundle import composing, sentences
+from jaxsent.papers.frames import grammar
 from jaxsent.text.nouns import noun_runs
 from jaxsent.text.tokens import normalise
 from jaxsent.training.teacher import Teacher
@@ -20,15 +21,29 @@ from jaxsent.training.teacher import Teacher
 # Nearly half of the aspects in MAMS are neutral and its sentences all mix polarities, which is rare
 # elsewhere. So the teacher's label of an aspect is blended with its label of the whole sentence.
 _SENTENCE_SHARE = 0.25
-_MAMS_TIMES = 6
+_TIMES = {"mams": 6, "news": 3}
+_TEXTS_A_FRAME = 250
 
 
 def corpus(teacher: Teacher, data_dir: PathLike | None, nouns: frozenset[str]) -> Corpus:
-    """Return MAMS, mixed with the teacher's label for each run of `nouns` in other sentences."""
-    texts = [text for found in mixture.sentences(data_dir).values() for text in found]
+    """Mix MAMS and NewsMTSC with exceptions and comparisons, and with the teacher's labels."""
+    source = composing.training_grammar(teacher, data_dir)
+    made = [source.fill(frame) for frame in grammar.frames("aspects", "train") * _TEXTS_A_FRAME]
+    parts = [
+        _taught(teacher, sentences.everything(data_dir), nouns),
+        corpora.with_targets(composing.with_terms(made), plain(3), ASPECT_LABELS),
+    ]
+    for name, times in _TIMES.items():
+        path = everyday.find(data_dir, f"aspects/{name}-train.csv")
+        parts += [read_corpus(path, labels=ASPECT_LABELS)] * times
+    return corpora.mixed(parts)
+
+
+def _taught(teacher: Teacher, texts: list[str], nouns: frozenset[str]) -> Corpus:
+    """Return the teacher's label for each run of `nouns` in the texts."""
     outputs, examples = teacher.predict(texts), []
     shares: list[np.ndarray] = []
-    for text, offsets, example in mixture.inputs(texts):
+    for text, offsets, example in sentences.inputs(texts):
         logits, tokens = outputs[text]
         of_sentence, aspects = softmax(logits) @ by_polarity(len(logits), 3), []
         for first, end in noun_runs([normalise(w, False, True) for w in example.words], nouns):
@@ -40,6 +55,4 @@ def corpus(teacher: Teacher, data_dir: PathLike | None, nouns: frozenset[str]) -
         if aspects:
             labels = tuple(range(len(shares) - len(aspects), len(shares)))
             examples.append(dataclasses.replace(example, labels=labels, aspects=tuple(aspects)))
-    taught = corpora.with_targets(examples, soft(np.array(shares)), ASPECT_LABELS)
-    mams = read_corpus(everyday.find(data_dir, "aspects/mams-train.csv"), labels=ASPECT_LABELS)
-    return corpora.mixed([taught, *[mams] * _MAMS_TIMES])
+    return corpora.with_targets(examples, soft(np.array(shares)), ASPECT_LABELS)

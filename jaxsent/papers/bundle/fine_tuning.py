@@ -1,6 +1,5 @@
 """Fine-tunes the transformer that teaches the bundled model. It needs the `encoders` extra."""
 
-import dataclasses
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,34 +8,13 @@ import numpy as np
 import torch
 import transformers
 
-from jaxsent.corpora.scales import ASPECT_LABELS, POLARITY_WORDS, by_polarity
-from jaxsent.files import PathLike
+from jaxsent.corpora.scales import ASPECT_LABELS, POLARITY_WORDS
 from jaxsent.papers import everyday
-from jaxsent.text.tokens import as_typed
+from jaxsent.papers.bundle.lessons import Lesson
 from jaxsent.training.teacher import ASPECT_HEAD, has_bfloat16
 
-_BATCH, _BATCHES_SORTED, _LEARNING_RATE = 28, 40, 4e-5
-_STEPS_A_SAVE = 100
-_LONGEST = 200  # Characters.
-_ROWS = {
-    "tweets": 2500,
-    "reddit": 3000,
-    "pros_cons": 1600,
-    "finance": 1200,
-    "programming": 400,
-    "restaurants": 2500,
-    "apps": 1100,
-    "clothing": 400,
-}
-
-
-@dataclasses.dataclass(frozen=True)
-class Lesson:
-    """A text, the levels that its label allows, and (start, end, level) for each of its aspects."""
-
-    text: str
-    allowed: tuple[int, ...]
-    aspects: tuple[tuple[int, int, int], ...] = ()
+_BATCH, _BATCHES_SORTED, _LEARNING_RATE = 24, 40, 4e-5
+_STEPS_A_SAVE = 150
 
 
 class _WithAspects(torch.nn.Module):
@@ -54,7 +32,7 @@ class _WithAspects(torch.nn.Module):
         )
         self.aspect_head = torch.nn.Linear(self.classifier.config.hidden_size, len(ASPECT_LABELS))
         encoder = self.classifier.base_model
-        for lowest in encoder.embeddings, encoder.encoder.layer[: len(encoder.encoder.layer) // 3]:
+        for lowest in encoder.embeddings, encoder.encoder.layer[: len(encoder.encoder.layer) // 2]:
             lowest.requires_grad_(False)  # This saves time too.
 
     def forward(self, lessons: Sequence[Lesson]) -> dict[str, torch.Tensor]:
@@ -121,26 +99,3 @@ def _batches(lessons: Sequence[Lesson]) -> list[list[Lesson]]:
         run = sorted(shuffled[first : first + _BATCH * _BATCHES_SORTED], key=lambda x: len(x.text))
         batches += [run[i : i + _BATCH] for i in range(0, len(run), _BATCH)]
     return batches
-
-
-def lessons(data_dir: PathLike | None) -> list[Lesson]:
-    """Sample each domain's short rows, the treebank's sentences and phrases, and MAMS's aspects."""
-    found = []
-    for domain, count in _ROWS.items():
-        rows = [row for row in everyday.rows(data_dir, domain, "train") if len(row[0]) <= _LONGEST]
-        scale = everyday.SCALES[domain]
-        levels = np.eye(5) if len(scale) == 5 else by_polarity(len(scale), 5)
-        found += [
-            Lesson(text, tuple(np.flatnonzero(levels[scale.index(label)]).tolist()))
-            for text, label in everyday.sample(rows, count)
-        ]
-    trees = everyday.treebank(data_dir, "train")
-    phrases = list(dict.fromkeys(p for tree in trees for p in tree.phrases() if len(p.words) <= 8))
-    examples = everyday.sample(trees, 6000) + everyday.sample(phrases, 5000)
-    found += [Lesson(as_typed(example.words), (example.label,)) for example in examples]
-    aspects: dict[str, list[tuple[int, int, int]]] = {}
-    for row in everyday.records(data_dir, "aspects/mams-train.csv"):
-        aspect = int(row["start"]), int(row["end"]), ASPECT_LABELS.index(int(row["label"]))
-        aspects.setdefault(row["text"], []).append(aspect)
-    short = [Lesson(text, (), tuple(own)) for text, own in aspects.items() if len(text) <= _LONGEST]
-    return found + everyday.sample(short, 2400)

@@ -13,20 +13,17 @@ from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import read_corpus
 from jaxsent.corpora.targets import soft
 from jaxsent.files import PathLike
-from jaxsent.inference.inputs import Input, read_text
 from jaxsent.inference.model import Parser
 from jaxsent.inference.parsing import parse
 from jaxsent.papers import everyday
+from jaxsent.papers.bundle import sentences
 from jaxsent.text import emoji, examples
 from jaxsent.text.examples import Example
-from jaxsent.text.tokens import normalise, split_text
+from jaxsent.text.tokens import normalise
 from jaxsent.training.distil import Sampling, teacher_labelled
 from jaxsent.training.teacher import Teacher
 
-# The sentences that the teacher labels, from unlabelled text and from the domains' training rows.
-UNLABELLED = {"dynasent": 66_000, "support": 3000, "hotels_cars_gadgets": 3000, "subtitles": 3000}
-FROM_ROWS = {"films": 15_000, "apps": 2500, "clothing": 2000, "reddit": 2000}
-_PHRASES_A_SENTENCE, _LONGEST_SENTENCE = 0.6, 160  # The second is in characters.
+_PHRASES_A_SENTENCE = 0.35
 _FEWEST_OCCURRENCES = 8  # For a word to be labelled by itself.
 # How many rows of each domain, and how much each counts.
 ROWS = {
@@ -45,34 +42,8 @@ _LONG_TEXTS, _LONG_WEIGHT = 1200, 8.0
 # The teacher misreads fragments: it calls "superb" neutral and "not great" positive. In this frame
 # its correlation with the treebank's dev labels rises from 0.51 to 0.70 on words, and 0.69 to 0.76
 # on pairs.
-_FRAME = "It is {}."
+FRAGMENT = "It is {}."
 _STRAY = 1.4  # Levels. A word's label in the treebank is dropped if the teacher's is so far off.
-
-
-def sentences(data_dir: PathLike | None) -> dict[str, list[str]]:
-    """Return the sentences that the teacher labels, by corpus."""
-    found = {}
-    for name, count in (UNLABELLED | FROM_ROWS).items():
-        texts = (
-            everyday.lines(data_dir, name)
-            if name in UNLABELLED
-            else [t for t, _ in everyday.rows(data_dir, name, "train")]
-        )
-        own: dict[str, None] = {}
-        for text in everyday.sample(texts, len(texts)):
-            offsets, split = split_text(text, name, respell=True)
-            spans = split.sentence_spans() if offsets else []
-            parts = (text[offsets[first][0] : offsets[end - 1][1]] for first, end in spans)
-            own |= dict.fromkeys(part for part in parts if len(part) <= _LONGEST_SENTENCE)
-            if len(own) >= count:
-                break
-        found[name] = list(own)[:count]
-    return found
-
-
-def inputs(texts: Sequence[str]) -> list[Input]:
-    """Tokenise texts as the bundled model does."""
-    return [read_text(text, "a text", respell=True) for text in texts]
 
 
 def by_people(teacher: Teacher, data_dir: PathLike | None, parser: Parser) -> list[Corpus]:
@@ -97,7 +68,9 @@ def _without_strays(teacher: Teacher, trees: Sequence[Example]) -> list[Example]
     """
     rated = {pair for tree in trees for pair in zip(tree.words, tree.labels, strict=False)}
     asked = {
-        word: _FRAME.format(word) for word, _ in sorted(rated) if word.isalpha() and word.islower()
+        word: FRAGMENT.format(word)
+        for word, _ in sorted(rated)
+        if word.isalpha() and word.islower()
     }
     outputs = teacher.predict(list(asked.values()))
     level = {word: softmax(outputs[text].logits) @ np.arange(5) for word, text in asked.items()}
@@ -114,11 +87,11 @@ def by_teacher(
     teacher: Teacher, data_dir: PathLike | None, parser: Parser, people: Sequence[Corpus]
 ) -> list[Corpus]:
     """Return the teacher's labels of sentences and phrases, and of common words and every emoji."""
-    found = sentences(data_dir)
+    found = dict(sentences.chosen(data_dir))
     reviews, shares = _long_texts(teacher, found.pop("dynasent"))
     rest = [text for texts in found.values() for text in texts]
-    sampling = Sampling(_PHRASES_A_SENTENCE, whole_texts=False, frame=_FRAME)
-    whole = teacher_labelled(teacher, inputs([*reviews, *rest]), parser, sampling)
+    sampling = Sampling(_PHRASES_A_SENTENCE, whole_texts=False, frame=FRAGMENT)
+    whole = teacher_labelled(teacher, sentences.inputs([*reviews, *rest]), parser, sampling)
     # The long texts come first, and each one's root gets a target of its own.
     trees, taught = list(whole.splits["train"]), corpora.targets_of(whole).shares
     for i, tree in enumerate(trees[: len(shares)]):
@@ -132,7 +105,7 @@ def by_teacher(
     words += emoji.every_form() * 3
     return [
         whole,
-        teacher_labelled(teacher, inputs(words), parser, Sampling(0, frame=_FRAME)),
+        teacher_labelled(teacher, sentences.inputs(words), parser, Sampling(0, frame=FRAGMENT)),
     ]
 
 

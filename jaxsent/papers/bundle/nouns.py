@@ -12,7 +12,7 @@ import numpy as np
 from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import held_vectors
 from jaxsent.papers import everyday
-from jaxsent.papers.bundle.mixture import UNLABELLED
+from jaxsent.papers.bundle.sentences import UNLABELLED
 from jaxsent.text.informal import word_set
 
 _DETERMINERS = word_set("the a an my our your their its his")

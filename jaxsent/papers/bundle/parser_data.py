@@ -14,6 +14,8 @@ from jaxsent.files import PathLike
 from jaxsent.inference.model import held_parser
 from jaxsent.inference.parsing import parse
 from jaxsent.papers import everyday
+from jaxsent.papers.bundle import sentences
+from jaxsent.papers.frames import clauses, grammar
 from jaxsent.text import informal
 from jaxsent.text.examples import Example, Nested, from_nested
 from jaxsent.text.tokens import split_text
@@ -22,6 +24,8 @@ T = TypeVar("T")
 
 _OTHER_TEXTS = 2500  # From each corpus.
 _FRAGMENTS = 6000
+_TEXTS_A_FRAME = 30
+_LONGEST = 32  # Words.
 _LINKS = ((",", "but"), (",", "but"), ("but",), (",",), (",",), (",", "and"), ("-",))
 _ENDINGS = (".", ".", ".", "!", "...", "", "", "", "🙂", "😢")
 _OPENERS = informal.word_set("a an the not no very too so it this i you nothing never just far")
@@ -38,15 +42,15 @@ def corpus(data_dir: PathLike | None) -> Corpus:
         [t for t, _ in everyday.rows(data_dir, d, "train")]
         for d in ("reddit", "tweets", "apps", "clothing")
     ]
-    sentences = []
+    stopped = []
     for own in texts:
         for text in everyday.sample(own, _OTHER_TEXTS):
             split = split_text(text, "a text", respell=True)[1]
             words = split.words[slice(*split.sentence_spans()[0])]
             while words and not words[-1][-1].isalnum():
                 words = words[:-1]
-            sentences += [Example((*words, "."))] if 2 < len(words) < 32 else []
-    silver = [_nested(tree)[-1] for tree in parse(held_parser(), sentences)]
+            stopped += [Example((*words, "."))] if 2 < len(words) < _LONGEST else []
+    silver = [_nested(tree)[-1] for tree in parse(held_parser(), stopped)]
 
     # Sentences without their full stop, and then fragments, alone or joined in pairs.
     roots = [*silver, *(_nested(tree)[-1] for tree in gold[::2] if tree.children)]
@@ -68,9 +72,24 @@ def corpus(data_dir: PathLike | None) -> Corpus:
             left = left, link  # The treebank's way: ((X ,) but) Y.
         bodies.append((left, right) if rng.random() < 0.7 else right)
     ended = ((body, end) if (end := _one_of(_ENDINGS, rng)) else body for body in bodies)
-    train = [*gold, *map(from_nested, ended)]
+    train = [*gold, *map(from_nested, ended), *_framed(data_dir)]
     splits = {"train": train, "dev": everyday.treebank(data_dir, "dev")}
     return Corpus(splits, tuple(range(5)), checksum_of(train))
+
+
+def _framed(data_dir: PathLike | None) -> list[Example]:
+    """Return the larger parser's trees of framed sentences, where it kept every filler whole."""
+    source = grammar.Grammar("train", clauses.labelled(data_dir, "train"))
+    made = [source.fill(frame) for frame in grammar.frames("sentences", "train") * _TEXTS_A_FRAME]
+    inputs = sentences.inputs([own.text for own in made])
+    trees = parse(held_parser(), [given.example for given in inputs])
+    return [
+        tree
+        for own, given, tree in zip(made, inputs, trees, strict=True)
+        if not tree.breaks
+        and len(tree.words) < _LONGEST
+        and {phrase[:2] for phrase in own.phrases} <= set(tree.node_spans(given.offsets))
+    ]
 
 
 def _nested(tree: Example) -> list[Nested]:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +17,15 @@ from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import WORD_UNIT, quantised
 from jaxsent.inference.model import Model, Parser, as_model, as_parser, load
 from jaxsent.papers import everyday
-from jaxsent.papers.bundle import aspect_data, fine_tuning, mixture, parser_data
+from jaxsent.papers.bundle import (
+    aspect_data,
+    composing,
+    fine_tuning,
+    impartial,
+    mixture,
+    parser_data,
+)
+from jaxsent.papers.bundle.lessons import lessons
 from jaxsent.papers.bundle.nouns import find_nouns
 from jaxsent.text.nouns import NOUNS
 from jaxsent.training.flagfiles import configure
@@ -39,24 +48,37 @@ def rebuild(workdir: Path, data_dir: PathLike | None, output: Path, teacher_base
         return load(workdir / name)
 
     if not (workdir / "teacher" / ASPECT_HEAD).exists():
-        fine_tuning.fine_tune(fine_tuning.lessons(data_dir), workdir / "teacher", teacher_base)
+        fine_tuning.fine_tune(lessons(data_dir), workdir / "teacher", teacher_base)
     teacher = Teacher(workdir / "teacher", quick=True)
 
+    alike = impartial.families(teacher, data_dir)
+
     trees = parser_data.corpus(data_dir)
-    parser = _shrunk(as_parser(stage("parser", "bundled_parser", lambda: trees), "parser"), trees)
+    parser = as_parser(stage("parser", "bundled_parser", lambda: trees), "parser")
+    parser = _finished(parser, trees, alike)
     start = as_model(stage("treebank", "bundled_start", lambda: "sst"))
     start.replace(parser=parser).save(workdir / "start")
 
     people = mixture.by_people(teacher, data_dir, parser)
     taught = mixture.by_teacher(teacher, data_dir, parser, people)
-    everything = _without_dev([*people, *taught])
+    taught += [
+        composing.real(teacher, data_dir, parser),
+        impartial.swaps(teacher, data_dir, parser),
+    ]
+    frames = composing.training_grammar(teacher, data_dir)
+
+    def with_new_frames(parts: Sequence[Corpus]) -> Corpus:
+        mixed = corpora.mixed([*parts, composing.framed(frames, parser)])
+        # With no dev split, the last average of the weights is kept.
+        return corpora.with_splits(impartial.substituted(mixed, data_dir), dev=[])
+
+    everything = with_new_frames([*people, *taught])
+    polishing = with_new_frames(_polishing(people, taught))
     student = stage("student", "bundled_tree_lstm", lambda: everything, init=workdir / "start")
-    polished = stage(
-        "polished", "bundled_polish", lambda: _polishing(people, taught), init=workdir / "student"
-    )
+    polished = stage("polished", "bundled_polish", lambda: polishing, init=workdir / "student")
     # On dev the first is better on the treebank and the second elsewhere, so they meet halfway.
     halfway = optax.incremental_update(polished.params, student.params, 0.5)
-    small = _shrunk(as_model(student).replace(params=halfway), everything)
+    small = _finished(as_model(student).replace(params=halfway), everything, alike)
     small.save(workdir / "small")
 
     nouns = find_nouns(data_dir)
@@ -76,25 +98,22 @@ def rebuild(workdir: Path, data_dir: PathLike | None, output: Path, teacher_base
     (output / NOUNS.name).write_text("\n".join(nouns) + "\n", encoding="utf-8")
 
 
-def _polishing(people: Sequence[Corpus], taught: Sequence[Corpus]) -> Corpus:
-    """Mix in more of the treebank and the teacher, which the classifier itself must follow."""
+def _polishing(people: Sequence[Corpus], taught: Sequence[Corpus]) -> list[Corpus]:
+    """Take more of the treebank and the teacher, which the classifier itself must follow."""
     treebank, *domains = people
     halves = (corpora.with_splits(domain, train=domain.splits["train"][::2]) for domain in domains)
-    return _without_dev([treebank, treebank, *halves, *taught, *taught])
+    return [treebank, treebank, *halves, *taught, *taught]
 
 
-def _without_dev(parts: Sequence[Corpus]) -> Corpus:
-    """Mix corpora with an empty dev split, so that the last average of the weights is kept."""
-    return corpora.with_splits(corpora.mixed(parts), dev=[])
-
-
-def _shrunk(model: Trained, corpus: Corpus) -> Trained:
-    """Drop a model's rare words, and quantise its embeddings to one byte an entry."""
+def _finished(model: Trained, corpus: Corpus, alike: Sequence[Sequence[str]]) -> Trained:
+    """Drop a model's rare words, tie those that are `alike`, and quantise the embeddings."""
     counts = collections.Counter(
         form for example in corpus.splits["train"] for form in model.vocabulary.forms(example.words)
     )
-    entries = tuple(e for e in model.vocabulary.entries if counts[e] >= _FEWEST_OCCURRENCES)
+    common = (entry for entry in model.vocabulary.entries if counts[entry] >= _FEWEST_OCCURRENCES)
+    entries = tuple(dict.fromkeys(itertools.chain(common, *alike)))
     vocabulary = dataclasses.replace(model.vocabulary, entries=entries)
-    words = np.asarray(model.params.words)[model.vocabulary.rows_of(vocabulary)]
-    params = model.params._replace(words=quantised(words) * WORD_UNIT)
+    residuals = np.asarray(model.params.words)[model.vocabulary.rows_of(vocabulary)]
+    residuals = impartial.tied(residuals, vocabulary, model.params.projection, alike)
+    params = model.params._replace(words=quantised(residuals) * WORD_UNIT)
     return dataclasses.replace(model, vocabulary=vocabulary, params=params)
