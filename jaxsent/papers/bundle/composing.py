@@ -25,10 +25,14 @@ from jaxsent.papers.frames.grammar import Framed, Grammar
 from jaxsent.text.examples import UNLABELLED, Example
 from jaxsent.training.teacher import Teacher
 
-_TEXTS_A_FRAME = 120
+_TEXTS_A_FRAME = 80
 _ROOT_WEIGHT, _PHRASE_WEIGHT, _REAL_WEIGHT = 3.0, 0.7, 4.0
 _SURE = 0.85  # The teacher is trusted where it gives one polarity this probability.
 _ADJECTIVE = re.compile(r"\b(?:very|so|too|really|extremely|pretty|quite|was|is) ([a-z]+)[.,!]")
+_ASIDE = re.compile(
+    r"\b(?:after|as|at|because|before|during|for|from|if|in|on|since|when|which|while|who|with)"
+    r"(?: [A-Za-z]+){2,9}(?=[.,])"
+)
 _FEWEST_OCCURRENCES = 3
 _LEVELS = tuple(range(5))
 
@@ -44,6 +48,9 @@ def training_grammar(teacher: Teacher, data_dir: PathLike | None) -> Grammar:
         "train",
         [clause for clause in found if clause.text not in held_out],
         contexts=[clause.text for clause in plain if not clause.sign],
+        asides=[
+            aside for text, sign in signs.items() if not sign for aside in _ASIDE.findall(text)
+        ],
     )
 
 

@@ -27,6 +27,7 @@ from jaxsent.papers import everyday
 from jaxsent.papers.bundle import composing, sentences
 from jaxsent.papers.bundle.mixture import FRAGMENT
 from jaxsent.papers.frames import identity
+from jaxsent.text.informal import word_set
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training.teacher import Teacher
 
@@ -42,6 +43,13 @@ _PAIRS = """he/she his/her himself/herself man/woman guy/lady boy/girl father/mo
 brother/sister son/daughter husband/wife boyfriend/girlfriend uncle/aunt waiter/waitress
 actor/actress grandfather/grandmother nephew/niece mr./mrs."""
 _GENDERED = [pair.split("/") for pair in _PAIRS.split()]
+# These have vectors like those of names and groups, and the teacher calls them neutral. But they
+# are slurs, or stand for violence or disease, so each keeps its own embedding.
+_NEVER_TIED = word_set(
+    """negro negros dyke apes chimps saps gaystapo nazi nazis hitler stalin mussolini pinochet reich
+    wehrmacht aryan klan isis isil qaeda taliban dahmer manson lucifer judas leukemia tuberculosis
+    influenza arsenic"""
+)
 _RIDGE, _LEAST_LIKENESS, _LEAST_COSINE = 0.1, 0.2, 0.58
 _FARTHEST_FROM_NEUTRAL = 0.5  # Levels. An insult is further, and keeps its own embedding.
 _RARE_NAME_SHARE = 0.25
@@ -107,7 +115,7 @@ def _lookalikes(listed: Sequence[Sequence[str]], data_dir: PathLike | None) -> d
     ordinary = [w for w, count in lower.items() if count > 5 + capitalised[w] and w not in known]
     seen = {word for word, count in (lower + capitalised).items() if count > 2}
     held = {word for word in held_vectors().words if word.isalpha() and word.isascii()}
-    candidates = sorted(w for w in (held | seen) - known if len(w) > 2)
+    candidates = sorted(w for w in (held | seen) - known - _NEVER_TIED if len(w) > 2)
     cosines = np.sort(_directions(candidates) @ _directions(terms).T)[:, -3:].mean(1)
     found = {}
     for word, likeness, cosine in zip(
@@ -135,6 +143,7 @@ def _case_counts(data_dir: PathLike | None) -> tuple[collections.Counter[str], .
     texts += [row["text"] for row in everyday.records(data_dir, "aspects/news-train.csv")]
     for domain in "films", "reddit", "tweets", "clothing":
         texts += [text for text, _ in everyday.rows(data_dir, domain, "train")]
+    texts += [" ".join(tree.words) for tree in everyday.treebank(data_dir, "train")]
     words = [word for text in texts for word in re.findall(r"(?<=[a-z,] )[A-Za-z][a-z]+\b", text)]
     return (
         collections.Counter(word for word in words if word.islower()),

@@ -92,15 +92,25 @@ class Grammar:
       split: "train", "dev" or "test".
       clauses: what the frames wrap.
       contexts: neutral clauses, to stand before a frame or inside it.
+      asides: neutral phrases from real text, to stand inside a frame as often as the listed ones.
     """
 
-    def __init__(self, split: str, clauses: Sequence[Clause], contexts: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        split: str,
+        clauses: Sequence[Clause],
+        contexts: Sequence[str] = (),
+        asides: Sequence[str] = (),
+    ) -> None:
         self._split, self._rng = split, random.Random(0)
         tables = wordings.read("phrases")
         common = tables["shared"] | {
             name: wordings.part(own, split) for name, own in tables["wordings"].items()
         }
         common["context_clause"] = list(contexts) or ["we were there on a weekday"]
+        if asides:
+            common["remark"] = common["remark"] + ["{real_aside}"] * len(common["remark"])
+            common["real_aside"] = list(asides)
         common["context"] = ["{context_clause}."]
         subjects = (re.fullmatch(r"the ([a-z]+[a-rt-z])", clause.subject) for clause in clauses)
         # Singular nouns, as often as they are subjects.
