@@ -22,7 +22,7 @@ from jaxsent.training.teacher import Teacher
 # elsewhere. So the teacher's label of an aspect is blended with its label of the whole sentence.
 _SENTENCE_SHARE = 0.25
 _TIMES = {"mams": 6, "news": 3}
-_TEXTS_A_FRAME = 250
+_TEXTS_A_FRAME = 160
 
 
 def corpus(teacher: Teacher, data_dir: PathLike | None, nouns: frozenset[str]) -> Corpus:
