@@ -16,7 +16,9 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
 ):
     caplog.set_level(logging.INFO, "jaxsent")  # The command sets it, and this puts it back.
     data_dir = everyday_data.write_corpora(tmp_path / "data")
-    for module in "composing", "aspect_data", "parser_data":
+    for name in "_FRAMED", "_FRAMED_LAST":
+        monkeypatch.setattr(f"jaxsent.papers.bundle.recipe.{name}", {"sentences": 1, "plain": 1})
+    for module in "aspect_data", "parser_data":
         monkeypatch.setattr(f"jaxsent.papers.bundle.{module}._TEXTS_A_FRAME", 1)
     monkeypatch.setattr("jaxsent.papers.bundle.lessons._FRAMED_OF_A_KIND", 2)
     # The shipped configs, with small cells and few epochs.

@@ -8,7 +8,7 @@ import logging
 from pathlib import Path
 
 from jaxsent.errors import log
-from jaxsent.inference.locations import BUNDLED_FOLDER
+from jaxsent.inference.locations import BUNDLED, BUNDLED_FOLDER
 from jaxsent.papers.bundle.recipe import rebuild
 
 if __name__ == "__main__":
@@ -17,6 +17,7 @@ if __name__ == "__main__":
     parser.add_argument("--data_dir", help="Where the corpora are; else $JAXSENT_DATA.")
     parser.add_argument("--output", type=Path, default=BUNDLED_FOLDER, help="The model's folder.")
     parser.add_argument("--teacher_base", default="FacebookAI/roberta-base", help="An encoder.")
+    parser.add_argument("--earlier", default=BUNDLED, help="A model that teaches too.")
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
     rebuild(**vars(parser.parse_args()))

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -25,7 +25,6 @@ from jaxsent.papers.frames.grammar import Framed, Grammar
 from jaxsent.text.examples import UNLABELLED, Example
 from jaxsent.training.teacher import Teacher
 
-_TEXTS_A_FRAME = 80
 _ROOT_WEIGHT, _PHRASE_WEIGHT, _REAL_WEIGHT = 3.0, 0.7, 4.0
 _SURE = 0.85  # The teacher is trusted where it gives one polarity this probability.
 _ADJECTIVE = re.compile(r"\b(?:very|so|too|really|extremely|pretty|quite|was|is) ([a-z]+)[.,!]")
@@ -81,9 +80,13 @@ def _with_more_adjectives(
     return found
 
 
-def framed(source: Grammar, parser: Parser) -> Corpus:
-    """Return new texts from every frame, labelled at the root and at the phrases that are nodes."""
-    made = [source.fill(frame) for frame in grammar.frames("sentences", "train") * _TEXTS_A_FRAME]
+def framed(source: Grammar, parser: Parser, counts: Mapping[str, int]) -> Corpus:
+    """Return new texts, labelled at the root and at the phrases that are nodes.
+
+    `counts` says how many to make from each frame of a file, such as "sentences".
+    """
+    frames = [f for name, count in counts.items() for f in grammar.frames(name, "train") * count]
+    made = [source.fill(frame) for frame in frames]
     inputs = sentences.inputs([own.text for own in made])
     rows: dict[tuple[float, float], int] = {}  # By level and weight.
     trees = []

@@ -24,6 +24,7 @@ from jaxsent.papers.bundle import (
     impartial,
     mixture,
     parser_data,
+    second_teacher,
 )
 from jaxsent.papers.bundle.lessons import lessons
 from jaxsent.papers.bundle.nouns import find_nouns
@@ -34,12 +35,18 @@ from jaxsent.training.train import train
 from jaxsent.training.workdir import is_finished
 
 _NEUTRAL_ODDS = 1.4  # It was chosen for this model, on the three-class dev sets.
+# How many texts each frame of a file gives, to the student and then for polishing.
+_FRAMED, _FRAMED_LAST = {"sentences": 80}, {"sentences": 45, "plain": 480}
+# On dev, more of the first two helps constructions, and more of the third helps the domains.
+_FRAMES_WEIGHT, _STUDENT_SHARE, _EARLIER_SHARE = 0.6, 0.2, 0.5
 _FEWEST_OCCURRENCES = 3  # A rarer word keeps no residual, and is read by its vector alone.
 
 Trained = TypeVar("Trained", Model, Parser)
 
 
-def rebuild(workdir: Path, data_dir: PathLike | None, output: Path, teacher_base: str) -> None:
+def rebuild(
+    workdir: Path, data_dir: PathLike | None, output: Path, teacher_base: str, earlier: str
+) -> None:
     """Run every stage that has not finished, and write the model and its nouns into `output`."""
 
     def stage(name: str, config: str, data: Callable[[], Data], **settings: Path) -> Model | Parser:
@@ -59,26 +66,36 @@ def rebuild(workdir: Path, data_dir: PathLike | None, output: Path, teacher_base
     start = as_model(stage("treebank", "bundled_start", lambda: "sst"))
     start.replace(parser=parser).save(workdir / "start")
 
+    if not is_finished(workdir / "earlier"):  # By a second run, the output may have replaced it.
+        as_model(load(earlier)).replace(parser=parser).save(workdir / "earlier")
+
     people = mixture.by_people(teacher, data_dir, parser)
-    taught = mixture.by_teacher(teacher, data_dir, parser, people)
-    taught += [
-        composing.real(teacher, data_dir, parser),
-        impartial.swaps(teacher, data_dir, parser),
-    ]
-    frames = composing.training_grammar(teacher, data_dir)
+    texts, words = mixture.by_teacher(teacher, data_dir, parser, people)
+    real = composing.real(teacher, data_dir, parser)
+    grammar = composing.training_grammar(teacher, data_dir)
 
-    def with_new_frames(parts: Sequence[Corpus]) -> Corpus:
-        mixed = corpora.mixed([*parts, composing.framed(frames, parser)])
+    def mixed(*parts: Corpus) -> Corpus:
         # With no dev split, the last average of the weights is kept.
-        return corpora.with_splits(impartial.substituted(mixed, data_dir), dev=[])
+        return corpora.with_splits(impartial.substituted(corpora.mixed(parts), data_dir), dev=[])
 
-    everything = with_new_frames([*people, *taught])
-    polishing = with_new_frames(_polishing(people, taught))
+    swaps = impartial.swaps(teacher, data_dir, parser)
+    everything = mixed(
+        *people, texts, words, real, swaps, composing.framed(grammar, parser, _FRAMED)
+    )
+
+    def polishing() -> Corpus:
+        """Lean on plain text, with both teachers' labels of it, and on new framed texts."""
+        second = as_model(load(workdir / "earlier"))
+        both = second_teacher.blended(texts, second, _EARLIER_SHARE)
+        plain = second_teacher.plain(second, data_dir)
+        treebank, *domains = people
+        halves = (corpora.with_splits(own, train=own.splits["train"][::2]) for own in domains)
+        frames = corpora.weighted(composing.framed(grammar, parser, _FRAMED_LAST), _FRAMES_WEIGHT)
+        return mixed(treebank, *halves, both, both, plain, plain, words, real, frames)
+
     student = stage("student", "bundled_tree_lstm", lambda: everything, init=workdir / "start")
-    polished = stage("polished", "bundled_polish", lambda: polishing, init=workdir / "student")
-    # On dev the first is better on the treebank and the second elsewhere, so they meet halfway.
-    halfway = optax.incremental_update(polished.params, student.params, 0.5)
-    small = _finished(as_model(student).replace(params=halfway), everything, alike)
+    polished = stage("polished", "bundled_polish", polishing, init=workdir / "student")
+    small = _finished(_averaged(as_model(student), as_model(polished)), everything, alike)
     small.save(workdir / "small")
 
     nouns = find_nouns(data_dir)
@@ -98,11 +115,11 @@ def rebuild(workdir: Path, data_dir: PathLike | None, output: Path, teacher_base
     (output / NOUNS.name).write_text("\n".join(nouns) + "\n", encoding="utf-8")
 
 
-def _polishing(people: Sequence[Corpus], taught: Sequence[Corpus]) -> list[Corpus]:
-    """Take more of the treebank and the teacher, which the classifier itself must follow."""
-    treebank, *domains = people
-    halves = (corpora.with_splits(domain, train=domain.splits["train"][::2]) for domain in domains)
-    return [treebank, treebank, *halves, *taught, *taught]
+def _averaged(student: Model, polished: Model) -> Model:
+    """Mix the weights of the student, which composes better, into those of the polished model."""
+    rows = polished.vocabulary.rows_of(student.vocabulary)  # Polishing met some new words.
+    params = polished.params._replace(words=polished.params.words[rows])
+    return student.replace(params=optax.incremental_update(student.params, params, _STUDENT_SHARE))
 
 
 def _finished(model: Trained, corpus: Corpus, alike: Sequence[Sequence[str]]) -> Trained:

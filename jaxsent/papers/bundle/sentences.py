@@ -28,11 +28,7 @@ def chosen(data_dir: PathLike | None) -> dict[str, list[str]]:
     """Return the sentences by corpus. Up to three in five have a construction."""
     found = {}
     for name, count in (UNLABELLED | FROM_ROWS).items():
-        texts = (
-            everyday.lines(data_dir, name)
-            if name in UNLABELLED
-            else [text for text, _ in everyday.rows(data_dir, name, "train")]
-        )
+        texts = texts_of(data_dir, name)
         pool: dict[str, None] = {}
         for sentence in _short_sentences(everyday.sample(texts, len(texts)), name):
             pool[sentence] = None
@@ -44,6 +40,13 @@ def chosen(data_dir: PathLike | None) -> dict[str, list[str]]:
     news = dict.fromkeys(r["text"] for r in everyday.records(data_dir, "aspects/news-train.csv"))
     found["news"] = everyday.sample([text for text in news if len(text) <= _LONGEST_NEWS], _NEWS)
     return found
+
+
+def texts_of(data_dir: PathLike | None, name: str) -> list[str]:
+    """Return the lines of an unlabelled corpus, or the texts of a domain's training rows."""
+    if name in UNLABELLED:
+        return everyday.lines(data_dir, name)
+    return [text for text, _ in everyday.rows(data_dir, name, "train")]
 
 
 def _short_sentences(texts: Iterable[str], name: str) -> Iterator[str]:
