@@ -11,6 +11,7 @@ import itertools
 import random
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
@@ -19,7 +20,7 @@ from scipy.special import softmax
 
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
-from jaxsent.files import PathLike
+from jaxsent.files import PathLike, data_folder
 from jaxsent.inference.checkpoint import held_vectors
 from jaxsent.inference.model import Parser
 from jaxsent.models import pretrained
@@ -78,7 +79,7 @@ def substituted(corpus: Corpus, data_dir: PathLike | None) -> Corpus:
 
 def _rare_names(data_dir: PathLike | None) -> list[str]:
     """Return the words that occur once, with a capital, and have no pretrained vector."""
-    lower, capitalised = _case_counts(data_dir)
+    lower, capitalised = _case_counts(data_folder(data_dir))
     return [
         w for w, n in capitalised.items() if n == 1 and not lower[w] and w not in held_vectors()
     ]
@@ -110,7 +111,7 @@ def _lookalikes(listed: Sequence[Sequence[str]], data_dir: PathLike | None) -> d
     The bar is higher for a word that is often in lower case, since it may be a common word too.
     """
     terms = [word for own in listed for word in own]
-    lower, capitalised = _case_counts(data_dir)
+    lower, capitalised = _case_counts(data_folder(data_dir))
     known = {*terms, *itertools.chain(*_GENDERED), *identity.terms("train")[identity.AMBIGUOUS]}
     ordinary = [w for w, count in lower.items() if count > 5 + capitalised[w] and w not in known]
     seen = {word for word, count in (lower + capitalised).items() if count > 2}
@@ -137,7 +138,7 @@ def _directions(words: Sequence[str]) -> Float[np.ndarray, "words size"]:
 
 
 @functools.cache
-def _case_counts(data_dir: PathLike | None) -> tuple[collections.Counter[str], ...]:
+def _case_counts(data_dir: Path) -> tuple[collections.Counter[str], ...]:
     """Count each word in the middle of a sentence, in lower case and with a capital."""
     texts = [text for name in sentences.UNLABELLED for text in everyday.lines(data_dir, name)]
     texts += [row["text"] for row in everyday.records(data_dir, "aspects/news-train.csv")]

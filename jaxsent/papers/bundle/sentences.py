@@ -3,8 +3,9 @@
 import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
-from jaxsent.files import PathLike
+from jaxsent.files import PathLike, data_folder
 from jaxsent.inference.inputs import Input, read_text
 from jaxsent.papers import everyday
 from jaxsent.text.tokens import split_text
@@ -23,9 +24,13 @@ CONSTRUCTION = re.compile(
 )
 
 
-@functools.cache
 def chosen(data_dir: PathLike | None) -> dict[str, list[str]]:
     """Return the sentences by corpus. Up to three in five have a construction."""
+    return _chosen(data_folder(data_dir))
+
+
+@functools.cache
+def _chosen(data_dir: Path) -> dict[str, list[str]]:
     found = {}
     for name, count in (UNLABELLED | FROM_ROWS).items():
         texts = texts_of(data_dir, name)
