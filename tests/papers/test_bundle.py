@@ -20,6 +20,7 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
         monkeypatch.setattr(f"jaxsent.papers.bundle.recipe.{name}", {"sentences": 1, "plain": 1})
     for module in "aspect_data", "parser_data":
         monkeypatch.setattr(f"jaxsent.papers.bundle.{module}._TEXTS_A_FRAME", 1)
+    monkeypatch.setattr("jaxsent.papers.bundle.links._ITERATIONS", 2)
     monkeypatch.setattr("jaxsent.papers.bundle.lessons._FRAMED_OF_A_KIND", 2)
     # The shipped configs, with small cells and few epochs.
     configs = dict(flagfiles.shipped_configs())

@@ -102,6 +102,10 @@ def families(teacher: Teacher, data_dir: PathLike | None) -> list[list[str]]:
         level = softmax(outputs[FRAGMENT.format(word)].logits) @ np.arange(-2, 3)
         if abs(level) < _FARTHEST_FROM_NEUTRAL:
             listed[family].append(word)
+    # "Somalis" is too rare to have a vector, so it goes by "Somali".
+    _, qualities, _, peoples = listed
+    plurals = {f"{word}s" for word in qualities if word.endswith(("an", "i"))}
+    peoples += sorted(plurals.difference(_NEVER_TIED, *listed))
     return [*listed, *_GENDERED]
 
 

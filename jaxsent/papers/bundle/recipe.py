@@ -22,6 +22,7 @@ from jaxsent.papers.bundle import (
     composing,
     fine_tuning,
     impartial,
+    links,
     mixture,
     parser_data,
     second_teacher,
@@ -96,6 +97,7 @@ def rebuild(
     student = stage("student", "bundled_tree_lstm", lambda: everything, init=workdir / "start")
     polished = stage("polished", "bundled_polish", polishing, init=workdir / "student")
     small = _finished(_averaged(as_model(student), as_model(polished)), everything, alike)
+    small = links.fitted(small, data_dir)
     small.save(workdir / "small")
 
     nouns = find_nouns(data_dir)
