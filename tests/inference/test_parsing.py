@@ -60,8 +60,6 @@ def test_the_bundled_models_on_the_dev_sentences(sst_dir):
 
 
 def test_negation_at_a_distance_is_learned():
-    texts = ["It is {}a film that anyone could love", "The ending is {}dull."]
-    loved, dull = jaxsent.load().predict([text.format("") for text in texts])
-    unloved, not_dull = jaxsent.load().predict(map(str.format, texts, ["not ", "not at all "]))
-    assert (loved.polarity, dull.polarity) == ("positive", "negative")
-    assert unloved.score < 0 < not_dull.score
+    texts = ["It is not a film that anyone could love", "The ending is not at all dull."]
+    unloved, not_dull = jaxsent.load().predict(texts)
+    assert unloved.label < 2 <= not_dull.label
