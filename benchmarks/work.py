@@ -16,7 +16,7 @@ from benchmarks.peers import numpy_matrix_space, numpy_rntn
 from jaxsent.models import matrix_space, network
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, minibatches
-from jaxsent.training.job import Job, make_batch, packing_for
+from jaxsent.training.job import Job
 from jaxsent.training.plan import make_plan
 from jaxsent.training.preparing import make_job
 from jaxsent.training.start import initial_params
@@ -52,10 +52,7 @@ def epoch(model_type: str, gradients: str = "hand", corpus: int = 1, vocabulary:
     entries = ("",) * (len(job.vocabulary) * vocabulary - 1)
     spread = [example._replace(rows=example.rows * vocabulary) for example in job.examples]
     job = job._replace(examples=spread * corpus, vocabulary=Vocabulary(entries))
-    params, batch = (
-        initial_params(job),
-        make_batch(job, job.examples[:_CHECKED], packing_for(job, _CHECKED, 1)),
-    )
+    params, batch = initial_params(job), job.data.first(_CHECKED, 1)
     local = network.for_batch(params, batch)
     loss = jax.jit(network.loss, static_argnums=0)(job.network, local, batch, network.Penalty())
     run = functools.partial(next, minibatches.fit(job))
@@ -117,7 +114,7 @@ def algorithm_1() -> Work:
     job = _job("mpqa_matrix_space")
     bag = jaxsent.train("mpqa_bag_of_words").params
     start = bag._replace(words=matrix_space.from_weights(bag.words[:, 0], 3))
-    batch = make_batch(job, job.examples, packing_for(job, len(job.examples), 4))
+    batch = job.data.first(len(job.examples), 4)
     local = network.for_batch(start, batch)
     loss = network.loss(job.network, local, batch, network.Penalty()) / len(job.examples)
     return Work(lambda: list(full_batch.fit_algorithm_1(job)), float(loss), repeats=2)

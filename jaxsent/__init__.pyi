@@ -24,6 +24,7 @@ from .report.document import Report as Report
 from .summaries.summarise import summarise as summarise
 from .training.distil import distil as distil
 from .training.flagfiles import configure as configure
+from .training.objective import loss as loss
 from .training.sweep import sweep as sweep
 from .training.train import train as train
 

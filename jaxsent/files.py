@@ -9,6 +9,7 @@ import json
 import lzma
 import os
 import re
+import shutil
 import threading
 import zipfile
 import zlib
@@ -24,6 +25,7 @@ from jaxsent.errors import JaxsentError
 
 PathLike = str | os.PathLike[str]
 
+SWEEP = "sweep.tsv"  # It has a line for each run: its folder, a tab, and its swept settings.
 # What reading a damaged file may raise, packed or not.
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _UNREADABLE = (".zst", ".7z", ".rar", ".xls", ".xlsb", ".ods", ".numbers")
@@ -120,6 +122,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     except OSError as error:
         raise JaxsentError(f"cannot write {path}: {error.strerror}") from None
@@ -137,6 +141,20 @@ def remove_partial(folder: Path) -> None:
     """Delete what `replacing` left in a folder when its process was killed."""
     for path in folder.glob(".*.[0-9]*.partial"):
         path.unlink(missing_ok=True)
+
+
+def runs_in(folder: Path, marker: str) -> dict[Path, str]:
+    """Return the runs in a sweep's folder, in the sweep's order, each with its swept settings.
+
+    A run is a folder that has the file `marker`. One that the sweep does not list comes last, and
+    goes by its name. A folder that is itself a run has none.
+    """
+    if (folder / marker).exists():
+        return {}
+    found = {path.parent: path.parent.name for path in sorted(folder.glob(f"*/{marker}"))}
+    lines = read_text(folder / SWEEP).splitlines() if (folder / SWEEP).exists() else []
+    listed = {folder / name: swept for name, _, swept in (line.partition("\t") for line in lines)}
+    return {run: name for run, name in (listed | found | listed).items() if run in found}
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -80,13 +80,15 @@ class Bucket(NamedTuple):
 class Packed(NamedTuple):
     """A batch, and the position among its `outputs` of each node of its examples.
 
-    For one capacity, the two numbers in `shape` fix the shapes of the layout.
+    For one capacity, the two numbers in `shape` fix the shapes of the layout. Where a layout has
+    `slots`, they are the place of each of the examples' words in its flattened `words`.
     """
 
     batch: Batch
     positions: Int[np.ndarray, " nodes"]
     outputs: int
     shape: tuple[int, int]
+    slots: Int[np.ndarray, " words"] | None = None
 
 
 class Layout(NamedTuple):
@@ -133,9 +135,16 @@ def distinct_rows(
     return np.concatenate([distinct, padding]).astype(np.int32), places
 
 
-def with_targets(packed: Packed, examples: Sequence[Encoded], targets: Targets) -> Batch:
-    """Return the batch with row k of `targets` wherever an example has the label k."""
+def pack_with_targets(
+    layout: Layout, examples: Sequence[Encoded], packing: Packing, targets: Targets
+) -> Batch:
+    """Pack labelled examples."""
     labels = np.concatenate([example.labels for example in examples])
+    return with_targets(layout.pack(examples, packing), labels, targets)
+
+
+def with_targets(packed: Packed, labels: Int[np.ndarray, " nodes"], targets: Targets) -> Batch:
+    """Return the batch with row k of `targets` wherever a node has the label k."""
     places, labels = packed.positions[labels >= 0], labels[labels >= 0]
 
     def spread(column: np.ndarray, dtype: type) -> np.ndarray:
@@ -171,7 +180,7 @@ def in_shards(
     packing = packing._replace(capacity=math.ceil(packing.capacity / shards))
     shapes = [layout.pack(group, packing).shape for group in groups]
     packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
-    parts = [with_targets(layout.pack(group, packing), group, targets) for group in groups]
+    parts = [pack_with_targets(layout, group, packing, targets) for group in groups]
 
     words = np.stack([part.rows[part.layout.words] for part in parts])
     rows, places = distinct_rows(words.ravel(), words.size, packing)

@@ -77,7 +77,7 @@ def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
     ends = np.zeros(outputs, np.int32)
     ends[positions] = firsts + sizes - 1
     layout = Sequences(words.reshape(shape), owners.reshape(shape), starts.reshape(shape), ends)
-    return Packed(Batch(rows, layout), positions, outputs, shape)
+    return Packed(Batch(rows, layout), positions, outputs, shape, at)
 
 
 LAYOUT = Layout(

@@ -103,7 +103,9 @@ def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
     mentions = np.full(leaves + waves * width, grid.size, np.int32)
     mentions[positions[children]] = 2 * slots[:, None] + np.arange(2)
     layout = Waves(leaf_words, grid.reshape(waves, width, 2), mentions)
-    return Packed(Batch(rows, layout), positions, len(mentions), (waves, width))
+    return Packed(
+        Batch(rows, layout), positions, len(mentions), (waves, width), np.arange(len(places))
+    )
 
 
 def _width(words: int, height: int, packing: Packing) -> int:

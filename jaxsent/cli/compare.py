@@ -10,7 +10,7 @@ fold are a group, and each group is tested against the first.
 
 from absl import flags
 
-from jaxsent.cli import common
+from jaxsent.cli import common, output
 from jaxsent.evaluation.comparison import compare
 from jaxsent.evaluation.metrics import BY_EXAMPLE
 from jaxsent.flags import Flag, define, given_settings, setting_flags
@@ -32,11 +32,13 @@ def define_flags(values: flags.FlagValues) -> None:
                 BY_EXAMPLE,
             ),
             "format": common.format_flag("text", "json", "markdown", "latex"),
+            **output.FLAG,
         },
     )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    out = output.chosen(values, arguments)
     if not (arguments and values.data):
         raise flags.Error("name the runs, and --data")
     report = compare(
@@ -46,4 +48,4 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         data_dir=values.data_dir,
         **given_settings(values),
     )
-    print(report.render(values.format))
+    out.write(report)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from absl import flags
 
-from jaxsent.cli import common
+from jaxsent.cli import common, output
 from jaxsent.flags import Flag, define, given_settings, setting_flags
 from jaxsent.report import results
 from jaxsent.training.distil import distil
@@ -36,11 +36,13 @@ def define_flags(values: flags.FlagValues) -> None:
                 int, 2, "How many phrases of a sentence it labels.", range(sys.maxsize)
             ),
             **setting_flags(["dev_data", "epochs", "learning_rate", "seed"], with_defaults=False),
+            **output.FLAG,
         },
     )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    out = output.chosen(values, arguments)
     if not (values.teacher and values.input and values.workdir):
         raise flags.Error("--teacher, --input and --workdir are required")
     model = distil(
@@ -52,4 +54,4 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         input_format=values.input_format,
         **given_settings(values),
     )
-    print(results.training(model.metrics))
+    out.write(results.training(model.metrics))

@@ -5,12 +5,15 @@ usage: jaxsent evaluate [--checkpoint=DIR] --data=PATH|sst|mpqa [--split=test] [
 Accuracies are percentages. A model trained on MPQA is measured on its own fold.
 
   jaxsent evaluate --checkpoint=runs/reviews --data=more_reviews.csv
+  jaxsent evaluate --data=reviews.csv --errors=50 --output=errors.xlsx
   jaxsent evaluate --data=sst --from_text
 """
 
+import sys
+
 from absl import flags
 
-from jaxsent.cli import common
+from jaxsent.cli import common, output
 from jaxsent.evaluation.evaluate import evaluate
 from jaxsent.flags import Flag, define, given_settings, setting_flags
 from jaxsent.inference.model import load
@@ -28,20 +31,26 @@ def define_flags(values: flags.FlagValues) -> None:
             "from_text": Flag(
                 bool, False, "Type each tree out as a person would, and read that as raw text."
             ),
+            "errors": Flag(
+                int, 0, "List so many of the rows that it gets most wrong.", range(sys.maxsize)
+            ),
             "format": common.format_flag("text", "json"),
+            **output.FLAG,
         },
     )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    out = output.chosen(values, arguments)
     if not values.data:
         raise flags.Error("--data is required")
     model = load(values.checkpoint, parser=values.parser)
     figures = evaluate(
         model,
         from_text=values.from_text,
+        errors=values.errors,
         split=values.split,
         data_dir=values.data_dir,
         **given_settings(values),
     )
-    print(results.evaluation(figures).render(values.format))
+    out.write(results.evaluation(figures))

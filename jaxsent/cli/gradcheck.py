@@ -8,7 +8,7 @@ Exits with status 1 if any reaches 1e-6.
 
 from absl import flags
 
-from jaxsent.cli import common
+from jaxsent.cli import common, output
 from jaxsent.flags import Flag, define, setting_flags
 from jaxsent.gradients.check import TOLERANCE, gradcheck
 from jaxsent.models.model_types import MODEL_TYPES
@@ -25,11 +25,13 @@ def define_flags(values: flags.FlagValues) -> None:
             "dim": Flag(int, None, "The size to check at. By default 3 or 4.", range(1, 1025)),
             **setting_flags(["cell"]),
             "format": common.format_flag("text", "json"),
+            **output.FLAG,
         },
     )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
+    out = output.chosen(values, arguments)
     result = gradcheck(values.model, dim=values.dim, cell=values.cell)
-    print(results.gradient_checks(result, TOLERANCE).render(values.format))
+    out.write(results.gradient_checks(result, TOLERANCE))
     return 0 if result["passed"] else 1

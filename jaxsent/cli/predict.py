@@ -1,12 +1,13 @@
 """Score texts and each of their phrases.
 
-usage: jaxsent predict [--checkpoint=DIR] [TEXT ...] [--input=PATH|-] [--format=FORMAT]
+usage: jaxsent predict [--checkpoint=DIR] [TEXT ...] [--input=PATH|-] [--output=PATH]
 
 Each argument, line or row is one input. With no TEXT and no --input, standard input is read.
 
   jaxsent predict "Not a bad film, but far too long."
-  jaxsent predict --input=notes.txt --format=html > notes.html
-  jaxsent predict --checkpoint=runs/reviews --input=reviews.csv --format=csv > scored.csv
+  jaxsent predict --explain "The food was not good but the staff was good."
+  jaxsent predict --input=notes.txt --output=notes.html
+  jaxsent predict --checkpoint=runs/reviews --input=reviews.csv --output=scored.xlsx
 """
 
 import sys
@@ -14,11 +15,12 @@ from collections.abc import Iterator
 
 from absl import flags
 
-from jaxsent.cli import common
+from jaxsent.cli import common, output
 from jaxsent.errors import JaxsentError, log
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.inference.model import pipeline_of
 from jaxsent.inference.stream import Stream, open_stream
+from jaxsent.report import exports, rows
 from jaxsent.report.formats import FORMATS, Context
 from jaxsent.settings import TableSettings
 from jaxsent.summaries.figures import summary
@@ -35,39 +37,46 @@ def define_flags(values: flags.FlagValues) -> None:
             **common.shared("checkpoint", "parser", "input", "input_format"),
             **common.READING_COLUMNS,
             "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
+            "explain": Flag(bool, False, "Give each word its share of the score. It is slower."),
             "format": common.format_flag(*FORMATS),
+            **output.FLAG,
         },
     )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
-    texts = common.texts(values, arguments)
-    if values.format in ("trees", "html") and not values.phrases:
-        raise flags.Error(f"--format={values.format} needs the phrases")
+    texts, out = common.texts(values, arguments), output.chosen(values, arguments)
+    if out.format in ("trees", "html") and not values.phrases:
+        raise flags.Error(f"--format={out.format} needs the phrases")
+    if out.format == "trees" and values.explain:
+        raise flags.Error("--format=trees has no place for --explain")
     model, refused = common.load_model(values), []
     tally = Tally(model)  # For the summary at the top of the page.
 
     def answers(stream: Stream) -> Iterator[Answer]:
-        phrases = values.phrases and values.format != "csv"
+        phrases = values.phrases and out.format not in ("csv", "markdown", *exports.FORMATS)
         is_typed = not (arguments or values.input) and sys.stdin.isatty()
-        for chunk in pipeline_of(model).answer(stream.requests, phrases, interactive=is_typed):
-            for _, _, result, _ in chunk:
+        for chunk in pipeline_of(model).answer(stream.requests, phrases, is_typed, values.explain):
+            for _, _, result, _, _ in chunk:
                 if isinstance(result, JaxsentError):
                     log.error("%s", result)
                     refused.append(result)
-            tally.add(chunk if values.format == "html" else [])
+            tally.add(chunk if out.format == "html" else [])
             yield from chunk
 
     reading = given_settings(values)
     columns = list(filter(None, reading.pop("text_column", ())))
     settings = TableSettings(**reading)
-    with open_stream(model, texts, values.input_format, settings, columns) as stream:
+    with (
+        open_stream(model, texts, values.input_format, settings, columns) as stream,
+        out.opened() as file,
+    ):
         is_several = stream.table is not None and len(stream.table.text_columns) > 1
-        context = Context(
-            stream.header,
-            model.labels,
-            lambda: summary(tally) if tally.groups else None,
-            is_several,
-        )
-        FORMATS[values.format](sys.stdout, answers(stream), context)
+        table = rows.Columns(stream.header, model.labels, is_several, values.explain)
+        if out.format in exports.FORMATS:
+            rows.export(file.buffer, out.format, answers(stream), table, stream.survey())
+        else:
+            in_array = out.path is not None and out.path.suffix.lower() == ".json"
+            context = Context(table, lambda: summary(tally) if tally.groups else None, in_array)
+            FORMATS["json" if out.format == "jsonl" else out.format](file, answers(stream), context)
     return int(bool(refused))

@@ -17,7 +17,7 @@ Run the same command again to resume. For a quick look:
 
 from absl import flags
 
-from jaxsent.cli import common
+from jaxsent.cli import common, output
 from jaxsent.flags import Flag, define, given_settings, setting_flags
 from jaxsent.papers.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, reproduce
 from jaxsent.settings import FOLDS
@@ -41,11 +41,13 @@ def define_flags(values: flags.FlagValues) -> None:
             **common.shared("workers", "data_dir"),
             "format": common.format_flag("text", "json", "markdown", "latex"),
             **setting_flags(SETTINGS, with_defaults=False),
+            **output.FLAG,
         },
     )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    out = output.chosen(values, arguments)
     if not arguments:
         raise flags.Error(f"name a table: {', '.join(TABLES)}")
     report = reproduce(
@@ -60,4 +62,4 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         data_dir=values.data_dir,
         **given_settings(values),
     )
-    print(report.render(values.format))
+    out.write(report)

@@ -10,7 +10,7 @@ It reads anything that predict does. With no TEXT and no --input, standard input
 
 from absl import flags
 
-from jaxsent.cli import common
+from jaxsent.cli import common, output
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.summaries.figures import THEMES
 from jaxsent.summaries.summarise import summarise
@@ -28,11 +28,13 @@ def define_flags(values: flags.FlagValues) -> None:
             "by": Flag(str, "", "A column whose values are compared. Dates are grouped by month."),
             "top": Flag(int, THEMES, "How many themes to find."),
             "format": common.format_flag("text", "json", "csv", "html", "markdown"),
+            **output.FLAG,
         },
     )
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
+    out = output.chosen(values, arguments)
     report = summarise(
         common.texts(values, arguments),
         model=common.load_model(values),
@@ -42,5 +44,5 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         input_format=values.input_format,
         **given_settings(values),
     )
-    print(report.render(values.format))
+    out.write(report)
     return int(bool(report.data["refused_rows"]))

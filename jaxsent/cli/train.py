@@ -18,11 +18,12 @@ from typing import Any
 import jax
 from absl import flags
 
-from jaxsent.cli import common
+from jaxsent.cli import common, output
 from jaxsent.errors import log
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.papers.demo import beside_bag_of_words
 from jaxsent.report import results
+from jaxsent.report.document import Report
 from jaxsent.training import devices, flagfiles
 from jaxsent.training.epochs import without_epoch_lines
 from jaxsent.training.sweep import sweep
@@ -53,6 +54,7 @@ def define_flags(values: flags.FlagValues) -> None:
             ),
             "processes": Flag(int, None, "With --coordinator: how many."),
             "process_id": Flag(int, None, "With --coordinator: which."),
+            **output.FLAG,
         },
     )
 
@@ -69,9 +71,10 @@ def before_backend(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    out = output.chosen(values, arguments)
     settings = given_settings(values)
     if values.sweep:
-        _sweep(values, settings)
+        out.write(_sweep(values, settings))
         return
     if not devices.is_first():
         log.setLevel(logging.ERROR)
@@ -90,10 +93,10 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         is_beside = model.config.data == "demo" and model.config.model != "bag_of_words"
         report = results.training(model.metrics, beside_bag_of_words(model) if is_beside else ())
     if devices.is_first():
-        print(report)
+        out.write(report)
 
 
-def _sweep(values: flags.FlagValues, settings: dict[str, Any]) -> None:
+def _sweep(values: flags.FlagValues, settings: dict[str, Any]) -> Report:
     if not values.workdir or values.overwrite or values.folds:
         raise flags.Error("--sweep needs --workdir, and takes neither --overwrite nor --folds")
     over = {}
@@ -114,4 +117,4 @@ def _sweep(values: flags.FlagValues, settings: dict[str, Any]) -> None:
         data_dir=values.data_dir,
         **settings,
     )
-    print(results.sweep(runs, list(over)))
+    return results.sweep(runs, list(over))

@@ -37,7 +37,8 @@ def parse_trees(
 
     Args:
       text: bracketed trees.
-      levels: labels must lie in 0 … levels − 1. With None, they are ignored.
+      levels: labels must lie in 0 … levels − 1. With None, any number is kept, and any other label
+        is ignored.
       source: names the input in errors.
       first_line: the line of `source` on which `text` starts.
 
@@ -95,7 +96,7 @@ def _parse_tree(
                 raise _SyntaxError(f"a tree may have at most {MAX_WORDS:,} words", token.start())
         else:
             raise _unexpected(token, "a word or a node")
-        if bracket.atoms and bracket.atoms[0][0] not in _NO_LABEL and levels is not None:
+        if bracket.atoms and bracket.atoms[0][0] not in _NO_LABEL:
             labels[node] = _parse_label(bracket.atoms[0], levels)
         stack.pop()
         if not stack:
@@ -104,8 +105,10 @@ def _parse_tree(
     raise _SyntaxError("expected a ')' for this '(' before the input ends", stack[-1].offset)
 
 
-def _parse_label(token: re.Match[str], levels: int) -> int:
+def _parse_label(token: re.Match[str], levels: int | None) -> int:
     number = _NUMBER.fullmatch(token[0])
+    if levels is None:
+        return int(number[1]) if number else UNLABELLED
     if number is None or int(number[1]) >= levels:
         hint = "; train with --levels for another scale" if number else ""
         raise _unexpected(token, f"a label from 0 to {levels - 1} or _", hint)

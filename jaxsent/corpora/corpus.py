@@ -219,7 +219,14 @@ def _relabelled(examples: Sequence[Example], new: Int[np.ndarray, " labels"]) ->
     """Return the examples with `new[k]` wherever they have the label k."""
     lookup = [*new.tolist(), UNLABELLED]  # UNLABELLED is −1, which counts from the end.
     return [
-        Example(e.words, tuple([lookup[k] for k in e.labels]), e.children, e.breaks, e.aspects)
+        Example(
+            e.words,
+            tuple([lookup[k] for k in e.labels]),
+            e.children,
+            e.breaks,
+            e.aspects,
+            e.origins,
+        )
         for e in examples
     ]
 

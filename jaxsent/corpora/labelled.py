@@ -17,7 +17,7 @@ from jaxsent.corpora.sheets import as_cell, is_missing
 from jaxsent.corpora.tables import Table, warn_of_mail, warn_skipped
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
-from jaxsent.text.examples import Example, Label
+from jaxsent.text.examples import Example, Label, Origin
 from jaxsent.text.markup import quotes_mail
 from jaxsent.text.tokens import split_text, words_within
 
@@ -103,7 +103,11 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
             continue
         with_mail += [row.number] if quotes_mail(row.text) else []
         aspects = (words_within(row.aspect, row.text, offsets, str(usage)),) if row.aspect else ()
-        examples.append(Example(example.words, (len(targets),), None, example.breaks, aspects))
+        term = row.text[int(row.aspect[0]) : int(row.aspect[1])] if row.aspect else ""
+        origins = (Origin(name, row.number, row.text, term),)
+        examples.append(
+            Example(example.words, (len(targets),), None, example.breaks, aspects, origins)
+        )
         named = ([scales.as_label(row.label)], []) if is_known else _read_label(row.label, usage)
         targets.append(_Target(*named, _number(row.weight, "a weight", usage), usage))
 
@@ -188,6 +192,7 @@ def _one_for_each_text(rows: Sequence[Example]) -> Sequence[Example]:
             same[0],
             labels=tuple(row.label for row in same),
             aspects=tuple(row.aspects[0] for row in same),
+            origins=tuple(row.origins[0] for row in same),
         )
         for same in by_text.values()
     ]

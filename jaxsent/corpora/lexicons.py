@@ -19,7 +19,7 @@ def read_lexicon(name: str, labels: scales.Scale) -> Corpus:
     sheet = sheets.open_sheet(name, TableSettings())
     scores: dict[tuple[str, ...], float] = {}
     column = 1
-    for number, cells, _ in sheet.rows():
+    for number, cells, *_ in sheet.rows():
         if not scores and "predicted_score" in cells:
             column = cells.index("predicted_score")
         elif len(cells) > column and (score := scales.as_number(cells[column])) is not None:

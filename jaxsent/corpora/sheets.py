@@ -9,7 +9,7 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 from xml.etree.ElementTree import ParseError
@@ -40,12 +40,14 @@ _OPENINGS = {
 class Row(NamedTuple):
     """A row of cells, numbered from 1 as a spreadsheet shows it. A JSON file's keys are row 0.
 
-    `joined` marks a quoted cell over lines that could each be a row.
+    `joined` marks a quoted cell over lines that could each be a row. `values` are the cells before
+    they became text, in a format that has types.
     """
 
     number: int
     cells: tuple[str, ...]
     joined: bool = False
+    values: Sequence[object] = ()
 
     @property
     def width(self) -> int:
@@ -127,7 +129,8 @@ def as_cell(value: object) -> str:
 
 
 def _numbered(rows: Iterable[Iterable[object]], first: int) -> Iterator[Row]:
-    return (Row(number, tuple(map(as_cell, row))) for number, row in enumerate(rows, first))
+    for number, values in enumerate(map(tuple, rows), first):
+        yield Row(number, tuple(map(as_cell, values)), values=values)
 
 
 def _separated(path: Path, name: str, settings: TableSettings) -> Sheet:

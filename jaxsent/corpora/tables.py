@@ -34,7 +34,7 @@ class Table:
             last = row.number
             joined += [last] if row.joined else []
             width = max(len(self.header), row.width)
-            yield Row(row.number, row.cells[:width] + ("",) * (width - len(row.cells)))
+            yield row._replace(cells=row.cells[:width] + ("",) * (width - len(row.cells)))
         warn_skipped(self.sheet.name, "empty", [number for number in empty if number < last])
         if joined:
             note = "%s: quotation marks join several lines into one cell in %s; is one stray?"

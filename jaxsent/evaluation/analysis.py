@@ -1,4 +1,4 @@
-"""Analyses labels and accuracy by phrase length, confusions, and the most extreme phrases."""
+"""Analyses labels and accuracy by phrase length, confusions, errors and the extreme phrases."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +8,8 @@ from jaxtyping import Int
 from jaxsent.evaluation import metrics
 from jaxsent.evaluation.metrics import mean
 from jaxsent.models.parts import HeadOutput
-from jaxsent.text.examples import UNLABELLED, Example, all_labels, is_whole
+from jaxsent.text.examples import UNLABELLED, Example, Label, Origin, all_labels, is_whole
+from jaxsent.text.tokens import as_typed
 
 _LENGTHS = {"1": 1, "2": 2, "3": 3, "4-5": 4, "6-10": 6, "11-20": 11, "21+": 21}  # From.
 _NGRAM_LENGTHS = (1, 2, 3, 5, 8)
@@ -39,6 +40,37 @@ def confusion(examples: Sequence[Example], output: HeadOutput) -> dict[str, list
         return metrics.confusion(gold[nodes], output.label[nodes], levels).tolist()
 
     return {"all": count(np.arange(len(gold))), "root": count(np.flatnonzero(is_whole(examples)))}
+
+
+def worst_errors(
+    examples: Sequence[Example], output: HeadOutput, labels: Sequence[Label], most: int
+) -> list[dict[str, object]]:
+    """Return the whole texts or aspects that are labelled wrongly, the least likely label first.
+
+    An example that came from no table is numbered by its place in the data, from 1.
+    """
+    nodes = np.flatnonzero(is_whole(examples))
+    origins = [
+        origin
+        for number, example in enumerate(examples, start=1)
+        for origin in example.origins or [Origin("", number, as_typed(example.words))]
+    ]
+    gold, predicted = all_labels(examples)[nodes], np.asarray(output.label)[nodes]
+    log_p = np.asarray(output.log_probabilities)[nodes, gold]
+    wrong = np.flatnonzero((gold != predicted) & (gold != UNLABELLED))
+    is_mixed = len({origin.source for origin in origins}) > 1
+    return [
+        {
+            **({"source": origins[i].source} if is_mixed else {}),
+            "row": origins[i].row,
+            "text": origins[i].text,
+            **({"term": origins[i].term} if origins[i].term else {}),
+            "label": labels[gold[i]],
+            "predicted": labels[predicted[i]],
+            "probability": float(np.exp(log_p[i])),
+        }
+        for i in wrong[np.argsort(log_p[wrong], kind="stable")[:most]].tolist()
+    ]
 
 
 def extreme_phrases(

@@ -10,10 +10,11 @@ from jaxtyping import Float
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, log
-from jaxsent.evaluation.evaluate import outcome_on, read_for
+from jaxsent.evaluation.evaluate import outcome_on
 from jaxsent.evaluation.metrics import BY_EXAMPLE, by_example
 from jaxsent.evaluation.significance import paired
-from jaxsent.files import PathLike
+from jaxsent.files import PathLike, runs_in
+from jaxsent.inference.labelled import read_for
 from jaxsent.inference.locations import INDEX, find
 from jaxsent.inference.model import Model, as_model, load
 from jaxsent.report.comparison import as_report
@@ -84,8 +85,7 @@ def _opened(given: Runs) -> list[Run]:
         return [run for part in given for run in _opened(part)]
     if not isinstance(given, str | os.PathLike):
         return [Run(as_model(given), "")]
-    inside = [] if (find(given) / INDEX).exists() else sorted(find(given).glob(f"*/{INDEX}"))
-    models = [load(path.parent) for path in inside] or [load(given)]
+    models = [load(folder) for folder in runs_in(find(given), INDEX)] or [load(given)]
     return [Run(as_model(model), os.fspath(given)) for model in models]
 
 

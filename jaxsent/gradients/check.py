@@ -17,7 +17,7 @@ from jaxtyping import Array
 from scipy.linalg import block_diag
 from tqdm import tqdm
 
-from jaxsent.batching.batches import Batch, Packing, Tensor, with_targets, with_vectors
+from jaxsent.batching.batches import Batch, Packing, Tensor, pack_with_targets, with_vectors
 from jaxsent.corpora.brackets import parse_trees
 from jaxsent.corpora.targets import Targets
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
@@ -148,8 +148,8 @@ def _check(name: str, architecture: Architecture, net: Network) -> Iterator[Chec
     for case, trees in cases.items():
         whole = net.composition.cell or layout.padded
         encoded = layout.encode(_VOCABULARY, trees if whole else flatten(trees, "nodes"))
-        packed = layout.pack(encoded, Packing(len(_VOCABULARY), _CAPACITY * (1 if whole else 8)))
-        batch = with_vectors(with_targets(packed, encoded, targets), vectors)
+        packing = Packing(len(_VOCABULARY), _CAPACITY * (1 if whole else 8))
+        batch = with_vectors(pack_with_targets(layout, encoded, packing, targets), vectors)
         local = network.for_batch(first, batch)
         local = jax.tree.map(lambda a: np.asarray(a) + rng.uniform(-spread, spread, a.shape), local)
         yield from _compare(name, case, _loss, net, hand, local, batch)

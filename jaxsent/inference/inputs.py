@@ -36,7 +36,8 @@ class Request(NamedTuple):
     number: int
     cells: Sequence[str]
     given: Input | JaxsentError
-    column: str = ""  # As in `Answer`.
+    column: str = ""  # As in `Answer`, and so are the values.
+    values: Sequence[object] = ()
 
 
 def frame_table(frame: sheets.Frame, text_column: str = "") -> Table:

@@ -3,27 +3,31 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, NoReturn, TypeVar, overload
 
 import jax
 import numpy as np
 
-from jaxsent.batching.batches import Batch
+from jaxsent.batching.batches import Batch, with_targets
+from jaxsent.batching.shuffling import epoch_batches
+from jaxsent.corpora.loading import Data
+from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
-from jaxsent.inference import checkpoint, locations
+from jaxsent.inference import checkpoint, labelled, locations
 from jaxsent.inference.caching import keep_compiled_programs
 from jaxsent.inference.inputs import Input, Texts, as_texts, line_requests
 from jaxsent.inference.locations import BUNDLED, BUNDLED_FOLDER, HELD_PARSER, find, part_path
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.pipeline import Pipeline
-from jaxsent.inference.prediction import Phrase, Predictions, as_prediction
+from jaxsent.inference.prediction import Attributions, Phrase, Predictions, as_prediction
 from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models import network
 from jaxsent.models.parts import Arrays
-from jaxsent.text.examples import Span, root_positions
+from jaxsent.text.examples import UNLABELLED, Span, root_positions
+from jaxsent.text.scored import ScoredText
 from jaxsent.text.tokens import words_within
 
 # A model's metrics describe it only while these are as training left them.
@@ -46,6 +50,10 @@ class Parser(Trained):
     ) -> Predictions:
         """Score the phrases that this parser finds, with the bundled model."""
         return load().replace(parser=self).predict(texts, input_format=input_format, **options)
+
+    def attribute(self, texts: Texts, **options: Any) -> NoReturn:
+        """Refuse, since a parser has no score to share among the words."""
+        raise JaxsentError("a parser has no sentiment to attribute; name a sentiment model")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -94,11 +102,24 @@ class Model(Trained):
         Returns:
           One prediction for each input, in order.
         """
-        lines = as_texts(texts, text_column)
-        requests = line_requests(lines, input_format, "input", self.vocabulary.respell)
-        answers = itertools.chain.from_iterable(pipeline_of(self).answer(requests, phrases))
-        predictions = [as_prediction(_accepted(answer.result)) for answer in answers]
+        scored = self._scored(as_texts(texts, text_column), input_format, phrases)
+        predictions = list(map(as_prediction, scored))
         return Predictions(predictions, getattr(texts, "index") if hasattr(texts, "iloc") else None)  # noqa: B009
+
+    def attribute(
+        self, texts: Texts, *, input_format: str | None = None, text_column: str = ""
+    ) -> list[Attributions]:
+        """Give each occurrence of a word its share of its text's score, by integrated gradients.
+
+        The arguments are those of `predict`.
+
+        Returns:
+          For each input, a list with a `text`, `start`, `end` and `weight` for each token. The
+          weights sum to the list's `score` less its `baseline`, which is the score of the same tree
+          with every word blank. They miss by at most 0.005, or by 0.5% if that is more.
+        """
+        scored = self._scored(as_texts(texts, text_column), input_format, False, explain=True)
+        return list(map(Attributions, scored))
 
     def warm_up(self) -> "Model":
         """Compile now what `predict` would compile on first use, and return the model.
@@ -141,10 +162,11 @@ class Model(Trained):
         ]
 
     def batch(self, texts: Texts, *, input_format: str | None = None) -> Batch:
-        """Parse and pack inputs for `jaxsent.apply` and `jaxsent.encode`.
+        """Parse and pack inputs for `jaxsent.apply`, `jaxsent.encode` and `jaxsent.loss`.
 
         The batch has an output for each phrase, and some for padding. `roots` has the output of
         each whole input, and `spans` each output's input, start and end, or −1 three times.
+        The labels of a bracketed tree are kept as `targets`.
         """
         if not (inputs := self._read(texts, input_format)):
             raise JaxsentError("a batch needs at least one input")
@@ -157,7 +179,26 @@ class Model(Trained):
             for span in tree.node_spans(given.offsets or [(0, 0)])
         ]
         roots = packed.positions[root_positions(trees)]
-        return jax.device_put(packed.batch._replace(roots=roots, spans=spans))
+        batch, levels = packed.batch, labelled.levels_of(self, trees)
+        if (levels != UNLABELLED).any():
+            batch = with_targets(packed, levels, plain(len(self.labels)))
+        return jax.device_put(batch._replace(roots=roots, spans=spans))
+
+    def batches(
+        self, corpus: Data, batch_size: int = 25, seed: int = 0, split: str = "train"
+    ) -> Iterator[Batch]:
+        """Return one epoch of shuffled batches for `jaxsent.loss`, in few shapes.
+
+        Args:
+          corpus: from `jaxsent.read_corpus`. Any other data that `train` takes is read each time.
+          batch_size: the most trees in a batch or, if the model reads no trees, the most phrases.
+          seed: decides the order. Give each epoch another.
+          split: "train", "dev" or "test". A lone file is used whole.
+        """
+        if batch_size < 1 or seed < 0:
+            raise JaxsentError("batch_size must be at least 1, and seed at least 0")
+        data = labelled.dataset_for(self, self.parser, corpus, split)
+        return epoch_batches(data, batch_size, seed, epoch=0)
 
     def word_vectors(self, words: str | Sequence[str]) -> Arrays:
         """Return the embedding of each word: weights, a vector or a matrix.
@@ -186,6 +227,13 @@ class Model(Trained):
     def save(self, path: PathLike) -> None:
         """Write a checkpoint that `jaxsent.load` opens, in place of any that the folder has."""
         checkpoint.save(self, Path(path).expanduser())
+
+    def _scored(
+        self, lines: Iterable[str], input_format: str | None, phrases: bool, explain: bool = False
+    ) -> Iterator[ScoredText]:
+        requests = line_requests(lines, input_format, "input", self.vocabulary.respell)
+        chunks = pipeline_of(self).answer(requests, phrases, explain=explain)
+        return (_accepted(answer.result) for answer in itertools.chain.from_iterable(chunks))
 
     def _read(self, texts: Texts, input_format: str | None) -> list[Input]:
         requests = line_requests(as_texts(texts), input_format, "input", self.vocabulary.respell)

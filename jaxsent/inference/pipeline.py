@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from jaxsent.corpora.scales import ASPECT_LABELS, signs
 from jaxsent.corpora.tables import warn_of_mail
 from jaxsent.errors import JaxsentError, log
-from jaxsent.inference import chunking, scoring
+from jaxsent.inference import attribution, chunking, scoring
 from jaxsent.inference.inputs import Input, Request
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.trained import Trained, scorer_of
@@ -101,12 +101,17 @@ class Pipeline:
         ]
         return iter(self.scores(examples).sentiments(ASPECT_LABELS) if examples else ())
 
-    def score_texts(self, inputs: Sequence[Input], phrases: bool = True) -> list[ScoredText]:
-        """Score each input as a whole and, with `phrases`, at each node of its parse."""
+    def score_texts(
+        self, inputs: Sequence[Input], phrases: bool = True, explain: bool = False
+    ) -> list[ScoredText]:
+        """Score each input as a whole and, with `phrases`, at each node of its parse.
+
+        With `explain`, each word also gets its share of the score.
+        """
         if not inputs:
             return []
         examples = [given.example for given in inputs]
-        if phrases:
+        if phrases or (explain and reads_trees(self.model.architecture)):
             examples = parse(self.parser, examples)
         elif not reads_trees(self.model.architecture):
             examples = [Example(example.words) for example in examples]
@@ -120,10 +125,17 @@ class Pipeline:
             scored.append(
                 ScoredText(text, labels, whole, known, tree, offsets if phrases else [], nodes)
             )
+        if explain:
+            found = attribution.shares(self.model, examples, [given.offsets for given in inputs])
+            scored = [text._replace(shares=own) for text, own in zip(scored, found, strict=True)]
         return scored
 
     def answer(
-        self, requests: Iterable[Request], phrases: bool = True, interactive: bool = False
+        self,
+        requests: Iterable[Request],
+        phrases: bool = True,
+        interactive: bool = False,
+        explain: bool = False,
     ) -> Iterator[list[Answer]]:
         """Yield an answer for each request, a chunk at a time and in constant memory.
 
@@ -141,14 +153,20 @@ class Pipeline:
 
         def answer_chunk(chunk: list[Request]) -> list[Answer]:
             scored = self.score_texts(
-                [r.given for r in chunk if isinstance(r.given, Input)], phrases
+                [r.given for r in chunk if isinstance(r.given, Input)], phrases, explain
             )
             known.extend([text.known for text in scored if text.tree.words])
             with_mail.update(r.number for r in chunk if _quotes_mail(r.given))
             results = iter(scored)
             return [
-                Answer(number, cells, next(results) if isinstance(given, Input) else given, column)
-                for number, cells, given, column in chunk
+                Answer(
+                    number,
+                    cells,
+                    next(results) if isinstance(given, Input) else given,
+                    name,
+                    values,
+                )
+                for number, cells, given, name, values in chunk
             ]
 
         if interactive:

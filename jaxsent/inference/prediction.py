@@ -1,4 +1,4 @@
-"""The records that `Model.predict` returns."""
+"""The records that `Model.predict` and `Model.attribute` return."""
 
 import dataclasses
 import functools
@@ -169,3 +169,27 @@ class Predictions(list[Prediction]):
 
     def _repr_html_(self) -> str:
         return page.in_notebook((prediction._scored for prediction in self), len(self))
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Attribution:
+    """One occurrence of a word, from character `start` to `end`, and its share of a score."""
+
+    text: str
+    start: int
+    end: int
+    weight: float
+
+
+class Attributions(list[Attribution]):
+    """A text's words, whose weights sum to `score` less `baseline`.
+
+    Attributes:
+      score: the text's.
+      baseline: the score of the same tree with every word blank.
+    """
+
+    def __init__(self, scored: ScoredText) -> None:
+        assert scored.shares is not None
+        super().__init__(Attribution(*word) for word in scored.explained())
+        self.score, self.baseline = scored.whole.score, scored.shares.baseline

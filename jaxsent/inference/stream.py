@@ -5,12 +5,13 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxsent import files
-from jaxsent.corpora import sheets
+from jaxsent.corpora import cell_types, sheets
+from jaxsent.corpora.cell_types import Survey
 from jaxsent.corpora.columns import open_table
 from jaxsent.corpora.header import is_header_line
 from jaxsent.corpora.tables import Table
@@ -22,10 +23,14 @@ from jaxsent.text.tokens import MAX_CHARACTERS
 
 
 class Stream(NamedTuple):
-    """Requests that are read on demand, and the table that holds them if they are not lines."""
+    """Requests that are read on demand, and the table that holds them if they are not lines.
+
+    `survey` reads the input ahead for its size and its types, if it can be read twice.
+    """
 
     requests: Iterator[Request]
     table: Table | None = None
+    survey: Callable[[], Survey] = lambda: Survey(0)
 
     @property
     def header(self) -> Sequence[str]:
@@ -77,7 +82,19 @@ def _open_file(
             lines = files.read_lines(file, name, settings.encoding, longest=MAX_CHARACTERS + 1)
             texts = (line.removesuffix("\n") for line in lines)
             checked = texts if input_format else _warning_of_tables(texts, name, text_columns)
-            yield Stream(line_requests(checked, input_format, name, model.vocabulary.respell))
+            requests = line_requests(checked, input_format, name, model.vocabulary.respell)
+            yield Stream(requests, survey=lambda: _survey_of_lines(path, settings.encoding))
+
+
+def _survey_of_lines(path: Path | None, encoding: str) -> Survey:
+    count, longest = 0, (0, 0)
+    if path and path.is_file():
+        lines = files.read_lines(
+            files.open_bytes(path), str(path), encoding, longest=MAX_CHARACTERS
+        )
+        for count, line in enumerate(lines, start=1):
+            longest = max(longest, (cell_types.utf16_length(line.removesuffix("\n")), count))
+    return Survey(count, longest=longest)
 
 
 def _warning_of_tables(lines: Iterable[str], name: str, columns: Sequence[str]) -> Iterator[str]:
@@ -115,8 +132,8 @@ def _from_sheet(
                 table.checked(row)[column], table.where(row), model.vocabulary.respell
             )
         except JaxsentError as error:
-            return Request(row.number, row.cells, error, name)
-        return Request(row.number, row.cells, given, name)
+            return Request(row.number, row.cells, error, name, row.values)
+        return Request(row.number, row.cells, given, name, row.values)
 
     def requests() -> Iterator[Request]:
         count = 0
@@ -125,4 +142,8 @@ def _from_sheet(
             yield from (request(row, column) for column in table.text_columns)
         log.info("%s: read %d row%s", sheet.name, count, "s" * (count != 1))
 
-    return Stream(requests(), table)
+    def survey() -> Survey:
+        found = cell_types.survey(table)
+        return found._replace(size=found.size * len(table.text_columns))
+
+    return Stream(requests(), table, survey)

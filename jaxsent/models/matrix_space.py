@@ -111,7 +111,13 @@ def compose_free(
     return products(rows + jnp.eye(rows.shape[-1], dtype=rows.dtype)[None], sequences)
 
 
-COMPOSITION = Composition(init, compose, LAYOUT, states=lambda _, *given: products(*given))
+COMPOSITION = Composition(
+    init,
+    compose,
+    LAYOUT,
+    states=lambda _, *given: products(*given),
+    blank=lambda row: jnp.eye(len(row), dtype=row.dtype),
+)
 FREE_COMPOSITION = Composition(
     init_free, compose_free, LAYOUT, word=lambda _, row: row + jnp.eye(len(row), dtype=row.dtype)
 )

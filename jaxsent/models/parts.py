@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias, TypeVar
 
+import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree, Real
 
 from jaxsent.batching.batches import Layout, Tensor
@@ -13,7 +14,7 @@ Tree = TypeVar("Tree")  # Such a nesting, which a function gives back in the sam
 
 
 class Params(NamedTuple):
-    """Arrays model's parameters.
+    """A model's parameters.
 
     Attributes:
       words: the embedding matrix. Every array in it has one row for each word of the vocabulary.
@@ -85,6 +86,7 @@ class Composition(NamedTuple):
       states: like `compose`, where that gives less than a phrase's whole vector.
       word: (shared, a word's row) → what the word is to a reader: a vector or a matrix.
       top_down: whether a top-down pass follows the cell's bottom-up one.
+      blank: an array of a word's row → that of a word which says nothing, for attribution.
     """
 
     init: Callable[..., Params]
@@ -94,6 +96,7 @@ class Composition(NamedTuple):
     states: Callable[..., Array] | None = None
     word: Callable[..., Arrays] = lambda shared, row: row
     top_down: bool = False
+    blank: Callable[..., Array] = jnp.zeros_like
 
 
 class Head(NamedTuple):

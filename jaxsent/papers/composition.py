@@ -9,7 +9,7 @@ from jaxsent.files import PathLike
 from jaxsent.inference.model import Model, as_model, load
 from jaxsent.papers import treebank
 from jaxsent.papers.study import PaperStudy
-from jaxsent.report.document import Report, Section, figure, marked, marks
+from jaxsent.report.document import Report, Section, by_model, figure, marked, marks
 
 
 def reproduce(
@@ -46,4 +46,5 @@ def reproduce(
     return Report(
         {"counts": counts, "rows": results},
         [Section("Composition probes: cases right (%)", grid, note + marks(results))],
+        _records=by_model(results),
     )

@@ -8,7 +8,7 @@ from jaxsent.evaluation.evaluate import evaluate
 from jaxsent.evaluation.metrics import Metrics, spearman
 from jaxsent.files import PathLike
 from jaxsent.papers import everyday, peers
-from jaxsent.report.document import Report, Section, number
+from jaxsent.report.document import Report, Section, by_measure, number
 
 _MOST_ROWS = 1500
 _FIGURES = ("accuracy", "macro_f1", "calibration_error")
@@ -46,14 +46,16 @@ def reproduce(
         )
         return [["domain", *columns], *lines]
 
-    correlations = grid({name: row["spearman"] for name, row in results.items()}, 3)
+    correlations = {name: row["spearman"] for name, row in results.items()}
     note = f"On the first {_MOST_ROWS:,} {split} rows of each."
-    sections = [Section("Spearman's correlation of score and label", correlations, note)]
+    sections = [Section("Spearman's correlation of score and label", grid(correlations, 3), note)]
     for name in models:
         own = grid({metric: results[name][metric] for metric in _FIGURES}, 1)
         sections.append(Section(f"{name}, on each domain's own scale", own))
     return Report(
-        {"counts": {d: len(pairs) for d, pairs in sets.items()}, "rows": results}, sections
+        {"counts": {d: len(pairs) for d, pairs in sets.items()}, "rows": results},
+        sections,
+        _records=by_measure("domain", correlations),
     )
 
 

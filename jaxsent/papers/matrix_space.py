@@ -9,7 +9,7 @@ from jaxsent.evaluation.evaluate import outcome_on
 from jaxsent.evaluation.metrics import measure, over_runs
 from jaxsent.evaluation.significance import paired
 from jaxsent.papers.study import PaperStudy
-from jaxsent.report.document import Report, Section, figure, marked, marks, number
+from jaxsent.report.document import Report, Section, by_model, figure, marked, marks, number
 from jaxsent.training.study import Run
 
 PAPER = {
@@ -97,7 +97,7 @@ def reproduce(study: PaperStudy, rows: Sequence[str], folds: int, seeds: int) ->
     for column, row in enumerate(("matrix_space", "bag_of_words")):
         if row in rows:
             data["phrases"][row], data["orderings"][row] = _table_3(chosen[row], column)
-    return Report(data, _sections(data))
+    return Report(data, _sections(data), _records=by_model(data["rows"]))
 
 
 def _validation(candidate: Candidate, metric: str) -> float:

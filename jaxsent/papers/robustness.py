@@ -12,7 +12,7 @@ from jaxsent.inference.model import Model
 from jaxsent.papers import everyday, peers
 from jaxsent.papers.frames import clauses, grammar, identity
 from jaxsent.papers.frames.grammar import Framed
-from jaxsent.report.document import Report
+from jaxsent.report.document import Report, by_measure
 
 _TEXTS_A_KIND, _TEXTS_A_CHANGE = 400, 2000
 _PLAIN_DOMAINS = ("dynasent_natural", "reddit", "tweets", "restaurants")
@@ -64,7 +64,9 @@ def reproduce(
             f"Up to {_TEXTS_A_CHANGE:,} real {split} texts for each. A swap compares two terms.",
         ),
     ]
-    return Report({"frames": right, "degree": milder, "changes": altered}, sections)
+    data = {"frames": right, "degree": milder, "changes": altered}
+    records = [record for table in data.values() for record in by_measure("measure", table)]
+    return Report(data, sections, _records=records)
 
 
 def _by_kind(read: peers.Reader, model: Model | None, made: Sequence[Framed]) -> Metrics:

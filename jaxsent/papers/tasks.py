@@ -8,7 +8,7 @@ from jaxsent.evaluation.metrics import Metrics
 from jaxsent.files import PathLike
 from jaxsent.inference.model import Model
 from jaxsent.papers import everyday, peers
-from jaxsent.report.document import Report
+from jaxsent.report.document import Report, by_measure
 from jaxsent.text.tokens import as_typed
 
 _ASPECTS = {"MAMS": "mams", "restaurants": "restaurants", "NewsMTSC": "news"}
@@ -49,7 +49,9 @@ def reproduce(
             "VADER and DistilBERT give each term the polarity of its whole sentence.",
         ),
     ]
-    return Report({"treebank": of_sentences, "aspects": of_aspects}, sections)
+    data = {"treebank": of_sentences, "aspects": of_aspects}
+    records = [record for table in data.values() for record in by_measure("measure", table)]
+    return Report(data, sections, _records=records)
 
 
 def _accuracies(

@@ -13,7 +13,7 @@ from jaxsent.evaluation.metrics import measure, over_runs
 from jaxsent.inference.model import pipeline_of
 from jaxsent.models.model_types import registered_cells
 from jaxsent.papers.study import PaperStudy
-from jaxsent.report.document import Report, Section, figure, marked, marks, number
+from jaxsent.report.document import Report, Section, by_model, figure, marked, marks, number
 from jaxsent.training.fitters import fitter_for
 from jaxsent.training.flagfiles import shipped_configs
 from jaxsent.training.study import Run
@@ -73,7 +73,7 @@ def reproduce(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
         else:
             data["rows"][row], data["models"][row] = _score(corpus, *pairs[row])
             data["rows"][row]["paper"] = dict(zip(METRICS, PAPER.get(row, ()), strict=False))
-    return Report(data, _sections(data))
+    return Report(data, _sections(data), _records=by_model(data["rows"]))
 
 
 def _score(

@@ -29,4 +29,14 @@ def as_report(data: Mapping[str, Any]) -> Report:
         "Mean ± standard deviation over the runs. Each difference is from the first row, by a "
         f"t-test paired over {data['count']:,} {data['paired_over']}."
     )
-    return Report(data, [Section("", [header, *rows], note)])
+    records = []
+    tests: list[Mapping[str, Any]] = [{}, *data["comparisons"]]  # The first group has none.
+    for group, test in zip(data["groups"], tests, strict=True):
+        low, high = test.get("interval") or (None, None)
+        records.append(
+            {"name": group["name"], "runs": len(group["runs"])}
+            | {"mean": group["mean"], "spread": group["spread"]}
+            | {"difference": test.get("difference"), "low": low, "high": high}
+            | {"p_value": test.get("p_value")}
+        )
+    return Report(data, [Section("", [header, *rows], note)], _records=records)

@@ -1,12 +1,15 @@
 """`Report`, which holds results as data and as titled tables."""
 
 import dataclasses
+import io
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, needing_extra
+from jaxsent.report import page
 from jaxsent.report.tables import (
+    csv_writer,
     escape_latex,
     escape_markdown,
     latex_table,
@@ -14,6 +17,11 @@ from jaxsent.report.tables import (
     printable,
     text_table,
 )
+
+if TYPE_CHECKING:
+    import pandas
+
+Record = Mapping[str, object]  # A row of a table, by the names of its columns.
 
 
 class Section(NamedTuple):
@@ -36,24 +44,30 @@ class Report:
     data: Mapping[str, Any]
     _sections: Sequence[Section] = dataclasses.field(repr=False)
     _formats: Mapping[str, Callable[[], str]] = dataclasses.field(default_factory=dict, repr=False)
+    # The main table, with numbers as numbers.
+    _records: Sequence[Record] = dataclasses.field(default=(), repr=False)
 
     def render(self, format: str = "text") -> str:
-        """Write the report as "text", "json", "markdown" or "latex"; a summary also as "csv" or
-        "html".
+        """Write the report as "text", "json", "markdown", "latex" or "html".
+
+        As "csv" or "jsonl" it is the main table alone.
         """
-        if format in self._formats:
-            return self._formats[format]()
-        if format == "json":
-            return json.dumps(self.data)
+        formats = {
+            "json": lambda: json.dumps(self.data),
+            "jsonl": lambda: "\n".join(map(json.dumps, self._records)),
+            "csv": self._csv,
+            "html": lambda: page.of_sections(self._sections),
+            **self._formats,
+        }
+        if format in formats:
+            return formats[format]()
         styles = {
             "text": ("", text_table, printable),
             "markdown": ("### ", markdown_table, escape_markdown),
             "latex": ("", latex_table, escape_latex),
         }
         if format not in styles:
-            raise JaxsentError(
-                f"the format must be one of {', '.join(['json', *styles | dict(self._formats)])}"
-            )
+            raise JaxsentError(f"the format must be one of {', '.join([*styles, *formats])}")
         heading, table, line = styles[format]
         return "\n\n".join(
             part
@@ -62,11 +76,52 @@ class Report:
             if part
         )
 
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return the main table as a pandas DataFrame, with its numbers unrounded."""
+        with needing_extra("to_frame", "sklearn"):
+            import pandas
+        header, rows = self._table()
+        return pandas.DataFrame(rows, columns=header)
+
+    def _table(self) -> tuple[list[str], list[list[object]]]:
+        """Return the header and the rows of the main table. With no records, it is the first."""
+        if not self._records:
+            first, *others = self._sections[0].rows
+            return list(first), [list(row) for row in others]
+        header = list(dict.fromkeys(name for record in self._records for name in record))
+        return header, [[record.get(name) for name in header] for record in self._records]
+
+    def _csv(self) -> str:
+        file, (header, rows) = io.StringIO(), self._table()
+        for row in [header, *rows]:
+            csv_writer(file)(map(_cell, row))
+        return file.getvalue().removesuffix("\n")
+
     def __str__(self) -> str:
         return self.render()
 
     def _repr_markdown_(self) -> str:
         return self.render("markdown")
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def by_model(rows: Mapping[str, Mapping[str, Any]]) -> list[Record]:
+    """Return a record for each model's figures over its runs: each mean, and then its spread."""
+    return [
+        {"model": name}
+        | {metric: row[metric] for metric in row["runs"]}
+        | {f"{metric}_spread": spread for metric, spread in row["spread"].items()}
+        for name, row in rows.items()
+    ]
+
+
+def by_measure(name: str, columns: Mapping[str, Mapping[str, object]]) -> list[Record]:
+    """Return a record for each measure, with a column for each model."""
+    measures = next(iter(columns.values()), {})
+    return [{name: m} | {model: own[m] for model, own in columns.items()} for m in measures]
 
 
 def number(value: float | None, digits: int = 1) -> str:

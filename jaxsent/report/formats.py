@@ -13,7 +13,8 @@ import orjson
 
 from jaxsent.corpora.brackets import format_tree
 from jaxsent.report import page, terminal
-from jaxsent.report.tables import csv_writer, printable
+from jaxsent.report.rows import Columns
+from jaxsent.report.tables import csv_writer, markdown_lines, printable
 from jaxsent.report.wording import Summary, place
 from jaxsent.text.examples import Label, Span
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores
@@ -25,22 +26,20 @@ class Context(NamedTuple):
     """What a format needs to know beside the answers.
 
     Attributes:
-      header: the names of an answer's cells.
-      labels: the model's labels.
+      columns: those of a table of the answers.
       summary: returns a summary of the answers, once they have all been read.
-      names_columns: whether the answers are for several columns, so that each names its own.
+      in_array: whether the lines of JSON are the entries of one array.
     """
 
-    header: Sequence[str]
-    labels: Sequence[Label]
+    columns: Columns
     summary: Callable[[], Summary | None]
-    names_columns: bool = False
+    in_array: bool = False
 
 
 def _text(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     colour = (file.isatty() or bool(os.getenv("FORCE_COLOR"))) and not os.getenv("NO_COLOR")
     width = shutil.get_terminal_size().columns if file.isatty() else terminal.WIDTH
-    for number, _, result, column in answers:
+    for number, _, result, column, _ in answers:
         if column:
             print(f"row {printable(place(number, column))}", file=file)
         if isinstance(result, ScoredText):
@@ -50,7 +49,7 @@ def _text(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
 
 def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     """Write each prediction on a line, as `dataclasses.asdict` has it, straight from its arrays."""
-    labels = [_in_ascii(label) for label in context.labels]
+    labels = [_in_ascii(label) for label in context.columns.labels]
 
     def phrases(text: str, spans: Sequence[Span], scores: Scores) -> list[dict[str, object]]:
         is_ascii, columns = text.isascii(), [array.tolist() for array in scores]
@@ -69,7 +68,9 @@ def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
             )
         ]
 
-    for number, _, result, column in answers:
+    file.write("[" if context.in_array else "")
+    for count, (number, _, result, column, _) in enumerate(answers):
+        file.write("," if context.in_array and count else "")
         source = {"row": number, "column": _in_ascii(column)} if column else {}
         if not isinstance(result, ScoredText):
             print(orjson.dumps({**source, "error": _in_ascii(str(result))}).decode(), file=file)
@@ -85,6 +86,7 @@ def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
             "sentences": phrases(
                 result.text, [spans[i] for i in sentences], result.nodes.at(sentences)
             ),
+            **_attributions(result),
             "phrases": [],
         }
         # The last list is left open, and filled a part at a time.
@@ -94,6 +96,15 @@ def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
             listed = orjson.dumps(phrases(result.text, spans[part], result.nodes.at(part))).decode()
             file.write(("," if first else "") + listed[1:-1])
         file.write("]}\n")
+    file.write("]\n" if context.in_array else "")
+
+
+def _attributions(scored: ScoredText) -> dict[str, object]:
+    words = [
+        {"text": _in_ascii(text), "start": start, "end": end, "weight": weight}
+        for text, start, end, weight in scored.explained()
+    ]
+    return {"attributions": words, "baseline": scored.shares.baseline} if scored.shares else {}
 
 
 def _in_ascii(value: Label) -> orjson.Fragment:
@@ -105,8 +116,8 @@ def _trees(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     def token(text: Label) -> str:  # A no-break space is part of a word, and no separator.
         return printable(str(text)).replace(" ", "\xa0")
 
-    names = [token(label) for label in context.labels]
-    for _, _, result, _ in answers:
+    names = [token(label) for label in context.columns.labels]
+    for _, _, result, _, _ in answers:
         if isinstance(result, ScoredText) and result.offsets:
             words, levels = tuple(map(token, result.tree.words)), result.nodes.levels.tolist()
             file.write(
@@ -116,24 +127,13 @@ def _trees(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
 
 
 def _csv(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
-    added = ["predicted_label", "predicted_score", *(f"probability_{x}" for x in context.labels)]
-    while set(added) & set(context.header):
-        added = [f"new_{name}" for name in added]
-    for name in "polarity", "known", *(["column"] if context.names_columns else []):
-        while name in context.header:
-            name = f"new_{name}"
-        added.append(name)
-    width, write = len(context.header), csv_writer(file)
-    write([*context.header, *added])
-    for _, cells, result, column in answers:
-        new = [""] * len(added)
-        if isinstance(result, ScoredText):
-            label, score, probabilities, polarity = result.whole
-            figures = (f"{figure:.6f}" for figure in (score, *probabilities))
-            new = [str(label), *figures, polarity, f"{result.known:.3f}"]
-        if context.names_columns:
-            new[len(context.labels) + 4 :] = [column]
-        write([*cells[:width], *new, *cells[width:]])
+    write = csv_writer(file)
+    for row in context.columns.as_text(answers):
+        write(row)
+
+
+def _markdown(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
+    file.writelines(line + "\n" for line in markdown_lines(context.columns.as_text(answers), True))
 
 
 def _html(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
@@ -151,4 +151,5 @@ FORMATS: dict[str, Callable[[TextIO, Iterable[Answer], Context], None]] = {
     "trees": _trees,
     "csv": _csv,
     "html": _html,
+    "markdown": _markdown,
 }

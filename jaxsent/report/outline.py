@@ -7,12 +7,21 @@ import numpy as np
 from jaxsent.text.examples import Label
 from jaxsent.text.scored import POLARITIES, ScoredText
 
+_FAINTEST = 0.3  # In a text whose shares are all smaller, none is shown as strong.
+
 
 def shade(labels: Sequence[Label], label: Label, polarity: str) -> int:
     """Return an index into `POLARITY_WORDS`. It is "very" so near an end of a long scale."""
     offset = 2 * labels.index(label) / (len(labels) - 1) - 1
     sign = POLARITIES.index(polarity) - 1
     return 2 + sign * (2 if sign * offset > 0.7 and len(labels) > 3 else 1)
+
+
+def word_shades(weights: Sequence[float]) -> list[int]:
+    """Return a shade for each word's share of a score, by its size beside the largest."""
+    largest = max([_FAINTEST, *map(abs, weights)])
+    steps = np.digitize(np.abs(weights), [0.15 * largest, 0.6 * largest])
+    return (2 + np.sign(weights) * steps).astype(int).tolist()
 
 
 def turns(scored: ScoredText, most: int = 3) -> list[tuple[int, int]]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from jaxsent.corpora.scales import POLARITY_WORDS
 from jaxsent.report import wording
-from jaxsent.report.outline import shade, shortened, turns
+from jaxsent.report.outline import shade, shortened, turns, word_shades
 from jaxsent.report.tables import printable
 from jaxsent.report.wording import Summary
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText
@@ -32,6 +32,11 @@ _MOST_IN_A_NOTEBOOK = 20
 def whole_page(summary: Summary | None, lines: Iterable[str] | None = None) -> Iterator[str]:
     """Yield the parts of a page that has a summary, the lines from `input_line`, or both."""
     return _templates().get_template("page.html").generate(summary=summary, lines=lines)
+
+
+def of_sections(sections: Iterable[tuple[object, ...]]) -> str:
+    """Return a page of a report's titled tables."""
+    return _templates().get_template("page.html").render(sections=sections, lines=None)
 
 
 def input_line(answer: Answer) -> str:
@@ -96,5 +101,6 @@ def _templates() -> "jinja2.Environment":
         shade=shade,
         shortened=shortened,
         turns=turns,
+        word_shades=word_shades,
     )
     return environment

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jaxsent.report.document import Report, Section, figure
+from jaxsent.report.document import Record, Report, Section, figure
+from jaxsent.report.outline import shortened
 
 _OF_A_SWEEP = ("dev_accuracy", "dev_ranking_loss", "dev_fine_all", "dev_brackets", "epoch")
 
@@ -26,7 +27,7 @@ def training(metrics: Mapping[str, object], instead: Sequence[Sequence[str]] = (
     if folds := _prefixed(metrics, "cv_"):
         header = [f"{len(folds['runs']['accuracy'])} folds", "mean ± spread"]
         sections.append(Section("", [header, *([n, figure(folds, n, 3)] for n in folds["runs"])]))
-    return Report(metrics, sections)
+    return Report(metrics, sections, _records=_scalars(metrics))
 
 
 def sweep(runs: Sequence[Mapping[str, object]], swept: Sequence[str]) -> Report:
@@ -36,11 +37,16 @@ def sweep(runs: Sequence[Mapping[str, object]], swept: Sequence[str]) -> Report:
         [*(str(run[n]) for n in ("workdir", *swept)), *(_shown(n, run.get(n)) for n in names)]
         for run in runs
     ]
-    return Report({"runs": runs}, [Section("", [["workdir", *swept, *names], *rows])])
+    header = ["workdir", *swept, *names]
+    records = [{name: run.get(name) for name in header} for run in runs]
+    return Report({"runs": runs}, [Section("", [header, *rows])], _records=records)
 
 
 def evaluation(figures: Mapping[str, Any]) -> Report:
-    """Show the metrics and, unless they are a parser's, the confusion matrix and each class."""
+    """Show the metrics and, unless they are a parser's, the confusion matrix and each class.
+
+    If errors are listed, they are the main table.
+    """
     rows = [[k, _shown(k, v)] for k, v in figures.items() if isinstance(v, int | float)]
     sections = [Section("", rows)]
     if classes := figures.get("classes"):
@@ -50,7 +56,15 @@ def evaluation(figures: Mapping[str, Any]) -> Report:
             Section("", [["true / predicted", *classes], *counts]),
             Section("", [["label", "precision", "recall", "f1", "count"], *by_class]),
         ]
-    return Report(figures, sections)
+    if "errors" not in figures:
+        return Report(figures, sections, _records=_scalars(figures))
+    errors = figures["errors"]
+    header = ["row", "label", "predicted", "probability", "text"]
+    header[1:1] = [name for name in ("source", "term") if errors and name in errors[0]]
+    rows = [[shortened(_shown(name, error[name]), 110) for name in header] for error in errors]
+    note = "The probability is the one that the model gives the row's label."
+    listed = Section("The worst errors", [header, *rows], note if errors else "None.", prose=True)
+    return Report(figures, [*sections, listed] if errors else [listed, *sections], _records=errors)
 
 
 def gradient_checks(result: Mapping[str, Any], tolerance: float) -> Report:
@@ -66,7 +80,14 @@ def gradient_checks(result: Mapping[str, Any], tolerance: float) -> Report:
         has_no_rule = model.split("+")[0] in unchecked and parameter.startswith(("shared", "words"))
         status = "MISMATCH" if max(worst) >= tolerance else "no rule" if has_no_rule else "ok"
         rows.append([f"{model}  {parameter}", str(len(own)), *(f"{e:.1e}" for e in worst), status])
-    return Report(result, [Section("", rows, ". ".join(result["unchecked"]))])
+    return Report(
+        result, [Section("", rows, ". ".join(result["unchecked"]))], _records=result["checks"]
+    )
+
+
+def _scalars(figures: Mapping[str, object]) -> list[Record]:
+    """Return the figures that are single numbers, as a table of one row."""
+    return [{name: value for name, value in figures.items() if isinstance(value, int | float)}]
 
 
 def _prefixed(metrics: Mapping[str, object], prefix: str) -> dict[str, Any]:
@@ -75,6 +96,8 @@ def _prefixed(metrics: Mapping[str, object], prefix: str) -> dict[str, Any]:
 
 def _shown(name: str, value: object) -> str:
     """Write a figure to the digits that suit its name."""
+    if isinstance(value, float) and name == "probability":
+        return f"{value:.2g}"
     if isinstance(value, float):
         return f"{value:.{4 if name.endswith(('loss', 'spearman')) else 2}f}"
     return "" if value is None else str(value)

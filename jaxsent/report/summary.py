@@ -1,25 +1,21 @@
 """Renders a summary as a `Report`."""
 
-import io
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jaxsent.report import page, wording
-from jaxsent.report.document import Report, Section
+from jaxsent.report.document import Record, Report, Section
 from jaxsent.report.outline import shortened
-from jaxsent.report.tables import csv_writer
 from jaxsent.text.scored import POLARITIES
 
 _THEMES_QUOTED, _QUOTES_SHOWN = 8, 2
 
 
 def as_report(summary: wording.Summary) -> Report:
-    """Return the summary's tables, with its own formats for CSV and HTML."""
-    formats = {
-        "csv": lambda: _csv(summary.figures),
-        "html": lambda: "".join(page.whole_page(summary)),
-    }
-    return Report(summary.figures, list(_sections(summary.figures)), formats)
+    """Return the summary's tables, with a page of its own."""
+    formats = {"html": lambda: "".join(page.whole_page(summary))}
+    sections = list(_sections(summary.figures))
+    return Report(summary.figures, sections, formats, _records(summary.figures))
 
 
 def _sections(data: Mapping[str, Any]) -> Iterator[Section]:
@@ -53,8 +49,8 @@ def _place(quote: Mapping[str, Any]) -> str:
     return wording.place(quote["row"], quote.get("column", ""))
 
 
-def _csv(data: Mapping[str, Any]) -> str:
-    """Write a row for all texts and for each theme, and then the same for each group."""
+def _records(data: Mapping[str, Any]) -> list[Record]:
+    """Return a row for all texts and for each theme, and then the same for each group."""
     p_values = {(t["group"], t["theme"]): t["p_value"] for t in data.get("differences", ())}
     records = []
     for group in [data, *data.get("groups", ())]:
@@ -63,25 +59,18 @@ def _csv(data: Mapping[str, Any]) -> str:
             records.append(_record(theme))
             if "by" in data:
                 p_value = p_values.get((group.get("name"), theme.get("name")))
-                records[-1] |= {"group": group.get("name", ""), "p_value": _figure(p_value)}
-    file = io.StringIO()
-    for cells in [list(records[0]), *(record.values() for record in records)]:
-        csv_writer(file)(cells)
-    return file.getvalue().removesuffix("\n")
+                records[-1] |= {"group": group.get("name", ""), "p_value": p_value}
+    return list(records)
 
 
-def _record(theme: Mapping[str, Any]) -> dict[str, str]:
+def _record(theme: Mapping[str, Any]) -> dict[str, object]:
     """Return a theme's cells, by the name of their column."""
-    record = {"name": theme.get("name", "(all texts)"), "mentions": str(theme["mentions"])}
-    record |= {polarity: _figure(theme[polarity]) for polarity in POLARITIES}
+    record = {"name": theme.get("name", "(all texts)"), "mentions": theme["mentions"]}
+    record |= {polarity: theme[polarity] for polarity in POLARITIES}
     for polarity, (low, high) in theme["intervals"].items():
-        record |= {f"{polarity}_low": _figure(low), f"{polarity}_high": _figure(high)}
-    record["score"] = _figure(theme.get("score"))
+        record |= {f"{polarity}_low": low, f"{polarity}_high": high}
+    record["score"] = theme.get("score")
     for polarity in "negative", "positive":
         quotes = [quote for quote in theme.get("quotes", ()) if quote["polarity"] == polarity]
         record[f"{polarity}_quotes"] = " | ".join(f"{q['text']} (row {_place(q)})" for q in quotes)
     return record
-
-
-def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.4g}"

@@ -3,7 +3,7 @@
 import csv
 import html
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
@@ -38,10 +38,15 @@ def text_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
 
 def markdown_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
     """Write a table in Markdown. Markup in a cell stays text."""
-    header, *body = ["| " + " | ".join(map(escape_markdown, row)) + " |" for row in rows]
-    return "\n".join(
-        [header, "|---" + ("|---" if prose else "|---:") * (len(rows[0]) - 1) + "|", *body]
-    )
+    return "\n".join(markdown_lines(rows, prose))
+
+
+def markdown_lines(rows: Iterable[Sequence[str]], prose: bool) -> Iterator[str]:
+    """Yield the lines of `markdown_table`."""
+    for number, row in enumerate(rows):
+        yield "| " + " | ".join(map(escape_markdown, row)) + " |"
+        if number == 0:
+            yield "|---" + ("|---" if prose else "|---:") * (len(row) - 1) + "|"
 
 
 def escape_markdown(text: str) -> str:

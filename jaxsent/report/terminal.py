@@ -1,7 +1,7 @@
 """Draws a scored text as a tree of phrases in the terminal."""
 
 from jaxsent.corpora.scales import POLARITY_WORDS
-from jaxsent.report.outline import shade, shortened
+from jaxsent.report.outline import shade, shortened, word_shades
 from jaxsent.report.tables import printable
 from jaxsent.text.scored import ScoredText, Sentiment
 
@@ -39,4 +39,21 @@ def as_text(scored: ScoredText, *, colour: bool = False, width: int = WIDTH) -> 
             stems = "".join("  " if done else "│ " for done in shown[:-1])
             fork = ("└ " if shown[-1] else "├ ") if shown else ""
             lines.append(line(scored.text[slice(*spans[node])], stems + fork, sentiments[node]))
-    return "\n".join(lines)
+    return "\n".join([*lines, *_why(scored, colour, width)])
+
+
+def _why(scored: ScoredText, colour: bool, width: int) -> list[str]:
+    """Return lines of the words in order, each with its share of the score."""
+    if not (scored.shares and scored.shares.weights):
+        return []
+    lines, used = ["why:"], len("why:")
+    words = [*scored.explained(), ("(baseline)", 0, 0, scored.shares.baseline)]
+    for (text, _, _, weight), tone in zip(
+        words, [*word_shades(scored.shares.weights), 2], strict=True
+    ):
+        item = f"{printable(shortened(text, _NARROWEST_TEXT))} {weight:+.2f}"
+        if used + 2 + len(item) > width:
+            lines.append(" " * (used := len("why:")))
+        lines[-1] += f"  \x1b[{_STYLES[tone]}m{item}\x1b[0m" if colour else f"  {item}"
+        used += 2 + len(item)
+    return lines

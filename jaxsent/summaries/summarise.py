@@ -73,7 +73,7 @@ def summarise(
             return date["month"] if (date := _DATE.fullmatch(value)) else value
 
         for answers in pipeline_of(model).answer(stream.requests):
-            for number, _, result, _ in answers:
+            for number, _, result, _, _ in answers:
                 if isinstance(result, JaxsentError):
                     log.error("%s", result)
                     refused.append(number)

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -14,6 +15,15 @@ Nested = str | tuple["Nested", "Nested"]  # A tree as pairs: ("not", ("very", "g
 UNLABELLED = -1
 MAX_WORDS = 100_000  # In one text or tree.
 MAX_DEPTH = 10_000
+
+
+class Origin(NamedTuple):
+    """The row of a table that a label came from: its table, number, text and any aspect term."""
+
+    source: str
+    row: int
+    text: str
+    term: str = ""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -28,6 +38,7 @@ class Example:
         words first, then inner nodes, each after its children. So the root is the last.
       breaks: the first word of each sentence after the first.
       aspects: the words of each aspect term.
+      origins: where each label came from, if that was a table.
     """
 
     words: tuple[str, ...]
@@ -35,6 +46,7 @@ class Example:
     children: tuple[tuple[int, int], ...] | None = None
     breaks: tuple[int, ...] = ()
     aspects: tuple[Span, ...] = ()
+    origins: tuple[Origin, ...] = dataclasses.field(default=(), repr=False, compare=False)
 
     @property
     def label(self) -> int:

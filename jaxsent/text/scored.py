@@ -42,6 +42,14 @@ class Scores(NamedTuple):
         ]
 
 
+class Shares(NamedTuple):
+    """Each word's characters and its share of a score. The shares sum to that less `baseline`."""
+
+    offsets: Sequence[Span]
+    weights: Sequence[float]
+    baseline: float
+
+
 class ScoredText(NamedTuple):
     """One input and a model's answers. Nodes are numbered as in `Example`.
 
@@ -53,6 +61,7 @@ class ScoredText(NamedTuple):
       offsets: the characters of each word. It is empty if the text is blank, or if its phrases
         were not asked for.
       nodes: the answer for each node of `tree`, if there are `offsets`.
+      shares: what each word did to the score, if that was asked for.
     """
 
     text: str
@@ -62,6 +71,12 @@ class ScoredText(NamedTuple):
     tree: Example
     offsets: Sequence[Span]
     nodes: Scores
+    shares: Shares | None = None
+
+    def explained(self) -> list[tuple[str, int, int, float]]:
+        """Return each word, its start, its end and its share of the score."""
+        offsets, weights, _ = self.shares or ((), (), 0)
+        return [(self.text[a:b], a, b, w) for (a, b), w in zip(offsets, weights, strict=True)]
 
     def spans(self) -> list[Span]:
         """Return the characters of each node."""
@@ -92,10 +107,12 @@ class ScoredText(NamedTuple):
 class Answer(NamedTuple):
     """A line or a table's row, with its scores or with the reason why it was refused.
 
-    If several of a row's cells are texts, each has an answer, which names its `column`.
+    If several of a row's cells are texts, each has an answer, which names its `column`. `values`
+    are the row's cells before they became text, if its file has types.
     """
 
     number: int
     cells: Sequence[str]
     result: ScoredText | JaxsentError
     column: str = ""
+    values: Sequence[object] = ()

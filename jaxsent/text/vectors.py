@@ -15,6 +15,7 @@ from jaxsent import files
 from jaxsent.errors import JaxsentError
 from jaxsent.text import huggingface, informal
 from jaxsent.text.encoders import encoder_vectors
+from jaxsent.text.examples import Example
 from jaxsent.text.subwords import SubwordIndex
 from jaxsent.text.vector_files import read_vectors
 from jaxsent.text.vocabulary import Vocabulary
@@ -75,6 +76,14 @@ class Vectors:
         for i in np.flatnonzero(rows < 0).tolist():
             found[i] = unit * self._guess(" ".join(self.explained(words[i], vocabulary)))
         return found
+
+    def by_row(
+        self, vocabulary: Vocabulary, examples: Sequence[Example]
+    ) -> Float[np.ndarray, "rows size"]:
+        """Return each row's vector. Guessing one is slow, so a row that is unused gets zeros."""
+        used = vocabulary.fit(examples)
+        forms = [form if form in used else "" for form in vocabulary.entries]
+        return self.lookup(["", *forms], vocabulary)
 
     def explained(self, form: str, vocabulary: Vocabulary) -> list[str]:
         """Return the words by which a vocabulary reads a form that has no vector."""

@@ -18,7 +18,7 @@ from jaxsent.models.network import Network, Penalty
 from jaxsent.models.ordered_logit import TAU_FLOOR
 from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
-from jaxsent.training.job import Epoch, Job, make_batch, on_device, packing_for, resumed
+from jaxsent.training.job import Epoch, Job, on_device, resumed
 from jaxsent.training.start import initial_params
 
 _CONVEX_ITERATIONS = 2000
@@ -73,7 +73,7 @@ def _whole(job: Job) -> Batch:
     """Return all the training examples as one batch."""
     if job.architecture.head == "hinge" and job.targets.is_set.any():
         raise JaxsentError("the SVM has no probabilities, so it cannot learn from a set of labels")
-    return jax.device_put(make_batch(job, job.examples, packing_for(job, len(job.examples), 4)))
+    return jax.device_put(job.data.first(len(job.examples), 4))
 
 
 def _solve_convex(job: Job, batch: Batch) -> Epoch:

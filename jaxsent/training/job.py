@@ -9,7 +9,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
-from jaxsent.batching.batches import Batch, Encoded, Packing, in_shards, with_targets, with_vectors
+from jaxsent.batching.batches import Encoded
+from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora.targets import Targets
 from jaxsent.inference.model import Model, Parser
 from jaxsent.models.architecture import Architecture
@@ -46,8 +47,8 @@ class Job(NamedTuple):
 
     Attributes:
       network: the architecture's own or, for a corpus of aspects, its aspect classifier.
-      targets: what each of the examples' labels stands for.
-      pretrained: each row's pretrained vector. Row r + len(vocabulary) is word r with no residual.
+      targets: as in `Dataset`.
+      pretrained: likewise.
       start: the model to fine-tune, or the best so far of a run that resumes.
       parser: the one that the model will have, or None if the job trains a parser.
       devices: those to share each minibatch between.
@@ -66,6 +67,12 @@ class Job(NamedTuple):
     devices: Sequence[jax.Device] = ()
     progress: Progress | None = None
     custom: Custom = Custom()
+
+    @property
+    def data(self) -> Dataset:
+        """The examples, ready to be packed for the network."""
+        layout, size = self.network.composition.layout, len(self.vocabulary)
+        return Dataset(layout, self.examples, self.targets, size, self.pretrained)
 
     @property
     def levels(self) -> int:
@@ -99,22 +106,6 @@ def resumed(job: Job, fresh: Tree) -> tuple[int, Tree]:
         state = jax.tree.unflatten(jax.tree.structure(fresh), job.progress.leaves)
     done, state = devices.from_first((done, state))
     return int(done), state
-
-
-def packing_for(job: Job, capacity: int, steps: int) -> Packing:
-    """Return how to pack `capacity` of the job's examples. `steps` is as for `round_up`."""
-    rows = len(job.vocabulary) * (1 if job.pretrained is None else 2)
-    return Packing(rows, capacity, steps, wide=jax.default_backend() != "cpu")
-
-
-def make_batch(job: Job, examples: Sequence[Encoded], packing: Packing, shards: int = 1) -> Batch:
-    """Pack some training examples, with their targets and any pretrained vectors."""
-    layout = job.network.composition.layout
-    if shards > 1:
-        batch = in_shards(layout, examples, packing, job.targets, shards)
-    else:
-        batch = with_targets(layout.pack(examples, packing), examples, job.targets)
-    return with_vectors(batch, job.pretrained)
 
 
 def on_device(arrays: Tree) -> Tree:

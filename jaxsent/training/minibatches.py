@@ -13,6 +13,7 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int
 from tqdm import tqdm
 
+from jaxsent.batching import shuffling
 from jaxsent.batching.batches import Batch, Tensor
 from jaxsent.errors import TrainingError, log
 from jaxsent.gradients.wrappers import with_gradients
@@ -22,7 +23,6 @@ from jaxsent.models.parts import Arrays, Params
 from jaxsent.settings import OptimiserSettings
 from jaxsent.training import devices, thresholds
 from jaxsent.training.job import Epoch, Job, resumed
-from jaxsent.training.shuffling import epoch_batches
 from jaxsent.training.start import initial_params
 
 _SCALINGS = {
@@ -177,6 +177,16 @@ def _blend(average: Params, params: Params, share: float) -> Params:
 
 
 _copy = jax.jit(lambda arrays: jax.tree.map(jnp.copy, arrays))
+
+
+def epoch_batches(job: Job, epoch: int) -> Iterator[Batch]:
+    """Yield an epoch's batches, weighted so that the shards' mean loss is a mean over examples."""
+    settings, shards = job.settings, max(1, len(job.devices))
+    weight = np.float32(shards / min(settings.batch_size, len(job.examples)))
+    for batch in shuffling.epoch_batches(
+        job.data, settings.batch_size, settings.seed, epoch, settings.rare_dropout, shards
+    ):
+        yield batch._replace(targets=np.asarray(batch.targets) * weight)
 
 
 def fit(job: Job) -> Iterator[Epoch]:

@@ -4,9 +4,6 @@ import collections
 import dataclasses
 from collections.abc import Container, Sequence
 
-import numpy as np
-from jaxtyping import Float
-
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
@@ -76,7 +73,7 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         vocabulary=vocabulary,
         targets=targets,
         vectors=vectors,
-        pretrained=_vectors_by_row(vectors, vocabulary, examples) if vectors else None,
+        pretrained=vectors.by_row(vocabulary, examples) if vectors else None,
         start=start,
         parser=parser,
         devices=devices.in_use(),
@@ -94,15 +91,6 @@ def _pretrained_vectors(settings: ModelSettings, vocabulary: Vocabulary) -> Vect
     if settings.vectors in ("", BUNDLED):
         return checkpoint.held_vectors() if settings.vectors else None
     return load_vectors(settings.vectors, vocabulary.entries, settings.components)
-
-
-def _vectors_by_row(
-    vectors: Vectors, vocabulary: Vocabulary, examples: Sequence[Example]
-) -> Float[np.ndarray, "words size"]:
-    """Return each row's pretrained vector. Guessing one is slow, so unused rows get zeros."""
-    used = vocabulary.fit(examples)
-    forms = [form if form in used else "" for form in vocabulary.entries]
-    return vectors.lookup(["", *forms], vocabulary)
 
 
 def _warn_if_unreadable(

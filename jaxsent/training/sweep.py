@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
@@ -37,6 +38,12 @@ def sweep(
         raise JaxsentError("every setting of a sweep needs at least one value")
     study = Study(workdir, data_dir, workers)
     runs = [study.run(config, settings | point) for point in points]
+    lines = (
+        f"{run.folder.name}\t{' '.join(f'{name}={value}' for name, value in point.items())}\n"
+        for point, run in zip(points, runs, strict=True)
+    )
+    study.folder.mkdir(parents=True, exist_ok=True)
+    files.write(study.folder / files.SWEEP, "".join(lines).encode(errors="replace"))
     study.train(runs, "sweep")
     return [
         {**point, "workdir": str(run.folder), **run.metrics()}

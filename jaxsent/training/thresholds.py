@@ -13,7 +13,7 @@ from jaxsent.models.network import Network
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
 from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
-from jaxsent.training.job import Job, make_batch, on_device, packing_for
+from jaxsent.training.job import Job, on_device
 
 _BATCHES_AT_ONCE = 4
 _MOST_WORDS, _FEWEST_EXAMPLES = 100_000, 1000  # A few thresholds need no more than a sample.
@@ -37,7 +37,7 @@ def refit(job: Job, params: Params) -> Params:
     size = min(_BATCHES_AT_ONCE * job.settings.batch_size, len(examples))
     found = []
     for first in range(0, len(examples), size):
-        batch = make_batch(job, examples[first : first + size], packing_for(job, size, 2))
+        batch = job.data.batch(examples[first : first + size], job.data.packing(size, 2))
         labelled = np.any(np.asarray(batch.targets), axis=1)
         by_output = _outputs(job.network, params, batch), batch.targets, batch.sets
         found.append(jax.tree.map(lambda a, labelled=labelled: np.asarray(a)[labelled], by_output))

@@ -48,7 +48,7 @@ def test_lanes_hold_each_phrase_in_one_piece(texts):
 def test_only_labelled_nodes_have_targets():
     encoded = waves.encode(VOCABULARY, trees("(4 (_ a) (0 b))"))
     packed = waves.pack(encoded, Packing(len(VOCABULARY), 4, 4))
-    targets = with_targets(packed, encoded, plain(5)).targets
+    targets = with_targets(packed, np.concatenate([e.labels for e in encoded]), plain(5)).targets
     assert targets.sum() == 2
     assert targets[packed.positions].tolist() == [[0] * 5, [1, 0, 0, 0, 0], [0, 0, 0, 0, 1]]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent.batching.batches import Packing, with_targets
+from jaxsent.batching.batches import Packing, pack_with_targets
 from jaxsent.corpora.targets import plain
 from jaxsent.gradients import cells, check, heads, phrases, structure, top_down, wrappers
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
@@ -23,7 +23,7 @@ NETWORKS.remove("parser")
 def loss_program(name, gradients):
     net, vocabulary = architecture(name).network, Vocabulary(("a",))
     encoded = net.composition.layout.encode(vocabulary, trees("(1 (2 a) (3 b))"))
-    batch = with_targets(net.composition.layout.pack(encoded, Packing(2, 4, 1)), encoded, plain(5))
+    batch = pack_with_targets(net.composition.layout, encoded, Packing(2, 4, 1), plain(5))
     params = architecture(name, 4).init(jax.random.key(0), 2)
     net = wrappers.with_gradients(net, gradients)
     return str(

@@ -123,6 +123,25 @@ def test_the_page_draws_a_tree_when_it_is_opened(cli, browser, tmp_path, scheme,
         assert shown == pytest.approx(phrases[-1].probabilities, abs=0.011)
 
 
+def test_the_page_colours_the_words_that_moved_the_score(cli, browser, tmp_path):
+    page = cli("predict", "--explain", "--format=html", "A superb cast, an awful plot.", MARKUP).out
+    with opened(browser, tmp_path / "page.html", page, "light", 360) as tab:
+        words = tab.locator(".why").first.locator("span")
+        fills = words.evaluate_all("all => all.map(e => getComputedStyle(e).backgroundColor)")
+        superb, awful = (list(map(int, re.findall(r"\d+", fills[i]))) for i in (1, 5))
+        assert (superb[2] > superb[0], awful[0] > awful[2]) == (True, True)
+        assert words.nth(5).inner_text().startswith("awful -")
+
+
+def test_a_report_is_a_page_of_tables_whose_cells_stay_text(cli, browser, tmp_path):
+    rows = pd.DataFrame({"text": [f"Superb {MARKUP}", "Awful."], "label": ["negative", "positive"]})
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    cli("evaluate", f"--data={tmp_path}/rows.csv", "--errors=2", f"--output={tmp_path}/made.html")
+    page = (tmp_path / "made.html").read_text("utf-8")
+    with opened(browser, tmp_path / "page.html", page, "dark", 360) as tab:
+        assert "Awful." in tab.locator("table").last.locator("td").all_text_contents()
+
+
 def test_the_summary_on_a_phone_leads_from_a_theme_to_a_quote_to_a_tree(browser, tmp_path):
     texts = ["The battery is awful <img src=x onerror=alert(2)>."] * 6 + ["Great battery."] * 6
     frame = pd.DataFrame({"text": texts, MARKUP: [MARKUP] * 6 + ["x" * 200] * 6})

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 import jaxsent
+from jaxsent.batching import shuffling
 from jaxsent.batching.batches import Packing
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.inference import parsing, scoring
 from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES
 from jaxsent.text.vocabulary import Vocabulary
-from jaxsent.training import full_batch, lbfgs, minibatches, shuffling
-from jaxsent.training.job import make_batch, packing_for
+from jaxsent.training import full_batch, lbfgs, minibatches
 from jaxsent.training.plan import Plan
 from jaxsent.training.preparing import make_job
 from jaxsent.training.start import initial_params
@@ -104,7 +104,7 @@ def step_arguments(job):
     return (
         recipe,
         state,
-        make_batch(job, job.examples, packing_for(job, 4, 4)),
+        job.data.first(4, 4),
         minibatches.hyperparameters_of(job.settings),
     )
 
@@ -136,7 +136,7 @@ def test_a_predictor_lowers_for_gpu_and_tpu(name):
     predictor = parsing.decode_batch if name == "parser" else scoring.predict_batch
     params, batch = (
         jax.eval_shape(lambda: initial_params(job)),
-        make_batch(job, job.examples, packing_for(job, 4, 1)),
+        job.data.first(4, 1),
     )
     assert "gather" in lowered(predictor, job.network, params, batch)
 
