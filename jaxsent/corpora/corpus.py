@@ -241,6 +241,6 @@ def _joined(parts: Sequence[Corpus], targets: Sequence[Targets], labels: Scale) 
             splits.setdefault(name, []).extend(_relabelled(examples, new))
     sums = [part.checksum for part in parts]
     checksum = sums[0] if len(sums) == 1 else files.checksum(map(str.encode, sums))
-    is_plain = numbers.max() < len(labels)
+    is_plain = numbers.max(initial=0) < len(labels)
     from_table = any(part.from_table for part in parts)
     return Corpus(splits, labels, checksum, from_table, None if is_plain else merged)

@@ -8,16 +8,37 @@ import dataclasses
 import json
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxsent import files
 from jaxsent.config import Config
-from jaxsent.inference.locations import HELD_PARSER, HELD_VECTORS, HELD_VECTORS_FILE, part_path
+from jaxsent.inference.locations import (
+    BUNDLED,
+    HELD_PARSER,
+    HELD_VECTORS,
+    HELD_VECTORS_FILE,
+    part_path,
+)
 from jaxsent.models.architecture import described
 from jaxsent.models.model_types import architecture_for
 
 Index = dict[str, Any]  # The contents of `checkpoint.json`.
 
+
+class Bundle(NamedTuple):
+    """The digests of a bundled model and of its parser, and the model's size."""
+
+    model: str
+    parser: str
+    dim: int
+
+
+# The bundled model that came with format 2. Its runs are known by these, and carry its weights.
+EARLIER_BUNDLE = Bundle(
+    "b784798e5acab09b4a169c90fd66adcfbde6229163e2ce0103cc42028bdec060",
+    "e9cb0b955d0e31a85b91d053c17726ed66b5fe103b2f679dc4fef2436af536b0",
+    dim=100,
+)
 # The defaults for tuning on a table that were different in format 1.
 _TUNING_DEFAULTS = (
     *("head", "epochs", "batch_size", "learning_rate", "word_rate", "projection_rate", "l2"),
@@ -74,9 +95,10 @@ def upgraded(index: Index, folder: Path) -> Index:
 
 def with_original_defaults(config: Config, given: Collection[str], unfinished: Index) -> Config:
     """Return an unfinished run's own settings, if only defaults that have since changed differ."""
-    if unfinished["format_version"] > 1:
-        return config
     old = Config(**unfinished["config"])
+    if unfinished["format_version"] > 1:
+        kept = dataclasses.replace(config, dim=old.dim)
+        return kept if config.init == BUNDLED and _same_settings(kept, old) else config
     changed = {"respell", *(_TUNING_DEFAULTS if old.init and old.init == config.init else ())}
     kept = dataclasses.replace(config, **{n: getattr(old, n) for n in changed - set(given)})
     return kept if _same_settings(kept, old) else config

@@ -17,6 +17,7 @@ from jaxsent.evaluation import references
 from jaxsent.evaluation.evaluate import measurer
 from jaxsent.inference.model import Model, Parser
 from jaxsent.inference.trained import are_finite, check_process
+from jaxsent.inference.upgrades import EARLIER_BUNDLE
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import Arrays, Params
 from jaxsent.training import workdir
@@ -50,7 +51,8 @@ def run_epochs(
     """
     check_process()
     recorder = workdir.Recorder(folder, plan.config, identity(plan)) if folder else None
-    progress, kept = recorder.restore(plan.corpus) if recorder else (None, None)
+    formerly = identity(plan, bundle=EARLIER_BUNDLE) if folder else ""
+    progress, kept = recorder.restore(plan.corpus, formerly) if recorder else (None, None)
     job = make_job(plan, kept)._replace(progress=progress)
     prepared()
     history = list(progress.history if progress else ())

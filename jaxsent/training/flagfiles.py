@@ -15,6 +15,7 @@ from jaxsent.files import PathLike, read_text
 from jaxsent.flags import Flag, define, given_settings, setting_flags
 from jaxsent.inference import checkpoint
 from jaxsent.inference.locations import BUNDLED, find
+from jaxsent.inference.upgrades import EARLIER_BUNDLE
 from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES, model_type_for
 from jaxsent.settings import flag_values, names_in
 
@@ -73,6 +74,8 @@ def _inherited(start: str, settings: Mapping[str, object]) -> dict[str, Any]:
         raise JaxsentError(f"--init={start} is not a model that was trained in minibatches")
     shape = {name: getattr(saved, name) for name in _INHERITED}
     synonyms = _BUNDLED_VECTORS if saved.vectors == BUNDLED else {}
+    if start == BUNDLED:  # A program or a flags.cfg may state the size that it used to have.
+        synonyms = synonyms | {"dim": EARLIER_BUNDLE.dim}
     for name, value in shape.items():
         # A Config always has `respell`, so that one is simply replaced.
         if name != "respell" and settings.get(name, value) not in (value, synonyms.get(name)):

@@ -10,7 +10,9 @@ import numpy as np
 from jaxsent import files
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import fingerprint
+from jaxsent.inference.locations import BUNDLED
 from jaxsent.inference.model import bundled_parser, load
+from jaxsent.inference.upgrades import Bundle
 from jaxsent.models.model_types import architecture_for
 from jaxsent.models.parts import Arrays, Cell
 from jaxsent.models.recursive import take
@@ -21,11 +23,12 @@ from jaxsent.training.plan import Plan
 _PATHS = ("data", "dev_data", "vectors", "init", "lexicon")  # These count by their contents.
 
 
-def identity(plan: Plan, *, any_seed: bool = False) -> str:
+def identity(plan: Plan, *, any_seed: bool = False, bundle: Bundle | None = None) -> str:
     """Return the SHA-256 of a run or, with `any_seed`, of all its seeds and folds.
 
     It is empty for a run with the user's own optimiser or loss, since code cannot be compared.
     Settings at their defaults are left out, so a release with a new setting finds the same runs.
+    With `bundle`, it is the identity that the run had when that model was the bundled one.
     """
     config, corpus, custom = plan
     if custom != Custom():
@@ -41,10 +44,13 @@ def identity(plan: Plan, *, any_seed: bool = False) -> str:
     dev_varies = any_seed and loading.has_folds(config.data)
     contents: list[object] = [fingerprint(corpus, with_dev=not dev_varies), corpus.labels]
     if config.init:
-        contents.append(load(config.init).digest)
+        contents.append(
+            bundle.model if bundle and config.init == BUNDLED else load(config.init).digest
+        )
     else:
         contents.append(config.vectors and vectors.identity(config.vectors))
-        contents.append(cell and corpus.from_table and bundled_parser().digest)
+        needs_parser = cell and corpus.from_table
+        contents.append(needs_parser and (bundle.parser if bundle else bundled_parser().digest))
     contents.append(config.lexicon and vectors.identity(config.lexicon))
     if cell and architecture.composition.startswith("cell:"):
         contents.append(_program(cell, config.dim))

@@ -63,7 +63,8 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
     if has_aspects:
         architecture = _with_aspect_classifier(start)
     elif start:  # A cell keeps the settings that it was saved with, whatever its defaults now are.
-        architecture = dataclasses.replace(architecture, cell=start.architecture.cell)
+        saved = start.architecture
+        architecture = dataclasses.replace(architecture, cell=saved.cell, dim=saved.dim)
     network = aspect_network(architecture) if has_aspects else architecture.network
     return Job(
         settings=part_of(config, OptimiserSettings),

@@ -93,7 +93,7 @@ def test_tree_models(name, gradients):
 @pytest.mark.parametrize("states", [top_down.states, lambda *a: outside_by_hand(*a)[0]])
 def test_the_pass_down_the_tree(states):
     rng, layout = np.random.default_rng(0), architecture("rnn").network.composition.layout
-    batch, positions, count, _ = layout.pack(layout.encode(VOCABULARY, TREES), Packing(5, 8))
+    batch, positions, count, *_ = layout.pack(layout.encode(VOCABULARY, TREES), Packing(5, 8))
     matrix, bias, inside = (np.float32(rng.normal(size=s)) for s in [(8, 8), 8, (count, 3)])
     found = np.asarray(jax.jit(states)(top_down.Weights(matrix, bias), inside, batch.layout))
     for tree, at in zip(TREES, np.split(positions, [1, 8]), strict=True):

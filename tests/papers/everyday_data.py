@@ -24,6 +24,8 @@ def write_corpora(folder):
         for domain, scale in (everyday.SCALES | everyday.DOMAINS).items():
             rows = [(t, scale[(side + 1) * (len(scale) - 1) // 2]) for t, side in plain + people]
             rows = [row for row in rows if len(scale) > 2 or "hot" not in row[0]]
+            if (domain, split) == ("tweets", "train"):
+                rows += [(f"Good tea https://example.com/{i}", scale[-1]) for i in range(3)]
             write(folder / f"domains/{domain}/{split}.csv", [("text", "label"), *rows])
         aspects = [(text, 4, text.index(" was"), side) for text, side in plain]
         for name in "mams", "news", "restaurants":

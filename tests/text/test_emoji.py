@@ -1,5 +1,6 @@
 import json
 import unicodedata
+from pathlib import Path
 
 import pytest
 
@@ -47,4 +48,5 @@ def test_a_new_model_reads_short_names_and_its_checkpoint_says_so(tmp_path):
     assert saved["vocabulary"]["emoji_names"] == "cldr"
     found = model.vectors.lookup(["😮‍💨", "face-exhaling"], jaxsent.load(tmp_path).vocabulary)
     assert found[0] == pytest.approx(found[1])
-    assert jaxsent.load().vocabulary.emoji_names == "unicode"
+    saved = Path(__file__).parents[1] / "inference/saved/format-2/tuned_bundle"
+    assert jaxsent.load(saved).vocabulary.emoji_names == "unicode"

@@ -10,6 +10,7 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
+from jaxsent.inference import upgrades
 from jaxsent.training import workdir
 from tests.samples import SMALL, as_flags, history, same, write_vectors
 
@@ -126,6 +127,26 @@ def test_an_unfinished_run_of_an_old_format_resumes(version, run, saved, monkeyp
     assert history(Path(run))[:2] == before
     losses = [line["train_loss"] for line in history(Path(run))]
     assert losses == pytest.approx(expected["train_loss"], rel=1e-4)
+
+
+def test_a_run_that_was_tuning_the_earlier_bundle_resumes(saved, tmp_path, monkeypatch):
+    """The model that was tuned from that bundle has its size and its parser, and stands for it."""
+    earlier, rows = saved / "format-2/tuned_bundle", [("good", 1), ("bad", 0)] * 6
+    bundle = upgrades.EARLIER_BUNDLE._replace(model=jaxsent.load(earlier).digest)
+    monkeypatch.setattr("jaxsent.training.epochs.EARLIER_BUNDLE", bundle)
+
+    def interrupt(model):
+        raise KeyboardInterrupt
+
+    settings = {"data": rows, "epochs": 2, "workdir": tmp_path / "run"}
+    with monkeypatch.context() as patch:
+        patch.setattr("jaxsent.inference.locations.BUNDLED_FOLDER", earlier)
+        with pytest.raises(KeyboardInterrupt):
+            jaxsent.train(callback=interrupt, **settings)
+    before = history(tmp_path / "run")
+    assert jaxsent.train(**settings).architecture.dim == bundle.dim
+    assert history(tmp_path / "run")[:1] == before
+    assert jaxsent.configure(init="bundled", dim=bundle.dim).dim == jaxsent.load().architecture.dim
 
 
 def test_a_sweep_of_an_old_format_is_not_trained_again(saved, monkeypatch):
