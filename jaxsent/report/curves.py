@@ -22,7 +22,7 @@ def plot_training(*workdirs: PathLike) -> "Figure":
     """
     with needing_extra("a plot", "notebooks"):
         from matplotlib.figure import Figure
-    runs = {}
+    runs: dict[str, list[dict[str, float]]] = {}
     for workdir in workdirs:
         folder = Path(workdir).expanduser()
         prefix = f"{workdir} " if len(workdirs) > 1 else ""
@@ -38,7 +38,7 @@ def plot_training(*workdirs: PathLike) -> "Figure":
             axes.plot([x["epoch"] for x in history], [x.get(name, math.nan) for x in history], ".-")
         axes.set(xlabel="epoch", title=name)
         axes.locator_params("x", integer=True)
-    for text in figure.legend(panels[0].lines, runs, loc="outside lower center").get_texts():
+    for text in figure.legend(panels[0].lines, list(runs), loc="outside lower center").get_texts():
         text.set_parse_math(False)
     return figure
 

@@ -93,8 +93,10 @@ class Report:
 
     def _csv(self) -> str:
         file, (header, rows) = io.StringIO(), self._table()
-        for row in [header, *rows]:
-            csv_writer(file)(map(_cell, row))
+        write = csv_writer(file)
+        write(header)
+        for row in rows:
+            write(map(_cell, row))
         return file.getvalue().removesuffix("\n")
 
     def __str__(self) -> str:
