@@ -34,13 +34,18 @@ _PIECES = (1, 2, 4, 16, 64)
 
 @functools.partial(jax.jit, static_argnums=0)
 def integrate(
-    net: Network, params: Params, batch: Batch, pieces: int
+    net: Network, params: Params, batch: Batch, pieces: int, blank: Arrays = None
 ) -> tuple[Float[Array, " slots"], Float[Array, "2 roots"]]:
-    """Return the share of each slot of the layout, and each root's score at b and at x."""
+    """Return the share of each slot of the layout, and each root's score at b and at x.
+
+    `blank` is one row of embeddings, in place of the composition's own blank word.
+    """
     words = batch.layout.words
     local = network.for_batch(params, batch)
     x = take(network.word_rows(net, local, batch), words.ravel())  # A row for each occurrence.
     b = jax.tree.map(jax.vmap(net.composition.blank), x)
+    if blank is not None:
+        b = jax.tree.map(lambda row, x: jnp.broadcast_to(row, x.shape), blank, x)
     apart = batch._replace(
         layout=batch.layout._replace(words=jnp.arange(words.size).reshape(words.shape))
     )
@@ -111,8 +116,12 @@ def _integrated(
         roots[: len(own)] = packed.positions[root_positions(own)]
         return group._replace(packed=packed._replace(batch=packed.batch._replace(roots=roots)))
 
+    # A projection has a bias, so to a cell over pretrained vectors a zero embedding is not blank.
+    is_projected = scorer.embeddings.vectors and scorer.network.composition.cell
+    blank = scorer.embeddings.matrix([None]) if is_projected else None
+
     def program(net: Network, params: Params, batch: Batch) -> tuple[Array, Array]:
-        return integrate(with_gradients(net, "hand"), params, batch, pieces)
+        return integrate(with_gradients(net, "hand"), params, batch, pieces, blank)
 
     found = []
     for group, (by_slot, ends) in scorer.run(program, map(with_roots, scorer.pack(examples))):

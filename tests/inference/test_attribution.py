@@ -62,7 +62,8 @@ def test_two_occurrences_of_a_word_differ():
     [words] = jaxsent.load().attribute([TWO_GOODS])
     assert [TWO_GOODS[word.start : word.end] for word in words] == [word.text for word in words]
     negated, plain = (word.weight for word in words if word.text == "good")
-    assert plain > max(0, negated + 0.1)
+    assert negated < 0 < plain
+    assert abs(words.baseline) < 0.5
     assert gap(words) <= attribution.TOLERANCE
 
 
