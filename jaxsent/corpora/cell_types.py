@@ -4,8 +4,8 @@ import datetime
 import decimal
 import math
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,7 @@ def survey(table: Table) -> Survey:
                 with_codes.add(column)
     if not table.sheet.has_separators:
         with_codes = set()
-    samples = ["" if i in with_codes else _sample(seen) for i, seen in enumerate(kinds)]
+    samples = ["" if i in with_codes else column_sample(seen) for i, seen in enumerate(kinds)]
     return Survey(count, every.numeric - with_codes, samples, longest)
 
 
@@ -72,7 +72,8 @@ def utf16_length(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-def _sample(seen: dict[object, object]) -> object:
+def column_sample(seen: Mapping[Any, object]) -> object:
+    """Return a value of a column's type, given one value of each type that it holds."""
     values = list(seen.values())
     if set(map(type, values)) == {int, float}:
         return 0.0

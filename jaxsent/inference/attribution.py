@@ -106,8 +106,6 @@ def _integrated(
     scorer: Scorer, examples: Sequence[Example], pieces: int
 ) -> list[tuple[Float[np.ndarray, " words"], float, float]]:
     """Return each example's shares, its baseline and its score."""
-    if not examples:
-        return []
 
     def with_roots(group: Group) -> Group:
         packed = group.packed

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import IO
 
-from jaxsent.corpora.cell_types import utf16_length
+from jaxsent.corpora.cell_types import column_sample, utf16_length
 from jaxsent.corpora.sheets import as_cell
 from jaxsent.errors import JaxsentError, needing_extra
 
@@ -125,9 +125,8 @@ def write_records(file: IO[bytes], format: str, header: Sequence[str], rows: Row
         write_workbook(file, header, rows)
         return
     rows = list(rows)
-    samples: list[object] = []
-    for i in range(len(header)):
-        found = {type(row[i]): row[i] for row in rows if row[i] is not None}
-        is_numeric = found.keys() == {int, float}
-        samples.append(0.0 if is_numeric else found.popitem()[1] if len(found) == 1 else "")
+    samples = [
+        column_sample({type(row[i]): row[i] for row in rows if row[i] is not None})
+        for i in range(len(header))
+    ]
     write_parquet(file, header, samples, rows)

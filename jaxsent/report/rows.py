@@ -44,8 +44,8 @@ class Columns(NamedTuple):
 
     def row(self, answer: Answer, cells: Sequence[object], as_text: bool = False) -> list[object]:
         """Return the input's `cells` and what is added. Cells past the header come last."""
-        result, new = answer.result, [None] * (len(self.labels) + 4)
-        added: list[object] = list(new)
+        result = answer.result
+        added: list[object] = [None] * (len(self.labels) + 4)
         if isinstance(result, ScoredText):
             label, score, probabilities, polarity = result.whole
             figures = [f"{x:.6f}" if as_text else x for x in (score, *probabilities)]

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import math
 import time
@@ -51,7 +52,7 @@ def run_epochs(
     """
     check_process()
     recorder = workdir.Recorder(folder, plan.config, identity(plan)) if folder else None
-    formerly = identity(plan, bundle=EARLIER_BUNDLE) if folder else ""
+    formerly = functools.partial(identity, plan, bundle=EARLIER_BUNDLE)
     progress, kept = recorder.restore(plan.corpus, formerly) if recorder else (None, None)
     job = make_job(plan, kept)._replace(progress=progress)
     prepared()

@@ -4,7 +4,7 @@ import contextlib
 import json
 import time
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import filelock
@@ -68,12 +68,12 @@ class Recorder:
         self._next_save = 0.0
 
     def restore(
-        self, corpus: Corpus, formerly: str
+        self, corpus: Corpus, formerly: Callable[[], str]
     ) -> tuple[Progress, Model | Parser] | tuple[None, None]:
         """Return how far an interrupted run of the same identity had come, and its best model.
 
         That model may be from an epoch after the saved state. The epoch is then done again.
-        `formerly` is the identity that an earlier release gave this run.
+        `formerly` returns the identity that an earlier release gave this run.
         """
         path, index = self._folder / _RESUME, unfinished_index(self._folder)
         if index is None:
@@ -84,8 +84,12 @@ class Recorder:
             leaves = [stored[f"arr_{i}"] for i in range(len(stored))]
         except (EOFError, KeyError, ValueError, zipfile.BadZipFile):
             raise JaxsentError(f"{path} is damaged; delete it to start the run again") from None
-        is_same = known_by in (self._identity, formerly) or upgrades.is_same_old_run(
-            known_by, fingerprint(corpus), self._config, checkpoint.recorded_config(index)
+        is_same = (
+            known_by == self._identity
+            or known_by == formerly()
+            or upgrades.is_same_old_run(
+                known_by, fingerprint(corpus), self._config, checkpoint.recorded_config(index)
+            )
         )
         if not is_same or not self._identity or is_finished(self._folder):
             log.warning(
