@@ -2,9 +2,12 @@
 
 import contextlib
 import logging
+import threading
 from collections.abc import Iterator
 
 log = logging.getLogger("jaxsent")  # The command prints its messages to standard error.
+
+_KEPT = 100
 
 
 class JaxsentError(Exception):
@@ -21,6 +24,24 @@ class InvalidModelError(JaxsentError, ValueError):
 
 class PeerError(JaxsentError):
     """Another training process was lost. This one must exit at once, or JAX would wait for it."""
+
+
+@contextlib.contextmanager
+def keeping_warnings() -> Iterator[list[str]]:
+    """Collect the first warnings and errors that this thread logs. They are still logged."""
+    kept: list[str] = []
+    thread = threading.get_ident()
+
+    def keep(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING and record.thread == thread and len(kept) < _KEPT:
+            kept.append(record.getMessage())
+        return True
+
+    log.addFilter(keep)
+    try:
+        yield kept
+    finally:
+        log.removeFilter(keep)
 
 
 @contextlib.contextmanager

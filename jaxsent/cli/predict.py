@@ -16,14 +16,14 @@ from collections.abc import Iterator
 from absl import flags
 
 from jaxsent.cli import common, output
-from jaxsent.errors import JaxsentError, log
+from jaxsent.errors import JaxsentError, keeping_warnings, log
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.inference.model import pipeline_of
 from jaxsent.inference.stream import Stream, open_stream
 from jaxsent.report import exports, rows
 from jaxsent.report.formats import FORMATS, Context
 from jaxsent.settings import TableSettings
-from jaxsent.summaries.figures import summary
+from jaxsent.summaries.summarise import summary_of
 from jaxsent.summaries.tally import Tally
 from jaxsent.text.scored import Answer
 
@@ -68,6 +68,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
     columns = list(filter(None, reading.pop("text_column", ())))
     settings = TableSettings(**reading)
     with (
+        keeping_warnings() as warnings,
         open_stream(model, texts, values.input_format, settings, columns) as stream,
         out.opened() as file,
     ):
@@ -77,6 +78,8 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
             rows.export(file.buffer, out.format, answers(stream), table, stream.survey())
         else:
             in_array = out.path is not None and out.path.suffix.lower() == ".json"
-            context = Context(table, lambda: summary(tally) if tally.groups else None, in_array)
+            context = Context(
+                table, lambda: summary_of(tally, texts, warnings) if tally.texts else None, in_array
+            )
             FORMATS["json" if out.format == "jsonl" else out.format](file, answers(stream), context)
     return int(bool(refused))

@@ -1,18 +1,20 @@
-"""Say what a set of texts likes and dislikes: its themes, their polarity, and quotes.
+"""Say what people complain about and praise, for which groups, and since when.
 
-usage: jaxsent summarise --input=PATH [--by=COLUMN] [--themes=A,B] [--format=text|json|csv|html]
+usage: jaxsent summarise --input=PATH [--by=COLUMN ...] [--period=day|week|month] [--themes=A,B]
 
 It reads anything that predict does. With no TEXT and no --input, standard input is read.
 
   jaxsent summarise --input=reviews.csv
-  jaxsent summarise --input=reviews.csv --by=product --format=html > summary.html
+  jaxsent summarise --input=reviews.csv --by=product --period=week --output=summary.html
+  jaxsent summarise --input=reviews.csv --themes=price,baggage:bag+luggage
 """
 
 from absl import flags
 
 from jaxsent.cli import common, output
 from jaxsent.flags import Flag, define, given_settings
-from jaxsent.summaries.figures import THEMES
+from jaxsent.summaries.dates import PERIODS
+from jaxsent.summaries.findings import TOP
 from jaxsent.summaries.summarise import summarise
 
 TAKES_ARGUMENTS = True
@@ -24,9 +26,13 @@ def define_flags(values: flags.FlagValues) -> None:
         {
             **common.shared("checkpoint", "parser", "input", "input_format"),
             **common.READING_COLUMNS,
-            "themes": Flag(str, "", "Names the themes, as in price,delivery."),
-            "by": Flag(str, "", "A column whose values are compared. Dates are grouped by month."),
-            "top": Flag(int, THEMES, "How many themes to find."),
+            "themes": Flag(
+                str, "", "Names the themes and any keywords: price,baggage:bag+luggage."
+            ),
+            "by": Flag(list, None, "A column whose values are compared. Two are crossed"),
+            "period": Flag(str, None, "What dates are grouped by; by default the month.", PERIODS),
+            "date_format": Flag(str, "", "How the dates are written, as in %d/%m/%Y."),
+            "top": Flag(int, TOP, "How many complaints, pieces of praise and themes to give."),
             "format": common.format_flag("text", "json", "csv", "html", "markdown"),
             **output.FLAG,
         },
@@ -39,7 +45,9 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         common.texts(values, arguments),
         model=common.load_model(values),
         themes=values.themes,
-        by=values.by,
+        by=values.by or (),
+        period=values.period,
+        date_format=values.date_format,
         top=values.top,
         input_format=values.input_format,
         **given_settings(values),

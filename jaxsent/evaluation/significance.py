@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 _Z = 1.959964  # For 95%.
+_REACH = 10  # Standard deviations.
 
 
 def paired(
@@ -60,15 +61,56 @@ def share_interval(count: int, total: int) -> list[float]:
 
 
 def against_the_rest(
-    own: Float[np.ndarray, " 3"], rest: Float[np.ndarray, " 3"]
+    own: Int[np.ndarray, " 3"], rest: Int[np.ndarray, " 3"]
 ) -> tuple[float, float]:
-    """Given counts by polarity, return the gap in positive less negative, and its p-value."""
+    """Given counts by polarity, return the gap in positive less negative, and its p-value.
+
+    The test is exact and two-sided: it sums over every way to deal the texts into the two groups.
+    """
+    signs, totals = np.array([-1, 0, 1]), own + rest
+    nets, chances = _dealt(totals, int(own.sum()))
+    expected = own.sum() * (totals @ signs) / totals.sum()
+    is_as_far = abs(nets - expected) >= abs(own @ signs - expected) - 1e-9
+    gap = own @ signs / own.sum() - rest @ signs / rest.sum()
+    return float(gap), min(1.0, float(chances[is_as_far].sum()))
+
+
+def commoner(count: int, size: int, total_count: int, total_size: int) -> float:
+    """Return the p-value of Fisher's exact test that something is commoner in a part than outside.
+
+    It is in `count` of the part's `size` texts, and in `total_count` of all.
+    """
+    counts, chances = _dealt(np.array([0, total_size - total_count, total_count]), size)
+    return min(1.0, float(chances[counts >= count].sum()))
+
+
+def _dealt(
+    totals: Int[np.ndarray, " 3"], size: int
+) -> tuple[Int[np.ndarray, "negative positive"], Float[np.ndarray, "negative positive"]]:
+    """Return positive less negative for each hand of `size` texts, and the chance of that hand.
+
+    Hands that are very many standard deviations from the mean are left out.
+    """
     from scipy import special
 
-    signs, both = np.array([-1, 0, 1]), (own + rest) / (own + rest).sum()
-    gap = float(own @ signs / own.sum() - rest @ signs / rest.sum())
-    variance = (both @ signs**2 - (both @ signs) ** 2) * (1 / own.sum() + 1 / rest.sum())
-    return gap, float(2 * special.ndtr(-abs(gap) / variance**0.5)) if variance > 1e-12 else 1.0
+    def log_ways(total: int, chosen: np.ndarray) -> np.ndarray:
+        return -np.log1p(total) - special.betaln(total - chosen + 1, chosen + 1)
+
+    def likely(total: int) -> np.ndarray:
+        mean = size * total / totals.sum()
+        reach = _REACH * (1 + (mean * (1 - total / totals.sum())) ** 0.5)
+        return np.arange(max(0, int(mean - reach)), min(total, size, int(mean + reach)) + 1)
+
+    negative, positive = likely(totals[0])[:, None], likely(totals[2])
+    neutral = size - negative - positive
+    # There are few distinct numbers of neutral texts, so each is worked out once.
+    fewest = neutral.min()
+    counts = np.arange(fewest, neutral.max() + 1)
+    is_possible = (counts >= 0) & (counts <= totals[1])
+    of_neutral = np.where(is_possible, log_ways(totals[1], counts * is_possible), -np.inf)
+    ways = log_ways(totals[0], negative) + log_ways(totals[2], positive)
+    ways = ways + of_neutral[neutral - fewest] - log_ways(totals.sum(), np.array(size))
+    return positive - negative, np.exp(ways)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -71,7 +71,7 @@ def save(model: Trained, folder: Path, *, finished: bool = True) -> None:
         files.remove_partial(folder)
         _write_if_changed(paths["params"], _params_file(model.params))
         if vectors and vectors.digest != HELD_VECTORS:
-            _write_if_changed(paths["vectors"], _vectors_file(vectors))
+            _write_if_changed(paths["vectors"], vectors_file(vectors))
         if parser and parser.digest != HELD_PARSER and not (paths["parser"] / INDEX).exists():
             save(parser, paths["parser"])
         files.write(folder / INDEX, json.dumps(index, indent=1).encode())
@@ -116,7 +116,7 @@ def read_fields(folder: Path, index: Index) -> dict[str, Any]:
     if (digest := index.get("vectors_sha256")) == HELD_VECTORS:
         vectors = held_vectors()
     elif digest:
-        vectors = _read_vectors(part_path(folder, "vectors", digest))
+        vectors = read_vectors(part_path(folder, "vectors", digest))
     params_path = part_path(folder, "params", index["params_sha256"])
     return {
         "config": recorded_config(index),
@@ -135,7 +135,7 @@ def read_fields(folder: Path, index: Index) -> dict[str, Any]:
 def held_vectors() -> Vectors:
     """Return the pretrained word embeddings that every release holds."""
     with reporting_damage(locations.HELD_FOLDER):
-        vectors = _read_vectors(locations.HELD_VECTORS_FILE)
+        vectors = read_vectors(locations.HELD_VECTORS_FILE)
         if vectors.digest != HELD_VECTORS:
             raise ValueError("its vectors have been altered")
     return vectors
@@ -164,7 +164,8 @@ def _read_params(path: Path, shapes: Params) -> Params:
     return jax.tree.unflatten(jax.tree.structure(shapes), leaves)
 
 
-def _read_vectors(path: Path) -> Vectors:
+def read_vectors(path: Path) -> Vectors:
+    """Read a file that holds the bytes from `vectors_file`."""
     stored = files.read_arrays(path)
     return Vectors(
         tuple(files.from_bytes(stored["words"])), stored["matrix"], float(stored["unit"])
@@ -181,7 +182,8 @@ def _params_file(params: Params) -> bytes:
 
 
 @functools.lru_cache(maxsize=1)  # They are large, and the same after every epoch.
-def _vectors_file(vectors: Vectors) -> bytes:
+def vectors_file(vectors: Vectors) -> bytes:
+    """Return the bytes of a file of embeddings."""
     words = files.to_bytes(vectors.words)
     return _serialise({"words": words, "matrix": vectors.matrix, "unit": np.array(vectors.unit)})
 

@@ -7,6 +7,7 @@ from jaxsent.files import PathLike
 INDEX = "checkpoint.json"
 BUNDLED = "bundled"  # Stands for the model in the package wherever a checkpoint is named.
 BUNDLED_FOLDER = Path(__file__).parent.parent / "bundled"
+MEANINGS_FILE = BUNDLED_FOLDER / "meanings.npz"
 
 # Every release holds this parser and its vectors, so a checkpoint need only name them.
 HELD_FOLDER = BUNDLED_FOLDER / "parser"

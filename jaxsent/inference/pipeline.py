@@ -176,15 +176,9 @@ class Pipeline:
         if faults:
             raise faults[0]
         warn_of_mail(sorted(with_mail))
-        unreadable = sum(share < READABLE for share in known)
-        if 5 * unreadable > len(known) and self.model not in _warned:
+        if (warning := unreadable_warning(known)) and self.model not in _warned:
             _warned.add(self.model)
-            log.warning(
-                "the model cannot read many of the words in %d of %d inputs (see `known`), so "
-                "those predictions mean little. Is the text in another language?",
-                unreadable,
-                len(known),
-            )
+            log.warning("%s", warning)
 
     def _known_shares(self, examples: Sequence[Example]) -> list[float]:
         """Return the share of each example's words that have an embedding or a vector."""
@@ -200,6 +194,16 @@ class Pipeline:
         readable = {word: can_read(form) for word, form in forms if informal.is_word(form)}
         flags = (list(map(readable.get, example.words)) for example in examples)  # None: no word.
         return [own.count(True) / max(1, len(own) - own.count(None)) for own in flags]
+
+
+def unreadable_warning(known: Sequence[float]) -> str:
+    """Return a warning if many texts have few known words, and otherwise an empty string."""
+    if 5 * (unreadable := sum(share < READABLE for share in known)) <= len(known):
+        return ""
+    return (
+        f"the model cannot read many of the words in {unreadable} of {len(known)} inputs (see "
+        "`known`), so those predictions mean little. Is the text in another language?"
+    )
 
 
 def _quotes_mail(given: Input | JaxsentError) -> bool:

@@ -72,7 +72,11 @@ class Report:
         return "\n\n".join(
             part
             for title, rows, note, prose in self._sections
-            for part in (title and heading + line(title), table(rows, prose), line(note))
+            for part in (
+                title and heading + line(title),
+                table(rows, prose) if rows else "",
+                line(note),
+            )
             if part
         )
 

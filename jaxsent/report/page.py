@@ -1,10 +1,11 @@
 """Renders predictions and summaries as HTML that fetches nothing, from `templates/`.
 
-A page packs each tree into an attribute, and `page.js` draws it when it is opened. A notebook may
+A page packs each tree into an attribute, and `trees.js` draws it when it is opened. A notebook may
 run no script, so its few trees are written out, in the same markup.
 """
 
 import base64
+import datetime
 import functools
 import hashlib
 import itertools
@@ -16,9 +17,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxsent.corpora.scales import POLARITY_WORDS
-from jaxsent.report import wording
+from jaxsent.corpora.tables import listed
+from jaxsent.report import trends, wording
 from jaxsent.report.outline import shade, shortened, turns, word_shades
-from jaxsent.report.tables import printable
+from jaxsent.report.tables import legible, printable
 from jaxsent.report.wording import Summary
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText
 
@@ -31,7 +33,8 @@ _MOST_IN_A_NOTEBOOK = 20
 
 def whole_page(summary: Summary | None, lines: Iterable[str] | None = None) -> Iterator[str]:
     """Yield the parts of a page that has a summary, the lines from `input_line`, or both."""
-    return _templates().get_template("page.html").generate(summary=summary, lines=lines)
+    template = _templates().get_template("page.html")
+    return template.generate(summary=summary, lines=lines, today=datetime.date.today())
 
 
 def of_sections(sections: Iterable[tuple[object, ...]]) -> str:
@@ -51,7 +54,7 @@ def in_notebook(texts: Iterable[ScoredText], count: int) -> str:
 
 
 def packed(scored: ScoredText) -> str:
-    """Return a text and its tree as the compact JSON that `page.js` reads.
+    """Return the tree of a text as the compact JSON that `trees.js` reads.
 
     An offset is the gap from the one before, and a child is how far it stands before its parent.
     A node's level, shade and probabilities in fiftieths are one character each, from "(" up.
@@ -63,7 +66,6 @@ def packed(scored: ScoredText) -> str:
         [scored.nodes.levels, shades, np.round(50 * scored.nodes.probabilities)]
     )
     parts = [
-        "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in scored.text),
         names,
         [name if len(name) <= 2 else "" for name in names],
         POLARITY_WORDS,
@@ -89,14 +91,22 @@ def _templates() -> "jinja2.Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
+
+    def joined(*names: str) -> str:
+        return "\n".join((_TEMPLATES / name).read_text("utf-8") for name in names)
+
+    script = joined("trees.js", "page.js")
     environment.globals.update(
-        style=style,
+        tree_style=joined("trees.css"),
+        page_style=joined("trees.css", "page.css"),
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         POLARITIES=POLARITIES,
         POLARITY_WORDS=POLARITY_WORDS,
         wording=wording,
+        trends=trends,
+        legible=legible,
+        listed=listed,
         packed=packed,
         shade=shade,
         shortened=shortened,

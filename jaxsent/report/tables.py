@@ -9,6 +9,9 @@ from typing import TextIO
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+# Python calls these unprintable, but Persian, Hebrew and emoji are written with them: joiners,
+# marks of direction, the tags in flags, and emoji that are newer than its tables.
+_IN_WRITING = re.compile(r"[\u200c-\u200f\U000e0020-\U000e007f\U0001f000-\U0001faff]")
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[*"}  # Either would join the line end before it.
@@ -21,7 +24,18 @@ def printable(text: str) -> str:
     """Spell out control characters, so that users' text cannot drive a terminal."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
+    return "".join(c if _is_shown(c) else " " if c.isspace() else ascii(c)[1:-1] for c in text)
+
+
+def legible(text: str) -> str:
+    """Return the text with each control character replaced by one other, so offsets still hold."""
+    if text.isprintable():
+        return text
+    return "".join(c if _is_shown(c) else " " if c.isspace() else "\ufffd" for c in text)
+
+
+def _is_shown(character: str) -> bool:
+    return character.isprintable() or bool(_IN_WRITING.match(character))
 
 
 def text_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:

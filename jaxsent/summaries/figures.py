@@ -1,146 +1,113 @@
-"""Turns a tally into what `summarise` reports: shares, quotes, and differences between groups."""
+"""Counts points and themes among some texts: their shares, their rows and their quotes."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Float, Int
 
-from jaxsent.errors import log
-from jaxsent.evaluation import significance
-from jaxsent.inference.inputs import read_text
-from jaxsent.inference.model import pipeline_of
-from jaxsent.report.wording import Summary
-from jaxsent.summaries.tally import Candidate, Counted, Tally
-from jaxsent.text.scored import POLARITIES, ScoredText
+from jaxsent.evaluation.significance import share_interval
+from jaxsent.summaries.clauses import NEGATIVE, POSITIVE, Clauses, Indices
+from jaxsent.summaries.points import Point
+from jaxsent.summaries.quotes import Quoter
+from jaxsent.summaries.themes import Theme
+from jaxsent.text.scored import POLARITIES
 
-THEMES = 20
-_QUOTES, _TRIED = 3, 8  # For each polarity.
-_FEWEST_WORDS, _USUAL_WORDS, _STRONG = 2, 7, 0.7
-_FEWEST_TESTED, _SIGNIFICANCE_LEVEL = 5, 0.05
-_MOST_GROUPS, _OTHERS = 40, "(others)"
+Figures = dict[str, Any]
+Chosen = Bool[np.ndarray, " texts"]
 
-
-def summary(tally: Tally, top: int = THEMES, by: str = "") -> Summary:
-    """Return the figures for the `top` themes and, if the column `by` was given, for its groups."""
-    overall, themes = tally.overall(), tally.commonest(top)
-    tried = (c.sentence for theme in themes for own in theme.candidates[::2] for c in own[:_TRIED])
-    respell = tally.model.vocabulary.respell
-    inputs = [read_text(sentence, "a quote", respell) for sentence in dict.fromkeys(tried)]
-    sentences = {scored.text: scored for scored in pipeline_of(tally.model).score_texts(inputs)}
-    figures = _of_texts(overall.sum(axis=0))
-    figures["themes"] = [
-        _of_theme(theme.name, theme.counts.sum(axis=0))
-        | {"score": theme.score, "words": theme.spellings[:8], "quotes": _quotes(theme, sentences)}
-        for theme in themes
-    ]
-    if by:
-        figures |= {"by": by} | _by_group(list(tally.groups), overall, themes)
-    return Summary(figures, sentences)
+_WORDS_LISTED = 8
+_ASPECT_SHARE = 0.6  # The rest of the polarity towards a term is that of its clause.
+_NAMING_MERIT = 0.3
 
 
-def _of_texts(counts: Int[np.ndarray, " 3"]) -> dict[str, Any]:
+def of_texts(polarities: Int[np.ndarray, " texts"]) -> Figures:
     """Return the number of texts, and each polarity's share of them with its 95% interval."""
-    total, by_polarity = int(counts.sum()), dict(zip(POLARITIES, counts.tolist(), strict=True))
+    total = len(polarities)
+    counts = dict(zip(POLARITIES, np.bincount(polarities, minlength=3).tolist(), strict=True))
     return {
         "count": total,
-        "intervals": {p: significance.share_interval(n, total) for p, n in by_polarity.items()},
-        "polarity": {p: n / max(total, 1) for p, n in by_polarity.items()},
+        "intervals": {polarity: share_interval(n, total) for polarity, n in counts.items()},
+        "polarity": {polarity: n / max(total, 1) for polarity, n in counts.items()},
     }
 
 
-def _of_theme(name: str, counts: Int[np.ndarray, " 3"]) -> dict[str, object]:
-    own = _of_texts(counts)
+def rows_of(clauses: Clauses, texts: Indices) -> list[int]:
+    """Return the distinct rows of some texts, in order."""
+    return list(dict.fromkeys(clauses.texts[text].row for text in texts.tolist()))
+
+
+def of_point(quoter: Quoter, point: Point, chosen: Chosen) -> Figures:
+    """Return the figures of a complaint or a piece of praise, among the chosen texts."""
+    members = point.clauses[chosen[quoter.clauses.owners[point.clauses]]]
+    texts, total = quoter.clauses.texts_of(members), int(np.count_nonzero(chosen))
     return {
-        "name": name,
-        "mentions": own["count"],
-        **own["polarity"],
-        "intervals": own["intervals"],
+        "name": point.name,
+        "count": len(texts),
+        "share": len(texts) / total,
+        "interval": share_interval(len(texts), total),
+        "rows": rows_of(quoter.clauses, texts),
+        "quotes": quoter.quotes(members, point.polarity),
     }
 
 
-def _quotes(theme: Counted, sentences: Mapping[str, ScoredText]) -> list[dict[str, object]]:
-    """Return a theme's best distinct quotes, the negative ones and then the positive ones."""
-    quotes: list[dict[str, object]] = []
-    for polarity in 0, 2:
-        tried = theme.candidates[polarity][:_TRIED]
-        found = [_quote(candidate, sentences[candidate.sentence], polarity) for candidate in tried]
-        distinct: dict[str, dict[str, object]] = {}
-        for _, quote in sorted(filter(None, found), key=lambda pair: -pair[0]):
-            distinct.setdefault(str(quote["text"]).lower(), quote)
-        quotes += list(distinct.values())[: min(_QUOTES, theme.counts[:, polarity].sum())]
-    return quotes
+class CountedTheme:
+    """A theme's texts. Each counts once, for the mean polarity of its clauses.
 
+    Attributes:
+      texts: the texts that have the theme.
+      polarities: the polarity of each of them towards it.
+    """
 
-def _quote(
-    candidate: Candidate, sentence: ScoredText, polarity: int
-) -> tuple[float, dict[str, object]] | None:
-    """Return the shortest phrase around the term that clearly has its polarity, after its merit."""
-    half, probabilities = len(sentence.labels) // 2, sentence.nodes.probabilities
-    strengths = (probabilities[:, -half:] if polarity else probabilities[:, :half]).sum(axis=1)
-    around = [
-        (strength < _STRONG, last - first, strength, sentence.text[start:end])
-        for (start, end), (first, last), own, strength in zip(
-            sentence.spans(),
-            sentence.tree.spans(),
-            sentence.nodes.polarities,
-            strengths,
-            strict=True,
-        )
-        if start <= candidate.start and candidate.end <= end
-        if last - first >= _FEWEST_WORDS and own == polarity
-    ]
-    if not around:
-        return None
-    _, size, strength, text = min(around)
-    # A few words say more than two do, and are read sooner than twenty.
-    merit = candidate.merit + strength / 2 - 0.015 * abs(size - _USUAL_WORDS)
-    return merit, {
-        "text": text.strip(" ,;:-"),
-        "row": candidate.row,
-        "polarity": POLARITIES[polarity],
-        "sentence": candidate.sentence,
-        **({"column": candidate.column} if candidate.column else {}),
-    }
+    def __init__(self, quoter: Quoter, theme: Theme) -> None:
+        self.theme, self._quoter, clauses = theme, quoter, quoter.clauses
+        towards = _towards(clauses, theme)
+        self.texts, places = np.unique(clauses.owners[theme.clauses], return_inverse=True)
+        self._means = _means(towards, places, len(self.texts))
+        self.polarities = self._means.argmax(axis=1)
+        by_word = np.isin(theme.clauses, theme.by_word)
+        self._by_word = np.bincount(places, by_word, len(self.texts)) > 0
+        self._to_quote = {}
+        for polarity in NEGATIVE, POSITIVE:
+            agrees = (towards.argmax(axis=1) == polarity) & (self.polarities[places] == polarity)
+            merits = quoter.merits(theme.clauses, polarity) + _NAMING_MERIT * by_word
+            order = np.argsort(-merits, kind="stable")
+            self._to_quote[polarity] = theme.clauses[order[agrees[order]]]
 
-
-def _by_group(
-    names: list[str], overall: Int[np.ndarray, "groups 3"], themes: Sequence[Counted]
-) -> dict[str, object]:
-    """Return each group's shares, and a test of each against the rest."""
-    largest = np.argsort(-overall.sum(axis=1), kind="stable")[:_MOST_GROUPS].tolist()
-    shown = sorted(names[i] for i in largest)
-    if len(names) > len(shown):
-        log.warning(
-            "of %d groups, all but the %d largest are put in %s", len(names), len(shown), _OTHERS
-        )
-        shown.append(_OTHERS)
-    places = {name: place for place, name in enumerate(shown)}
-    groups: dict[str, dict[str, Any]] = {}
-    tests = []
-    for theme, counts in [(None, overall), *((theme.name, theme.counts) for theme in themes)]:
-        merged = np.zeros((len(shown), 3), int)
-        np.add.at(merged, [places.get(name, -1) for name in names], counts)
-        for name, own in zip(shown, merged, strict=True):
-            if theme is None:
-                groups[name] = {"name": name, "themes": [], **_of_texts(own)}
-            else:
-                groups[name]["themes"].append(_of_theme(theme, own))
-            rest = merged.sum(axis=0) - own
-            is_repeat = len(shown) == 2 and name == shown[0]  # Of two groups there is one test.
-            if min(own.sum(), rest.sum()) >= _FEWEST_TESTED and not is_repeat:
-                tests.append((name, theme, *significance.against_the_rest(own, rest)))
-    corrected = significance.holm([p_value for *_, p_value in tests])
-    differences = [
-        {
-            "group": name,
-            "theme": theme,
-            "difference": gap,
-            "p_value": p_value,
-            "significant": p_value < _SIGNIFICANCE_LEVEL,
+    def figures(self, chosen: Chosen) -> Figures:
+        """Return the theme's figures among the chosen texts."""
+        clauses, is_own = self._quoter.clauses, chosen[self.texts]
+        shares, means = of_texts(self.polarities[is_own]), self._means[is_own]
+        by_word = int(self._by_word[is_own].sum())
+        return {
+            "name": self.theme.name,
+            "mentions": shares["count"],
+            **shares["polarity"],
+            "intervals": shares["intervals"],
+            "score": float(np.mean(means[:, POSITIVE] - means[:, NEGATIVE])) if len(means) else 0.0,
+            "words": self.theme.spellings[:_WORDS_LISTED],
+            "related": self.theme.related[:_WORDS_LISTED],
+            "matched": {"by_word": by_word, "by_meaning": shares["count"] - by_word},
+            "rows": rows_of(clauses, self.texts[is_own]),
+            "quotes": [
+                quote
+                for polarity, ranked in self._to_quote.items()
+                for quote in self._quoter.quotes(ranked[chosen[clauses.owners[ranked]]], polarity)
+            ],
         }
-        for p_value, (name, theme, gap, _) in sorted(
-            zip(corrected, tests, strict=True), key=lambda pair: pair[0]
-        )
-    ]
-    return {"groups": list(groups.values()), "differences": differences}
+
+
+def _towards(clauses: Clauses, theme: Theme) -> Float[np.ndarray, "members 3"]:
+    """Return the polarity towards a theme in each of its clauses."""
+    places = np.searchsorted(theme.clauses, clauses.mentions.clauses[theme.mentions])
+    aspects = _means(clauses.mentions.probabilities[theme.mentions], places, len(theme.clauses))
+    shares = _ASPECT_SHARE * aspects.any(axis=1, keepdims=True)
+    return shares * aspects + (1 - shares) * clauses.probabilities[theme.clauses]
+
+
+def _means(
+    values: Float[np.ndarray, "values 3"], places: Int[np.ndarray, " values"], size: int
+) -> Float[np.ndarray, "size 3"]:
+    """Return the mean of the values at each place, or zeros where there are none."""
+    sums = np.zeros((size, 3))
+    np.add.at(sums, places, values)
+    return sums / np.maximum(np.bincount(places, minlength=size), 1)[:, None]

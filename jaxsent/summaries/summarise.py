@@ -1,48 +1,54 @@
-"""`jaxsent.summarise`, which says what a set of texts likes and dislikes."""
+"""`jaxsent.summarise`, which says what people complain about and praise."""
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from jaxsent.corpora.tables import listed
-from jaxsent.errors import JaxsentError, log
-from jaxsent.inference.inputs import Texts
-from jaxsent.inference.model import Model, load, pipeline_of
-from jaxsent.inference.stream import open_stream
-from jaxsent.inference.trained import scorer_of
+from jaxsent.errors import JaxsentError, keeping_warnings, log
+from jaxsent.inference.inputs import Texts, read_text
+from jaxsent.inference.model import Model, as_model, load, pipeline_of
+from jaxsent.inference.pipeline import unreadable_warning
+from jaxsent.inference.stream import Stream, open_stream
 from jaxsent.report.document import Report
 from jaxsent.report.summary import as_report
+from jaxsent.report.wording import Summary
 from jaxsent.settings import TableSettings, flag_values, names_in
-from jaxsent.summaries.figures import THEMES, summary
+from jaxsent.summaries.dates import PERIODS
+from jaxsent.summaries.findings import TOP, Findings, Question
+from jaxsent.summaries.groups import compared_columns
+from jaxsent.summaries.named import Themes, keywords_by_theme
 from jaxsent.summaries.tally import Tally
-from jaxsent.text.scored import Answer
 
-_MONTH = r"\d{4}-\d\d"
-_DATE = re.compile(rf"(?P<month>{_MONTH})-\d\d(?:[ T]\d.*)?")
+_MOST_WARNINGS = 20
 
 
 def summarise(
     texts: Texts | os.PathLike[str],
     *,
     model: Model | None = None,
-    themes: str | Sequence[str] = (),
-    by: str = "",
-    top: int = THEMES,
+    themes: Themes = (),
+    by: str | int | Sequence[str | int] | None = "",
+    period: str | None = None,
+    date_format: str = "",
+    top: int = TOP,
     input_format: str | None = None,
     text_column: str | int | Sequence[str | int] = "",
     **reading: Any,
 ) -> Report:
-    """Find the themes that texts talk about, and the texts' polarity towards each.
+    """Find the commonest complaints and praise, the themes, and the polarity towards each.
 
     Args:
       texts: a list or a column of texts, a DataFrame, or a `pathlib.Path` to a table or to lines.
-      model: by default the bundled one. It must have an aspect classifier.
-      themes: names them, in place of finding them.
-      by: a table's column whose values are compared. Dates are grouped by month.
-      top: how many themes to find.
+      model: by default the bundled one.
+      themes: names them, in place of finding them. A dict gives each name its keywords.
+      by: a table's column whose values are compared, or a list of columns, which are crossed.
+      period: "day", "week" or "month", by which a table's dates are grouped. The default is month.
+      date_format: how those dates are written, as in "%d/%m/%Y", if that is not plain.
+      top: how many complaints, pieces of praise and found themes to give.
       input_format: "text", "trees" or "table", if a file's name does not tell.
       text_column: a table's column of text, or a list of several, each of whose cells is a text.
       **reading: header, skip_rows, sheet or encoding, as in `Config`.
@@ -51,42 +57,78 @@ def summarise(
       A report that renders as "text", "json", "markdown", "csv" or "html".
     """
     settings = TableSettings(**flag_values(reading, names_in(TableSettings)))
-    columns = [text_column] if isinstance(text_column, str | int) else text_column
     if top < 1:
         raise JaxsentError("--top must be at least 1")
-    model = model or load()
-    scorer_of(model, aspects=True)  # It raises if the model has no aspect classifier.
-    tally = Tally(model, themes.split(",") if isinstance(themes, str) and themes else themes)
-    refused, blank = [], []
+    if period and period not in PERIODS:
+        raise JaxsentError(f"--period must be one of {', '.join(PERIODS)}, not {period!r}")
+    keywords, model, names = keywords_by_theme(themes), as_model(model or load()), _listed(by)
     with (
-        open_stream(
-            model, texts, input_format, settings, [str(c) for c in columns if c != ""]
-        ) as stream,
-        tqdm(desc="reading", unit=" texts", delay=2, leave=False, disable=None) as bar,
+        keeping_warnings() as warnings,
+        open_stream(model, texts, input_format, settings, _listed(text_column)) as stream,
     ):
-        if by and not stream.table:
-            raise JaxsentError("--by names a column, so the input must be a table")
-        column = stream.table.column(str(by), "by") if by and stream.table else None
+        if not stream.table and (names or period or date_format):
+            raise JaxsentError("--by and --period name columns, so the input must be a table")
+        columns = (
+            compared_columns(stream.table, names, period or "", date_format) if stream.table else []
+        )
+        tally = Tally(model, [column.index_in_row for column in columns])
+        left_out = _read(stream, tally)
+        if not tally.texts:
+            raise JaxsentError("there is no text to summarise")
+        found = summary_of(
+            tally, texts, warnings, Question(top, keywords, columns, period or "month")
+        )
+    found.figures.update(left_out)
+    return as_report(found)
 
-        def group_of(answer: Answer) -> str:
-            value = "" if column is None else answer.cells[column].strip() or "(blank)"
-            return date["month"] if (date := _DATE.fullmatch(value)) else value
 
-        for answers in pipeline_of(model).answer(stream.requests):
+def summary_of(
+    tally: Tally, source: object, warnings: Sequence[str], question: Question | None = None
+) -> Summary:
+    """Return the figures of some texts, with the trees of the sentences that they quote.
+
+    Args:
+      tally: at least one text.
+      source: what the texts were read from. A file's name is reported.
+      warnings: a list from `keeping_warnings`.
+      question: what to find.
+    """
+    figures = Findings(tally.clauses(), question or Question()).figures()
+    path = Path(source) if isinstance(source, os.PathLike) else Path("-")
+    figures["source"] = "" if path.name == "-" else path.name
+    # The report may be sent on, so it names the file without its folder.
+    said = [own.replace(str(path.expanduser()), path.name) for own in warnings[:_MOST_WARNINGS]]
+    said += ["there were more warnings than these"] * (len(warnings) > _MOST_WARNINGS)
+    figures["warnings"] = list(
+        filter(None, dict.fromkeys([unreadable_warning(tally.known), *said]))
+    )
+
+    quoted = (own for kind in ("complaints", "praise", "themes") for own in figures[kind])
+    sentences = dict.fromkeys(quote["sentence"] for own in quoted for quote in own["quotes"])
+    inputs = [read_text(text, "a quote", tally.model.vocabulary.respell) for text in sentences]
+    scored = pipeline_of(tally.model).score_texts(inputs)
+    return Summary(figures, {own.text: own for own in scored})
+
+
+def _read(stream: Stream, tally: Tally) -> dict[str, list[int]]:
+    """Score and tally every text, and return the rows that were left out."""
+    refused, blank = set(), set()
+    with tqdm(desc="reading", unit=" texts", delay=2, leave=False, disable=None) as bar:
+        for answers in pipeline_of(tally.model).answer(stream.requests):
             for number, _, result, _, _ in answers:
                 if isinstance(result, JaxsentError):
                     log.error("%s", result)
-                    refused.append(number)
+                    refused.add(number)
                 elif not result.offsets:
-                    blank.append(number)
-            tally.add(answers, group_of)
+                    blank.add(number)
+            tally.add(answers)
             bar.update(len(answers))
     if blank:
-        log.warning("left out %d with no text: %s", len(blank), listed(sorted(set(blank))))
-    if any(re.fullmatch(_MONTH, group) for group in tally.groups):
-        log.info("The dates in %s are grouped by month", by)
-    if not tally.groups:
-        raise JaxsentError("there is no text to summarise")
-    counted = summary(tally, top, "" if column is None else stream.header[column])
-    counted.figures.update(blank_rows=sorted(set(blank)), refused_rows=sorted(set(refused)))
-    return as_report(counted)
+        log.warning("left out %d with no text: %s", len(blank), listed(sorted(blank)))
+    return {"blank_rows": sorted(blank), "refused_rows": sorted(refused)}
+
+
+def _listed(columns: str | int | Iterable[str | int] | None) -> list[str]:
+    """Return the names or numbers of any number of columns, as a list of strings."""
+    given = [columns] if columns is None or isinstance(columns, str | int) else columns
+    return [str(column) for column in given if column not in ("", None)]

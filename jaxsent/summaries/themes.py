@@ -1,125 +1,156 @@
-"""Finds the aspect terms in texts, and merges those that mean one thing into a theme."""
+"""Finds the themes of some clauses: what they are about, whatever they say of it."""
 
 import collections
-from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from jaxsent.errors import JaxsentError
-from jaxsent.inference.checkpoint import held_vectors
-from jaxsent.text.examples import Span
-from jaxsent.text.informal import word_set
-from jaxsent.text.nouns import noun_runs, nouns, singular
-from jaxsent.text.tokens import normalise, tokenise
+from jaxsent.summaries import words
+from jaxsent.summaries.clauses import Clauses, Indices
+from jaxsent.summaries.meaning import Space, centres_of, distances
+from jaxsent.summaries.terms import Terms
 
-Term = tuple[str, ...]  # A noun, with any noun before it; or the words of a named theme. Singular.
-
-# Nouns that name nothing to have an opinion of: amounts, times, places in a sentence, and people
-# who stand for the writer. They may still end a compound, as in "wait time" or "battery life".
-_VAGUE = word_set(
-    """thing stuff way lot bit kind sort type part side rest couple pair number amount ton bunch
-    piece one bottom front back end middle inside outside left right while time moment minute
-    min hour hr day night week weekend month year today morning afternoon evening past future point
-    reason fact case idea sense chance matter course plus minus same best worst first second last
-    next other latest own few half whole try look need use go must star review reviewer people
-    person everyone someone guy friend husband wife boyfriend girlfriend daughter son mom mother
-    dad father sister family life world problem issue complaint pro con favorite favourite thanks
-    small medium large regular petite xs xxs xl lb th st nd rd link opinion start show help
-    least wish hope thought love hate like work"""
-)
-_OPINION = 0.75  # A word whose own expected polarity is this far from neutral is an opinion.
-_SAME = 0.74  # The cosine of two words that mean the same: price and cost, picture and photo.
-_COMPOUND_SHARE, _FEWEST, _MOST_MERGED = 0.3, 3, 600
+_FAINT_WEIGHT = 0.5
+_FEWEST_CLUSTERS, _SPARE = 20, 1.1  # Some clusters merge or have no name, so there are spare ones.
+_ROUNDS = 8
+_FITS = 0.3  # The least cosine of a clause and its theme.
+# A cluster in which its name is rarer than this is no theme, and only those mentions are kept.
+_FEWEST_MENTIONS, _LEAST_SHARE = 3, 0.08
+_OWNED = 0.5  # A theme that has this share of its name's mentions gets them all.
+_TELLING, _FEWEST_WORDINGS, _MOST_READ = 0.2, 15, 500
 
 
-class Mention(NamedTuple):
-    """An aspect term in a text, with the range of its words and how they were written."""
+class Theme(NamedTuple):
+    """A theme and its clauses.
 
-    term: Term
-    span: Span
-    spelling: str
-
-
-class Themes:
-    """Finds aspect terms in texts and, once they are counted, gives each its theme.
-
-    Args:
-      named: the themes. By default they are the things that the texts talk about.
+    Attributes:
+      by_word: those of its clauses that have its name or a keyword. The rest match by meaning.
+      mentions: the aspect terms that stand for it, as indices into `Clauses.mentions`.
+      spellings: how its name and keywords were written, the commonest first.
+      related: the aspect terms of the clauses that match by meaning, the commonest first.
     """
 
-    def __init__(self, named: Sequence[str] = ()) -> None:
-        self.named = {_as_term(name): name.strip() for name in named if name.strip()}
-        if () in self.named or (named and not self.named):
-            raise JaxsentError("--themes must name some words, as in price,delivery")
-        self._starting = collections.defaultdict(list)
-        for term in sorted(self.named, key=len, reverse=True):
-            self._starting[term[0]].append(term)
-
-    def find(self, forms: Sequence[str], polarities: Sequence[float]) -> Iterator[Mention]:
-        """Yield the aspect terms among a text's words, given each word's expected polarity."""
-
-        def mention(term: Term, end: int) -> Mention:
-            return Mention(term, (end - len(term), end), " ".join(forms[end - len(term) : end]))
-
-        taken: set[int] = set()
-        singulars = list(map(singular, forms)) if self.named else []
-        for at, word in enumerate(singulars):
-            for term in self._starting.get(word, ()):
-                if tuple(singulars[at : at + len(term)]) == term:
-                    taken.update(range(at, at + len(term)))
-                    yield mention(term, at + len(term))
-        for first, end in noun_runs(forms, nouns()):
-            while end > first and abs(polarities[end - 1]) > _OPINION:
-                end -= 1
-            if end > first and taken.isdisjoint(range(first, end)):
-                noun = singular(forms[end - 1])
-                before = singular(forms[end - 2]) if end - first > 1 else ""
-                if before and before not in _VAGUE and abs(polarities[end - 2]) <= _OPINION:
-                    yield mention((before, noun), end)
-                elif noun not in _VAGUE:
-                    yield mention((noun,), end)
-
-    def merged(self, counts: Mapping[Term, int]) -> dict[Term, Term]:
-        """Return the theme of each term that has one."""
-        by_word: collections.Counter[str] = collections.Counter()
-        for term, count in counts.items():
-            by_word.update(dict.fromkeys(term, count))
-
-        def whole(term: Term) -> Term:
-            """Keep a compound if one of its words often occurs in it, or else its head noun."""
-            share = counts[term] / min(by_word[word] for word in term)
-            if term in self.named or (
-                counts[term] >= _FEWEST and share >= _COMPOUND_SHARE and not self.named
-            ):
-                return term
-            return term[:1] if term[-1] in _VAGUE else term[-1:]
-
-        wholes = {term: whole(term) for term in counts}
-        totals: collections.Counter[Term] = collections.Counter()
-        for term, count in counts.items():
-            totals[wholes[term]] += count
-        leaders = self._leaders([term for term, _ in totals.most_common(_MOST_MERGED)])
-        found = {term: leaders.get(own, own) for term, own in wholes.items()}
-        return {term: own for term, own in found.items() if own in self.named or not self.named}
-
-    def _leaders(self, commonest: Sequence[Term]) -> dict[Term, Term]:
-        """Map each word to the commoner or named word that is most like it, if one is close."""
-        pretrained = held_vectors()
-        terms = [
-            t for t in dict.fromkeys([*self.named, *commonest]) if not t[1:] and t[0] in pretrained
-        ]
-        vectors = pretrained.lookup([word for (word,) in terms])
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        cosines, leading, leaders = vectors @ vectors.T, np.zeros(len(terms), bool), {}
-        for i, term in enumerate(terms):
-            best = int(np.argmax(cosines[i] * leading))
-            if term not in self.named and leading[best] and cosines[i, best] >= _SAME:
-                leaders[term] = terms[best]
-            else:
-                leading[i] = term in self.named or not self.named
-        return leaders
+    name: str
+    clauses: Indices
+    by_word: Indices
+    mentions: Indices
+    spellings: list[str]
+    related: list[str]
 
 
-def _as_term(name: str) -> Term:
-    return tuple(singular(normalise(word, False, True)) for word in tokenise(name, True))
+def topic_space(clauses: Clauses, embeddings: Float[np.ndarray, "forms size"]) -> Space:
+    """Return the space of the clauses that are about something, in which opinions do not count."""
+    is_opinion = clauses.among(words.OPINIONS | words.NEGATIONS)
+    is_faint = clauses.among(words.GRAMMAR | words.SUBJECTS)
+    weights = np.select([is_opinion, is_faint], [0, _FAINT_WEIGHT], 1).astype(np.float32)
+    is_topical = (weights == 1) & ~clauses.inflections(words.FILLERS) & embeddings.any(axis=1)
+    members = np.flatnonzero((clauses.counting(is_topical) > 0) | clauses.has_term)
+    return Space(clauses, embeddings * weights[:, None], members, in_context=True)
+
+
+def theme_of(
+    clauses: Clauses,
+    name: str,
+    by_word: Indices,
+    named: Indices,
+    similar: Indices,
+    spellings: list[str],
+) -> Theme:
+    """Make a theme of the clauses that name it, their mentions of it, and `similar` clauses.
+
+    A text that names the theme is judged by those clauses alone.
+    """
+    similar = similar[~np.isin(clauses.owners[similar], clauses.owners[by_word])]
+    others = np.flatnonzero(np.isin(clauses.mentions.clauses, similar))
+    related = [word for word in clauses.mentions.commonest(others) if word not in spellings]
+    mentions = np.union1d(named, others)
+    return Theme(name, np.union1d(by_word, similar), by_word, mentions, spellings, related)
+
+
+def found_themes(space: Space, top: int) -> list[Theme]:
+    """Return the `top` themes that the most texts have, each named after an aspect term."""
+    clauses, in_clause = space.clauses, space.clauses.mentions.clauses
+    if not len(in_clause):
+        return []
+    terms = Terms(clauses.mentions)
+    labels = _clustered(space, round(_SPARE * max(top, _FEWEST_CLUSTERS)))
+    by_term: dict[int, list[Indices]] = collections.defaultdict(list)
+    for label in np.unique(labels[in_clause]).tolist():
+        if label >= 0:
+            members, inside = np.flatnonzero(labels == label), labels[in_clause] == label
+            counts = np.bincount(terms.of_mentions[inside], minlength=len(terms.totals))
+            by_term[int(_telling(counts, terms.totals, len(members)).argmax())].append(members)
+
+    found = []
+    for term, clusters in by_term.items():
+        every = np.flatnonzero(terms.of_mentions == term)
+        parts = _told_apart(space, clusters, terms.name(term))
+        for name, members in parts.items():
+            inside = every[np.isin(in_clause[every], members)]
+            is_owner = len(parts) == 1 and len(inside) >= _OWNED * len(every)
+            is_theme = len(inside) >= max(_FEWEST_MENTIONS, _LEAST_SHARE * len(members))
+            found.append(
+                (name, every if is_owner else inside, members if is_theme else members[:0])
+            )
+    # A clause that names a theme is not also counted for another that it only resembles.
+    taken = in_clause[np.concatenate([in_clause[:0], *(named for _, named, _ in found)])]
+    themes = [
+        theme_of(
+            clauses,
+            name,
+            np.unique(in_clause[named]),
+            named,
+            np.setdiff1d(similar, taken),
+            clauses.mentions.commonest(named),
+        )
+        for name, named, similar in found
+    ]
+    return sorted(themes, key=lambda theme: -len(clauses.texts_of(theme.clauses)))[:top]
+
+
+def _clustered(space: Space, count: int) -> Int[np.ndarray, " clauses"]:
+    """Return each clause's cluster, or −1. Ward's method gives k-means its start."""
+    from scipy.cluster import hierarchy
+
+    vectors = space.vectors(space.sample)
+    labels = np.zeros(len(vectors), int)
+    if len(vectors) > 1:
+        tree = hierarchy.linkage(np.sqrt(distances(vectors)), "ward")
+        labels = hierarchy.fcluster(tree, count, "maxclust")
+    for _ in range(_ROUNDS):
+        centres = centres_of(vectors, labels)
+        labels = (vectors @ centres.T).argmax(axis=1)
+    return space.labelled(centres, _FITS)
+
+
+def _telling(
+    inside: Float[np.ndarray, " words"], totals: Float[np.ndarray, " words"], size: int
+) -> Float[np.ndarray, " words"]:
+    """Score each word as the sign of a cluster, by an F-measure that leans towards recall."""
+    return 3 * inside / (totals + 2 * size)
+
+
+def _told_apart(space: Space, clusters: list[Indices], name: str) -> dict[str, Indices]:
+    """Merge the clusters that have one name, but for varied ones with a telling word of their own.
+
+    So "card" may become "virtual card", "card, stolen" and "card".
+    """
+    if len(clusters) == 1:
+        return {name: clusters[0]}
+    clauses, parts = space.clauses, collections.defaultdict(list)
+    is_plain = clauses.among(words.GRAMMAR) | ~space.embeddings.any(axis=1)
+    is_plain |= clauses.inflections({*name.split(), *words.FILLERS})
+    totals = np.bincount(clauses.lemmas, clauses.frequencies)
+    for members in clusters:
+        counts = clauses.bags[members].sum(axis=0) * ~is_plain
+        merits = _telling(np.bincount(clauses.lemmas, counts), totals, len(members))
+        word = clauses.forms[np.argmax(counts * (clauses.lemmas == merits.argmax()))]
+        read = members[:_MOST_READ]
+        wordings = {frozenset(own[~is_plain[own]].tolist()) for own in map(clauses.words_of, read)}
+        if merits.max() < _TELLING or len(wordings) < _FEWEST_WORDINGS:
+            parts[name].append(members)
+            continue
+        is_compound = sum(f"{word} {name}" in clauses.said(c).lower() for c in read) > len(read) / 4
+        parts[f"{word} {name}" if is_compound else f"{name}, {word}"].append(members)
+    return {name: np.sort(np.concatenate(own)) for name, own in parts.items()}

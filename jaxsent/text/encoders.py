@@ -32,19 +32,8 @@ def encoder_vectors(
         yield {"": files.to_bytes(whole[:_MOST_COMMON_WORDS])}
 
     def encode(words: list[str]) -> Iterator[dict[str, Output]]:
-        tokenizer, model = loaded()
-        import torch
-
-        ids = tokenizer(
-            [" " + w for w in words], truncation=True, max_length=_MOST_TOKENS
-        ).input_ids
-        encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-        for batch in huggingface.by_length(ids):
-            with torch.inference_mode():
-                states = encoder(input_ids=torch.tensor([ids[i] for i in batch])).last_hidden_state
-            yield dict(
-                zip([words[i] for i in batch], states.mean(dim=1).float().numpy(), strict=True)
-            )
+        spaced = huggingface.mean_states(*loaded(), [" " + word for word in words], _MOST_TOKENS)
+        return ({text[1:]: state for text, state in batch.items()} for batch in spaced)
 
     listed = huggingface.cached_outputs(name, "words", [""], list_common_words)[""]
     words = [*files.from_bytes(listed.astype(np.uint8)), *training_words]

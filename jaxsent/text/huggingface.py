@@ -88,6 +88,20 @@ def cached_outputs(
         return {text: np.frombuffer(find(key)[0], np.float32) for text, key in keys.items()}
 
 
+def mean_states(
+    tokenizer: Any, model: Any, texts: Sequence[str], most_tokens: int
+) -> Iterator[dict[str, Output]]:
+    """Yield the mean of an encoder's last states on each text, a batch at a time."""
+    import torch
+
+    ids = tokenizer(list(texts), truncation=True, max_length=most_tokens).input_ids
+    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+    for batch in by_length(ids):
+        with torch.inference_mode():
+            states = encoder(input_ids=torch.tensor([ids[i] for i in batch])).last_hidden_state
+        yield dict(zip([texts[i] for i in batch], states.mean(dim=1).float().numpy(), strict=True))
+
+
 def by_length(ids: Sequence[Sequence[int]]) -> Iterator[list[int]]:
     """Yield the indices of tokenised texts in batches of one length, so that nothing is padded."""
     order = sorted(range(len(ids)), key=lambda i: len(ids[i]))

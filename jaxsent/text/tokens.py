@@ -259,6 +259,13 @@ def normalise(
     return lemma(word) if lemmatise and word.isalpha() else word
 
 
+def is_ordinary(word: str) -> bool:
+    """Say whether a word in lower case is in the English dictionary, and not only as a name."""
+    import simplemma
+
+    return simplemma.is_known(word, lang="en") and simplemma.lemmatize(word, lang="en").islower()
+
+
 def lemma(word: str) -> str:
     """Return a word's English lemma, in lower case."""
     import simplemma  # Only those who need it pay for the import.

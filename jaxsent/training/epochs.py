@@ -128,6 +128,8 @@ def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:
         # Only the aspect classifier was trained. The rest of the model stays as it was.
         labels, neutral_odds = job.start.labels, job.start.neutral_odds
         params = job.start.params._replace(words=params.words, terms=params._replace(words=None))
+    elif job.start:  # The aspect classifier was not trained, and goes on as it was.
+        params = params._replace(terms=job.start.params.terms)
     return Model(
         config,
         labels,

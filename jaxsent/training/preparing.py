@@ -64,7 +64,9 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         architecture = _with_aspect_classifier(start)
     elif start:  # A cell keeps the settings that it was saved with, whatever its defaults now are.
         saved = start.architecture
-        architecture = dataclasses.replace(architecture, cell=saved.cell, dim=saved.dim)
+        architecture = dataclasses.replace(
+            architecture, cell=saved.cell, dim=saved.dim, outside=saved.outside
+        )
     network = aspect_network(architecture) if has_aspects else architecture.network
     return Job(
         settings=part_of(config, OptimiserSettings),

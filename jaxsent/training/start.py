@@ -55,7 +55,7 @@ def _for_aspects(job: Job, start: Trained, old: Params, fresh: Params) -> Params
 
 
 def _carried_over(job: Job, start: Trained, old: Params, fresh: Params) -> Params:
-    """Start from a saved model, and drop its aspect classifier, which tuning would spoil."""
+    """Start from a saved model, without its aspect classifier, which is not tuned."""
     params = old._replace(head=fresh.head, terms=None)
     was_ordinal, ordinal = start.architecture.network.head.ordinal, job.network.head.ordinal
     if (was_ordinal, len(start.labels)) == (ordinal, job.levels):

@@ -40,4 +40,9 @@ def write_corpora(folder):
         if split == "train":
             for name in "dynasent", "support", "hotels_cars_gadgets", "subtitles":
                 write(folder / f"unlabelled/{name}.txt", [[text] for text, _ in plain + people])
+            held_out = "It was tested, tested, tested and tested."
+            clauses = "The tea was hot, but the soup was cold."
+            support = [text for text, _ in plain + people] + [held_out, clauses]
+            (folder / "unlabelled/support.txt").write_text("\n".join(support))
+            write(folder / "themes/support.csv", [("text", "theme"), (held_out, "tests")])
     return folder

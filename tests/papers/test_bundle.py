@@ -3,10 +3,12 @@
 import logging
 import runpy
 import sys
+import types
 
 import pytest
 
 import jaxsent
+from jaxsent.inference import checkpoint
 from jaxsent.training import flagfiles
 from tests.papers import everyday_data
 
@@ -22,6 +24,8 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
         monkeypatch.setattr(f"jaxsent.papers.bundle.{module}._TEXTS_A_FRAME", 1)
     monkeypatch.setattr("jaxsent.papers.bundle.links._ITERATIONS", 2)
     monkeypatch.setattr("jaxsent.papers.bundle.lessons._FRAMED_OF_A_KIND", 2)
+    few_words = types.SimpleNamespace(words=("rice", "cake"))
+    monkeypatch.setattr("jaxsent.papers.bundle.meaning_data.held_vectors", lambda: few_words)
     # The shipped configs, with small cells and few epochs.
     configs = dict(flagfiles.shipped_configs())
     for name in [name for name in configs if name.startswith("bundled_")]:
@@ -36,6 +40,7 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
 
     def run():
         options = f"--teacher_base={tiny_encoder}", f"--data_dir={data_dir}", f"--output={output}"
+        options += (f"--encoder={tiny_encoder}",)
         monkeypatch.setattr(sys, "argv", ["bundle", str(tmp_path / "work"), *options])
         runpy.run_module("jaxsent.papers.bundle", run_name="__main__")
         return jaxsent.load(output)
@@ -49,6 +54,9 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
     assert mary.score == pytest.approx(ahmed.score, abs=0.02)
     assert {"tea", "soup"} <= set((output / "nouns.txt").read_text().split())
     assert model.parser.architecture.dim == 8
+    meanings = checkpoint.read_vectors(output / "meanings.npz")
+    assert meanings.lookup(["tea", "cake"]).any(axis=1).all()
+    assert "tested" not in meanings  # Only the test set of support messages has it.
     # It has the same record as the model that ships, which names no path.
     shipped = jaxsent.load()
     assert (model.config.data, model.neutral_odds) == (shipped.config.data, shipped.neutral_odds)

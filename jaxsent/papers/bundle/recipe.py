@@ -14,7 +14,8 @@ from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import Data
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import WORD_UNIT, quantised
+from jaxsent.inference.checkpoint import WORD_UNIT, quantised, vectors_file
+from jaxsent.inference.locations import MEANINGS_FILE
 from jaxsent.inference.model import Model, Parser, as_model, as_parser, load
 from jaxsent.papers import everyday
 from jaxsent.papers.bundle import (
@@ -23,6 +24,7 @@ from jaxsent.papers.bundle import (
     fine_tuning,
     impartial,
     links,
+    meanings,
     mixture,
     parser_data,
     second_teacher,
@@ -46,9 +48,14 @@ Trained = TypeVar("Trained", Model, Parser)
 
 
 def rebuild(
-    workdir: Path, data_dir: PathLike | None, output: Path, teacher_base: str, earlier: str
+    workdir: Path,
+    data_dir: PathLike | None,
+    output: Path,
+    teacher_base: str,
+    earlier: str,
+    encoder: str,
 ) -> None:
-    """Run every stage that has not finished, and write the model and its nouns into `output`."""
+    """Run every stage that has not finished, and write all that is bundled into `output`."""
 
     def stage(name: str, config: str, data: Callable[[], Data], **settings: Path) -> Model | Parser:
         if not is_finished(workdir / name):
@@ -115,6 +122,7 @@ def rebuild(
         neutral_odds=_NEUTRAL_ODDS,
     ).save(output)
     (output / NOUNS.name).write_text("\n".join(nouns) + "\n", encoding="utf-8")
+    (output / MEANINGS_FILE.name).write_bytes(vectors_file(meanings.fitted(encoder, data_dir)))
 
 
 def _averaged(student: Model, polished: Model) -> Model:

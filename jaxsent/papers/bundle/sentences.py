@@ -35,7 +35,7 @@ def _chosen(data_dir: Path) -> dict[str, list[str]]:
     for name, count in (UNLABELLED | FROM_ROWS).items():
         texts = texts_of(data_dir, name)
         pool: dict[str, None] = {}
-        for sentence in _short_sentences(everyday.sample(texts, len(texts)), name):
+        for sentence in short_sentences(everyday.sample(texts, len(texts)), name):
             pool[sentence] = None
             if len(pool) >= 2 * count:
                 break
@@ -54,7 +54,8 @@ def texts_of(data_dir: PathLike | None, name: str) -> list[str]:
     return [text for text, _ in everyday.rows(data_dir, name, "train")]
 
 
-def _short_sentences(texts: Iterable[str], name: str) -> Iterator[str]:
+def short_sentences(texts: Iterable[str], name: str) -> Iterator[str]:
+    """Yield those of the texts' sentences that are not long."""
     for text in texts:
         offsets, split = split_text(text, name, respell=True)
         for first, end in split.sentence_spans() if offsets else []:

@@ -1,0 +1,123 @@
+"""Puts each text in its group, by its cells in the columns that are compared."""
+
+import collections
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxsent.corpora.tables import Table, cells_of, listed
+from jaxsent.errors import JaxsentError, log
+from jaxsent.summaries.clauses import Text
+from jaxsent.summaries.dates import AmbiguousDatesError, period_of, read_dates
+
+_MOST_GROUPS, _MOST_WITH_DATES = 40, 400
+_OTHERS, _BLANK, _NO_DATE = "(others)", "(blank)", "(no date)"
+
+
+class Column(NamedTuple):
+    """A column that is compared.
+
+    Attributes:
+      periods: if it has dates, the name of the period of each cell.
+      makes_groups: false for dates that only give the trend.
+    """
+
+    index_in_row: int
+    name: str
+    periods: Mapping[str, str]
+    makes_groups: bool = True
+
+    def value(self, cell: str) -> str:
+        """Return what a cell is grouped by."""
+        return self.periods.get(cell, _NO_DATE) if self.periods else cell or _BLANK
+
+
+class Groups(NamedTuple):
+    """Each group's values in the compared columns, and each text's group, or −1 if it has none."""
+
+    values: list[tuple[str, ...]]
+    of_texts: Int[np.ndarray, " texts"]
+
+    @property
+    def names(self) -> list[str]:
+        return [", ".join(own) for own in self.values]
+
+
+def compared_columns(
+    table: Table, by: Sequence[str], period: str, date_format: str
+) -> list[Column]:
+    """Return the columns that `by` names. If dates are asked for and none has any, add the table's.
+
+    It reads the table once, so that a fault in the dates is found before any text is scored.
+    """
+    wants_dates = bool(period or date_format)
+
+    def column(index: int) -> Column:
+        name = table.header[index]
+        rows = (row for row in table.sheet.rows() if row.number >= table.first_row)
+        cells = dict.fromkeys(cell for row in rows if (cell := row.cell(index)))
+        try:
+            dates = read_dates(cells, name, date_format)
+        except AmbiguousDatesError as error:
+            if wants_dates:
+                raise
+            log.warning("%s. Until then each is a group of its own", error)
+            dates = {}
+        if dates:
+            log.info("The dates in %s are grouped by %s", name, period or "month")
+        return Column(index, name, {c: period_of(d, period or "month") for c, d in dates.items()})
+
+    columns = list(map(column, dict.fromkeys(table.column(name, "by") for name in by)))
+    if wants_dates and not any(own.periods for own in columns):
+        found = [i for i in range(len(table.header)) if _has_dates(table, i, date_format)]
+        how = (
+            f"in the format {date_format}" if date_format else "(--date_format says how they look)"
+        )
+        dates = column(table.only(found, f"no single column of dates {how}", "by"))
+        columns.append(dates._replace(makes_groups=not columns))
+    return columns
+
+
+def _has_dates(table: Table, index: int, date_format: str) -> bool:
+    try:
+        cells = cells_of(table.sample, index)
+        return index not in table.text_columns and bool(read_dates(cells, "", date_format))
+    except JaxsentError:
+        return True
+
+
+def grouped(texts: Sequence[Text], columns: Sequence[Column]) -> Groups:
+    """Return a group for each combination of values, in natural order. The smallest may merge."""
+    columns = [column for column in columns if column.makes_groups]  # Any other is the last.
+    values = [tuple(map(Column.value, columns, text.cells)) for text in texts]
+    sizes = collections.Counter(values)
+    most = _MOST_WITH_DATES if any(column.periods for column in columns) else _MOST_GROUPS
+    shown = sorted((own for own, _ in sizes.most_common(most)), key=_natural)
+    if len(sizes) > most:
+        log.warning("of %d groups, all but the %d largest are put in %s", len(sizes), most, _OTHERS)
+    places = {own: place for place, own in enumerate(shown)}
+    of_texts = np.array([places.get(own, most) for own in values])
+    return Groups(shown + [(_OTHERS,)] * (len(sizes) > most), of_texts)
+
+
+def by_period(texts: Sequence[Text], columns: Sequence[Column], place: int) -> Groups:
+    """Return a group for each period of one column, in order. Rows with no date are named."""
+    names = [columns[place].periods.get(text.cells[place], "") for text in texts]
+    if undated := sorted({text.row for text, name in zip(texts, names, strict=True) if not name}):
+        log.warning("%s has no date that can be read in %s", columns[place].name, listed(undated))
+    places = {name: place for place, name in enumerate(sorted(set(names) - {""}))}
+    return Groups([(name,) for name in places], np.array([places.get(n, -1) for n in names]))
+
+
+def _natural(values: Sequence[str]) -> list[object]:
+    """Return a key by which 2 sorts before 10, letter case is ignored, and blanks come last."""
+
+    def key(value: str) -> tuple[object, ...]:
+        number = float(value) if re.fullmatch(r"-\d{1,15}(\.\d+)?", value, re.ASCII) else 0
+        parts = re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), value.casefold())
+        return value in (_BLANK, _NO_DATE), number, parts, value
+
+    return list(map(key, values))
