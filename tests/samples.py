@@ -15,6 +15,7 @@ from jaxsent.models.model_types import architecture_for
 SMALL = {"dim": 8, "epochs": 12, "batch_size": 16}
 ENCODER_WORDS = ["the", "tea", "soup", "was", "hot", "cold", "good", "bad", "not"]
 _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, "superb": 4}
+MARKUP = "<script>alert(1)</script> <img src=x onerror=alert(2)> \"good\" & 'bad' </svg>"
 
 
 def trees(text, levels=5):

@@ -1,6 +1,6 @@
 """Renders a summary as a `Report`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from jaxsent.report import page, wording
 from jaxsent.report.document import Record, Report, Section
@@ -75,7 +75,7 @@ def _groups(data: Figures) -> Iterator[Section]:
     ]
     if rows:
         header = [by, "in a writer's words", "texts", "share", "row", "quote"]
-        note = "Those that may set a group apart come first."
+        note = "Any that set a group apart come first, and then its commonest."
         yield Section(f"Complaints by {by}", [header, *rows], note, prose=True)
     rows = [[line] for line in wording.differences(data)]
     note = f"{wording.TESTED} {wording.untested(data)}".strip()
@@ -92,17 +92,17 @@ def _themes(data: Figures) -> Iterator[Section]:
         rows = [[theme["name"], wording.matched(theme)] for theme in themes]
         yield Section("What the themes matched", [["theme", "texts"], *rows], prose=True)
     for polarity, title in ("negative", "What they dislike"), ("positive", "What they like"):
-        ranked = sorted(themes, key=lambda theme, p=polarity: -theme[p] * theme["mentions"])
-        rows = [
-            [
-                f"{theme['name']} ({round(theme[polarity] * theme['mentions']):,})",
-                *_quote_cells(quote),
-            ]
-            for theme in ranked[:_THEMES_QUOTED]
-            for quote in [q for q in theme["quotes"] if q["polarity"] == polarity][:1]
-        ]
-        if rows:
+        if rows := list(_theme_quotes(themes, polarity)):
             yield Section(title, [["theme (texts)", "row", "quote"], *rows], prose=True)
+
+
+def _theme_quotes(themes: Sequence[Figures], polarity: str) -> Iterator[list[str]]:
+    """Yield a row with a quote for the themes towards which most texts have this polarity."""
+    ranked = sorted(themes, key=lambda theme: -theme[polarity] * theme["mentions"])
+    for theme in ranked[:_THEMES_QUOTED]:
+        name = f"{theme['name']} ({round(theme[polarity] * theme['mentions']):,})"
+        if quotes := [quote for quote in theme["quotes"] if quote["polarity"] == polarity]:
+            yield [name, *_quote_cells(quotes[0])]
 
 
 def _place(quote: Figures) -> str:

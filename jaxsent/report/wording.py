@@ -28,6 +28,8 @@ class Summary(NamedTuple):
 
 def percent(share: float) -> str:
     """Write a share, with a decimal place if it is small."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 

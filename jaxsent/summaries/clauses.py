@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from jaxsent.summaries.words import FILLERS, INTENSIFIERS, OPINIONS
 from jaxsent.text.tokens import lemma
 
 if TYPE_CHECKING:
@@ -72,11 +73,14 @@ class Clauses:
 
     @functools.cached_property
     def bags(self) -> "sparse.csr_array":
-        """How often each clause has each of `forms`."""
+        """How often each clause has each of `forms`. A mere intensifier does not count."""
         from scipy import sparse
 
+        before_bare = np.roll(self.among(OPINIONS | FILLERS)[self.words], -1)
+        before_bare[self.edges[1:] - 1] = False
+        counts = ~(self.among(INTENSIFIERS)[self.words] & before_bare)
         # It gets a copy of the words, since SciPy may sort them in place.
-        entries = np.ones(len(self.words), np.float32), self.words.copy(), self.edges.copy()
+        entries = counts.astype(np.float32), self.words.copy(), self.edges.copy()
         return sparse.csr_array(entries, (len(self), len(self.forms)))
 
     @functools.cached_property

@@ -42,7 +42,7 @@ def _may_open(forms: Sequence[str], at: int, end: int) -> bool:
     if not is_pause and not (form in _JOINS and at + 3 < end and forms[at + 1] in _SUBJECTS):
         return False
     opens, closes = _trimmed(forms, at, end)
-    return closes - opens >= _FEWEST_WORDS and _is_said(form)
+    return closes - opens >= (1 if before in (".", "!", "?") else _FEWEST_WORDS) and _is_said(form)
 
 
 def _trimmed(forms: Sequence[str], start: int, end: int) -> Span:

@@ -20,7 +20,6 @@ from jaxsent.summaries.themes import found_themes, topic_space
 
 TOP = 20
 _KINDS = {"complaints": NEGATIVE, "praise": POSITIVE}
-_LEANING = 0.05  # With an uncorrected p-value below this, a point comes early in a group's list.
 
 
 class Question(NamedTuple):
@@ -67,21 +66,20 @@ class Findings:
 
         compared = groups.grouped(texts, columns)
         of_polarity = self._polarity_tests(compared)
-        ranked = self._ranked_points(compared)
+        of_points = self._point_tests(compared)
         dated = [place for place, column in enumerate(columns) if column.periods]
         periods = groups.by_period(texts, columns, dated[0]) if dated else None
         rises = self._rises(periods) if periods else []
-        every_point = [test for own in ranked for pairs in own.values() for _, test in pairs]
+        every_point = [test for own in of_points.values() for tests in own for test in tests]
         differences.correct(of_polarity, every_point, rises)
 
-        sizes = _counts(compared, np.arange(len(texts)))
         found |= {
             "by": ", ".join(column.name for column in columns if column.makes_groups),
-            "groups": [self._group(compared, group, own) for group, own in enumerate(ranked)],
+            "groups": [self._group(compared, g, of_points) for g in range(len(compared.values))],
             "differences": sorted(of_polarity, key=lambda test: test["p_value"]),
             "untested": [
                 name
-                for name, size in zip(compared.names, sizes, strict=True)
+                for name, size in zip(compared.names, compared.sizes, strict=True)
                 if min(size, len(texts) - size) < FEWEST_TESTED
             ],
         }
@@ -93,40 +91,37 @@ class Findings:
         tests, polarities = [], self.clauses.text_polarities
         counted = [(theme.theme.name, theme.texts, theme.polarities) for theme in self.themes]
         for name, texts, own in [(None, np.arange(len(polarities)), polarities), *counted]:
-            counts = np.column_stack([_counts(compared, texts[own == p]) for p in range(3)])
+            counts = np.column_stack([compared.counts(texts[own == p]) for p in range(3)])
             tests += differences.in_polarity(compared.names, name, counts)
         return tests
 
     def _point_counts(self, point: Point, compared: Groups) -> Int[np.ndarray, " groups"]:
-        return _counts(compared, self.clauses.texts_of(point.clauses))
+        return compared.counts(self.clauses.texts_of(point.clauses))
 
-    def _ranked_points(self, compared: Groups) -> list[dict[str, list[tuple[Point, Test]]]]:
-        """Return each group's points and their tests. Those that may set it apart come first."""
-        sizes = _counts(compared, np.arange(len(self.clauses.texts)))
-        ranked: list[dict[str, list[tuple[Point, Test]]]] = [{} for _ in sizes]
-        for kind, points in self.points.items():
-            tests = [differences.in_share(self._point_counts(p, compared), sizes) for p in points]
-            for group, own in enumerate(ranked):
-                pairs = zip(points, (by_group[group] for by_group in tests), strict=True)
-                own[kind] = sorted(pairs, key=lambda pair: _rank(pair[1]))
-        return ranked
+    def _point_tests(self, compared: Groups) -> dict[str, list[list[Test]]]:
+        """Return, for each kind of point, a test of each point in each group."""
+        return {
+            kind: [
+                differences.in_share(self._point_counts(p, compared), compared.sizes) for p in own
+            ]
+            for kind, own in self.points.items()
+        }
 
     def _group(
-        self, compared: Groups, group: int, ranked: Mapping[str, list[tuple[Point, Test]]]
+        self, compared: Groups, group: int, tests: Mapping[str, list[list[Test]]]
     ) -> Figures:
-        """Return the figures of one group, given its points of each kind in order."""
+        """Return a group's figures. The points that set it apart come before its commonest."""
         chosen, columns = compared.of_texts == group, self.question.columns
-        points = {
-            kind: [
+        found: Figures = {"name": compared.names[group]}
+        for kind, points in self.points.items():
+            pairs = [(point, own[group]) for point, own in zip(points, tests[kind], strict=True)]
+            pairs.sort(key=lambda pair: (not pair[1]["significant"], -pair[1]["count"]))
+            found[kind] = [
                 figures.of_point(self.quoter, point, chosen) | test
-                for point, test in own[: self.question.top]
+                for point, test in pairs[: self.question.top]
                 if test["count"]
             ]
-            for kind, own in ranked.items()
-        }
-        return {
-            "name": compared.names[group],
-            **points,
+        return found | {
             **figures.of_texts(self.clauses.text_polarities[chosen]),
             "themes": [theme.figures(chosen) for theme in self.themes],
             "values": dict(zip((c.name for c in columns), compared.values[group], strict=False)),
@@ -134,10 +129,10 @@ class Findings:
         }
 
     def _rises(self, periods: Groups) -> list[Test]:
-        sizes, tests = _counts(periods, np.arange(len(self.clauses.texts))), []
+        tests = []
         for point in self.points["complaints"]:
             counts = self._point_counts(point, periods)
-            if test := differences.rise(periods.names, counts, sizes):
+            if test := differences.rise(periods.names, counts, periods.sizes):
                 tests.append({"name": point.name, **test, "counts": counts.tolist()})
         return tests
 
@@ -152,13 +147,3 @@ class Findings:
             ],
             "risen": sorted((t for t in rises if t["significant"]), key=lambda t: t["p_value"]),
         }
-
-
-def _counts(compared: Groups, texts: Int[np.ndarray, " texts"]) -> Int[np.ndarray, " groups"]:
-    """Return how many of some texts each group has."""
-    return np.bincount(compared.of_texts[texts] + 1, minlength=len(compared.values) + 1)[1:]
-
-
-def _rank(test: Test) -> tuple[float, int]:
-    p_value = _LEANING if test["p_value"] is None else min(test["p_value"], _LEANING)
-    return p_value, -test["count"]

@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from jaxsent.corpora.tables import Table, cells_of, listed
 from jaxsent.errors import JaxsentError, log
-from jaxsent.summaries.clauses import Text
+from jaxsent.summaries.clauses import Indices, Text
 from jaxsent.summaries.dates import AmbiguousDatesError, period_of, read_dates
 
 _MOST_GROUPS, _MOST_WITH_DATES = 40, 400
@@ -43,7 +43,17 @@ class Groups(NamedTuple):
 
     @property
     def names(self) -> list[str]:
+        """Each group's values, as one string."""
         return [", ".join(own) for own in self.values]
+
+    @property
+    def sizes(self) -> Int[np.ndarray, " groups"]:
+        """How many texts each group has."""
+        return self.counts(np.arange(len(self.of_texts)))
+
+    def counts(self, texts: Indices) -> Int[np.ndarray, " groups"]:
+        """Return how many of some texts each group has."""
+        return np.bincount(self.of_texts[texts] + 1, minlength=len(self.values) + 1)[1:]
 
 
 def compared_columns(

@@ -12,7 +12,7 @@ from jaxsent.text.vocabulary import Vocabulary
 
 _RESPELLING = Vocabulary(respell=True)
 _MOST_GUESSED = 5000  # Unknown words whose embeddings are guessed from their spelling.
-_SAMPLED, _AT_ONCE = 6000, 50_000
+_SAMPLED, _AT_ONCE = 6000, 20_000
 # All of the mean is not taken away, or texts that all say one thing would be left with noise. The
 # mean of few texts is trusted less.
 _CENTRING, _FEW = 0.8, 100
@@ -121,4 +121,5 @@ def distances(vectors: Float[np.ndarray, "points size"]) -> Float[np.ndarray, " 
     """Return one less the cosine of each pair of unit vectors, as SciPy's clustering takes them."""
     from scipy.spatial import distance
 
-    return distance.squareform(1 - vectors @ vectors.T, checks=False).clip(0)
+    cosines = distance.squareform(vectors @ vectors.T, checks=False)
+    return np.maximum(1 - cosines, 0, out=cosines)

@@ -19,6 +19,7 @@ Themes = str | Iterable[str] | Mapping[str, str | Iterable[str] | None] | None
 _CLEAR, _NEAR = 0.45, 0.25
 # The least cosine of a match is lowest where the themes are common, and rises as they get rarer.
 _LOWEST, _HIGHEST, _COMMON, _STEP, _OWN_PART = 0.12, 0.5, 0.2, 0.15, 0.2
+_DOUBT, _FEW_CLAUSES = 0.3, 60  # Few clauses cannot show that a theme is common.
 _FEEDBACK, _FEW, _ROUNDS = 1.5, 10, 2
 
 
@@ -115,6 +116,7 @@ def _by_meaning(space: Space, phrases: Sequence[Sequence[str]]) -> Int[np.ndarra
     shares = matching(names, _CLEAR).sum(axis=0) / (len(vectors) + _FEW) + 1e-6
     commonness = shares**_OWN_PART * shares.sum() ** (1 - _OWN_PART)
     least = np.clip(_LOWEST + _STEP * np.log(_COMMON / commonness), _LOWEST, _HIGHEST)
+    least = np.maximum(least, _LOWEST + _DOUBT * _FEW_CLAUSES / (len(vectors) + _FEW_CLAUSES))
     centres = names
     for _ in range(_ROUNDS):  # Each centre moves from its name towards how these texts put it.
         is_near = matching(centres, np.maximum(least, _NEAR))

@@ -8,23 +8,30 @@ import collections
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from jaxsent.report.outline import shortened
-from jaxsent.summaries.clauses import NEGATIVE, NEUTRAL, Indices
+from jaxsent.summaries.clauses import NEGATIVE, NEUTRAL, Clauses, Indices
 from jaxsent.summaries.meaning import Space, centres_of, distances, unit_length
 from jaxsent.summaries.quotes import Quoter
 from jaxsent.summaries.salience import Salience
+from jaxsent.text.informal import BARE_NOT, word_set
 
-# Cosines: the mean within a first cluster, that of a clause to its point, and that of twin points.
-_ALIKE, _FITS, _TWINS = 0.4, 0.5, 0.6
+# Cosines: the mean within a first cluster, the least of a clause to its point, and those at which
+# two points' centres or names make them twins.
+_ALIKE, _FITS, _TWINS, _TWIN_NAMES = 0.4, 0.5, 0.56, 0.7
 _ROUNDS = 3
 _MOST_POINTS = 150
 _FEWEST_TEXTS = 2
 _SURE = 0.6  # A clause that is less sure of its polarity needs its sentence to agree.
+_POLAR = 0.2  # The least share of a point's clauses that have its polarity by themselves.
 _SHORT_TEXT = 4  # Clauses.
+_LEANING = 0.25  # The probability of "negative" at which a neutral clause leans that way.
 _MOST_COMPARED, _LONGEST_NAME = 400, 100
-_DETAIL_COST, _SHOUTING_COST, _USUAL_WORDING = 0.08, 0.15, 0.04
+# A name loses by details, by careless spelling, and by speaking of its writer. It gains by common
+# words, and by other clauses that have just the same ones.
+_DETAIL_COST, _SPELLING_COST, _WRITER_COST, _USUAL_WORDING, _ECHO = 0.08, 0.15, 0.1, 0.04, 0.07
+_THE_WRITER = word_set("i we us")
 
 
 class Point(NamedTuple):
@@ -38,46 +45,56 @@ class Point(NamedTuple):
 def key_points(quoter: Quoter, salience: Salience, polarity: int) -> list[Point]:
     """Return the points that have one polarity, those of the most texts first."""
     clauses = quoter.clauses
-    is_specific = clauses.counting(salience.is_specific) > 0
     own, of_sentence = clauses.polarities.T
     is_sure = (clauses.probabilities[:, polarity] >= _SURE) | (of_sentence == polarity)
-    polar = np.flatnonzero(is_specific & (own == polarity) & is_sure)
-    space = Space(clauses, salience.embeddings, polar)
+    is_polar = (own == polarity) & is_sure
+    is_wanted = is_polar | (_implied_complaints(clauses) & (polarity == NEGATIVE))
+    candidates = np.flatnonzero(is_wanted & (clauses.counting(salience.is_specific) > 0))
+    space = Space(clauses, salience.embeddings, candidates)
     if not len(centres := _centres(space.vectors(space.sample))):
         return []
 
-    # "My bag is in Denver" is a complaint in a short negative text. In a long one it may be story.
-    is_short = np.bincount(clauses.owners, minlength=len(clauses.texts)) <= _SHORT_TEXT
-    in_negative = (is_short & (clauses.text_polarities == NEGATIVE))[clauses.owners]
-    is_implied = is_specific & (own == NEUTRAL) & in_negative & (polarity == NEGATIVE)
-    candidates = np.union1d(polar, np.flatnonzero(is_implied))
     nearest, cosines = space.nearest(candidates, centres)
-    points = []
+    named: dict[int, Indices] = {}  # Each point's clauses, under the one that names it.
     for number in range(len(centres)):
         fits = (nearest == number) & (cosines >= _FITS)
         members = candidates[fits]
-        if len(clauses.texts_of(members)) >= _FEWEST_TEXTS and polarity in own[members]:
+        if len(clauses.texts_of(members)) >= _FEWEST_TEXTS and is_polar[members].mean() >= _POLAR:
             merits = cosines[fits] + quoter.merits(members, polarity)
             best = members[np.argsort(-merits, kind="stable")]
-            points.append(Point(_name(quoter, salience, best, polarity), polarity, best))
+            named[_best_name(quoter, salience, best[is_polar[best]], polarity)] = best
+    points = [
+        Point(shortened(clauses.said(name), _LONGEST_NAME), polarity, members)
+        for name, members in _without_twin_names(space, named).items()
+    ]
     return sorted(points, key=lambda point: -len(clauses.texts_of(point.clauses)))
+
+
+def _implied_complaints(clauses: Clauses) -> Bool[np.ndarray, " clauses"]:
+    """Mark the neutral clauses that may be complaints, such as "my bag is in Denver".
+
+    They are in a short text, for in a long one they are mostly story. Either it is negative, or it
+    is neutral and they lean that way.
+    """
+    is_short = np.bincount(clauses.owners, minlength=len(clauses.texts)) <= _SHORT_TEXT
+    of_text = clauses.text_polarities[clauses.owners]
+    leans = (of_text == NEUTRAL) & (clauses.probabilities[:, NEGATIVE] >= _LEANING)
+    is_neutral = clauses.polarities[:, 0] == NEUTRAL
+    return is_neutral & is_short[clauses.owners] & ((of_text == NEGATIVE) | leans)
 
 
 def _centres(vectors: Float[np.ndarray, "sample size"]) -> Float[np.ndarray, "points size"]:
     """Return the centres of the largest sets of vectors that are all alike."""
-    if len(vectors) < _FEWEST_TEXTS:
-        return vectors[:0]
     labels = _clusters(vectors, _ALIKE)
     sizes = np.bincount(labels)
     largest = np.argsort(-sizes, kind="stable")[:_MOST_POINTS]
     fits = np.isin(labels, largest[sizes[largest] >= _FEWEST_TEXTS])
     centres = centres_of(vectors[fits], labels[fits])
-    for _ in range(_ROUNDS if len(centres) > 1 else 0):
+    for _ in range(_ROUNDS if len(centres) else 0):
         cosines = vectors @ centres.T
+        labels = _clusters(centres, _TWINS)[cosines.argmax(axis=1)]
         fits = cosines.max(axis=1) >= _FITS
-        centres = centres_of(
-            vectors[fits], _clusters(centres, _TWINS)[cosines.argmax(axis=1)][fits]
-        )
+        centres = centres_of(vectors[fits], labels[fits])
     return centres
 
 
@@ -87,29 +104,49 @@ def _clusters(vectors: Float[np.ndarray, "count size"], least: float) -> Int[np.
 
     if len(vectors) < 2:
         return np.zeros(len(vectors), int)
-    return hierarchy.fcluster(
-        hierarchy.linkage(distances(vectors), "average"), 1 - least, "distance"
-    )
+    tree = hierarchy.linkage(distances(vectors), "average")
+    return hierarchy.fcluster(tree, 1 - least, "distance")
 
 
-def _name(quoter: Quoter, salience: Salience, members: Indices, polarity: int) -> str:
+def _best_name(quoter: Quoter, salience: Salience, ranked: Indices, polarity: int) -> int:
     """Return the clause that best speaks for a point. It adds little detail of its own."""
-    clauses = quoter.clauses
-    polar = members[clauses.polarities[members, 0] == polarity][:_MOST_COMPARED]
-    lemmas = [set(clauses.lemmas[clauses.words_of(clause)].tolist()) for clause in polar]
+    clauses, tried = quoter.clauses, ranked[:_MOST_COMPARED]
+    lemmas = [set(clauses.lemmas[clauses.words_of(clause)].tolist()) for clause in tried]
     counts = collections.Counter(lemma for own in lemmas for lemma in own)
-    specific = salience.detailed
-    most = max(count for lemma, count in counts.items() if lemma in specific)
-    details = [sum(1 - (counts[lemma] / most) ** 0.5 for lemma in own & specific) for own in lemmas]
-    usual = [np.mean([np.log(counts[lemma] / len(polar)) for lemma in own]) for own in lemmas]
-
-    vectors = unit_length(clauses.bags[polar] @ salience.embeddings)
+    most = max(counts[lemma] for lemma in counts.keys() & salience.detailed)
+    details = [
+        sum(1 - (counts[lemma] / most) ** 0.5 for lemma in own & salience.detailed)
+        for own in lemmas
+    ]
+    usual = [np.mean([np.log(counts[lemma] / len(tried)) for lemma in own]) for own in lemmas]
+    gists = list(map(quoter.gist, tried))
+    echoes = collections.Counter(gists)
+    is_careless = [s.isupper() or bool(BARE_NOT.search(s)) for s in map(clauses.said, tried)]
+    is_personal = [any(clauses.forms[i] in _THE_WRITER for i in clauses.words_of(c)) for c in tried]
+    vectors = unit_length(clauses.bags[tried] @ salience.embeddings)
     merits = (
         vectors @ unit_length(vectors.sum(axis=0))
-        + quoter.merits(polar, polarity)
-        + quoter.brevity[polar]
-        - _SHOUTING_COST * np.array([clauses.said(clause).isupper() for clause in polar])
+        + quoter.merits(tried, polarity)
+        + quoter.brevity[tried]
+        - _SPELLING_COST * np.array(is_careless)
         - _DETAIL_COST * np.array(details)
+        - _WRITER_COST * np.array(is_personal)
         + _USUAL_WORDING * np.array(usual)
+        + _ECHO * np.log([echoes[gist] for gist in gists])
     )
-    return shortened(clauses.said(polar[merits.argmax()]), _LONGEST_NAME)
+    return int(tried[merits.argmax()])
+
+
+def _without_twin_names(space: Space, named: dict[int, Indices]) -> dict[int, Indices]:
+    """Merge each point into a larger one whose name says much the same."""
+    names = np.array(sorted(named, key=lambda name: -len(named[name])), int)
+    vectors, is_kept = space.vectors(names), np.zeros(len(names), bool)
+    merged: dict[int, Indices] = {}
+    for place, name in enumerate(names.tolist()):
+        cosines = (vectors @ vectors[place]) * is_kept
+        if cosines.max() >= _TWIN_NAMES:
+            larger = int(names[cosines.argmax()])
+            merged[larger] = np.concatenate([merged[larger], named[name]])
+        else:
+            merged[name], is_kept[place] = named[name], True
+    return merged

@@ -54,6 +54,11 @@ class Quoter:
         clearness = 0.8 * probabilities + agrees @ [0.5, 0.15] + 0.15 * text_agrees
         return clearness + self._readability[chosen]
 
+    def gist(self, clause: int) -> frozenset[int]:
+        """Return the lemmas of a clause that are neither grammar nor marks nor numbers."""
+        forms = self.clauses.words_of(clause)
+        return frozenset(self.clauses.lemmas[forms[self._is_content[forms]]].tolist())
+
     def quotes(self, ranked: Indices, polarity: int) -> list[Quote]:
         """Return the first few clauses that plainly have a polarity, and repeat no earlier one."""
         clauses = self.clauses
@@ -62,10 +67,9 @@ class Quoter:
         is_clear = (own == polarity) & (clauses.probabilities[ranked, polarity] >= least)
         is_clear |= (own == polarity) & (of_sentence == polarity)
         is_short = np.diff(clauses.characters[ranked, 2:]).ravel() <= _LONGEST_SENTENCE
-        chosen: dict[int, set[int]] = {}
+        chosen: dict[int, frozenset[int]] = {}
         for clause in ranked[is_clear & is_short][:_TRIED].tolist():
-            forms = clauses.words_of(clause)
-            said = set(clauses.lemmas[forms[self._is_content[forms]]].tolist())
+            said = self.gist(clause)
             if all(len(said & other) < _TWINS * len(said | other) for other in chosen.values()):
                 chosen[clause] = said
             if len(chosen) == _QUOTES:

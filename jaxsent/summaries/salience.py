@@ -47,7 +47,7 @@ def salience(clauses: Clauses, embeddings: Float[np.ndarray, "forms size"]) -> S
     extended = np.column_stack([embeddings, _OPPOSITION * np.array(poles, np.float32).T])
     is_specific = ~(ignored | is_faint | clauses.among(words.NEGATIONS)) & embeddings.any(axis=1)
     detailed = frozenset(clauses.lemmas[is_specific | is_name].tolist())
-    return Salience(extended * np.float32(weights)[:, None], is_specific, detailed)
+    return Salience(extended * weights.astype(np.float32)[:, None], is_specific, detailed)
 
 
 def _follows_this(clauses: Clauses) -> Bool[np.ndarray, " forms"]:

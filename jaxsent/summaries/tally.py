@@ -5,7 +5,6 @@ import bisect
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float
 
 from jaxsent.corpora.scales import signs
 from jaxsent.inference.model import Model, pipeline_of
@@ -14,7 +13,7 @@ from jaxsent.summaries.cutting import clause_spans
 from jaxsent.summaries.terms import term_spans
 from jaxsent.text.examples import Example, Span
 from jaxsent.text.markup import without_markup
-from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores
+from jaxsent.text.scored import POLARITIES, Answer, ScoredText
 from jaxsent.text.tokens import normalise
 
 
@@ -27,6 +26,9 @@ class Tally:
 
     def __init__(self, model: Model, columns: Sequence[int] = ()) -> None:
         self.model, self._columns = model, columns
+        self._signs = signs(len(model.labels)).astype(float)
+        # This turns the probabilities of the model's labels into those of the polarities.
+        self._to_polarities = (self._signs[:, None] == [-1, 0, 1]).astype(float)
         self.texts: list[Text] = []
         self.known = array.array("f")  # The share of each text's words that the model can read.
         self._forms: dict[str, int] = {}
@@ -86,7 +88,7 @@ class Tally:
         tree, offsets, known = scored.tree, scored.offsets, self._forms
         node_at = {span: node for node, span in enumerate(tree.spans())}
         polarities = scored.nodes.polarities.tolist()
-        probabilities = _of_polarities(scored.nodes).tolist()
+        probabilities = (scored.nodes.probabilities @ self._to_polarities).tolist()
         found = []
         for sentence in tree.sentence_spans():
             around = offsets[sentence[0]][0], offsets[sentence[1] - 1][1]
@@ -108,9 +110,9 @@ class Tally:
         self, scored: ScoredText, forms: Sequence[str], clauses: Sequence[Span]
     ) -> list[Span]:
         """Add the aspect terms of the clauses that were added last, and return their words."""
-        by_word = _of_polarities(scored.nodes.at(slice(len(forms))))
+        leanings = scored.nodes.probabilities[: len(forms)] @ self._signs
         found = []
-        for first, end in term_spans(forms, (by_word[:, 2] - by_word[:, 0]).tolist()):
+        for first, end in term_spans(forms, leanings.tolist()):
             place = bisect.bisect(clauses, (end,)) - 1
             if place >= 0 and end <= clauses[place][1]:
                 spelt = self._spellings.setdefault(" ".join(forms[first:end]), len(self._spellings))
@@ -124,13 +126,9 @@ class Tally:
             return
         examples = list(clauses.values())
         scores = pipeline_of(self.model).scores(examples)
+        by_polarity = (scores.probabilities @ self._to_polarities).tolist()
         for clause, polarity, probabilities in zip(
-            clauses, scores.polarities.tolist(), _of_polarities(scores).tolist(), strict=True
+            clauses, scores.polarities.tolist(), by_polarity, strict=True
         ):
             self._polarities[2 * clause] = polarity
             self._probabilities[3 * clause : 3 * clause + 3] = array.array("f", probabilities)
-
-
-def _of_polarities(scores: Scores) -> Float[np.ndarray, "nodes 3"]:
-    """Return the probability of each polarity, from those of a model's own labels."""
-    return scores.probabilities @ (signs(scores.probabilities.shape[1])[:, None] == [-1, 0, 1])

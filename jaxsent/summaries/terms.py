@@ -84,7 +84,8 @@ def _leaders(commonest: Sequence[Term]) -> Mapping[Term, Term]:
     pretrained = held_vectors()
     terms = [term for term in commonest if len(term) == 1 and term[0] in pretrained]
     vectors = unit_length(pretrained.lookup([word for (word,) in terms]))
-    cosines, leading, leaders = vectors @ vectors.T, np.zeros(len(terms), bool), {}
+    cosines, leading = vectors @ vectors.T, np.zeros(len(terms), bool)
+    leaders: dict[Term, Term] = {}
     for i, term in enumerate(terms):
         best = int(np.argmax(cosines[i] * leading))
         if leading[best] and cosines[i, best] >= _SAME:

@@ -145,7 +145,7 @@ def _told_apart(space: Space, clusters: list[Indices], name: str) -> dict[str, I
     for members in clusters:
         counts = clauses.bags[members].sum(axis=0) * ~is_plain
         merits = _telling(np.bincount(clauses.lemmas, counts), totals, len(members))
-        word = clauses.forms[np.argmax(counts * (clauses.lemmas == merits.argmax()))]
+        word = clauses.forms[int(np.argmax(counts * (clauses.lemmas == merits.argmax())))]
         read = members[:_MOST_READ]
         wordings = {frozenset(own[~is_plain[own]].tolist()) for own in map(clauses.words_of, read)}
         if merits.max() < _TELLING or len(wordings) < _FEWEST_WORDINGS:

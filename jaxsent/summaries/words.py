@@ -29,18 +29,19 @@ OPINIONS = word_set(
     fabulous outstanding superb perfect perfectly perfection brilliant terrific incredible
     phenomenal lovely nice nicely fine ok okay alright decent cool stellar exceptional impressive
     impressed bad badly worse worst terrible terribly horrible horribly horrid awful awfully poor
-    poorly lousy dreadful atrocious abysmal horrendous appalling pathetic ridiculous stupid dumb
-    lame useless worthless pointless garbage trash rubbish junk crap crappy shit shitty suck sucks
-    sucked sucky fuck fucking damn hell mediocre subpar meh average unacceptable unimpressed
-    underwhelming underwhelmed disappoint disappoints disappointed disappointing disappointment
-    dissapointed disapointed letdown bummer bummed shame sad sorry unhappy upset angry mad annoyed
-    annoying frustrated frustrating frustration irritating unfortunate joke disaster nightmare fail
-    love loves loved loving likes liked enjoy enjoys enjoyed enjoying adore hate hates hated dislike
-    happy glad pleased satisfied thrilled excited favorite favourite fan recommend recommends
-    recommended recommending avoid beware bother regret thank thanks thx wow ugh yuck yay star stars
-    rating rate review reviews wish wished hope hoped hopes hoping want wants wanted expect expected
-    expecting expectations think thought guess know feel felt try tried trying give gave giving back
-    return returned returning sent send keep keeping special"""
+    poorly lousy dreadful atrocious abysmal horrendous appalling gross disgusting nasty pathetic
+    ridiculous stupid dumb lame useless worthless pointless garbage trash rubbish junk crap crappy
+    shit shitty suck sucks sucked sucky fuck fucking damn hell mediocre subpar meh average
+    unacceptable unimpressed underwhelming underwhelmed disappoint disappoints disappointed
+    disappointing disappointment dissapointed disapointed letdown bummer bummed shame sad sorry
+    unhappy upset angry mad annoyed annoying frustrated frustrating frustration irritating
+    unfortunate joke disaster nightmare fail love loves loved loving likes liked enjoy enjoys
+    enjoyed enjoying adore hate hates hated dislike happy glad pleased satisfied thrilled excited
+    favorite favourite fan recommend recommends recommended recommending avoid beware bother regret
+    thank thanks thx wow ugh yuck yay star stars rating rate review reviews wish wished hope hoped
+    hopes hoping want wants wanted expect expected expecting expectations think thought guess know
+    feel felt try tried trying give gave giving back return returned returning sent send keep
+    keeping special"""
 )
 
 # Nouns that name nothing to have an opinion of: amounts, times, places in a sentence, and people
@@ -62,13 +63,16 @@ FILLERS = word_set(
     """thing things stuff lot bit little kind sort type experience experiences problem problems
     issue issues complaint part people person guys world life reason fact idea time times day today
     year years first last next two three real total complete major zero sure let tell see put take
-    away right fix fixed buy bought purchase purchased"""
+    away right fix fixed buy bought help use purchase purchased"""
 )
+
+# Before an opinion or a filler these speak of no size, as in "a big disappointment".
+INTENSIFIERS = word_set("big biggest huge")
 
 # The thing under review, whatever it is. A set of texts may have more such words of its own.
 SUBJECTS = word_set(
-    """app apps application product item place restaurant hotel airline company business store shop
-    retailer brand"""
+    """app apps application device product item place restaurant hotel airline company business
+    store shop retailer brand"""
 )
 
 # Embeddings put opposites side by side, but "too big" and "too small" call for different mends.

@@ -128,7 +128,7 @@ def test_a_report_is_written_in_every_format(cli, suffix):
         if suffix in readers:
             assert readers[suffix](f"out.{suffix}")[column][0] == expected
         else:
-            opening = {"json": "{", "html": "<!doctype html>", "md": "| "}[suffix]
+            opening = {"json": "{", "html": "<!doctype html>", "md": ("| ", "### ")}[suffix]
             assert Path(f"out.{suffix}").read_text("utf-8").startswith(opening)
 
 

@@ -1,0 +1,178 @@
+"""The pages, in a browser."""
+
+import contextlib
+import itertools
+import os
+import re
+import shutil
+
+import pandas as pd
+import pytest
+
+import jaxsent
+from tests.samples import MARKUP
+
+LONG = " ".join(["a strangely moving but finally rather overlong tale of love"] * 5)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev extra")
+    if not (chromium := shutil.which(os.environ.get("CHROMIUM", "chromium"))):
+        pytest.skip("needs chromium on PATH, or its name in CHROMIUM")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium)
+        yield browser
+        browser.close()
+
+
+@contextlib.contextmanager
+def opened(browser, path, page, scheme, width):
+    """Fails if the page fetches anything, opens a dialog, has an error or scrolls sideways."""
+    path.write_text(page, encoding="utf-8")
+    tab = browser.new_page(
+        offline=True, color_scheme=scheme, viewport={"width": width, "height": 800}
+    )
+    events = []
+    for name in "request", "dialog", "pageerror", "console":
+        tab.on(name, lambda event, name=name: events.append(name))
+    tab.goto(path.as_uri())
+    yield tab
+    assert events == ["request"]
+    assert (tab.locator("script").count(), tab.locator("img").count()) == (1, 0)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize(("scheme", "ink"), [("light", "0, 0, 0"), ("dark", "255, 255, 255")])
+def test_the_page_draws_a_tree_when_it_is_opened(cli, browser, tmp_path, scheme, ink):
+    texts = ["😍 " + LONG, MARKUP, ""]
+    page, [expected] = cli("predict", "--format=html", *texts).out, jaxsent.load().predict(texts[0])
+    with opened(browser, tmp_path / "page.html", page, scheme, 1100) as tab:
+        inputs = tab.locator(".inputs li > details")
+        assert tab.locator("h1").inner_text() == "2 texts"
+        assert MARKUP in inputs.nth(1).inner_text()
+        assert tab.locator(".node").count() == 0
+        for line in inputs.all():
+            line.locator("summary").click()
+        words = inputs.first.locator(".word")
+        words.first.wait_for()
+        assert words.all_text_contents() == texts[0].split()
+        assert words.first.evaluate("e => getComputedStyle(e).color") == f"rgb({ink})"
+        boxes = words.evaluate_all("all => all.map(e => e.getBoundingClientRect().toJSON())")
+        assert all(a["bottom"] <= b["top"] for a, b in itertools.pairwise(boxes))
+
+        shape = expected._scored
+        phrases = [expected.phrases[node] for node, _, _ in shape.walk(shape.sentences()[0])]
+        marks = inputs.first.locator(".node > b")
+        assert marks.all_text_contents() == [str(phrase.label) for phrase in phrases]
+        shown = [int(n) / 100 for n in re.findall(r"(\d+)%", marks.last.get_attribute("title"))]
+        assert shown == pytest.approx(phrases[-1].probabilities, abs=0.011)
+
+
+def test_the_page_colours_the_words_that_moved_the_score(cli, browser, tmp_path):
+    page = cli("predict", "--explain", "--format=html", "A superb cast, an awful plot.", MARKUP).out
+    with opened(browser, tmp_path / "page.html", page, "light", 360) as tab:
+        words = tab.locator(".why").first.locator("span")
+        fills = words.evaluate_all("all => all.map(e => getComputedStyle(e).backgroundColor)")
+        superb, awful = (list(map(int, re.findall(r"\d+", fills[i]))) for i in (1, 5))
+        assert (superb[2] > superb[0], awful[0] > awful[2]) == (True, True)
+        assert words.nth(5).inner_text().startswith("awful -")
+
+
+def test_a_report_is_a_page_of_tables_whose_cells_stay_text(cli, browser, tmp_path):
+    rows = pd.DataFrame({"text": [f"Superb {MARKUP}", "Awful."], "label": ["negative", "positive"]})
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    cli("evaluate", f"--data={tmp_path}/rows.csv", "--errors=2", f"--output={tmp_path}/made.html")
+    page = (tmp_path / "made.html").read_text("utf-8")
+    with opened(browser, tmp_path / "page.html", page, "dark", 360) as tab:
+        assert "Awful." in tab.locator("table").last.locator("td").all_text_contents()
+
+
+def test_the_list_sorts_filters_and_searches_by_keyboard(cli, browser, tmp_path):
+    texts = ["A fine film.", "(3 (2 broken", LONG + " zebra " + LONG, "An awful film.", "Superb!"]
+    page = cli("predict", "--format=html", *texts).out
+    with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
+
+        def shown():
+            return [
+                int(re.findall(r"(?:row|line) (\d)", text)[-1]) for text in lines.all_inner_texts()
+            ]
+
+        lines = tab.locator(".inputs ol > li:visible")
+        assert tab.evaluate("window.find('zebra')")
+        tab.get_by_label("Search").focus()
+        tab.keyboard.type("FILM")
+        assert (shown(), tab.locator("output").inner_text()) == ([1, 4], "2 of 5 shown")
+        tab.keyboard.press("Tab")
+        tab.keyboard.type("neg")
+        assert shown() == [4]
+        tab.get_by_label("Search").fill("")
+        tab.get_by_label("Polarity").select_option("")
+        tab.get_by_label("Sort by").select_option("negative")
+        assert (shown()[0], shown()[-2:]) == (4, [5, 2])
+
+
+def test_a_deep_tree_fits_a_phone_and_gives_probabilities_by_keyboard(cli, browser, tmp_path):
+    page = cli("predict", "--format=html", LONG).out
+    with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
+        tab.locator(".inputs summary").focus()
+        tab.keyboard.press("Enter")
+        tab.locator(".word").first.wait_for()
+        assert tab.locator("figure").evaluate("e => e.scrollWidth <= e.clientWidth")
+        tab.keyboard.press("Tab")
+        assert len(re.findall(r"\d+%", tab.locator(".readout").inner_text())) == 5
+
+
+def test_any_script_is_shown_as_written_and_in_its_own_direction(cli, browser, tmp_path):
+    texts = ["Our 👨\u200d👩\u200d👧 loved it", "نمی\u200cخواهم", "good \u202e bad"]
+    page = cli("predict", "--format=html", *texts).out
+    with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
+        said = tab.locator(".inputs .said")
+        assert said.all_text_contents() == [*texts[:2], "good \ufffd bad"]
+        assert said.nth(1).evaluate("e => getComputedStyle(e).direction") == "rtl"
+
+
+@pytest.fixture(scope="module")
+def summary_page(tmp_path_factory):
+    texts = ["Great battery."] * 30 + ["The battery is awful <b, and the sound is fine."] * 30
+    frame = pd.DataFrame({"text": [*texts, "A lovely case.", ""], MARKUP: [MARKUP, "x" * 200] * 31})
+    frame["day"] = pd.date_range("2026-01-05", periods=62)
+    frame.to_csv(path := tmp_path_factory.mktemp("private") / "in.csv", index=False)
+    report = jaxsent.summarise(path, by=MARKUP, period="week", themes=["battery", "case", MARKUP])
+    return report.render("html")
+
+
+def test_the_summary_on_a_phone_leads_from_a_theme_to_a_quote_to_a_tree(
+    browser, tmp_path, summary_page
+):
+    with opened(browser, tmp_path / "page.html", summary_page, "dark", 360) as tab:
+        theme, rare = tab.locator(".theme").first, tab.locator(".theme").nth(1)
+        bars = theme.locator(".bar"), rare.locator(".bar")
+        assert bars[0].get_attribute("aria-label") == "negative 50%, neutral 0%, positive 50%"
+        assert bars[1].bounding_box()["width"] < bars[0].bounding_box()["width"] / 20
+        assert not theme.locator("q").first.is_visible()
+        theme.locator("summary").first.click()
+        theme.locator("q").first.click()
+        theme.locator(".word").first.wait_for()
+        assert theme.locator("mark.word").all_text_contents()[:4] == [
+            "The",
+            "battery",
+            "is",
+            "awful",
+        ]
+        assert "sound" in theme.locator("span.word").all_text_contents()
+        assert f"By {MARKUP}" in tab.locator("h2").all_text_contents()
+
+
+def test_the_summary_opens_with_the_answer_and_prints_its_quotes(browser, tmp_path, summary_page):
+    assert "private" not in summary_page
+    with opened(browser, tmp_path / "page.html", summary_page, "light", 390) as tab:
+        assert tab.locator("h1").inner_text() == "61 texts in in.csv"
+        commonest, risen, _ = tab.locator(".answer li").all_inner_texts()
+        assert commonest.startswith("The commonest complaint is “The battery is awful")
+        assert risen.endswith("since the week of 2026-02-02.")
+        assert "row 63" in tab.locator(".warnings").inner_text()
+        assert tab.locator("#trend svg").first.locator("polygon").count() == 2
+        tab.emulate_media(media="print")
+        assert tab.locator(".theme q").first.is_visible()
+        assert tab.locator(".theme b").first.is_visible()
