@@ -112,6 +112,18 @@ class Clauses:
         wanted = {*chosen, *map(_lemma, chosen)}
         return np.array([own in wanted for own in self._lemmas], bool) | self.among(wanted)
 
+    def derived(self, word: str) -> Bool[np.ndarray, " forms"]:
+        """Mark a word's inflections, and the forms with its stem, such as "pricing" for "price".
+
+        The dictionary of lemmas knows irregular forms, but it misses some regular ones.
+        """
+        import snowballstemmer
+
+        stem_of = snowballstemmer.stemmer("english").stemWord
+        stem = stem_of(_lemma(word))
+        has_stem = [own.startswith(stem[:-1]) and stem_of(own) == stem for own in self._lemmas]
+        return self.inflections({word}) | np.array(has_stem, bool)
+
     def counting(self, forms: Bool[np.ndarray, " forms"]) -> Float[np.ndarray, " clauses"]:
         """Return how many of each clause's words are among the marked forms."""
         return self.bags @ forms.astype(np.float32)

@@ -87,7 +87,7 @@ def _matches(clauses: Clauses, phrases: Sequence[str]) -> Int[np.ndarray, "2 mat
     """Return the starts and ends, in `Clauses.words`, of some phrases in any inflection."""
     found = [np.zeros((2, 0), int)]
     for forms in dict.fromkeys(tuple(_forms(phrase)) for phrase in phrases):
-        first, *rest = (clauses.inflections({form}) for form in forms)
+        first, *rest = map(clauses.derived, forms)
         starts = np.flatnonzero(first[clauses.words])
         room = clauses.edges[np.searchsorted(clauses.edges, starts, "right")] - starts
         starts = starts[room >= len(forms)]

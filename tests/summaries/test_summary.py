@@ -85,10 +85,8 @@ def test_a_name_matches_by_inflection_and_by_meaning_and_says_which():
     report = jaxsent.summarise(TRAVEL, themes=["cancel", "baggage"])
     cancel, baggage = sorted(report.data["themes"], key=lambda theme: theme["rows"])
     assert (cancel["rows"], baggage["rows"]) == ([1, 2, 3], [4, 5, 6])
-    assert (cancel["words"], cancel["matched"]) == (
-        ["cancelled", "cancelling"],
-        {"by_word": 2, "by_meaning": 1},
-    )
+    assert cancel["words"] == ["cancelled", "cancelling", "cancellation"]
+    assert baggage["matched"] == {"by_word": 0, "by_meaning": 3}
     assert "3 by meaning (bags, suitcase, luggage)" in str(report)
 
 
