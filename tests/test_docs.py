@@ -42,6 +42,7 @@ def folder(tmp_path, monkeypatch, trees_dir, tree_run):
     reviews = pd.read_csv(ROOT / "notebooks/reviews.csv")
     for name in "reviews", "more_reviews", "new_reviews":
         reviews.to_csv(f"{name}.csv", index=False)
+    reviews.assign(day=pd.date_range("2026-01-05", periods=len(reviews))).to_csv("tickets.csv")
     reviews.to_parquet("reviews.parquet")
     Path("notes.txt").write_text("\n".join(reviews.text[:5]))
     aspects = "good tea,5,8,1\nbad tea,4,7,-1\n"

@@ -13,8 +13,8 @@ NOTE = (
     "Shares of the texts that mention each theme, with 95% intervals. The polarities are a model's."
 )
 TESTED = (
-    "Each group is tested against all the others, by exact tests. If the groups do not really "
-    "differ, no more than one report in twenty says that they do."
+    "Each group is tested against all the others. Points are of the positive share less the "
+    "negative. If the groups do not really differ, at most one report in twenty says that they do."
 )
 _MOST_FINDINGS, _HEADLINES = 30, 2
 
@@ -148,7 +148,7 @@ def _in_polarity(figures: Figures) -> list[str]:
         f"{test['group']} is more {'positive' if test['difference'] > 0 else 'negative'} than "
         f"{rest} {'overall' if test['theme'] is None else 'about ' + test['theme']}, by "
         f"{100 * abs(test['difference']):.0f} points "
-        + ("(p < 0.001)" if test["p_value"] < 0.001 else f"(p = {test['p_value']:.1g})")
+        + ("(p < 0.001)" if test["p_value"] < 0.001 else f"(p = {test['p_value']:.2g})")
         for test in figures["differences"]
         if test["significant"]
     ]

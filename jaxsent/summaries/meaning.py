@@ -16,7 +16,8 @@ _SAMPLED, _AT_ONCE = 6000, 20_000
 # All of the mean is not taken away, or texts that all say one thing would be left with noise. The
 # mean of few texts is trusted less.
 _CENTRING, _FEW = 0.8, 100
-_CONTEXT, _RELATED = 0.8, 0.2
+_SHORT_TEXT, _BEHIND = 3, 0.15  # Clauses, and a difference of cosines.
+_CONTEXT, _RELATED = 0.95, 0.2
 
 
 @functools.cache
@@ -98,12 +99,17 @@ class Space:
         centres: Float[np.ndarray, "centres size"],
         least: float | Float[np.ndarray, " centres"],
     ) -> Int[np.ndarray, " clauses"]:
-        """Return every clause's nearest centre, or −1 if it is no member or the cosine is low."""
+        """Return every clause's nearest centre, or −1 if it is no member or the cosine is low.
+
+        A short text is seldom about two things, so a clause must fit nearly as well as its best.
+        """
         nearest, cosines = self.nearest(self.members, centres)
+        owners, best = self.clauses.owners[self.members], np.zeros(len(self.clauses.texts))
+        np.maximum.at(best, owners, cosines)
+        is_stray = (np.bincount(owners)[owners] <= _SHORT_TEXT) & (cosines < best[owners] - _BEHIND)
+        fits = (cosines >= np.resize(least, len(centres))[nearest]) & ~is_stray
         labels = np.full(len(self.clauses), -1)
-        labels[self.members] = np.where(
-            cosines >= np.resize(least, len(centres))[nearest], nearest, -1
-        )
+        labels[self.members[fits]] = nearest[fits]
         return labels
 
 

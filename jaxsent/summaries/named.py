@@ -20,7 +20,8 @@ _CLEAR, _NEAR = 0.45, 0.25
 # The least cosine of a match is lowest where the themes are common, and rises as they get rarer.
 _LOWEST, _HIGHEST, _COMMON, _STEP, _OWN_PART = 0.12, 0.5, 0.2, 0.15, 0.2
 _DOUBT, _FEW_CLAUSES = 0.3, 60  # Few clauses cannot show that a theme is common.
-_FEEDBACK, _FEW, _ROUNDS = 1.5, 10, 2
+_CENTRING = 0.8
+_FEEDBACK, _FEW, _ROUNDS = 2, 10, 2
 
 
 def keywords_by_theme(themes: Themes) -> dict[str, list[str]]:
@@ -117,7 +118,8 @@ def _by_meaning(space: Space, phrases: Sequence[Sequence[str]]) -> Int[np.ndarra
     commonness = shares**_OWN_PART * shares.sum() ** (1 - _OWN_PART)
     least = np.clip(_LOWEST + _STEP * np.log(_COMMON / commonness), _LOWEST, _HIGHEST)
     least = np.maximum(least, _LOWEST + _DOUBT * _FEW_CLAUSES / (len(vectors) + _FEW_CLAUSES))
-    centres = names
+    # What many names have in common, such as "card" at a bank, does not tell them apart.
+    names = centres = unit_length(names - _CENTRING * names.sum(axis=0) / (len(names) + _FEW))
     for _ in range(_ROUNDS):  # Each centre moves from its name towards how these texts put it.
         is_near = matching(centres, np.maximum(least, _NEAR))
         means = is_near.T @ vectors / (is_near.sum(axis=0)[:, None] + _FEW + len(vectors) / 100)

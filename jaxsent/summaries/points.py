@@ -17,9 +17,9 @@ from jaxsent.summaries.quotes import Quoter
 from jaxsent.summaries.salience import Salience
 from jaxsent.text.informal import BARE_NOT, word_set
 
-# Cosines: the mean within a first cluster, the least of a clause to its point, and those at which
-# two points' centres or names make them twins.
-_ALIKE, _FITS, _TWINS, _TWIN_NAMES = 0.4, 0.5, 0.56, 0.7
+# Cosines: the mean within a first cluster, the least of a clause to its point's centre and to its
+# name, and those at which two points' centres or names make them twins.
+_ALIKE, _FITS, _NAMED, _TWINS, _TWIN_NAMES = 0.4, 0.5, 0.3, 0.56, 0.7
 _ROUNDS = 3
 _MOST_POINTS = 150
 _FEWEST_TEXTS = 2
@@ -62,10 +62,13 @@ def key_points(quoter: Quoter, salience: Salience, polarity: int) -> list[Point]
         if len(clauses.texts_of(members)) >= _FEWEST_TEXTS and is_polar[members].mean() >= _POLAR:
             merits = cosines[fits] + quoter.merits(members, polarity)
             best = members[np.argsort(-merits, kind="stable")]
-            named[_best_name(quoter, salience, best[is_polar[best]], polarity)] = best
+            name = _best_name(quoter, salience, best[is_polar[best]], polarity)
+            # A clause is always near the centre of a few, so it must be near the name too.
+            named[name] = best[space.nearest(best, space.vectors(np.array([name])))[1] >= _NAMED]
     points = [
         Point(shortened(clauses.said(name), _LONGEST_NAME), polarity, members)
         for name, members in _without_twin_names(space, named).items()
+        if len(clauses.texts_of(members)) >= _FEWEST_TEXTS
     ]
     return sorted(points, key=lambda point: -len(clauses.texts_of(point.clauses)))
 

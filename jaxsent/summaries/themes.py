@@ -11,7 +11,8 @@ from jaxsent.summaries.clauses import Clauses, Indices
 from jaxsent.summaries.meaning import Space, centres_of, distances
 from jaxsent.summaries.terms import Terms
 
-_FAINT_WEIGHT = 0.5
+_PLAIN = words.GRAMMAR | words.OPINIONS | words.NEGATIONS
+_FAINT_WEIGHT = 0.65
 _FEWEST_CLUSTERS, _SPARE = 20, 1.1  # Some clusters merge or have no name, so there are spare ones.
 _ROUNDS = 8
 _FITS = 0.3  # The least cosine of a clause and its theme.
@@ -40,11 +41,10 @@ class Theme(NamedTuple):
 
 
 def topic_space(clauses: Clauses, embeddings: Float[np.ndarray, "forms size"]) -> Space:
-    """Return the space of the clauses that are about something, in which opinions do not count."""
-    is_opinion = clauses.among(words.OPINIONS | words.NEGATIONS)
-    is_faint = clauses.among(words.GRAMMAR | words.SUBJECTS)
-    weights = np.select([is_opinion, is_faint], [0, _FAINT_WEIGHT], 1).astype(np.float32)
-    is_topical = (weights == 1) & ~clauses.inflections(words.FILLERS) & embeddings.any(axis=1)
+    """Return the space of the clauses that are about something, in which opinions count less."""
+    is_faint = clauses.among(_PLAIN | words.SUBJECTS)
+    weights = np.where(is_faint, _FAINT_WEIGHT, 1).astype(np.float32)
+    is_topical = ~is_faint & ~clauses.inflections(words.FILLERS) & embeddings.any(axis=1)
     members = np.flatnonzero((clauses.counting(is_topical) > 0) | clauses.has_term)
     return Space(clauses, embeddings * weights[:, None], members, in_context=True)
 
@@ -139,7 +139,7 @@ def _told_apart(space: Space, clusters: list[Indices], name: str) -> dict[str, I
     if len(clusters) == 1:
         return {name: clusters[0]}
     clauses, parts = space.clauses, collections.defaultdict(list)
-    is_plain = clauses.among(words.GRAMMAR) | ~space.embeddings.any(axis=1)
+    is_plain = clauses.among(_PLAIN) | ~space.embeddings.any(axis=1)
     is_plain |= clauses.inflections({*name.split(), *words.FILLERS})
     totals = np.bincount(clauses.lemmas, clauses.frequencies)
     for members in clusters:
