@@ -1,7 +1,9 @@
 """The one path from a word to its embedding, for a model that has pretrained vectors or none."""
 
 import functools
+import itertools
 import math
+import threading
 from collections.abc import Sequence
 
 import jax
@@ -13,11 +15,12 @@ from jaxsent.batching.batches import Batch
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Arrays, Params
+from jaxsent.models.recursive import take
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import UNKNOWN, Vocabulary
 
-_WORDS_AT_ONCE = 128
-_MOST_ENTRIES = 2**24  # In the cache: 64 MB. A full one starts again.
+_WORDS_AT_ONCE = 256
+_MOST_ENTRIES = 2**23  # In the cache: 32 MB.
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -35,7 +38,11 @@ class Embeddings:
     ) -> None:
         self._network, self._params = net, params
         self.vocabulary, self.vectors = vocabulary, vectors
-        self._cache: dict[str | None, np.ndarray] = {}
+        entries = sum(math.prod(array.shape[1:]) for array in jax.tree.leaves(params.words))
+        # Memory is taken only as the rows are written.
+        self._cache = np.empty((max(1, _MOST_ENTRIES // entries), entries), np.float32)
+        self._places: dict[str | None, int] = {}
+        self._used, self._lock = 0, threading.Lock()
 
     def batch(self, forms: Sequence[str | None], size: int) -> Batch:
         """Return the `rows` and `vectors` of a batch that holds these words, padded to `size`.
@@ -44,13 +51,14 @@ class Embeddings:
         embedding matrix, as padding does. So it is read by its vector, with no residual.
         """
         rows = len(self.vocabulary) + np.arange(size, dtype=np.int32)
-        for i, form in enumerate(forms):
-            if form is None or form in self.vocabulary or self.vectors is None:
-                rows[i] = UNKNOWN if form is None else self.vocabulary.row(form)
+        own = np.array([UNKNOWN if f is None else self.vocabulary.row(f) for f in forms], np.int32)
+        has_row = (own != UNKNOWN) | np.array([f is None for f in forms], bool) | (not self.vectors)
+        rows[: len(forms)][has_row] = own[has_row]
         if self.vectors is None:
             return Batch(rows, None)
-        vectors = self.vectors.lookup([form or "" for form in forms], self.vocabulary)
-        return Batch(rows, None, vectors=np.pad(vectors, ((0, size - len(forms)), (0, 0))))
+        vectors = np.zeros((size, self.vectors.matrix.shape[1]), np.float32)
+        vectors[: len(forms)] = self.vectors.lookup([form or "" for form in forms], self.vocabulary)
+        return Batch(rows, None, vectors=vectors)
 
     def matrix(self, forms: Sequence[str | None]) -> Arrays:
         """Return the embeddings of these words, laid out as `Params.words` is.
@@ -59,17 +67,33 @@ class Embeddings:
         """
         arrays, structure = jax.tree.flatten(self._params.words)
         ends = np.cumsum([math.prod(array.shape[1:]) for array in arrays])
-        if len(self._cache) * ends[-1] > _MOST_ENTRIES:
-            self._cache = {}
-        cache = self._cache  # Another thread may start a new one meanwhile.
-        new = [form for form in forms if form not in cache]
-        blocks = [new[at : at + _WORDS_AT_ONCE] for at in range(0, len(new), _WORDS_AT_ONCE)]
-        started = [
-            project(self._network, self._params, self.batch(block, _WORDS_AT_ONCE))
-            for block in blocks
-        ]
-        for block, rows in zip(blocks, started, strict=True):
-            cache.update(zip(block, np.asarray(rows)[: len(block)].copy(), strict=True))
-        parts = np.split(np.array([cache[form] for form in forms]), ends[:-1], axis=1)
+        with self._lock:
+            places = np.array([self._places.get(form, -1) for form in forms], int)
+            found = self._cache[places]
+        if new := np.flatnonzero(places < 0).tolist():
+            new_forms = [forms[i] for i in new]
+            found[new] = projected = self._projected(new_forms)
+            self._keep(new_forms, projected)
+        parts = np.split(found, ends[:-1], axis=1)
         shaped = (part.reshape(-1, *a.shape[1:]) for part, a in zip(parts, arrays, strict=True))
         return jax.tree.unflatten(structure, shaped)
+
+    def _projected(self, forms: Sequence[str | None]) -> Float[np.ndarray, "forms entries"]:
+        """Project words in blocks of one size, so that one program does it."""
+        size = math.ceil(len(forms) / _WORDS_AT_ONCE) * _WORDS_AT_ONCE
+        batch = self.batch(forms, size)
+        blocks = (
+            take(batch, slice(at, at + _WORDS_AT_ONCE)) for at in range(0, size, _WORDS_AT_ONCE)
+        )
+        started = [project(self._network, self._params, block) for block in blocks]
+        return np.concatenate(started)[: len(forms)]
+
+    def _keep(self, forms: Sequence[str | None], rows: Float[np.ndarray, "forms entries"]) -> None:
+        """Put embeddings in the cache. A full one starts again."""
+        count = min(len(forms), len(self._cache))
+        with self._lock:
+            if self._used + count > len(self._cache):
+                self._places, self._used = {}, 0
+            self._cache[self._used : self._used + count] = rows[:count]
+            self._places.update(zip(forms[:count], itertools.count(self._used)))
+            self._used += count

@@ -128,6 +128,9 @@ class Model(Trained):
         so the next process that calls it has nothing to compile.
         """
         keep_compiled_programs()
+        for vectors in filter(None, (self.vectors, self.parser.vectors)):
+            vectors.prepare()
+        self._read(["a/b é/b"], "text")  # The tokeniser compiles its patterns.
         for sentences in scorer_of(self.parser).examples_for_each_bucket():
             parse(self.parser, sentences)
         for examples in scorer_of(self).examples_for_each_bucket():

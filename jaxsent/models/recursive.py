@@ -20,7 +20,7 @@ def uniform(key: PRNGKeyArray, shape: tuple[int, ...], radius: float) -> Float[A
     return jax.random.uniform(key, shape, jnp.float32, -radius, radius)
 
 
-def take(states: Tree, index: Tensor) -> Tree:
+def take(states: Tree, index: Tensor | slice) -> Tree:
     """Index every array of a batch of states."""
     return jax.tree.map(lambda array: array[index], states)
 

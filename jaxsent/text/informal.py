@@ -41,6 +41,8 @@ LESS_THAN = re.compile(
     re.IGNORECASE,
 )
 _IS_ADDRESS = re.compile(_ADDRESS)
+# A word that is its own form, in lower case: it is not "nt" or "xD", and has no letter thrice over.
+ORDINARY = re.compile(r"(?!nt$|xd+$|.*(.)\1\1)[a-z]+\Z")
 _STRETCH = re.compile(r"([^\W\d])\1{2,}")
 _LONGEST_PART, _LONGEST_RUN = 20, 60
 
@@ -79,7 +81,8 @@ def is_word(form: str) -> bool:
 
 def unstretched(form: str, known: Container[str]) -> str:
     """Return the known word that "goood" or "sooo" stretches, or else the form itself."""
-    plain = _STRETCH.split(form)  # Text and repeated letters, in turn.
+    if len(plain := _STRETCH.split(form)) == 1:  # Text and repeated letters, in turn.
+        return form
     for lengths in itertools.islice(itertools.product((2, 1), repeat=len(plain) // 2), 16):
         runs = [letter * n for letter, n in zip(plain[1::2], lengths, strict=True)]
         word = "".join(a + b for a, b in zip(plain[::2], [*runs, ""], strict=True))
@@ -95,11 +98,13 @@ def gloss(form: str, known: Container[str], emoji_names: str = emoji.CLDR) -> li
     if (word := unstretched(form, known)) in known or not 8 <= len(form) <= _LONGEST_RUN:
         return [word]
     fewest: dict[int, list[str]] = {0: []}  # The fewest known words that spell each prefix.
-    for end in range(3, len(form) + 1):
-        starts = (s for s in range(max(0, end - _LONGEST_PART), end - 2) if s in fewest)
-        ways = [[*fewest[s], form[s:end]] for s in starts if form[s:end] in known]
-        if ways:
-            fewest[end] = min(ways, key=len)
+    for start in range(len(form) - 2):
+        if (before := fewest.get(start)) is None:
+            continue
+        for end in range(start + 3, min(len(form), start + _LONGEST_PART) + 1):
+            part = form[start:end]
+            if part in known and (end not in fewest or len(before) + 1 < len(fewest[end])):
+                fewest[end] = [*before, part]
     parts = fewest.get(len(form), [])
     return parts if parts and len(form) >= 4 * len(parts) else [form]
 

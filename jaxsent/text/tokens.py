@@ -10,7 +10,7 @@ import operator
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sentencex
@@ -29,9 +29,16 @@ _LONGEST_REMEMBERED = 40
 _TOKENIZER = Tokenizer(replace_not_contraction=False)
 _CLITIC = re.compile(r"n['’]t|['’](?:s|re|ve|ll|d|m)", re.IGNORECASE)
 _SHOUTED_NOT = re.compile(r"N(['’])T\b")
+_NOT = ("nt", "NT", "Nt", "nT")
 _MARKS = re.compile(r"(--+|\.\.+|[—–…!?\"“”])")
 _ABBREVIATION = re.compile(r"(?:mrs?|ms|dr|jr|st|vs|etc|(?:\w\.)+\w)\.", re.IGNORECASE)
-_PLAIN = re.compile(r"([A-Za-z]+)([,!?]?)")
+# A word or a hashtag between common marks, which is split as syntok would split it, but sooner.
+_PLAIN = re.compile(
+    r"""(["(]?)(?:(?P<hashtag>\#[A-Za-z]+)|(?P<word>[0-9]+|[A-Za-z]+?(?:-[A-Za-z]+)*))
+    (?:(?<=[a-z])(n't|'(?:s|re|ve|ll|d|m)))?
+    (?:(\.\.\.|…)|(?P<marks>[,!?)"]*\.?[,!?)"]*[:;]?))""",
+    re.VERBOSE,
+)
 _ONE_SENTENCE = re.compile(r"[A-Za-z0-9 ,'-]*[.!?]?")  # Nothing in it could end one early.
 _NOT_TEXT = re.compile(r"[\x1c-\x1f\ud800-\udfff]")
 _PAUSES = frozenset([";", ":", ",", ".", "!", "?", "--", "—", "...", "…"])
@@ -55,7 +62,7 @@ def token_spans(text: str, respell: bool = False) -> list[Span]:
     start = 0
     for chunk in text.split(" "):
         # Most are plain words, which need no tokeniser.
-        if chunk.isalpha() and chunk.isascii() and not (respell and chunk[-2:].lower() == "nt"):
+        if chunk.isalpha() and chunk.isascii() and not (respell and chunk.endswith(_NOT)):
             spans.append((start, start + len(chunk)))
         elif chunk:
             spans += [(start + a, start + b) for a, b in _chunk_spans(chunk, respell)]
@@ -69,16 +76,38 @@ def token_spans(text: str, respell: bool = False) -> list[Span]:
 
 def _chunk_spans(chunk: str, respell: bool) -> list[Span]:
     """Tokenise a stretch of text that has no space in it."""
-    split = _split_informal if respell else _split
     if len(chunk) <= _LONGEST_REMEMBERED:
-        return _remembered(split, chunk)
+        return _remembered(chunk, respell)
+    split = _split_informal if respell else _split
     firsts = range(0, len(chunk), _WINDOW)  # syntok is quadratic in a run of punctuation.
     return [(at + a, at + b) for at in firsts for a, b in split(chunk[at : at + _WINDOW])]
 
 
 @functools.lru_cache(maxsize=2**16)
-def _remembered(split: Callable[[str], list[Span]], chunk: str) -> list[Span]:
-    return split(chunk)
+def _remembered(chunk: str, respell: bool) -> list[Span]:
+    return _split_plain(chunk, respell) or (_split_informal if respell else _split)(chunk)
+
+
+def _split_plain(chunk: str, respell: bool) -> list[Span]:
+    """Tokenise a chunk of one of the commonest shapes. Return nothing for any other."""
+    if not (plain := _PLAIN.fullmatch(chunk)):
+        return []
+    word, (start, end) = plain["word"] or plain["hashtag"][1:], plain.span("word")
+    if (
+        informal.BARE_NOT.fullmatch(word)
+        or word.lower().startswith("x")
+        or _ABBREVIATION.match(word + ".")
+    ):
+        return []
+    words = [(start, end)]
+    if plain["hashtag"]:
+        if not respell:
+            return []
+        words = [part.span() for part in informal.HASHTAG_PART.finditer(chunk, *plain.span(2))]
+    marks = [(at, at + 1) for at in range(*plain.span("marks"))]
+    return [
+        (a, b) for a, b in (plain.span(1), *words, plain.span(4), plain.span(5), *marks) if a < b
+    ]
 
 
 def _split_informal(chunk: str) -> list[Span]:
@@ -110,8 +139,6 @@ def _split_informal(chunk: str) -> list[Span]:
 
 def _split(text: str) -> list[Span]:
     """Tokenise with syntok, and correct its splits to the treebank's."""
-    if plain := _PLAIN.fullmatch(text):
-        return [plain.span(1), plain.span(2)] if plain[2] else [plain.span(1)]
     spans: list[Span] = []
     for token in _TOKENIZER.tokenize(_SHOUTED_NOT.sub(r"n\1t", _cleaned(text))):
         value, start = token.value, token.offset
@@ -169,13 +196,9 @@ def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span]
     if len(spans) <= MAX_SENTENCE_WORDS and _ONE_SENTENCE.fullmatch(text):
         return plain.to_original(spans), Example(words)
     cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in _sentence_ends(text))})
-    sizes = [
-        len(part)
-        for a, b in itertools.pairwise(cuts)
-        for part in _short_sentences(text, spans[a:b])
-    ]
-    breaks = tuple(itertools.accumulate(sizes[:-1]))
-    return plain.to_original(spans), Example(words, breaks=breaks)
+    for first, end in list(itertools.pairwise(cuts)):
+        cuts += _pauses(text, spans, first, end) if end - first > MAX_SENTENCE_WORDS else ()
+    return plain.to_original(spans), Example(words, breaks=tuple(sorted(cuts)[1:-1]))
 
 
 def words_within(span: Iterable[Any], text: str, offsets: Sequence[Span], where: str) -> Span:
@@ -212,16 +235,13 @@ def _sentence_ends(text: str) -> Iterator[int]:
         start = max([start + _WINDOW // 2, *ends[:-1]])
 
 
-def _short_sentences(text: str, spans: list[Span]) -> Iterator[list[Span]]:
-    """Yield the tokens of a sentence in parts that the parser can take, cut at pauses."""
-    first = 0
-    while (left := len(spans) - first) > MAX_SENTENCE_WORDS:
+def _pauses(text: str, spans: list[Span], first: int, end: int) -> Iterator[int]:
+    """Yield the tokens at which to cut a long sentence into parts that the parser can take."""
+    while (left := end - first) > MAX_SENTENCE_WORDS:
         most = first + min(MAX_SENTENCE_WORDS, left - 8)
         cuts = range(most, first + MAX_SENTENCE_WORDS // 4, -1)
-        cut = next((c for c in cuts if text[slice(*spans[c - 1])] in _PAUSES), most)
-        yield spans[first:cut]
-        first = cut
-    yield spans[first:]
+        first = next((c for c in cuts if text[slice(*spans[c - 1])] in _PAUSES), most)
+        yield first
 
 
 def _cleaned(text: str) -> str:
@@ -252,6 +272,8 @@ def normalise(
     word: str, lemmatise: bool = False, respell: bool = False, emoji_names: str = emoji.CLDR
 ) -> str:
     """Return a token in lower case, in the one spelling that vocabularies hold."""
+    if word.isascii() and not lemmatise and informal.ORDINARY.match(word.lower()):
+        return word.lower()
     if respell and word.lower() not in _SPELLINGS:
         word = informal.respelt(unescaped(word).text, emoji_names)
     word = unicodedata.normalize("NFC", word).lower()

@@ -3,9 +3,10 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ from jaxsent.text.subwords import SubwordIndex
 from jaxsent.text.vector_files import read_vectors
 from jaxsent.text.vocabulary import Vocabulary
 
-_GUESSES_KEPT = 10_000
+_GUESSES_KEPT, _GUESSED_AT_ONCE = 10_000, 128
+_PART, _MOST_PARTS = re.compile(r"[^\W_]+"), 8
 _AS_TYPED = Vocabulary()
 
 
@@ -37,15 +39,15 @@ class Vectors:
 
     @functools.cached_property
     def _rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self.words)}
+        return dict(zip(self.words, itertools.count()))
 
     @functools.cached_property
     def _subwords(self) -> SubwordIndex:
         return SubwordIndex(self.words)
 
     @functools.cached_property
-    def _guess(self) -> Callable[[str], Float[np.ndarray, " size"]]:
-        return functools.lru_cache(_GUESSES_KEPT)(self._from_subwords)
+    def _guesses(self) -> dict[str, Float[np.ndarray, " size"]]:
+        return {}
 
     @functools.cached_property
     def _gloss(self) -> Callable[[str, str], list[str]]:
@@ -73,8 +75,9 @@ class Vectors:
         rows = np.array([self._rows.get(word, -1) for word in words], int)
         unit = np.float32(self.unit)
         found = np.multiply(self.matrix[rows], unit, dtype=np.float32)
-        for i in np.flatnonzero(rows < 0).tolist():
-            found[i] = unit * self._guess(" ".join(self.explained(words[i], vocabulary)))
+        unknown = np.flatnonzero(rows < 0).tolist()
+        phrases = [" ".join(self.explained(words[i], vocabulary)) for i in unknown]
+        found[unknown] = unit * self._by_parts(phrases)
         return found
 
     def by_row(
@@ -89,17 +92,35 @@ class Vectors:
         """Return the words by which a vocabulary reads a form that has no vector."""
         return self._gloss(form, vocabulary.emoji_names) if vocabulary.respell else [form]
 
-    def _from_subwords(self, word: str) -> Float[np.ndarray, " size"]:
-        """Return the mean vector of the parts of a word. An unknown part goes by its spelling."""
-        total = np.zeros(self.matrix.shape[1], np.float32)
-        parts = re.findall(r"[^\W_]+", word)[:8]
-        for part in parts:
-            if part in self._rows:
-                total += self.matrix[self._rows[part]]
-            else:
-                rows, weights = self._subwords.explain(part)
-                total += weights @ self.matrix[rows]
-        return total / max(len(parts), 1)
+    def prepare(self) -> None:
+        """Build now the index by which unknown words are guessed."""
+        self._subwords  # noqa: B018
+
+    def _by_parts(self, phrases: Sequence[str]) -> Float[np.ndarray, "phrases size"]:
+        """Return the mean row of the parts of each phrase. An unknown part goes by its spelling."""
+        parts = [_PART.findall(phrase)[:_MOST_PARTS] for phrase in phrases]
+        known = self._rows
+        guesses = self._guessed({part for own in parts for part in own if part not in known})
+        means = np.zeros((len(parts), self.matrix.shape[1]), np.float32)
+        for mean, own in zip(means, parts, strict=True):
+            for part in own:
+                mean += self.matrix[known[part]] if part in known else guesses[part]
+        return means / np.array([len(own) or 1 for own in parts], np.float32)[:, None]
+
+    def _guessed(self, words: Collection[str]) -> dict[str, Float[np.ndarray, " size"]]:
+        """Return a row for each unknown word. The latest are kept, since the parser needs them too."""
+        kept = self._guesses
+        found = {word: row for word in words if (row := kept.get(word)) is not None}
+        new = sorted(word for word in words if word not in found)
+        for first in range(0, len(new), _GUESSED_AT_ONCE):
+            block = new[first : first + _GUESSED_AT_ONCE]
+            rows, weights = self._subwords.explain(block)
+            mixed = weights.astype(np.float32)[:, None] @ self.matrix[rows].astype(np.float32)
+            found.update(zip(block, mixed[:, 0], strict=True))
+        if len(kept) > _GUESSES_KEPT:
+            kept.clear()
+        kept.update((word, found[word]) for word in new[:_GUESSES_KEPT])
+        return found
 
 
 def load_vectors(source: str, training_words: Sequence[str], components: int = 0) -> Vectors:

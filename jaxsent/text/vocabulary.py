@@ -38,7 +38,7 @@ class Vocabulary:
 
     @functools.cached_property
     def _rows(self) -> dict[str, int]:
-        return {entry: row for row, entry in enumerate(self.entries, start=1)}
+        return dict(zip(self.entries, itertools.count(1)))
 
     def __contains__(self, form: object) -> bool:
         return form in self._rows
