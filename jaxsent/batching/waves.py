@@ -42,8 +42,8 @@ def encode(vocabulary: Vocabulary, trees: Sequence[Example]) -> list[Encoded]:
     assert len(children) == inner.sum(), "phrases must be parsed first"
     ends = np.cumsum(inner)
     depths = _depths(children, inner, ends)
-    labels = np.array([label for tree in trees for label in tree.node_labels()], np.int32)
-    rows = vocabulary.encode([word for tree in trees for word in tree.words])
+    labels = np.fromiter(itertools.chain.from_iterable(t.node_labels() for t in trees), np.int32)
+    rows = vocabulary.encode(list(itertools.chain.from_iterable(tree.words for tree in trees)))
     # Tree i has the inner nodes from a to b. Each tree has one more word than it has inner nodes.
     return [
         Encoded(

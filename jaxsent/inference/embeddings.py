@@ -16,11 +16,13 @@ from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Arrays, Params
 from jaxsent.models.recursive import take
+from jaxsent.text import informal
+from jaxsent.text.memo import Memo
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import UNKNOWN, Vocabulary
 
-_WORDS_AT_ONCE = 256
-_MOST_ENTRIES = 2**23  # In the cache: 32 MB.
+_WORDS_AT_ONCE, _PREPARED_AT_ONCE = 256, 4096
+_MOST_ENTRIES = 2**24  # In the cache: 64 MB.
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -42,7 +44,29 @@ class Embeddings:
         # Memory is taken only as the rows are written.
         self._cache = np.empty((max(1, _MOST_ENTRIES // entries), entries), np.float32)
         self._places: dict[str | None, int] = {}
+        self._readable = Memo(self._can_read)
         self._used, self._lock = 0, threading.Lock()
+
+    def prepare(self) -> None:
+        """Project now as many of the words that have pretrained vectors as half fill the cache."""
+        if self.vectors:
+            self.vectors.prepare()
+            words = self.vectors.words[: len(self._cache) // 2]
+            for first in range(0, len(words), _PREPARED_AT_ONCE):
+                self.matrix(words[first : first + _PREPARED_AT_ONCE])
+
+    def _can_read(self, word: str) -> bool | None:
+        """Say whether a token has an embedding or a vector, or return None if it is no word."""
+        if not informal.is_word(form := self.vocabulary.form(word)):
+            return None
+        if form in self.vocabulary or not self.vectors:
+            return form in self.vocabulary
+        return any(part in self.vectors for part in self.vectors.explained(form, self.vocabulary))
+
+    def known_share(self, words: Sequence[str]) -> float:
+        """Return the share of some words that can be read. Marks and numbers do not count."""
+        flags = list(map(self._readable.__getitem__, words))
+        return flags.count(True) / max(1, len(flags) - flags.count(None))
 
     def batch(self, forms: Sequence[str | None], size: int) -> Batch:
         """Return the `rows` and `vectors` of a batch that holds these words, padded to `size`.
@@ -51,7 +75,7 @@ class Embeddings:
         embedding matrix, as padding does. So it is read by its vector, with no residual.
         """
         rows = len(self.vocabulary) + np.arange(size, dtype=np.int32)
-        own = np.array([UNKNOWN if f is None else self.vocabulary.row(f) for f in forms], np.int32)
+        own = self.vocabulary.rows(forms)
         has_row = (own != UNKNOWN) | np.array([f is None for f in forms], bool) | (not self.vectors)
         rows[: len(forms)][has_row] = own[has_row]
         if self.vectors is None:
@@ -68,7 +92,7 @@ class Embeddings:
         arrays, structure = jax.tree.flatten(self._params.words)
         ends = np.cumsum([math.prod(array.shape[1:]) for array in arrays])
         with self._lock:
-            places = np.array([self._places.get(form, -1) for form in forms], int)
+            places = np.fromiter(map(self._places.get, forms, itertools.repeat(-1)), int)
             found = self._cache[places]
         if new := np.flatnonzero(places < 0).tolist():
             new_forms = [forms[i] for i in new]

@@ -122,14 +122,14 @@ class Model(Trained):
         return list(map(Attributions, scored))
 
     def warm_up(self) -> "Model":
-        """Compile now what `predict` would compile on first use, and return the model.
+        """Compile and prepare now what `predict` would on first use, and return the model.
 
         It also turns on JAX's cache of compiled programs for this process, as the command does,
         so the next process that calls it has nothing to compile.
         """
         keep_compiled_programs()
-        for vectors in filter(None, (self.vectors, self.parser.vectors)):
-            vectors.prepare()
+        for part in self, self.parser:
+            scorer_of(part).embeddings.prepare()
         self._read(["a/b é/b"], "text")  # The tokeniser compiles its patterns.
         for sentences in scorer_of(self.parser).examples_for_each_bucket():
             parse(self.parser, sentences)

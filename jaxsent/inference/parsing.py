@@ -1,9 +1,11 @@
 """Parses texts into binary constituency trees."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 from tqdm import tqdm
@@ -16,6 +18,8 @@ from jaxsent.models.parser import best_splits
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import UNLABELLED, Example
 
+_FOLLOWED_AT_ONCE = 32  # Batches.
+
 # Inner nodes, each as its first word, the first word of its right child, and its end.
 InnerNodes = Int[np.ndarray, "3 inner"]
 
@@ -24,7 +28,8 @@ InnerNodes = Int[np.ndarray, "3 inner"]
 def decode_batch(net: Network, params: Params, batch: Batch) -> Int[Array, "count length length"]:
     """Return the splits of the trees that have the most right brackets in expectation."""
     sentences, length = batch.layout.words.shape
-    scores = network.predict(net, params, batch).score
+    outputs = network.outputs(net, network.for_batch(params, batch), batch) + params.head[None]
+    scores = jnp.tanh((outputs[:, 1] - outputs[:, 0]) / 2)  # The chance for, less that against.
     return best_splits(scores.reshape(sentences, length, length), batch.layout.lengths.max())
 
 
@@ -55,7 +60,7 @@ def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:
     def as_tree(text: Example) -> Example:
         words = text.words or ("",)
         labels = text.labels if text.aspects else (UNLABELLED,) * (2 * len(words) - 2) + text.labels
-        pairs = tuple([next(children) for _ in words[1:]])
+        pairs = tuple(itertools.islice(children, len(words) - 1))
         return Example(words, labels, pairs, text.breaks, text.aspects)
 
     return [as_tree(text) if text.children is None else text for text in texts]
@@ -76,24 +81,34 @@ def _decoded(
     scorer = scorer_of(parser)
     groups = scorer.pack(sentences) if sentences else ()
     with tqdm(desc="parsing", total=len(sentences), delay=3, leave=False, disable=None) as bar:
-        for (numbers, packed, _), splits in scorer.run(decode_batch, groups):
-            lengths = packed.batch.layout.lengths[: len(numbers)]
-            yield from follow(splits, lengths, starts[numbers])
+        results = scorer.run(decode_batch, groups)
+        while some := list(itertools.islice(results, _FOLLOWED_AT_ONCE)):
+            numbers = np.concatenate([group.numbers for group, _ in some])
+            sizes = np.array([len(sentences[number].words) for number in numbers.tolist()])
+            charts = [splits[: len(group.numbers)] for group, splits in some]
+            yield from follow(charts, sizes, starts[numbers])
             bar.update(len(numbers))
 
 
 def follow(
-    splits: Int[np.ndarray, "count length length"],
+    charts: Sequence[Int[np.ndarray, "count length length"]],
     sizes: Int[np.ndarray, " sentences"],
     starts: Int[np.ndarray, " sentences"],
 ) -> Iterator[InnerNodes]:
-    """Follow CKY's splits from the roots down, and yield the nodes of one depth at a time."""
+    """Follow CKY's splits from the roots down, and yield the nodes of one depth at a time.
+
+    `charts` has the splits of the sentences in turn, a batch at a time.
+    """
+    splits = np.concatenate([chart.ravel() for chart in charts])
+    widths = np.repeat([chart.shape[2] for chart in charts], list(map(len, charts)))
+    corners = np.cumsum(widths**2) - widths**2
     which, first = np.arange(len(sizes)), np.zeros(len(sizes), int)
     while len(which):
-        left = splits[which, sizes - 1, first]
+        left = splits[corners[which] + (sizes - 1) * widths[which] + first]
         yield starts[which] + np.array([first, first + left, first + sizes])
         sizes, first = np.concatenate([left, sizes - left]), np.concatenate([first, first + left])
-        which, first, sizes = (a[sizes > 1] for a in (np.concatenate([which, which]), first, sizes))
+        is_inner = sizes > 1
+        which, first, sizes = np.tile(which, 2)[is_inner], first[is_inner], sizes[is_inner]
 
 
 def _children(

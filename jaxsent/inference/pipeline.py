@@ -2,7 +2,6 @@
 
 import array
 import dataclasses
-import itertools
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -20,7 +19,7 @@ from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import HeadOutput
 from jaxsent.models.recursive import take
-from jaxsent.text import informal, markup
+from jaxsent.text import markup
 from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
 from jaxsent.text.scored import Answer, ScoredText, Scores, Sentiment
 
@@ -117,11 +116,12 @@ class Pipeline:
             examples = [Example(example.words) for example in examples]
         scores, roots, labels = self.scores(examples), root_positions(examples), self.model.labels
         wholes = scores.at(roots).sentiments(labels)
-        scored = []
-        for (text, offsets, _), tree, root, whole, known in zip(
-            inputs, examples, roots.tolist(), wholes, self._known_shares(examples), strict=True
+        scored, known_share = [], scorer_of(self.model).embeddings.known_share
+        for (text, offsets, _), tree, root, whole in zip(
+            inputs, examples, roots.tolist(), wholes, strict=True
         ):
             nodes = scores.at(slice(root + 1 - len(tree.labels), root + 1))
+            known = known_share(tree.words)
             scored.append(
                 ScoredText(text, labels, whole, known, tree, offsets if phrases else [], nodes)
             )
@@ -179,21 +179,6 @@ class Pipeline:
         if (warning := unreadable_warning(known)) and self.model not in _warned:
             _warned.add(self.model)
             log.warning("%s", warning)
-
-    def _known_shares(self, examples: Sequence[Example]) -> list[float]:
-        """Return the share of each example's words that have an embedding or a vector."""
-        vocabulary, vectors = self.model.vocabulary, self.model.vectors
-
-        def can_read(form: str) -> bool:
-            if form in vocabulary or not vectors:
-                return form in vocabulary
-            return any(word in vectors for word in vectors.explained(form, vocabulary))
-
-        words = set(itertools.chain.from_iterable(example.words for example in examples))
-        forms = ((w, vocabulary.form(w)) for w in words)
-        readable = {word: can_read(form) for word, form in forms if informal.is_word(form)}
-        flags = (list(map(readable.get, example.words)) for example in examples)  # None: no word.
-        return [own.count(True) / max(1, len(own) - own.count(None)) for own in flags]
 
 
 def unreadable_warning(known: Sequence[float]) -> str:

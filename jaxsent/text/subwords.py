@@ -57,12 +57,14 @@ class SubwordIndex:
         squares = np.where(is_known, self._idf[grams], np.log1p(len(self._norms))) ** 2
         sizes = np.sqrt(np.bincount(owners, squares, len(words)))
 
-        entries, which = _ranges(self._gram_starts, grams[is_known])
-        sharers, shared = self._owners[entries], squares[is_known][which]
-        edges = np.searchsorted(owners[is_known][which], np.arange(len(words) + 1)).tolist()
+        firsts, ends = (self._gram_starts[grams[is_known] + step] for step in (0, 1))
+        lists = map(self._owners.__getitem__, map(slice, firsts.tolist(), ends.tolist()))
+        sharers = np.concatenate([self._owners[:0], *lists])
+        shared = np.repeat(squares[is_known], ends - firsts)
+        edges = np.cumsum([0, *np.bincount(owners[is_known], ends - firsts, len(words))], dtype=int)
         rows = np.zeros((len(words), _NEIGHBOURS), int)
         cosines = np.zeros(rows.shape)
-        for word, (start, end) in enumerate(itertools.pairwise(edges)):
+        for word, (start, end) in enumerate(itertools.pairwise(edges.tolist())):
             products = np.bincount(sharers[start:end], shared[start:end])
             [near] = (products > 0).nonzero()
             own = products[near] / self._norms[near] / sizes[word]

@@ -10,7 +10,7 @@ import operator
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import sentencex
@@ -20,16 +20,17 @@ from jaxsent.errors import JaxsentError
 from jaxsent.text import emoji, informal
 from jaxsent.text.examples import MAX_WORDS, Example, Span
 from jaxsent.text.markup import unescaped, without_markup
+from jaxsent.text.memo import Memo
 
 MAX_CHARACTERS = 1_000_000
 MAX_SENTENCE_WORDS = 64  # The treebank's longest has 56.
 _WINDOW = 10_000  # Characters. Both libraries are given no more at once.
-_LONGEST_REMEMBERED = 40
+_LONGEST_PLAIN = 40
 
 _TOKENIZER = Tokenizer(replace_not_contraction=False)
 _CLITIC = re.compile(r"n['’]t|['’](?:s|re|ve|ll|d|m)", re.IGNORECASE)
 _SHOUTED_NOT = re.compile(r"N(['’])T\b")
-_NOT = ("nt", "NT", "Nt", "nT")
+_NOT = frozenset(["nt", "NT", "Nt", "nT"])
 _MARKS = re.compile(r"(--+|\.\.+|[—–…!?\"“”])")
 _ABBREVIATION = re.compile(r"(?:mrs?|ms|dr|jr|st|vs|etc|(?:\w\.)+\w)\.", re.IGNORECASE)
 # A word or a hashtag between common marks, which is split as syntok would split it, but sooner.
@@ -59,14 +60,16 @@ def token_spans(text: str, respell: bool = False) -> list[Span]:
     ['It', 'is', "n't", 'well-made', '.']
     """
     spans: list[Span] = []
-    start = 0
+    start, add, remembered = 0, spans.append, _REMEMBERED[respell]
     for chunk in text.split(" "):
+        end = start + len(chunk)
         # Most are plain words, which need no tokeniser.
-        if chunk.isalpha() and chunk.isascii() and not (respell and chunk.endswith(_NOT)):
-            spans.append((start, start + len(chunk)))
+        if chunk.isalpha() and chunk.isascii() and not (respell and chunk[-2:] in _NOT):
+            add((start, end))
         elif chunk:
-            spans += [(start + a, start + b) for a, b in _chunk_spans(chunk, respell)]
-        start += len(chunk) + 1
+            for a, b in remembered[chunk]:
+                add((start + a, start + b))
+        start = end + 1
     if respell and "<3" in text:
         signs = {match.start() for match in informal.LESS_THAN.finditer(text)}
         parts = ([(a, a + 1), (a + 1, b)] if a in signs else [(a, b)] for a, b in spans)
@@ -74,18 +77,16 @@ def token_spans(text: str, respell: bool = False) -> list[Span]:
     return spans
 
 
-def _chunk_spans(chunk: str, respell: bool) -> list[Span]:
+def _chunk_spans(chunk: str, respell: bool) -> tuple[Span, ...]:
     """Tokenise a stretch of text that has no space in it."""
-    if len(chunk) <= _LONGEST_REMEMBERED:
-        return _remembered(chunk, respell)
+    if len(chunk) <= _LONGEST_PLAIN and (spans := _split_plain(chunk, respell)):
+        return tuple(spans)
     split = _split_informal if respell else _split
     firsts = range(0, len(chunk), _WINDOW)  # syntok is quadratic in a run of punctuation.
-    return [(at + a, at + b) for at in firsts for a, b in split(chunk[at : at + _WINDOW])]
+    return tuple((at + a, at + b) for at in firsts for a, b in split(chunk[at : at + _WINDOW]))
 
 
-@functools.lru_cache(maxsize=2**16)
-def _remembered(chunk: str, respell: bool) -> list[Span]:
-    return _split_plain(chunk, respell) or (_split_informal if respell else _split)(chunk)
+_REMEMBERED = {r: Memo(functools.partial(_chunk_spans, respell=r)) for r in (False, True)}
 
 
 def _split_plain(chunk: str, respell: bool) -> list[Span]:
@@ -267,11 +268,20 @@ def as_typed(words: tuple[str, ...]) -> str:
     return text.replace("\\/", "/").replace("\\*", "*").replace("\xa0", " ")
 
 
-@functools.lru_cache(maxsize=2**17)
 def normalise(
     word: str, lemmatise: bool = False, respell: bool = False, emoji_names: str = emoji.CLDR
 ) -> str:
     """Return a token in lower case, in the one spelling that vocabularies hold."""
+    return normaliser(lemmatise, respell, emoji_names)(word)
+
+
+@functools.cache
+def normaliser(lemmatise: bool, respell: bool, emoji_names: str) -> Callable[[str], str]:
+    """Return `normalise` for these settings, as a function that remembers its answers."""
+    return Memo(lambda word: _normalised(word, lemmatise, respell, emoji_names)).__getitem__
+
+
+def _normalised(word: str, lemmatise: bool, respell: bool, emoji_names: str) -> str:
     if word.isascii() and not lemmatise and informal.ORDINARY.match(word.lower()):
         return word.lower()
     if respell and word.lower() not in _SPELLINGS:

@@ -72,7 +72,7 @@ class Vectors:
         self, words: Sequence[str], vocabulary: Vocabulary = _AS_TYPED
     ) -> Float[np.ndarray, "asked size"]:
         """Return a vector for each normalised word. A vocabulary may respell unknown ones."""
-        rows = np.array([self._rows.get(word, -1) for word in words], int)
+        rows = np.fromiter(map(self._rows.get, words, itertools.repeat(-1)), int)
         unit = np.float32(self.unit)
         found = np.multiply(self.matrix[rows], unit, dtype=np.float32)
         unknown = np.flatnonzero(rows < 0).tolist()

@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from jaxsent.text import emoji
 from jaxsent.text.examples import Example
-from jaxsent.text.tokens import normalise
+from jaxsent.text.tokens import normalise, normaliser
 
 UNKNOWN = 0
 
@@ -49,7 +49,7 @@ class Vocabulary:
 
     def forms(self, words: Sequence[str]) -> list[str]:
         """Return the entries that a phrase is made of, whether or not they are known."""
-        forms = list(map(self.form, words))
+        forms = list(map(normaliser(self.lemmatise, self.respell, self.emoji_names), words))
         return forms + [" ".join(p) for p in itertools.pairwise(forms)] if self.pairs else forms
 
     def fit(self, examples: Iterable[Example]) -> "Vocabulary":
@@ -57,7 +57,7 @@ class Vocabulary:
         if self.pairs:
             entries = {form for example in examples for form in self.forms(example.words)}
         else:
-            entries = set(self.forms(list({word for e in examples for word in e.words})))
+            entries = set(self.forms(list(set().union(*(example.words for example in examples)))))
         return dataclasses.replace(self, entries=tuple(sorted(entries)))
 
     def extended(self, examples: Iterable[Example]) -> "Vocabulary":
@@ -68,14 +68,14 @@ class Vocabulary:
     def row(self, form: str) -> int:
         return self._rows.get(form, UNKNOWN)
 
+    def rows(self, forms: Iterable[str | None]) -> Int[np.ndarray, " forms"]:
+        """Return the row of each entry, which is 0 for any other."""
+        return np.fromiter(map(self._rows.get, forms, itertools.repeat(UNKNOWN)), np.int32)  # type: ignore[arg-type]
+
     def rows_of(self, other: "Vocabulary") -> Int[np.ndarray, " other"]:
         """Return this vocabulary's row for each row of `other`."""
         return np.array([UNKNOWN, *map(self.row, other.entries)])
 
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """Return the rows of a phrase. An empty phrase is one unknown word."""
-        if self.pairs or not words:
-            return np.array([self.row(form) for form in self.forms(words)] or [UNKNOWN], np.int32)
-        distinct = list(set(words))  # In a corpus most words recur, so each is looked up once.
-        rows = dict(zip(distinct, map(self.row, self.forms(distinct)), strict=True))
-        return np.fromiter(map(rows.__getitem__, words), np.int32, len(words))
+        return self.rows(self.forms(words)) if words else np.array([UNKNOWN], np.int32)

@@ -22,7 +22,7 @@ def test_cky_finds_the_best_tree_whatever_the_padding(words):
         return 0 if i == j else scores[i, j] + max(best(i, k) + best(k + 1, j) for k in range(i, j))
 
     splits = np.asarray(jax.jit(best_splits)(scores[None], words))
-    starts, _, ends = np.hstack([*parsing.follow(splits, np.array([words]), np.array([0]))])
+    starts, _, ends = np.hstack([*parsing.follow([splits], np.array([words]), np.array([0]))])
     total = scores[starts, ends - 1].sum()
     assert total == pytest.approx(best(0, words - 1), abs=1e-5)
 
