@@ -1,10 +1,18 @@
 """Starts the `jaxsent` command, and `python -m jaxsent`."""
 
+import gc
 import os
 import signal
 import sys
+from pathlib import Path
+
+from jaxsent import reading_ahead
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_PACKAGE = Path(__file__).parent
+# The arrays of the bundled model, in the order in which they are needed.
+_BUNDLED = "bundled/parser/vectors-*.npz", "bundled/params-*.npz", "bundled/parser-*/params-*.npz"
 
 
 def start() -> None:
@@ -13,10 +21,17 @@ def start() -> None:
     usual = signal.getsignal(signal.SIGINT)
     if usual is signal.default_int_handler:
         signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
+    # Importing makes many objects and no garbage, so looking for some only takes time.
+    gc.disable()
+    if sys.argv[1:2] in (["predict"], ["summarise"]) and "--checkpoint" not in " ".join(sys.argv):
+        reading_ahead.start(path for pattern in _BUNDLED for path in _PACKAGE.glob(pattern))
     from jaxsent.cli import main
 
     if sys.argv[1:] and sys.argv[1] in main.COMMANDS:
         main.command_module(sys.argv[1])
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.enable()
     sys.unraisablehook = _end_if_interrupted
     try:
         signal.signal(signal.SIGINT, usual)

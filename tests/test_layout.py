@@ -9,7 +9,17 @@ import pytest
 import jaxsent
 
 LAYERS = [
-    *("errors", "files", "settings", "config", "flags", "text", "corpora", "batching"),
+    *(
+        "errors",
+        "reading_ahead",
+        "files",
+        "settings",
+        "config",
+        "flags",
+        "text",
+        "corpora",
+        "batching",
+    ),
     *("models", "gradients", "report", "inference", "evaluation", "summaries", "training"),
     *("papers", "sklearn", "cli", "__main__"),
 ]

@@ -135,10 +135,7 @@ def read_fields(folder: Path, index: Index) -> dict[str, Any]:
 def held_vectors() -> Vectors:
     """Return the pretrained word embeddings that every release holds."""
     with reporting_damage(locations.HELD_FOLDER):
-        vectors = read_vectors(locations.HELD_VECTORS_FILE)
-        if vectors.digest != HELD_VECTORS:
-            raise ValueError("its vectors have been altered")
-    return vectors
+        return read_vectors(locations.HELD_VECTORS_FILE)
 
 
 @contextlib.contextmanager

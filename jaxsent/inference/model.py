@@ -292,7 +292,9 @@ def read(folder: Path, *, warn: bool = True) -> Model | Parser:
         else:
             parser = _parser_named(index["parser_sha256"], folder)
             model = Model(**fields, parser=parser, neutral_odds=index["neutral_odds"])
-        if not index.get("verified") and model.digest != index["params_sha256"]:
+        # The package's own files are checked by its tests, and by their archives' checksums.
+        is_checked = index.get("verified") or folder.is_relative_to(BUNDLED_FOLDER)
+        if not is_checked and model.digest != index["params_sha256"]:
             raise ValueError(
                 "its vocabulary, labels, architecture, parser or arrays have been altered"
             )

@@ -18,7 +18,7 @@ from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 
 _SMALLEST_CAPACITY = 16
-_BATCHES_AHEAD = 8
+_BATCHES_AHEAD = 16
 
 Result = TypeVar("Result")
 

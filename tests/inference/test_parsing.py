@@ -1,4 +1,5 @@
 import functools
+import shutil
 
 import jax
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import jaxsent
 from jaxsent.evaluation.metrics import measure_brackets
 from jaxsent.inference import parsing
-from jaxsent.inference.locations import BUNDLED_FOLDER, HELD_FOLDER
+from jaxsent.inference.locations import BUNDLED_FOLDER, HELD_FOLDER, HELD_PARSER, HELD_VECTORS
 from jaxsent.models.parser import best_splits
 from jaxsent.text.examples import Example
 from tests.samples import trees
@@ -47,6 +48,12 @@ def test_a_parse_does_not_depend_on_its_neighbours():
     texts = [Example(tuple(("a warm and very funny film , " * n).split())) for n in (1, 4, 2, 1, 1)]
     parse = functools.partial(parsing.parse, jaxsent.load().parser)
     assert parse(texts) == [parse([text])[0] for text in texts]
+
+
+def test_the_bundled_files_are_those_that_were_saved(tmp_path):
+    copy = shutil.copytree(BUNDLED_FOLDER, tmp_path / "copy")  # Only elsewhere are they checked.
+    assert jaxsent.load(copy).vectors.digest == HELD_VECTORS
+    assert jaxsent.load(copy / HELD_FOLDER.name).digest == HELD_PARSER
 
 
 def test_the_bundle_is_small():
