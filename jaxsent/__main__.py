@@ -38,6 +38,8 @@ def start() -> None:
         main.run()
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+    finally:
+        gc.freeze()  # Python looks for garbage several times as it exits.
 
 
 def _end_if_interrupted(unraisable: "sys.UnraisableHookArgs") -> None:

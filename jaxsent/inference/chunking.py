@@ -1,15 +1,15 @@
 """Cuts a stream of requests into chunks, and works on a few of them at a time."""
 
 import collections
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
-import jax
-
 from jaxsent.inference.inputs import Input, Request
-from jaxsent.inference.scoring import Result
+from jaxsent.inference.programs import Result, on_this_device
+from jaxsent.inference.turns import Turns
 
-_THREADS = 2
+_THREADS = 3
 _MOST_REQUESTS, _MOST_CHARACTERS = 4096, 300_000
 _MOST_WORDS = 11_800  # Three full batches of trees.
 
@@ -35,16 +35,22 @@ def map_in_order(
 
     The next chunks run in threads while the caller handles this one.
     """
-    device = jax.config.values["jax_default_device"]  # A new thread would not inherit it.
+    turns, waiting = Turns(), iter(chunks)
 
-    def work_on_device(chunk: list[Request]) -> Result:
-        with jax.default_device(device):
+    @on_this_device
+    def in_turn(number: int, chunk: list[Request]) -> Result:
+        with turns.taken(number):
             return work(chunk)
 
     started: collections.deque[Future[Result]] = collections.deque()
     with ThreadPoolExecutor(_THREADS) as pool:
-        for chunk in chunks:
-            started.append(pool.submit(work_on_device, chunk))
-            if len(started) > _THREADS:
+        for number in itertools.count():
+            if len(started) == _THREADS:
                 yield started.popleft().result()
+            with turns.taken(number):  # Reading a chunk tokenises it.
+                chunk = next(waiting, None)
+            if chunk is None:
+                break
+            turns.reserve(number)
+            started.append(pool.submit(in_turn, number, chunk))
         yield from (future.result() for future in started)

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Batch
+from jaxsent.inference import programs
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Arrays, Params
@@ -109,8 +110,8 @@ class Embeddings:
         blocks = (
             take(batch, slice(at, at + _WORDS_AT_ONCE)) for at in range(0, size, _WORDS_AT_ONCE)
         )
-        started = [project(self._network, self._params, block) for block in blocks]
-        return np.concatenate(started)[: len(forms)]
+        started = [programs.start(project, self._network, self._params, b) for b in blocks]
+        return np.concatenate([finish() for finish in started])[: len(forms)]
 
     def _keep(self, forms: Sequence[str | None], rows: Float[np.ndarray, "forms entries"]) -> None:
         """Put embeddings in the cache. A full one starts again."""

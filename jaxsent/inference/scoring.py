@@ -2,13 +2,15 @@
 
 import collections
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from jaxsent.batching.batches import Batch, Bucket, Packed, Packing, round_up
+from jaxsent.batching.batches import Bucket, Packed, Packing, round_up
+from jaxsent.inference import programs
 from jaxsent.inference.embeddings import Embeddings
+from jaxsent.inference.programs import Program, Result
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import HeadOutput, Params
@@ -19,8 +21,6 @@ from jaxsent.text.vocabulary import Vocabulary
 
 _SMALLEST_CAPACITY = 16
 _BATCHES_AHEAD = 16
-
-Result = TypeVar("Result")
 
 predict_batch = jax.jit(network.predict, static_argnums=0)
 
@@ -69,14 +69,14 @@ class Scorer:
         return packed._replace(batch=words._replace(layout=packed.batch.layout))
 
     def run(
-        self, program: Callable[[Network, Params, Batch], Result], groups: Iterable[Group]
+        self, program: Program[Result], groups: Iterable[Group]
     ) -> Iterator[tuple[Group, Result]]:
         """Yield each group with the program's result on it, as NumPy arrays.
 
         The device works on a few groups while the next are packed.
         """
         params, matrix = self.params, None
-        started: collections.deque[tuple[Group, Result]] = collections.deque()
+        started: collections.deque[tuple[Group, Callable[[], Result]]] = collections.deque()
         for group in groups:
             batch = group.packed.batch
             if self.embeddings.vectors:
@@ -85,11 +85,11 @@ class Scorer:
                 rows = jax.tree.map(lambda a, b=batch: a.take(b.rows, 0, mode="clip"), matrix)
                 params = params._replace(words=rows, projection=None)
                 batch = batch._replace(rows=np.arange(len(batch.rows), dtype=np.int32))
-            started.append((group, program(self.network, params, batch)))
+            started.append((group, programs.start(program, self.network, params, batch)))
             if len(started) > _BATCHES_AHEAD:
-                done, result = started.popleft()
-                yield done, jax.tree.map(np.asarray, result)
-        yield from ((done, jax.tree.map(np.asarray, result)) for done, result in started)
+                done, finish = started.popleft()
+                yield done, finish()
+        yield from ((done, finish()) for done, finish in started)
 
     def predict(self, groups: Iterable[Group]) -> HeadOutput:
         """Return the prediction for each node of the packed examples, in order."""
@@ -108,8 +108,12 @@ class Scorer:
 def _in_order(
     sizes: Sequence[int], buckets: Sequence[Bucket]
 ) -> Iterator[tuple[list[int], Bucket]]:
-    """Group consecutive examples to fill the largest bucket. An overlong one gets its own shape."""
+    """Group consecutive examples to fill the largest bucket. An overlong one gets its own shape.
+
+    The smaller buckets are for a call with few examples, so a file needs only one program.
+    """
     largest, ends, first = buckets[-1], np.cumsum([0, *sizes]), 0
+    buckets = buckets if ends[-1] <= largest.words else [largest]
     while first < len(sizes):
         fits = int(np.searchsorted(ends, ends[first] + largest.words, "right")) - 1
         last = max(first + 1, min(fits, first + largest.capacity))
