@@ -1,66 +1,116 @@
-"""The sides of the benchmarks that read raw text."""
+"""The sides of the benchmarks that read raw text. Each is timed on text that it has not seen."""
 
+import csv
+import random
+import string
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import jaxsent
 from benchmarks.work import Work, process
-from jaxsent import files
 from jaxsent.papers import everyday
 from jaxsent.papers.peers import DISTILBERT
-from jaxsent.text.tokens import as_typed
 
-OURS = "import jaxsent; jaxsent.load().warm_up().predict(texts, phrases=False)"
-VADER = (
-    "from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer as Vader; "
-    "list(map(Vader().polarity_scores, texts))"
-)
+_DOMAINS = "tweets", "reddit", "dynasent_natural", "finance", "programming"
+_SENTENCES, _IN_A_CALL = 6000, 2000
+_PEERS_TAKE_ONE_IN = 10
+_VADER = """
+import csv, json, sys
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+vader = SentimentIntensityAnalyzer()
+for row in csv.DictReader(open(sys.argv[1], encoding="utf-8", newline="")):
+    print(json.dumps(vader.polarity_scores(row["text"])))
+"""
 
 
 def _sentences() -> list[str]:
-    trees = everyday.treebank(None, "test")
-    return [as_typed(tree.words) for tree in trees]
+    texts = (text for name in _DOMAINS for text, _ in everyday.rows(None, name, "test"))
+    return everyday.sample(list(dict.fromkeys(texts)), _SENTENCES)
 
 
-def raw_text(phrases: bool = True, times: int = 1) -> Work:
-    """With `phrases`, each one is made and read."""
-    model, texts = jaxsent.load(), _sentences() * times
-    return Work(
-        lambda: [p.phrases for p in model.predict(texts, phrases=phrases)], repeats=5 // times + 1
-    )
+def unseen(phrases: bool = False) -> Work:
+    """Three calls of a model that is warm, but has read nothing. With `phrases`, each is made."""
+    model, texts = jaxsent.load().warm_up(), _sentences()
 
-
-def command(name: str, *flags: str, times: int = 10) -> Work:
-    """A whole process on the sentences, so many times over, as a share of reading them once."""
-    scratch = tempfile.TemporaryDirectory()
-    (path := Path(scratch.name, "input.txt")).write_text("\n".join(_sentences() * times), "utf-8")
-    whole = process("-m", "jaxsent", name, f"--input={path}", *flags)
-    return Work(lambda: (whole.run(), scratch), share=times, repeats=1)
-
-
-def reviews(code: str) -> Work:
-    """A whole process, in which `code` has the last 1,000 Yelp reviews as `texts`."""
-    path = files.data_folder(None) / "yelp-reviews.csv"
-    read = f"import csv; rows = csv.DictReader(open({str(path)!r}, encoding='utf-8'))"
-    return process("-c", f"{read}; texts = [row['text'] for row in rows][-1000:]; {code}")._replace(
-        repeats=2
-    )
-
-
-def distilbert() -> Work:
-    """A sample of the same sentences, in batches of like length."""
-    import torch
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(DISTILBERT)
-    model = AutoModelForSequenceClassification.from_pretrained(DISTILBERT)
-    everything = _sentences()
-    sample = everything[::4]
-
-    @torch.inference_mode()
     def run() -> None:
-        ids = sorted(tokenizer(sample)["input_ids"], key=len)
-        for first in range(0, len(ids), 32):
-            model(**tokenizer.pad({"input_ids": ids[first : first + 32]}, return_tensors="pt"))
+        for first in range(0, len(texts), _IN_A_CALL):
+            for prediction in model.predict(texts[first : first + _IN_A_CALL], phrases=phrases):
+                prediction.phrases  # noqa: B018
 
+    return Work(run, repeats=1, warms_up=False)
+
+
+def distilbert(batch_size: int) -> Work:
+    """DistilBERT in PyTorch."""
+    import torch
+    from transformers import AutoModelForSequenceClassification
+
+    model = AutoModelForSequenceClassification.from_pretrained(DISTILBERT)
+    return _in_batches(torch.inference_mode()(lambda batch: model(**batch)), "pt", batch_size)
+
+
+def distilbert_onnx(batch_size: int) -> Work:
+    """DistilBERT under ONNX Runtime, with its layers fused and its weights in eight bits."""
+    import onnxruntime
+
+    from benchmarks.peers import onnx_distilbert
+
+    session = onnxruntime.InferenceSession(onnx_distilbert.exported())
+    return _in_batches(lambda batch: session.run(None, dict(batch)), "np", batch_size)
+
+
+def _in_batches(score: Callable[[Any], object], tensors: str, batch_size: int) -> Work:
+    """Score a sample of the sentences in batches of like length, after one call to warm up."""
+    from transformers import AutoTokenizer
+
+    tokenizer, everything = AutoTokenizer.from_pretrained(DISTILBERT), _sentences()
+    sample = everything[::_PEERS_TAKE_ONE_IN]
+
+    def run(texts: Sequence[str] = sample) -> None:
+        ids = sorted(tokenizer(texts, truncation=True)["input_ids"], key=len)
+        for first in range(0, len(ids), batch_size):
+            batch = {"input_ids": ids[first : first + batch_size]}
+            score(tokenizer.pad(batch, return_tensors=tensors))
+
+    run(everything[1:_PEERS_TAKE_ONE_IN])
     return Work(run, None, sum(map(len, sample)) / sum(map(len, everything)), 1, False)
+
+
+def reviews(count: int, *arguments: str, is_cold: bool = False) -> Work:
+    """A whole command on the last Yelp reviews, or with no arguments a script that runs VADER."""
+    texts = [row["text"] for row in everyday.records(None, "yelp-reviews.csv")][-count:]
+    return _on_file(texts, arguments, is_cold)
+
+
+def first_reviews(count: int, *arguments: str) -> Work:
+    """The same, with no compiled program in the cache."""
+    return reviews(count, *arguments, is_cold=True)
+
+
+def new_words(lines: int) -> Work:
+    """A whole process on lines in which every other word is made up."""
+    draw = random.Random(0)
+
+    def word() -> str:
+        return "".join(draw.choices(string.ascii_lowercase, k=draw.randint(5, 10)))
+
+    usual = ["the", "food", "was", "not", "very", "good", "but"]
+    texts = [" ".join(f"{known} {word()}" for known in usual) for _ in range(lines)]
+    return _on_file(texts, ["predict", "--format=json", "--nophrases"], False)
+
+
+def _on_file(texts: Sequence[str], arguments: Sequence[str], is_cold: bool) -> Work:
+    scratch = tempfile.TemporaryDirectory()
+    with (path := Path(scratch.name, "in.csv")).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([text] for text in ["text", *texts])
+    command = ["-m", "jaxsent", *arguments, f"--input={path}"]
+    cache = {}
+    if is_cold:
+        cache["JAX_COMPILATION_CACHE_DIR"] = f"{scratch.name}/programs"
+        cache["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    whole = process(*(command if arguments else ["-c", _VADER, str(path)]), **cache)
+    # A first run fills the cache of programs. It is left out where it would take long.
+    warms_up = not is_cold and len(texts) <= _IN_A_CALL
+    return whole._replace(run=lambda: (whole.run(), scratch), repeats=1, warms_up=warms_up)

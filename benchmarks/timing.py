@@ -5,15 +5,13 @@ does its work once before it is timed, and what that took beyond the usual is sh
 """
 
 import concurrent.futures
-import functools
 import multiprocessing
 import resource
 import statistics
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
-
-from benchmarks import predicting, work
 
 Side = tuple[Any, ...]  # A function that returns `Work`, and its arguments.
 
@@ -33,14 +31,18 @@ def _time(side: Side) -> Timing:
         result = job.run()
         times.append(time.perf_counter() - started)
     usual = statistics.median(times[job.warms_up :])
-    spawns = side[0] in (work.process, predicting.command, predicting.reviews)
-    who = resource.RUSAGE_CHILDREN if spawns else resource.RUSAGE_SELF
+    who = resource.RUSAGE_CHILDREN if job.spawns else resource.RUSAGE_SELF
     peak = resource.getrusage(who).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     loss = result if isinstance(result, float) else job.loss
     return Timing(usual / job.share, max(0, times[0] - usual) * job.warms_up, peak, loss)
 
 
-@functools.cache
+def median(timings: Sequence[Timing]) -> Timing:
+    """Return the timing in the middle, by seconds."""
+    return sorted(timings)[len(timings) // 2]
+
+
 def measure(side: Side) -> Timing:
+    """Time a side in a new process."""
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_time, side).result()

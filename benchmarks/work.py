@@ -1,6 +1,7 @@
 """Each side of each benchmark. A side sets itself up, and returns the work to be timed."""
 
 import functools
+import os
 import subprocess
 import sys
 import tempfile
@@ -28,13 +29,17 @@ _BARE = dict.fromkeys(("dropout", "rare_dropout", "averaging", "l2", "l2_words",
 
 
 class Work(NamedTuple):
-    """`run` is timed. It does `share` of the whole, and `loss` must match the other side's."""
+    """`run` is timed. It does `share` of the whole, and `loss` must match the other side's.
+
+    If it `spawns` a process, the memory that counts is that one's.
+    """
 
     run: Callable[[], object]
     loss: float | None = None
     share: float = 1
     repeats: int = 3
     warms_up: bool = True
+    spawns: bool = False
 
 
 def _job(config: str | None = None, **settings: Any) -> Job:
@@ -59,17 +64,17 @@ def epoch(model_type: str, gradients: str = "hand", corpus: int = 1, vocabulary:
     return Work(run, float(loss) if vocabulary == 1 else None, repeats=5 if corpus == 1 else 1)
 
 
-def torch_epoch(model_type: str, threads: int) -> Work:
+def torch_epoch(model_type: str, threads: int, appending: bool = True) -> Work:
     import torch
 
     from benchmarks.peers import torch_trees
 
     torch.set_num_threads(threads)
     job = _tree_job(model_type)
-    trainer = torch_trees.Trainer(model_type, initial_params(job), job.examples)
+    trainer = torch_trees.Trainer(model_type, initial_params(job), job.examples, appending)
     loss = trainer.loss(range(_CHECKED)).item()
     run = functools.partial(trainer.epoch, job.settings.batch_size)
-    return Work(run, loss, repeats=2, warms_up=False)
+    return Work(run, loss, repeats=3 if model_type == "rntn" else 1, warms_up=False)
 
 
 def first_epoch(threads: int = 0) -> Work:
@@ -127,11 +132,15 @@ def numpy_algorithm_1() -> Work:
     return Work(functools.partial(trainer.fit, job.settings), repeats=1, warms_up=False)
 
 
-def process(*arguments: str) -> Work:
-    command = [sys.executable, *arguments]
-    return Work(
-        functools.partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL), repeats=5
-    )
+def process(*arguments: str, **variables: str) -> Work:
+    """A whole process of Python, which keeps its bytecode as an installed package does."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", **variables}
+
+    def run() -> None:
+        command = [sys.executable, *arguments]
+        subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
+
+    return Work(run, spawns=True)
 
 
 def matrix_products() -> Work:

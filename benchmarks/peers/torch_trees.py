@@ -57,7 +57,9 @@ _CELLS: dict[str, tuple[Callable[..., Tensor], Callable[..., Tensor]]] = {
 class Trainer:
     """AdaGrad with sparse updates of the words, from jaxsent's starting parameters."""
 
-    def __init__(self, model_type: str, params: Params, trees: Sequence[Encoded]) -> None:
+    def __init__(
+        self, model_type: str, params: Params, trees: Sequence[Encoded], appending: bool
+    ) -> None:
         def parameter(array: object) -> nn.Parameter:
             return nn.Parameter(torch.tensor(np.array(array)))
 
@@ -71,10 +73,11 @@ class Trainer:
             0.01,
             initial_accumulator_value=0.1,
         )
+        self.climb = self._appending if appending else self._moving
         self.trees, self.heights = trees, [_heights(tree) for tree in trees]
 
     def loss(self, numbers: Sequence[int]) -> Tensor:
-        """Each height moves only the nodes that still lack a parent, not a whole buffer."""
+        """Return the summed loss of some trees' nodes."""
         trees = [self.trees[i] for i in numbers]
         heights = np.concatenate([self.heights[i] for i in numbers])
         firsts = np.cumsum([0] + [len(tree.labels) for tree in trees])
@@ -83,8 +86,25 @@ class Trainer:
             [np.asarray(t.children) + first for t, first in zip(trees, firsts, strict=False)]
         )
         rows = torch.from_numpy(np.concatenate([tree.rows for tree in trees]))
+        leaves = self.leaf(
+            nn.functional.embedding(rows, self.words, sparse=True), len(self.readout)
+        )
+        labels = np.concatenate([tree.labels for tree in trees])[np.argsort(heights, kind="stable")]
+        logits = torch.addmm(self.bias, self.climb(leaves, heights, children), self.readout)
+        return nn.functional.cross_entropy(logits, torch.from_numpy(labels).long(), reduction="sum")
+
+    def _appending(self, nodes: Tensor, heights: np.ndarray, children: np.ndarray) -> Tensor:
+        """Return every node's vector by height. Each height is appended to one tensor."""
+        order = np.argsort(heights, kind="stable")
+        places = torch.from_numpy(np.argsort(order)[children[order]])
+        for pairs in places.split(np.bincount(heights).tolist())[1:]:
+            left, right = nodes.index_select(0, pairs.flatten()).view(len(pairs), 2, -1).unbind(1)
+            nodes = torch.cat([nodes, self.compose(self.weights, left, right)])
+        return nodes[:, : len(self.readout)]
+
+    def _moving(self, pool: Tensor, heights: np.ndarray, children: np.ndarray) -> Tensor:
+        """Return the same, but move at each height only the nodes that still lack a parent."""
         d = len(self.readout)
-        pool = self.leaf(nn.functional.embedding(rows, self.words, sparse=True), d)
         waiting, place = np.flatnonzero(heights == 0), np.zeros(len(heights), int)
         vectors = [pool[:, :d]]
         for height in range(1, heights.max() + 1):
@@ -97,9 +117,7 @@ class Trainer:
             parents = self.compose(self.weights, left, right)
             pool, waiting = torch.cat([pool, parents]), np.concatenate([waiting[rest], nodes])
             vectors.append(parents[:, :d])
-        labels = np.concatenate([tree.labels for tree in trees])[np.argsort(heights, kind="stable")]
-        logits = torch.addmm(self.bias, torch.cat(vectors), self.readout)
-        return nn.functional.cross_entropy(logits, torch.from_numpy(labels).long(), reduction="sum")
+        return torch.cat(vectors)
 
     def epoch(self, batch_size: int) -> None:
         order = np.random.default_rng(0).permutation(len(self.trees))

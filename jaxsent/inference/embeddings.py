@@ -23,7 +23,7 @@ from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import UNKNOWN, Vocabulary
 
 _WORDS_AT_ONCE, _PREPARED_AT_ONCE = 256, 4096
-_MOST_ENTRIES = 2**24  # In the cache: 64 MB.
+_MOST_WORDS, _MOST_ENTRIES = 2**16, 2**24  # In the cache: 64 MB.
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -43,7 +43,9 @@ class Embeddings:
         self.vocabulary, self.vectors = vocabulary, vectors
         entries = sum(math.prod(array.shape[1:]) for array in jax.tree.leaves(params.words))
         # Memory is taken only as the rows are written.
-        self._cache = np.empty((max(1, _MOST_ENTRIES // entries), entries), np.float32)
+        self._cache = np.empty(
+            (min(_MOST_WORDS, _MOST_ENTRIES // entries + 1), entries), np.float32
+        )
         self._places: dict[str | None, int] = {}
         self._readable = Memo(self._can_read)
         self._used, self._lock = 0, threading.Lock()

@@ -108,7 +108,7 @@ class Vectors:
         return means / np.array([len(own) or 1 for own in parts], np.float32)[:, None]
 
     def _guessed(self, words: Collection[str]) -> dict[str, Float[np.ndarray, " size"]]:
-        """Return a row for each unknown word. The latest are kept, since the parser needs them too."""
+        """Return a row for each unknown word. The latest are kept, for the parser and model."""
         kept = self._guesses
         found = {word: row for word in words if (row := kept.get(word)) is not None}
         new = sorted(word for word in words if word not in found)

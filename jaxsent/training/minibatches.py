@@ -21,7 +21,7 @@ from jaxsent.models import network
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Arrays, Params
 from jaxsent.settings import OptimiserSettings
-from jaxsent.training import devices, thresholds
+from jaxsent.training import compiling, devices, thresholds
 from jaxsent.training.job import Epoch, Job, resumed
 from jaxsent.training.start import initial_params
 
@@ -89,8 +89,13 @@ def init(optimizer: str | optax.GradientTransformation, params: Params) -> State
     return State(params, start(params.words), start(params._replace(words=None)), jnp.int32(0))
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def step(
+@functools.cache
+def jitted_step(options: compiling.Options = ()) -> jax.stages.Wrapped:
+    """Return `_step`, to be compiled with some of XLA's options."""
+    return jax.jit(_step, static_argnums=0, donate_argnums=1, compiler_options=dict(options))
+
+
+def _step(
     recipe: Recipe, state: State, batch: Batch, hyper: Hyperparameters
 ) -> tuple[State, Float[Array, ""]]:
     """Make one update, and return the new state and the batch's loss before it."""
@@ -204,6 +209,7 @@ def fit(job: Job) -> Iterator[Epoch]:
     done, arrays = resumed(job, (state, _copy(state.params) if settings.averaging else None))
     state, average = devices.replicated(mesh, arrays)
 
+    step = jitted_step(compiling.options_for(job.architecture))
     steps = math.ceil(len(job.examples) / settings.batch_size)
     averaged_at = set(np.linspace(steps, 0, _AVERAGES_PER_EPOCH, endpoint=False, dtype=int) - 1)
     averaged_at = averaged_at - {-1} if settings.averaging else set()

@@ -16,11 +16,11 @@ from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.inference import parsing, scoring
 from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES
 from jaxsent.text.vocabulary import Vocabulary
-from jaxsent.training import full_batch, lbfgs, minibatches
+from jaxsent.training import compiling, full_batch, lbfgs, minibatches
 from jaxsent.training.plan import Plan
 from jaxsent.training.preparing import make_job
 from jaxsent.training.start import initial_params
-from tests.samples import SMALL, as_flags, chain, trees
+from tests.samples import SMALL, architecture, as_flags, chain, trees
 
 TRAIN = [sys.executable, "-m", "jaxsent", "train", "--device=cpu"]
 NEURAL = [
@@ -117,7 +117,7 @@ def lowered(function, *arguments):
 
 def test_a_step_only_gathers_from_and_scatters_to_the_vocabulary():
     job = small_job("rntn")._replace(vocabulary=Vocabulary(("",) * 7918))
-    program = minibatches.step.lower(*step_arguments(job)).compile().as_text()
+    program = minibatches.jitted_step().lower(*step_arguments(job)).compile().as_text()
     operations = set(re.findall(r"= f32\[7919,4\]\S* ([\w-]+)\(", program))
     writes = {"scatter", "dynamic-update-slice"}  # XLA may turn a scatter into a loop over rows.
     assert operations & writes
@@ -127,7 +127,7 @@ def test_a_step_only_gathers_from_and_scatters_to_the_vocabulary():
 @pytest.mark.parametrize("name", NEURAL)
 def test_a_step_lowers_for_gpu_and_tpu(name, vectors_file):
     job = small_job(name, "(1 (2 not) (3 good))", vectors=vectors_file)
-    assert "scatter" in lowered(minibatches.step, *step_arguments(job))
+    assert "scatter" in lowered(minibatches.jitted_step(), *step_arguments(job))
 
 
 @pytest.mark.parametrize("name", MODEL_TYPES)
@@ -179,6 +179,14 @@ def test_an_accelerator_gets_fewer_and_wider_waves():
 
 
 def test_an_epoch_compiles_one_step(trees_dir):
-    before = minibatches.step._cache_size()
+    step = minibatches.jitted_step(compiling.options_for(architecture("rntn")))
+    before = step._cache_size()
     jaxsent.train(model="rnn", data=trees_dir, dim=7, epochs=3, batch_size=32)
-    assert minibatches.step._cache_size() - before == 1
+    assert step._cache_size() - before == 1
+
+
+def test_an_option_that_xla_lacks_is_left_out(monkeypatch):
+    options = {"xla_no_such_option": 1, "xla_cpu_enable_fast_math": False}
+    monkeypatch.setattr(compiling, "_FOR_SMALL_CELLS", options)
+    assert compiling.options_for(architecture("rntn")) == (("xla_cpu_enable_fast_math", False),)
+    assert compiling.options_for(architecture("tree_lstm", 150)) == ()
