@@ -121,7 +121,9 @@ def test_each_format_shows_the_shares(cli, monkeypatch):
         ]
     [row] = csv.DictReader(io.StringIO(printed("--format=csv")))
     assert row["attributions"].startswith(f"{largest.text} ({largest.weight:+.2f}), ")
-    assert f"{largest.text} <small>{largest.weight:+.2f}</small>" in printed("--format=html")
+    assert f'{largest.text} <small dir="ltr">{largest.weight:+.2f}</small>' in printed(
+        "--format=html"
+    )
     assert f"  {largest.text} {largest.weight:+.2f}  " in printed()
     monkeypatch.setenv("FORCE_COLOR", "1")
     style = "1;36" if largest.weight > 0 else "1;31"
