@@ -98,7 +98,8 @@ def summary_of(
     figures["source"] = "" if path.name == "-" else path.name
     # The report may be sent on, so it names the file without its folder.
     said = [own.replace(str(path.expanduser()), path.name) for own in warnings[:_MOST_WARNINGS]]
-    said += ["there were more warnings than these"] * (len(warnings) > _MOST_WARNINGS)
+    if len(warnings) > _MOST_WARNINGS:
+        said.append("there were more warnings than these")
     figures["warnings"] = list(
         filter(None, dict.fromkeys([unreadable_warning(tally.known), *said]))
     )
