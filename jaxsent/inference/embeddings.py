@@ -47,7 +47,7 @@ class Embeddings:
             (min(_MOST_WORDS, _MOST_ENTRIES // entries + 1), entries), np.float32
         )
         self._places: dict[str | None, int] = {}
-        self._readable = Memo(self._can_read)
+        self._readable = Memo(functools.partial(_can_read, vocabulary, vectors))
         self._used, self._lock = 0, threading.Lock()
 
     def prepare(self) -> None:
@@ -57,14 +57,6 @@ class Embeddings:
             words = self.vectors.words[: len(self._cache) // 2]
             for first in range(0, len(words), _PREPARED_AT_ONCE):
                 self.matrix(words[first : first + _PREPARED_AT_ONCE])
-
-    def _can_read(self, word: str) -> bool | None:
-        """Say whether a token has an embedding or a vector, or return None if it is no word."""
-        if not informal.is_word(form := self.vocabulary.form(word)):
-            return None
-        if form in self.vocabulary or not self.vectors:
-            return form in self.vocabulary
-        return any(part in self.vectors for part in self.vectors.explained(form, self.vocabulary))
 
     def known_share(self, words: Sequence[str]) -> float:
         """Return the share of some words that can be read. Marks and numbers do not count."""
@@ -124,3 +116,12 @@ class Embeddings:
             self._cache[self._used : self._used + count] = rows[:count]
             self._places.update(zip(forms[:count], itertools.count(self._used)))
             self._used += count
+
+
+def _can_read(vocabulary: Vocabulary, vectors: Vectors | None, word: str) -> bool | None:
+    """Say whether a token has an embedding or a vector, or return None if it is no word."""
+    if not informal.is_word(form := vocabulary.form(word)):
+        return None
+    if form in vocabulary or not vectors:
+        return form in vocabulary
+    return any(part in vectors for part in vectors.explained(form, vocabulary))

@@ -18,6 +18,7 @@ from jaxsent.models.parts import Params
 Result = TypeVar("Result")
 Program = Callable[[Network, Params, Batch], Result]
 
+# The shapes that have been compiled, and a lock for each that is being compiled.
 _compiled: set[Hashable] = set()
 _compiling: dict[Hashable, threading.Lock] = collections.defaultdict(threading.Lock)
 

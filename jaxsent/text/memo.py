@@ -11,8 +11,7 @@ Value = TypeVar("Value")
 class Memo(dict[str, Value]):
     """A dict that works out what it lacks. A full one starts again, and a long word is not kept.
 
-    Mapping `__getitem__` over words runs no Python for those that it has, unlike `lru_cache` around
-    a method.
+    Unlike `lru_cache` it keeps no order, and it limits what one entry can hold.
     """
 
     def __init__(self, function: Callable[[str], Value]) -> None:

@@ -35,9 +35,10 @@ _MARKS = re.compile(r"(--+|\.\.+|[—–…!?\"“”])")
 _ABBREVIATION = re.compile(r"(?:mrs?|ms|dr|jr|st|vs|etc|(?:\w\.)+\w)\.", re.IGNORECASE)
 # A word or a hashtag between common marks, which is split as syntok would split it, but sooner.
 _PLAIN = re.compile(
-    r"""(["(]?)(?:(?P<hashtag>\#[A-Za-z]+)|(?P<word>[0-9]+|[A-Za-z]+?(?:-[A-Za-z]+)*))
-    (?:(?<=[a-z])(n't|'(?:s|re|ve|ll|d|m)))?
-    (?:(\.\.\.|…)|(?P<marks>[,!?)"]*\.?[,!?)"]*[:;]?))""",
+    r"""(?P<opening>["(]?)
+    (?:(?P<hashtag>\#[A-Za-z]+)|(?P<word>[0-9]+|[A-Za-z]+?(?:-[A-Za-z]+)*))
+    (?:(?<=[a-z])(?P<clitic>n't|'(?:s|re|ve|ll|d|m)))?
+    (?:(?P<ellipsis>\.\.\.|…)|(?P<marks>[,!?)"]*\.?[,!?)"]*[:;]?))""",
     re.VERBOSE,
 )
 _ONE_SENTENCE = re.compile(r"[A-Za-z0-9 ,'-]*[.!?]?")  # Nothing in it could end one early.
@@ -91,24 +92,20 @@ _REMEMBERED = {r: Memo(functools.partial(_chunk_spans, respell=r)) for r in (Fal
 
 def _split_plain(chunk: str, respell: bool) -> list[Span]:
     """Tokenise a chunk of one of the commonest shapes. Return nothing for any other."""
-    if not (plain := _PLAIN.fullmatch(chunk)):
+    if not (plain := _PLAIN.fullmatch(chunk)) or (plain["hashtag"] and not respell):
         return []
-    word, (start, end) = plain["word"] or plain["hashtag"][1:], plain.span("word")
-    if (
-        informal.BARE_NOT.fullmatch(word)
-        or word.lower().startswith("x")
-        or _ABBREVIATION.match(word + ".")
-    ):
+    word = plain["word"] or plain["hashtag"][1:]
+    may_be_a_face = word.lower().startswith("x")  # As "xD" is.
+    if may_be_a_face or informal.BARE_NOT.fullmatch(word) or _ABBREVIATION.match(word + "."):
         return []
-    words = [(start, end)]
+    spans = [plain.span("opening"), plain.span("word")]
     if plain["hashtag"]:
-        if not respell:
-            return []
-        words = [part.span() for part in informal.HASHTAG_PART.finditer(chunk, *plain.span(2))]
-    marks = [(at, at + 1) for at in range(*plain.span("marks"))]
-    return [
-        (a, b) for a, b in (plain.span(1), *words, plain.span(4), plain.span(5), *marks) if a < b
-    ]
+        spans += [
+            part.span() for part in informal.HASHTAG_PART.finditer(chunk, *plain.span("hashtag"))
+        ]
+    spans += [plain.span("clitic"), plain.span("ellipsis")]
+    spans += [(at, at + 1) for at in range(*plain.span("marks"))]
+    return [(start, end) for start, end in spans if start < end]
 
 
 def _split_informal(chunk: str) -> list[Span]:

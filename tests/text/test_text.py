@@ -4,6 +4,7 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
+from jaxsent.text import memo, tokens
 from jaxsent.text.informal import gloss
 from jaxsent.text.markup import without_markup
 from jaxsent.text.tokens import MAX_SENTENCE_WORDS, as_typed, normalise, split_text, tokenise
@@ -93,3 +94,26 @@ def test_a_typed_sentence_is_tokenised_as_it_was():
     words = ("It", "'s", "not", "bad", ",", "is", "n't", "it", "?")
     assert as_typed(words) == "It's not bad, isn't it?"
     assert tokenise(as_typed(words)) == words
+
+
+PIECES = [*"aXdDnsp3#\"().,!?:;…'-", "nt", "do", "Mr", "etc", "...", "'s", "n't", "good", "www"]
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join), st.booleans())
+def test_the_quick_way_to_split_a_chunk_agrees_with_the_full_one(chunk, respell):
+    full = (tokens._split_informal if respell else tokens._split)(chunk)
+    assert tokens._split_plain(chunk, respell) in ([], full)
+
+
+def test_common_chunks_take_the_quick_way():
+    chunks = "good.", "(well-made),", "isn't", "#SoGood…", "12:"
+    assert [len(tokens._split_plain(chunk, True)) for chunk in chunks] == [2, 4, 2, 4, 2]
+
+
+def test_a_memo_stays_small(monkeypatch):
+    monkeypatch.setattr(memo, "_MOST_WORDS", 3)
+    lengths = memo.Memo(len)
+    words = ["a" * size for size in (1, 2, 3, 4, 500, 1)]
+    assert [lengths[word] for word in words] == [1, 2, 3, 4, 500, 1]
+    assert list(lengths) == ["aaaa", "a"]

@@ -8,6 +8,7 @@ import pytest
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.text import encoders, huggingface, vector_files
+from jaxsent.text.subwords import SubwordIndex
 from jaxsent.text.vectors import Vectors, load_vectors
 from tests.samples import ENCODER_WORDS
 
@@ -145,3 +146,28 @@ def test_an_encoder_s_vectors_are_made_once(tiny_encoder, tmp_path, monkeypatch)
 def test_an_unreachable_hub_says_what_to_do(tiny_encoder):
     with pytest.raises(JaxsentError, match="download the model elsewhere"):
         load_vectors("absent/encoder", ["good"])
+
+
+def test_words_guessed_together_get_the_regression_of_each_alone():
+    known = [
+        a + b + c
+        for a in ("un", "re", "")
+        for b in ("help", "hope", "car", "load")
+        for c in ("", "ful", "less", "ing")
+    ]
+    asked = ["helpfull", "zzz", "reloaded", "carless", "x"]
+
+    def grams(word):
+        return {f"<{word}>"[i : i + n] for n in (3, 4, 5) for i in range(len(word) + 3 - n)}
+
+    columns = sorted(set().union(*map(grams, known + asked)))
+    has = np.array([[gram in grams(word) for gram in columns] for word in known + asked])
+    weighted = has * np.log1p(len(known) / np.maximum(has[: len(known)].sum(axis=0), 1))
+    unit = weighted / np.linalg.norm(weighted, axis=1, keepdims=True)
+    for rows, weights, word in zip(
+        *SubwordIndex(known).explain(asked), unit[len(known) :], strict=True
+    ):
+        near, cosines = unit[rows[weights != 0]], unit[: len(known)] @ word
+        assert near @ word == pytest.approx(np.sort(cosines[cosines > 0])[::-1][:24])
+        expected = np.linalg.solve(near @ near.T + 0.3 * np.eye(len(near)), near @ word)
+        assert weights[weights != 0] == pytest.approx(expected)
