@@ -33,7 +33,7 @@ class Section(NamedTuple):
     prose: bool = False  # Whether its cells are words, which stand to the left.
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Report:
     """What `reproduce`, `compare` and `summarise` return. A notebook shows its tables.
 
@@ -42,10 +42,10 @@ class Report:
     """
 
     data: Mapping[str, Any]
-    _sections: Sequence[Section] = dataclasses.field(repr=False)
-    _formats: Mapping[str, Callable[[], str]] = dataclasses.field(default_factory=dict, repr=False)
+    _sections: Sequence[Section]
+    _formats: Mapping[str, Callable[[], str]] = dataclasses.field(default_factory=dict)
     # The main table, with numbers as numbers.
-    _records: Sequence[Record] = dataclasses.field(default=(), repr=False)
+    _records: Sequence[Record] = ()
 
     def render(self, format: str = "text") -> str:
         """Write the report as "text", "json", "markdown", "latex" or "html".
@@ -103,7 +103,8 @@ class Report:
             write(map(_cell, row))
         return file.getvalue().removesuffix("\n")
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
+        """Return the tables, since `data` may list every row of a large file."""
         return self.render()
 
     def _repr_markdown_(self) -> str:

@@ -2,6 +2,7 @@
 
 import collections
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from jaxsent.summaries.clauses import Indices, Text
 from jaxsent.summaries.dates import AmbiguousDatesError, period_of, read_dates
 
 _MOST_GROUPS, _MOST_WITH_DATES = 40, 400
+_MERGES_NAMED = 5
 _OTHERS, _BLANK, _NO_DATE = "(others)", "(blank)", "(no date)"
 
 
@@ -102,7 +104,11 @@ def _has_dates(table: Table, index: int, date_format: str) -> bool:
 def grouped(texts: Sequence[Text], columns: Sequence[Column]) -> Groups:
     """Return a group for each combination of values, in natural order. The smallest may merge."""
     columns = [column for column in columns if column.makes_groups]  # Any other is the last.
-    values = [tuple(map(Column.value, columns, text.cells)) for text in texts]
+    by_column = (
+        _in_one_spelling([column.value(text.cells[place]) for text in texts], column.name)
+        for place, column in enumerate(columns)
+    )
+    values = list(zip(*by_column, strict=True))
     sizes = collections.Counter(values)
     most = _MOST_WITH_DATES if any(column.periods for column in columns) else _MOST_GROUPS
     shown = sorted((own for own, _ in sizes.most_common(most)), key=_natural)
@@ -111,6 +117,19 @@ def grouped(texts: Sequence[Text], columns: Sequence[Column]) -> Groups:
     places = {own: place for place, own in enumerate(shown)}
     of_texts = np.array([places.get(own, most) for own in values])
     return Groups(shown + [(_OTHERS,)] * (len(sizes) > most), of_texts)
+
+
+def _in_one_spelling(values: Sequence[str], column: str) -> list[str]:
+    """Give values that differ only in letter case or Unicode form their commonest spelling."""
+    commonest: dict[str, str] = {}
+    spellings = {
+        value: commonest.setdefault(unicodedata.normalize("NFKC", value).casefold(), value)
+        for value, _ in collections.Counter(values).most_common()
+    }
+    if merged := [f"{value!r} as {own!r}" for value, own in spellings.items() if value != own]:
+        more = ", and more" if len(merged) > _MERGES_NAMED else ""
+        log.warning("in %s, counting %s%s", column, ", ".join(merged[:_MERGES_NAMED]), more)
+    return [spellings[value] for value in values]
 
 
 def by_period(texts: Sequence[Text], columns: Sequence[Column], place: int) -> Groups:

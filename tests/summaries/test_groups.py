@@ -60,6 +60,14 @@ def test_two_columns_are_crossed_in_natural_order(cli, tmp_path):
     assert groups[0]["values"] == {"a": "V2", "b": "9"}
 
 
+def test_another_letter_case_is_the_same_group():
+    report = jaxsent.summarise(pd.DataFrame({"text": NICE, "v": ["ARIA", "Aria", "Aria"]}), by="v")
+    assert (names(report), report.data["warnings"]) == (
+        ["Aria"],
+        ["in v, counting 'ARIA' as 'Aria'"],
+    )
+
+
 def test_a_complaint_that_rose_is_dated():
     days = pd.date_range("2026-01-05", periods=42).repeat(4)
     texts = [CRASH if i >= 112 and i % 2 else [SLOW, NICE][i % 4 // 2] for i in range(len(days))]
