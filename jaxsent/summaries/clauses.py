@@ -79,8 +79,8 @@ class Clauses:
         before_bare = np.roll(self.among(OPINIONS | FILLERS)[self.words], -1)
         before_bare[self.edges[1:] - 1] = False
         counts = ~(self.among(INTENSIFIERS)[self.words] & before_bare)
-        # It gets a copy of the words, since SciPy may sort them in place.
-        entries = counts.astype(np.float32), self.words.copy(), self.edges.copy()
+        # It shares the words, so it must not be summed or sorted in place. Its rows are copies.
+        entries = counts.astype(np.float32), self.words, self.edges
         return sparse.csr_array(entries, (len(self), len(self.forms)))
 
     @functools.cached_property

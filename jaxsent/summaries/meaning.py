@@ -1,6 +1,7 @@
 """Word embeddings that sum to a vector for what a clause says."""
 
 import functools
+import math
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -12,7 +13,7 @@ from jaxsent.text.vocabulary import Vocabulary
 
 _RESPELLING = Vocabulary(respell=True)
 _MOST_GUESSED = 5000  # Unknown words whose embeddings are guessed from their spelling.
-_SAMPLED, _AT_ONCE = 6000, 20_000
+_SAMPLED, _AT_ONCE, _ROWS_AT_ONCE = 5000, 10_000, 500
 # All of the mean is not taken away, or texts that all say one thing would be left with noise. The
 # mean of few texts is trusted less.
 _CENTRING, _FEW = 0.8, 100
@@ -125,7 +126,10 @@ def centres_of(
 
 def distances(vectors: Float[np.ndarray, "points size"]) -> Float[np.ndarray, " pairs"]:
     """Return one less the cosine of each pair of unit vectors, as SciPy's clustering takes them."""
-    from scipy.spatial import distance
-
-    cosines = distance.squareform(vectors @ vectors.T, checks=False)
-    return np.maximum(1 - cosines, 0, out=cosines)
+    found, done = np.empty(math.comb(len(vectors), 2)), 0
+    for first in range(0, len(vectors), _ROWS_AT_ONCE):  # The whole square would take more memory.
+        block = np.maximum(1 - vectors[first : first + _ROWS_AT_ONCE] @ vectors[first:].T, 0)
+        later = block[np.triu(np.ones(block.shape, bool), 1)]
+        found[done : done + len(later)] = later
+        done += len(later)
+    return found

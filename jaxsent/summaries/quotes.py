@@ -37,10 +37,9 @@ class Quoter:
         faults += clauses.counting(clauses.among({'"', "(", ")"})) % 2
         is_known = clauses.among(meanings())  # Not so a typo, a number or a mark.
         costs = 0.15 * faults + 0.08 * clauses.counting(~is_known)
-        self._readability = (
-            -costs - 0.06 * np.maximum(4 - sizes, 0) - 0.01 * np.maximum(sizes - 14, 0)
-        )
-        self.brevity = -0.03 * np.maximum(sizes - 6, 0)
+        readability = -costs - 0.06 * np.maximum(4 - sizes, 0) - 0.01 * np.maximum(sizes - 14, 0)
+        self._readability = readability.astype(np.float32)
+        self.brevity = (-0.03 * np.maximum(sizes - 6, 0)).astype(np.float32)
         self._is_content = clauses.among(words.NEGATIONS) | (
             is_known & ~clauses.among(words.GRAMMAR)
         )

@@ -116,7 +116,8 @@ def _clustered(space: Space, count: int) -> Int[np.ndarray, " clauses"]:
     vectors = space.vectors(space.sample)
     labels = np.zeros(len(vectors), int)
     if len(vectors) > 1:
-        tree = hierarchy.linkage(np.sqrt(distances(vectors)), "ward")
+        apart = distances(vectors)
+        tree = hierarchy.linkage(np.sqrt(apart, out=apart), "ward")
         labels = hierarchy.fcluster(tree, count, "maxclust")
     for _ in range(_ROUNDS):
         centres = centres_of(vectors, labels)
