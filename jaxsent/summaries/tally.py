@@ -2,6 +2,7 @@
 
 import array
 import bisect
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,10 +12,13 @@ from jaxsent.inference.model import Model, pipeline_of
 from jaxsent.summaries.clauses import Clauses, Mentions, Text
 from jaxsent.summaries.cutting import clause_spans
 from jaxsent.summaries.terms import term_spans
+from jaxsent.text import emoji
 from jaxsent.text.examples import Example, Span
 from jaxsent.text.markup import without_markup
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText
-from jaxsent.text.tokens import normalise
+from jaxsent.text.vocabulary import Vocabulary
+
+_RESPELLING = Vocabulary(respell=True, emoji_names=emoji.CLDR)
 
 
 class Tally:
@@ -49,7 +53,7 @@ class Tally:
                 continue
             plain = without_markup(scored.text)  # So that no quote has half a tag.
             scored = scored._replace(offsets=plain.from_original(scored.offsets))
-            forms = [normalise(word, False, True) for word in scored.tree.words]
+            forms = _RESPELLING.forms(scored.tree.words)
             clauses = self._add_clauses(scored, forms, unscored)
             trees.append(scored.tree)
             aspects.append(self._add_terms(scored, forms, clauses))
@@ -86,10 +90,8 @@ class Tally:
     ) -> list[Span]:
         """Add a text's clauses, and return their words. Those with no node go into `unscored`."""
         tree, offsets, known = scored.tree, scored.offsets, self._forms
-        node_at = {span: node for node, span in enumerate(tree.spans())}
-        polarities = scored.nodes.polarities.tolist()
-        probabilities = (scored.nodes.probabilities @ self._to_polarities).tolist()
-        found = []
+        node_at = dict(zip(tree.spans(), itertools.count()))
+        found, nodes = [], []
         for sentence in tree.sentence_spans():
             around = offsets[sentence[0]][0], offsets[sentence[1] - 1][1]
             for (before, after), (first, end) in clause_spans(forms, *sentence):
@@ -99,11 +101,13 @@ class Tally:
                     unscored[len(self._owners)] = Example(tree.words[first:end])
                 self._owners.append(len(self.texts))
                 self._characters.extend([offsets[first][0], offsets[end - 1][1], *around])
-                self._polarities.extend([polarities[node], polarities[node_at[sentence]]])
-                self._probabilities.extend(probabilities[node])
+                nodes += [node, node_at[sentence]]
                 self._words.extend([known.setdefault(f, len(known)) for f in forms[first:end]])
                 self._edges.append(len(self._words))
                 found.append((first, end))
+        self._polarities.extend(scored.nodes.polarities[nodes].tolist())
+        probabilities = scored.nodes.probabilities[nodes[::2]] @ self._to_polarities
+        self._probabilities.extend(probabilities.ravel().tolist())
         return found
 
     def _add_terms(
