@@ -40,6 +40,7 @@ class Quoter:
         readability = -costs - 0.06 * np.maximum(4 - sizes, 0) - 0.01 * np.maximum(sizes - 14, 0)
         self._readability = readability.astype(np.float32)
         self.brevity = (-0.03 * np.maximum(sizes - 6, 0)).astype(np.float32)
+        self._senses = np.where(clauses.among(words.NEGATIONS), -1, clauses.lemmas)  # All are one.
         self._is_content = clauses.among(words.NEGATIONS) | (
             is_known & ~clauses.among(words.GRAMMAR)
         )
@@ -56,7 +57,7 @@ class Quoter:
     def gist(self, clause: int) -> frozenset[int]:
         """Return the lemmas of a clause that are neither grammar nor marks nor numbers."""
         forms = self.clauses.words_of(clause)
-        return frozenset(self.clauses.lemmas[forms[self._is_content[forms]]].tolist())
+        return frozenset(self._senses[forms[self._is_content[forms]]].tolist())
 
     def quotes(self, ranked: Indices, polarity: int) -> list[Quote]:
         """Return the first few clauses that plainly have a polarity, and repeat no earlier one."""

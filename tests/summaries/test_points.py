@@ -71,6 +71,11 @@ def test_quotes_are_distinct():
         assert sorted(quote["row"] for quote in own["quotes"])[1:] == [6, 7]
 
 
+def test_two_spellings_of_a_negation_make_one_quote():
+    [complaint] = jaxsent.summarise(["It does not sync.", "it doesnt sync"] * 2).data["complaints"]
+    assert len(complaint["quotes"]) == 1
+
+
 def test_opposites_are_two_complaints():
     texts = ["It is far too big.", "Way too large.", "It is far too small.", "Way too tight."] * 3
     rows = [point["rows"] for point in jaxsent.summarise(texts).data["complaints"]]
