@@ -49,7 +49,7 @@ def key_points(quoter: Quoter, salience: Salience, polarity: int) -> list[Point]
     is_sure = (clauses.probabilities[:, polarity] >= _SURE) | (of_sentence == polarity)
     is_polar = (own == polarity) & is_sure
     is_wanted = is_polar | (_implied_complaints(clauses) & (polarity == NEGATIVE))
-    candidates = np.flatnonzero(is_wanted & (clauses.counting(salience.is_specific) > 0))
+    candidates = np.flatnonzero(is_wanted & salience.is_specific)
     space = Space(clauses, salience.embeddings, candidates)
     if not len(centres := _centres(space.vectors(space.sample))):
         return []

@@ -25,12 +25,12 @@ class Salience(NamedTuple):
 
     Attributes:
       embeddings: each is weighted, and has an entry for each pair of opposites.
-      is_specific: marks the words that keep a clause from being bare opinion.
-      detailed: the lemmas of those words, and of names.
+      is_specific: marks the clauses that are more than bare opinion.
+      detailed: the lemmas of the words that make them so, and of names.
     """
 
     embeddings: Float[np.ndarray, "forms size"]
-    is_specific: Bool[np.ndarray, " forms"]
+    is_specific: Bool[np.ndarray, " clauses"]
     detailed: frozenset[int]
 
 
@@ -47,7 +47,10 @@ def salience(clauses: Clauses, embeddings: Float[np.ndarray, "forms size"]) -> S
     extended = np.column_stack([embeddings, _OPPOSITION * np.array(poles, np.float32).T])
     is_specific = ~(ignored | is_faint | clauses.among(words.NEGATIONS)) & embeddings.any(axis=1)
     detailed = frozenset(clauses.lemmas[is_specific | is_name].tolist())
-    return Salience(extended * weights.astype(np.float32)[:, None], is_specific, detailed)
+    is_remedy = clauses.inflections(words.REMEDIES)
+    is_negated = clauses.counting(clauses.among(words.NEGATIONS)) > 0
+    counts = clauses.counting(is_specific & ~is_remedy) + is_negated * clauses.counting(is_specific)
+    return Salience(extended * weights.astype(np.float32)[:, None], counts > 0, detailed)
 
 
 def _follows_this(clauses: Clauses) -> Bool[np.ndarray, " forms"]:

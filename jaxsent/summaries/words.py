@@ -66,6 +66,9 @@ FILLERS = word_set(
     away right fix fixed buy bought help use purchase purchased"""
 )
 
+# What a writer does about a fault. It is a fault itself only if it cannot be done.
+REMEDIES = word_set("uninstall uninstalled uninstalling reinstall reinstalled reinstalling delete")
+
 # Before an opinion or a filler these speak of no size, as in "a big disappointment".
 INTENSIFIERS = word_set("big biggest huge")
 

@@ -76,6 +76,11 @@ def test_two_spellings_of_a_negation_make_one_quote():
     assert len(complaint["quotes"]) == 1
 
 
+def test_a_remedy_is_a_complaint_only_if_it_fails():
+    texts = ["I am deleting this awful app."] * 3 + ["I can't delete this awful app."] * 2
+    assert [point["rows"] for point in jaxsent.summarise(texts).data["complaints"]] == [[4, 5]]
+
+
 def test_opposites_are_two_complaints():
     texts = ["It is far too big.", "Way too large.", "It is far too small.", "Way too tight."] * 3
     rows = [point["rows"] for point in jaxsent.summarise(texts).data["complaints"]]
