@@ -1,6 +1,7 @@
 """Describes what a program can lean on: names, arguments, flags and JSON keys.
 
-`python -m tests.released.surface > tests/released/COMMIT.json` records a release.
+`python -m tests.released.surface > tests/released/documented.json` records, at a release, the part
+of that which the user docs show.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import importlib
 import inspect
 import io
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -117,6 +119,7 @@ def json_keys():
 def describe():
     found, header = json_keys()
     return {
+        "names": jaxsent.__all__,
         "callables": callables(),
         "attributes": attributes(),
         "flags": command_flags(),
@@ -126,5 +129,26 @@ def describe():
     }
 
 
+def documented(surface):
+    """Keep what the docs name. They refer to docstrings for arguments, and to --help for flags."""
+    root = Path(jaxsent.__file__).parents[1]
+    pages = [root / "README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.ipynb")]
+    text = "\n".join(page.read_text("utf-8") for page in pages if page.name != "development.md")
+
+    def shown(names, pattern=r"\b{}\b"):
+        return [n for n in names if re.search(pattern.format(re.escape(n.split(".")[-1])), text)]
+
+    # Of a parser only the config and metrics are shown. Its methods have the names of a model's.
+    called = [n for n in shown(surface["callables"], r"\.{}[(,]") if not n.startswith("Parser.")]
+    attributes = {k: shown(own, r"[.`]{}\b") for k, own in surface["attributes"].items()}
+    return surface | {
+        "names": shown(jaxsent.__all__),
+        "callables": {name: surface["callables"][name] for name in called},
+        "attributes": attributes | {"parser": ["config", "metrics"]},
+        "configs": shown(surface["configs"]),
+        "json": {output: shown(own) for output, own in surface["json"].items()},
+    }
+
+
 if __name__ == "__main__":
-    print(json.dumps(describe(), separators=(",", ":")))
+    print(json.dumps(documented(describe()), separators=(",", ":")))

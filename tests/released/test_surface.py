@@ -5,20 +5,19 @@ import pytest
 
 from tests.released import surface
 
-RELEASES = sorted(Path(__file__).parent.glob("*.json"))
-
 
 @pytest.fixture(scope="module")
 def today():
     return surface.describe()
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.stem)
-def released(request):
-    return json.loads(request.param.read_text())
+@pytest.fixture(scope="module")
+def released():
+    return json.loads(Path(__file__).with_name("documented.json").read_text())
 
 
 def test_every_call_still_works(released, today):
+    assert set(released["names"]) <= set(today["names"])
     for name, old in released["callables"].items():
         new = today["callables"][name]
         assert {argument: new.get(argument) for argument in old} == old, name
@@ -26,7 +25,7 @@ def test_every_call_still_works(released, today):
 
 
 def test_every_attribute_is_still_there(released, today):
-    for value, names in released.get("attributes", {}).items():
+    for value, names in released["attributes"].items():
         assert set(names) - set(today["attributes"][value]) == set(), value
 
 
