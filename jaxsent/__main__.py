@@ -4,15 +4,9 @@ import gc
 import os
 import signal
 import sys
-from pathlib import Path
-
-from jaxsent import reading_ahead
 
 _INTERRUPTED = 130
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-_PACKAGE = Path(__file__).parent
-# The arrays of the bundled model, in the order in which they are needed.
-_BUNDLED = "bundled/parser/vectors-*.npz", "bundled/params-*.npz", "bundled/parser-*/params-*.npz"
 
 
 def start() -> None:
@@ -23,8 +17,6 @@ def start() -> None:
         signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
     # Importing makes many objects and no garbage, so looking for some only takes time.
     gc.disable()
-    if sys.argv[1:2] in (["predict"], ["summarise"]) and "--checkpoint" not in " ".join(sys.argv):
-        reading_ahead.start(path for pattern in _BUNDLED for path in _PACKAGE.glob(pattern))
     from jaxsent.cli import main
 
     if sys.argv[1:] and sys.argv[1] in main.COMMANDS:

@@ -21,7 +21,6 @@ import numpy as np
 import platformdirs
 from jaxtyping import UInt8
 
-from jaxsent import reading_ahead
 from jaxsent.errors import JaxsentError
 
 PathLike = str | os.PathLike[str]
@@ -160,11 +159,8 @@ def runs_in(folder: Path, marker: str) -> dict[Path, str]:
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
     """Return every array of an npz file. Nothing is unpickled."""
-    members = reading_ahead.unpacked(path)
-    return {
-        name.removesuffix(".npy"): np.load(io.BytesIO(members.pop(name)), allow_pickle=False)
-        for name in list(members)
-    }
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        return dict(stored)
 
 
 def to_bytes(value: object) -> UInt8[np.ndarray, " bytes"]:

@@ -52,9 +52,8 @@ S = TypeVar("S", bound=Settings)
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TableSettings(Settings):
-    """How to find the texts in a file. Every command that reads one takes these."""
+    """How to find the rows in a file. Every command that reads one takes these."""
 
-    text_column: str = _setting("", "A table's column of text, by name or number.")
     header: bool | None = _setting(None, "Whether a table's first row names its columns.")
     skip_rows: int | None = _setting(None, "How many rows stand above the table and its header.")
     sheet: str = _setting(
@@ -73,6 +72,7 @@ class CorpusSettings(TableSettings):
         "train.txt, or sst, mpqa or demo.",
     )
     dev_data: str = _setting("", "A table or a file of trees to choose the best epoch on.")
+    text_column: str = _setting("", "A table's column of text, by name or number.")
     label_column: str = _setting("", "A table's column of labels, by name or number.")
     labels: str = _setting("", "A table's labels from the most negative up, as in bad,ok,good.")
     weight_column: str = _setting("", "A table's column of how much each row counts.")

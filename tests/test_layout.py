@@ -9,17 +9,7 @@ import pytest
 import jaxsent
 
 LAYERS = [
-    *(
-        "errors",
-        "reading_ahead",
-        "files",
-        "settings",
-        "config",
-        "flags",
-        "text",
-        "corpora",
-        "batching",
-    ),
+    *("errors", "files", "settings", "config", "flags", "text", "corpora", "batching"),
     *("models", "gradients", "report", "inference", "evaluation", "summaries", "training"),
     *("papers", "sklearn", "cli", "__main__"),
 ]
@@ -64,10 +54,32 @@ def test_few_modules_take_the_whole_config():
     assert 0 < sum("config" in imported for imported in GRAPH.values()) <= 12
 
 
+def modules_with(pattern):
+    """The modules that have a string which matches the pattern."""
+    return {
+        module
+        for module, tree in MODULES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Constant) and re.fullmatch(pattern, str(node.value))
+    }
+
+
 def test_only_the_upgrades_know_of_old_formats():
-    old_format = re.compile(r"format[ -][12]\b|format_version.{0,4}[<>=]=? \d", re.IGNORECASE)
-    found = [p.name for p in PACKAGE.rglob("*.py") if old_format.search(p.read_text("utf-8"))]
-    assert found == ["upgrades.py"]
+    """Others cannot tell a checkpoint's version or an old model's digest, and only get upgrades."""
+    assert modules_with("format_version") == {"inference.checkpoint", "inference.upgrades"}
+    versions = [
+        ast.unparse(node)
+        for node in ast.walk(MODULES["inference.checkpoint"])
+        if isinstance(node, ast.Compare) and "format_version" in ast.unparse(node)
+    ]
+    assert versions == ["index['format_version'] > FORMAT_VERSION"]
+    with_digests = {"inference.upgrades", "inference.locations", "corpora.treebank"}
+    assert modules_with("[0-9a-f]{64}") == with_digests
+    sources = (ast.unparse(tree) for name, tree in MODULES.items() if name != "inference.upgrades")
+    used = {name for source in sources for name in re.findall(r"\bupgrades\.(\w+)", source)}
+    names = (name for tree in MODULES.values() for name in imports(tree))
+    used |= {name.split(".")[2] for name in names if name.startswith("inference.upgrades.")}
+    assert used == {"FORMAT_VERSION", "Index", "upgraded", "upgraded_plan", "upgraded_inputs"}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from absl import flags
 from jaxsent.corpora.corpus import SPLITS
 from jaxsent.errors import log
 from jaxsent.flags import Flag, setting_flags
-from jaxsent.inference.model import Model, Parser, load
+from jaxsent.inference.model import Model, as_model, load
 from jaxsent.settings import TableSettings, names_in
 
 _SHARED = {
@@ -36,7 +36,7 @@ _SHARED = {
         int, None, "How many runs train at once. By default one more than the cores or devices."
     ),
 }
-READING = setting_flags(names_in(TableSettings))
+READING = setting_flags(["text_column", *names_in(TableSettings)])
 # For the commands that can read several columns.
 READING_COLUMNS = READING | {
     "text_column": Flag(list, None, "A table's column of text, by name or number")
@@ -63,6 +63,5 @@ def texts(values: flags.FlagValues, arguments: list[str]) -> list[str] | Path:
 
 
 def load_model(values: flags.FlagValues) -> Model:
-    """Load the model that the flags name. A parser's trees are scored by the bundled model."""
-    model = load(values.checkpoint, parser=values.parser)
-    return load().replace(parser=model) if isinstance(model, Parser) else model
+    """Load the sentiment model that the flags name."""
+    return as_model(load(values.checkpoint, parser=values.parser))

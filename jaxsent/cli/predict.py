@@ -16,15 +16,15 @@ from collections.abc import Iterator
 from absl import flags
 
 from jaxsent.cli import common, output
-from jaxsent.errors import JaxsentError, keeping_warnings, log
+from jaxsent.corpora.columns import column_names
+from jaxsent.errors import keeping_warnings
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.inference.model import pipeline_of
+from jaxsent.inference.pipeline import log_refusals
 from jaxsent.inference.stream import Stream, open_stream
 from jaxsent.report import exports, rows
 from jaxsent.report.formats import FORMATS, Context
 from jaxsent.settings import TableSettings
-from jaxsent.summaries.summarise import summary_of
-from jaxsent.summaries.tally import Tally
 from jaxsent.text.scored import Answer
 
 TAKES_ARGUMENTS = True
@@ -51,21 +51,24 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
     if out.format == "trees" and values.explain:
         raise flags.Error("--format=trees has no place for --explain")
     model, refused = common.load_model(values), []
-    tally = Tally(model)  # For the summary at the top of the page.
+    tally = None
+    if out.format == "html":  # The page opens with a summary. No other format pays for its imports.
+        from jaxsent.summaries.summarise import summary_of
+        from jaxsent.summaries.tally import Tally
+
+        tally = Tally(model)
 
     def answers(stream: Stream) -> Iterator[Answer]:
         phrases = values.phrases and out.format not in ("csv", "markdown", *exports.FORMATS)
         is_typed = not (arguments or values.input) and sys.stdin.isatty()
         for chunk in pipeline_of(model).answer(stream.requests, phrases, is_typed, values.explain):
-            for _, _, result, _, _ in chunk:
-                if isinstance(result, JaxsentError):
-                    log.error("%s", result)
-                    refused.append(result)
-            tally.add(chunk if out.format == "html" else [])
+            refused.extend(log_refusals(chunk))
+            if tally:
+                tally.add(chunk)
             yield from chunk
 
     reading = given_settings(values)
-    columns = list(filter(None, reading.pop("text_column", ())))
+    columns = column_names(reading.pop("text_column", ()))
     settings = TableSettings(**reading)
     with (
         keeping_warnings() as warnings,
@@ -79,7 +82,9 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         else:
             in_array = out.path is not None and out.path.suffix.lower() == ".json"
             context = Context(
-                table, lambda: summary_of(tally, texts, warnings) if tally.texts else None, in_array
+                table,
+                lambda: summary_of(tally, texts, warnings) if tally and tally.texts else None,
+                in_array,
             )
             FORMATS["json" if out.format == "jsonl" else out.format](file, answers(stream), context)
     return int(bool(refused))

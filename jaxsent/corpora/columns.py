@@ -6,7 +6,7 @@ A column is taken if its name and its cells agree. If they conflict, the user is
 import dataclasses
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from jaxsent.corpora import scales, signs
 from jaxsent.corpora.header import find_header
@@ -22,31 +22,37 @@ _RESPONSE = re.compile(r"\b(response|answer)s?\b")
 _BUSINESS = re.compile(r"\b(owner|developer|business|company|seller|merchant|manage|agent|host)")
 
 
+def column_names(columns: str | int | Iterable[str | int] | None) -> list[str]:
+    """Return the names or numbers of any number of columns, as a list of strings."""
+    given = [columns] if columns is None or isinstance(columns, str | int) else columns
+    return [str(column) for column in given if column not in ("", None)]
+
+
 def open_table(
     sheet: Sheet,
     settings: TableSettings,
+    text_columns: Sequence[str],
     label_column: str | None = None,
     hints: tuple[str, str] = ("", ""),
     labels: Sequence[Label] = (),
-    text_columns: Sequence[str] = (),
 ) -> Table:
     """Find the header and the columns from the first rows of a sheet, and log the choice.
 
     Args:
       sheet: the rows.
-      settings: the user's choice of header and text column, where there is one.
+      settings: the user's choice of header, where there is one.
+      text_columns: the user's choice of any number of columns. With none, one is found.
       label_column: the user's choice, or "" to find it, or None if no labels are needed.
       hints: names of a text and a label column, to be used if the table has them.
       labels: words that are known to be labels.
-      text_columns: the user's choice of any number of columns, in place of the settings' one.
     """
-    asked = [name for name in (*text_columns, settings.text_column, label_column, *hints) if name]
+    asked = [name for name in (*text_columns, label_column, *hints) if name]
     table, notes = find_header(sheet, settings, asked, labels)
     if label_column is not None and not table.sample:
         raise JaxsentError(f"{sheet.name} has no rows under its header")
     text_hint, label_hint = (h if table.named(h) and not h.isdigit() else "" for h in hints)
 
-    names = text_columns or filter(None, [settings.text_column or text_hint])
+    names = text_columns or column_names(text_hint)
     texts = list(dict.fromkeys(table.column(name, "text_column") for name in names))
     table = dataclasses.replace(table, text_columns=texts or [_text_column(table)])
     notes += [f"text from column {table.header[i][:60]!r}" for i in table.text_columns]

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from jaxsent import files
 from jaxsent.corpora import scales
@@ -34,14 +34,8 @@ class Corpus:
     checksum: str = dataclasses.field(repr=False)
     from_table: bool = dataclasses.field(default=False, repr=False)
     targets: Targets | None = dataclasses.field(default=None, repr=False, compare=False)
-    # The labels of its rows, for as long as its scale is only inferred from them.
-    _found: scales.Found = dataclasses.field(default_factory=dict, repr=False, compare=False)
     # The name or the path that gives this very corpus.
     _name: str = dataclasses.field(default=IN_MEMORY, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        if not set(map(scales.key, self._found)) <= set(map(scales.key, self.labels)):
-            object.__setattr__(self, "_found", {})  # It has been given another scale.
 
     @property
     def levels(self) -> int:
@@ -66,30 +60,63 @@ class Corpus:
         Raises:
           JaxsentError: the meaning of a label on the new scale is unknown or ambiguous.
         """
-        scale, found = tuple(map(scales.as_label, labels)), self._found
-        if scale == self.labels and self.checksum and not found:
+        scale = tuple(map(scales.as_label, labels))
+        if scale == self.labels and self.checksum:
             return self
-        meanings = scales.meanings(scale)
-        if not meanings.keys() >= set(map(scales.key, found)):
-            return self.onto(scales.guessed(found, scale), same_labels=True).onto(scale)
-        is_as_long = len(scale) == self.levels
-        matrix = usual = (
-            np.eye(self.levels) if is_as_long else scales.by_polarity(self.levels, len(scale))
-        )
-        if found:
-            if not same_labels:
-                scales.check_unambiguous(found, scale)
-            unused = np.zeros(len(scale))
-            matrix = np.array([meanings.get(scales.key(label), unused) for label in self.labels])
-        elif not is_as_long and min(len(scale), self.levels) > 3:
+        if len(scale) != self.levels and min(len(scale), self.levels) > 3:
             raise JaxsentError(f"cannot mix a scale of {self.levels} labels with {len(scale)}")
-        elif not matrix.any(axis=1).all():
+        if not (matrix := _usual_matrix(self.levels, len(scale))).any(axis=1).all():
             log.warning("leaving out neutral labels, since %s has none", scales.as_flag(scale))
-        moved = _joined([self], [converted(targets_of(self), matrix, sets=True)], scale)
-        if not self.checksum or not np.array_equal(matrix, usual):
-            examples = [example for split in moved.splits.values() for example in split]
-            moved = dataclasses.replace(moved, checksum=checksum_of(examples))
-        return dataclasses.replace(moved, _found={} if same_labels else found)
+        return _moved(self, matrix, scale)
+
+
+@dataclasses.dataclass(frozen=True)
+class UnscaledCorpus(Corpus):
+    """Rows whose scale nobody has stated. `labels` is provisional, and each row keeps its own.
+
+    Attributes:
+      found: the labels that the rows have, and where.
+    """
+
+    found: scales.Found = dataclasses.field(kw_only=True, repr=False, compare=False)
+
+    def onto(self, labels: Iterable[Label], *, same_labels: bool = False) -> Corpus:
+        """Return the rows on a scale, as `Corpus.onto` does. Only `same_labels` settles it."""
+        scale = tuple(map(scales.as_label, labels))
+        meanings, unused = scales.meanings(scale), np.zeros(len(scale))
+        if not meanings.keys() >= set(map(scales.key, self.found)):
+            return self.onto(scales.guessed(self.found, scale), same_labels=True).onto(scale)
+        if not same_labels:
+            scales.check_unambiguous(self.found, scale)
+        matrix = np.array([meanings.get(scales.key(label), unused) for label in self.labels])
+        moved = _moved(self, matrix, scale)
+        return moved if same_labels else unscaled(moved, self.found)
+
+
+def unscaled(corpus: Corpus, found: scales.Found) -> Corpus:
+    """Mark a corpus's scale as provisional, if it has all the labels that were found."""
+    if not found or not scales.has_all(corpus.labels, found):
+        return corpus
+    return UnscaledCorpus(**vars(corpus) | {"found": found})
+
+
+def settled(corpus: Corpus) -> Corpus:
+    """Return a corpus whose scale no later mixture can change."""
+    return Corpus(**{f.name: getattr(corpus, f.name) for f in dataclasses.fields(Corpus)})
+
+
+def _usual_matrix(levels: int, onto: int) -> Float[np.ndarray, "levels onto"]:
+    """Match two scales level by level if they are equally long, and otherwise by polarity."""
+    return np.eye(levels) if levels == onto else scales.by_polarity(levels, onto)
+
+
+def _moved(corpus: Corpus, matrix: Float[np.ndarray, "levels onto"], scale: Scale) -> Corpus:
+    """Return the corpus on another scale, given what each of its levels stands for there."""
+    moved = _joined([corpus], [converted(targets_of(corpus), matrix, sets=True)], scale)
+    if corpus.checksum and np.array_equal(matrix, _usual_matrix(*matrix.shape)):
+        return moved
+    examples = [example for split in moved.splits.values() for example in split]
+    return dataclasses.replace(moved, checksum=checksum_of(examples))
 
 
 def with_targets(
@@ -140,8 +167,9 @@ def mixed(parts: Sequence[Corpus], labels: Scale = ()) -> Corpus:
         targets.append(own._replace(sources=np.where(own.sources, own.sources + sources, 0)))
         sources += int(own.sources.max())
     # A later mixture may still lengthen the scale, unless some part has settled it.
-    found = _found_together(parts) if all(part._found for part in parts) else {}
-    return dataclasses.replace(_joined(parts, targets, labels), _found=found)
+    open_parts = [part for part in parts if isinstance(part, UnscaledCorpus)]
+    found = _found_together(open_parts) if len(open_parts) == len(parts) else {}
+    return unscaled(_joined(parts, targets, labels), found)
 
 
 def _on_inferred_scales(parts: Sequence[Corpus]) -> list[Corpus]:
@@ -149,32 +177,32 @@ def _on_inferred_scales(parts: Sequence[Corpus]) -> list[Corpus]:
 
     Words go together. So do ratings that count from 1, and any numbers that fit in five levels.
     """
-    numbers = [label for part in parts for label in part._found if isinstance(label, int)]
+    open_parts = {i: part for i, part in enumerate(parts) if isinstance(part, UnscaledCorpus)}
+    numbers = [x for part in open_parts.values() for x in part.found if isinstance(x, int)]
     is_narrow = max(numbers, default=0) - min(numbers, default=0) < 5
     families: dict[str | int, list[int]] = {}
-    for i, part in enumerate(parts):
-        own = [label for label in part._found if isinstance(label, int)]
-        if part._found:
-            family = "words" if not own else "numbers" if is_narrow or min(own) >= 1 else i
-            families.setdefault(family, []).append(i)
+    for i, part in open_parts.items():
+        own = [label for label in part.found if isinstance(label, int)]
+        family = "words" if not own else "numbers" if is_narrow or min(own) >= 1 else i
+        families.setdefault(family, []).append(i)
     parts = list(parts)
     for members in families.values():
-        found = _found_together([parts[i] for i in members])
+        found = _found_together([open_parts[i] for i in members])
         scale = scales.inferred(found)
         for i in members:
-            parts[i] = dataclasses.replace(parts[i].onto(scale), _found=found)
+            parts[i] = unscaled(parts[i].onto(scale), found)
     return parts
 
 
-def _found_together(parts: Sequence[Corpus]) -> scales.Found:
-    return scales.together(usage for part in parts for usage in part._found.items())
+def _found_together(parts: Sequence[UnscaledCorpus]) -> scales.Found:
+    return scales.together(usage for part in parts for usage in part.found.items())
 
 
 def weighted(corpus: Corpus, weight: float, own_conventions: bool = False) -> Corpus:
     """Return the corpus with each label counting `weight` times as much in the loss."""
     own = targets_of(corpus)
     own = Targets(own.shares * weight, own.is_set, np.maximum(own.sources, own_conventions))
-    return dataclasses.replace(_joined([corpus], [own], corpus.labels), _found=corpus._found)
+    return dataclasses.replace(corpus, **vars(_joined([corpus], [own], corpus.labels)))
 
 
 def binarised(corpus: Corpus, half_neutral: bool = False) -> Corpus:

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from tqdm import tqdm
 
 from jaxsent.corpora import scales
-from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.corpus import Corpus, unscaled
 from jaxsent.corpora.scales import Scale
 from jaxsent.corpora.sheets import as_cell, is_missing
 from jaxsent.corpora.tables import Table, warn_of_mail, warn_skipped
@@ -163,7 +163,7 @@ def _as_corpus(examples: Sequence[Example], targets: Sequence[_Target], expected
     shares = np.array([_shares(target, levels, listed) for target in targets])
     is_set = (np.count_nonzero(shares, axis=1) > 1) & [not t.probabilities for t in targets]
     rows = soft(shares)._replace(is_set=is_set)
-    return Corpus({"train": examples}, labels, "", True, rows, found)
+    return unscaled(Corpus({"train": examples}, labels, "", True, rows), found)
 
 
 def _shares(

@@ -11,8 +11,8 @@ from jaxsent import files
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import demo, labelled, mpqa, scales, sheets, treebank
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.corpora.columns import open_table
-from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, checksum_of
+from jaxsent.corpora.columns import column_names, open_table
+from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, UnscaledCorpus, checksum_of
 from jaxsent.corpora.scales import Scale
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
@@ -101,7 +101,7 @@ def load_training(
 
 def with_two_classes_settled(aspects: Corpus) -> Corpus:
     """Take aspects that are all 0 or 1 as negative and positive, and not neutral and positive."""
-    is_binary = aspects._found.keys() == {0, 1}
+    is_binary = isinstance(aspects, UnscaledCorpus) and aspects.found.keys() == {0, 1}
     return aspects.onto((0, 1), same_labels=True) if is_binary else aspects
 
 
@@ -121,8 +121,8 @@ def load(
     if parts := _parts_to_mix(data):
         return corpora.mixed([read(p, settings, splits, data_dir, scale) for p in parts], scale)
     corpus = read(data, settings, splits, data_dir, scale, hints)
-    if scale:
-        scales.check_known(corpus._found, scale)
+    if scale and isinstance(corpus, UnscaledCorpus):
+        scales.check_known(corpus.found, scale)
     return corpora.mixed([corpus], scale) if corpus.from_table else corpus
 
 
@@ -154,7 +154,8 @@ def read(
         raise JaxsentError("these settings were for data in memory; give the data again")
     elif isinstance(data, str | os.PathLike | sheets.Frame):
         sheet = sheets.open_sheet(data, settings)
-        table = open_table(sheet, settings, settings.label_column, hints, expected)
+        columns = column_names(settings.text_column)
+        table = open_table(sheet, settings, columns, settings.label_column, hints, expected)
         rows = labelled.table_rows(table, settings.weight_column)
         corpus = labelled.read_rows(rows, sheet.name, settings.respell, expected)
     elif isinstance(data, Iterable):

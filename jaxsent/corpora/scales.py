@@ -63,6 +63,11 @@ def key(label: Label) -> Label:
     return label.casefold().replace("_", " ") if isinstance(label, str) else label
 
 
+def has_all(scale: Scale, labels: Iterable[Label]) -> bool:
+    """Say whether a scale has each of some labels, in any spelling."""
+    return set(map(key, labels)) <= set(map(key, scale))
+
+
 def is_absent(cell: str) -> bool:
     """Say whether a cell is empty, or says that it has no value."""
     return cell.strip().casefold() in _ABSENT

@@ -17,7 +17,6 @@ from jaxsent.files import PathLike
 from jaxsent.inference.labelled import in_two_classes, read_for
 from jaxsent.inference.model import Model, Parser, as_model, pipeline_of
 from jaxsent.inference.parsing import parse
-from jaxsent.inference.pipeline import polarities
 from jaxsent.models.parts import HeadOutput
 from jaxsent.text.examples import UNLABELLED, Example, all_labels
 from jaxsent.text.tokens import as_typed, split_text
@@ -103,7 +102,7 @@ def outcome_on(model: Model, corpus: Corpus, split: str, from_text: bool = False
         raise JaxsentError(f"the {split} data holds no labels to measure by")
     if from_text:
         examples = [_retyped(example, model.vocabulary.respell) for example in examples]
-    own, odds = (ASPECT_LABELS, None) if examples[0].aspects else (model.labels, model.neutral_odds)
+    own = ASPECT_LABELS if examples[0].aspects else model.labels
     labels = corpus.labels
     if len(own) == 2 < len(labels):
         one_level_each = Corpus({split: examples}, labels, "", corpus.from_table)
@@ -117,7 +116,7 @@ def outcome_on(model: Model, corpus: Corpus, split: str, from_text: bool = False
     if len(labels) == 3:
         levels, probabilities = np.asarray(output.label), np.exp(output.log_probabilities)
         output_by_polarity = output_by_polarity._replace(
-            label=polarities(levels, probabilities, odds)
+            label=pipeline_of(model).polarities(levels, probabilities)
         )
     return Outcome(examples, output_by_polarity, labels)
 

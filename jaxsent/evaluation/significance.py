@@ -65,31 +65,32 @@ def against_the_rest(
 ) -> tuple[float, float]:
     """Given counts by polarity, return the gap in positive less negative, and its p-value.
 
-    The test is exact and two-sided: it sums over every way to deal the texts into the two groups.
+    The test is exact and two-sided: it sums over every way to divide the texts into the two groups.
     """
     signs, totals = np.array([-1, 0, 1]), own + rest
-    nets, chances = _dealt(totals, int(own.sum()))
+    nets, chances = _hypergeometric_pmf(totals, int(own.sum()))
     expected = own.sum() * (totals @ signs) / totals.sum()
     is_as_far = abs(nets - expected) >= abs(own @ signs - expected) - 1e-9
     gap = own @ signs / own.sum() - rest @ signs / rest.sum()
     return float(gap), min(1.0, float(chances[is_as_far].sum()))
 
 
-def commoner(count: int, size: int, total_count: int, total_size: int) -> float:
+def fisher_greater(count: int, size: int, total_count: int, total_size: int) -> float:
     """Return the p-value of Fisher's exact test that something is commoner in a part than outside.
 
     It is in `count` of the part's `size` texts, and in `total_count` of all.
     """
-    counts, chances = _dealt(np.array([0, total_size - total_count, total_count]), size)
-    return min(1.0, float(chances[counts >= count].sum()))
+    from scipy import stats
+
+    return float(stats.hypergeom.sf(count - 1, total_size, total_count, size))
 
 
-def _dealt(
+def _hypergeometric_pmf(
     totals: Int[np.ndarray, " 3"], size: int
 ) -> tuple[Int[np.ndarray, "negative positive"], Float[np.ndarray, "negative positive"]]:
-    """Return positive less negative for each hand of `size` texts, and the chance of that hand.
+    """Return positive less negative for each sample of `size` texts, and its probability.
 
-    Hands that are very many standard deviations from the mean are left out.
+    Samples that are very many standard deviations from the mean are left out.
     """
     from scipy import special
 

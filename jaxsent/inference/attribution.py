@@ -17,6 +17,7 @@ from jaxtyping import Array, Float
 from jaxsent.batching.batches import Batch
 from jaxsent.errors import log
 from jaxsent.gradients.wrappers import with_gradients
+from jaxsent.inference.overlap import fetch
 from jaxsent.inference.scoring import Group, Scorer
 from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models import network
@@ -34,18 +35,16 @@ _PIECES = (1, 2, 4, 16, 64)
 
 @functools.partial(jax.jit, static_argnums=0)
 def integrate(
-    net: Network, params: Params, batch: Batch, pieces: int, blank: Arrays = None
+    net: Network, params: Params, batch: Batch, blank: Arrays, piece: int, pieces: int
 ) -> tuple[Float[Array, " slots"], Float[Array, "2 roots"]]:
-    """Return the share of each slot of the layout, and each root's score at b and at x.
+    """Return each slot's share along one piece of the path, and each root's score at b and at x.
 
-    `blank` is one row of embeddings, in place of the composition's own blank word.
+    `blank` is the embedding of the blank word, as a matrix of one row.
     """
     words = batch.layout.words
     local = network.for_batch(params, batch)
     x = take(network.word_rows(net, local, batch), words.ravel())  # A row for each occurrence.
-    b = jax.tree.map(jax.vmap(net.composition.blank), x)
-    if blank is not None:
-        b = jax.tree.map(lambda row, x: jnp.broadcast_to(row, x.shape), blank, x)
+    b = jax.tree.map(lambda row, x: jnp.broadcast_to(row, x.shape), blank, x)
     apart = batch._replace(
         layout=batch.layout._replace(words=jnp.arange(words.size).reshape(words.shape))
     )
@@ -60,13 +59,12 @@ def integrate(
 
     nodes, weights = map(jnp.asarray, np.polynomial.legendre.leggauss(_POINTS))
 
-    def add_point(i: Array, total: Arrays) -> Arrays:
-        piece, k = jnp.divmod(i, _POINTS)
+    def add_point(k: Array, total: Arrays) -> Arrays:
         alpha = (piece + (nodes[k] + 1) / 2) / pieces
         gradient = jax.grad(lambda rows: scores(rows).sum())(between(alpha))
         return jax.tree.map(lambda t, g: t + weights[k] / (2 * pieces) * g, total, gradient)
 
-    mean = jax.lax.fori_loop(0, _POINTS * pieces, add_point, jax.tree.map(jnp.zeros_like, x))
+    mean = jax.lax.fori_loop(0, _POINTS, add_point, jax.tree.map(jnp.zeros_like, x))
     by_array = jax.tree.map(lambda x, b, g: ((x - b) * g).reshape(len(g), -1).sum(1), x, b, mean)
     ends = jax.lax.map(lambda alpha: scores(between(alpha)), jnp.array([0.0, 1.0]))
     return jax.tree.reduce(jnp.add, by_array), ends
@@ -102,6 +100,14 @@ def shares(
     return [found[i] for i in range(len(trees))]
 
 
+def _blank_word(scorer: Scorer) -> Arrays:
+    """Return the embedding of a word that says nothing, as a matrix of one row."""
+    composition = scorer.network.composition
+    if scorer.embeddings.vectors and composition.cell:  # Its projection has a bias.
+        return scorer.embeddings.matrix([None])
+    return jax.tree.map(lambda matrix: composition.blank(matrix[0])[None], scorer.params.words)
+
+
 def _integrated(
     scorer: Scorer, examples: Sequence[Example], pieces: int
 ) -> list[tuple[Float[np.ndarray, " words"], float, float]]:
@@ -114,12 +120,13 @@ def _integrated(
         roots[: len(own)] = packed.positions[root_positions(own)]
         return group._replace(packed=packed._replace(batch=packed.batch._replace(roots=roots)))
 
-    # A projection has a bias, so to a cell over pretrained vectors a zero embedding is not blank.
-    is_projected = scorer.embeddings.vectors and scorer.network.composition.cell
-    blank = scorer.embeddings.matrix([None]) if is_projected else None
+    blank = _blank_word(scorer)
 
-    def program(net: Network, params: Params, batch: Batch) -> tuple[Array, Array]:
-        return integrate(with_gradients(net, "hand"), params, batch, pieces, blank)
+    def program(net: Network, params: Params, batch: Batch) -> tuple[np.ndarray, Array]:
+        """Integrate a piece at a time, so that no call is too long to interrupt."""
+        hand = with_gradients(net, "hand")
+        parts = [fetch(integrate(hand, params, batch, blank, k, pieces)) for k in range(pieces)]
+        return np.sum([by_slot for by_slot, _ in parts], axis=0), parts[0][1]
 
     found = []
     for group, (by_slot, ends) in scorer.run(program, map(with_roots, scorer.pack(examples))):

@@ -12,7 +12,7 @@ import io
 import json
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -96,10 +96,10 @@ def read_index(folder: Path) -> Index:
         return upgraded(index, folder)
 
 
-def recorded_config(index: Index) -> Config:
-    """Return the settings that made a model. Nothing predicts by them, so a bad one is left out."""
+def recorded_config(settings: Mapping[str, Any] | None) -> Config:
+    """Return the settings that made a model. No score depends on them, so a bad one is dropped."""
     config = Config()
-    for name, value in dict(index.get("config") or {}).items():
+    for name, value in dict(settings or {}).items():
         with contextlib.suppress(JaxsentError, TypeError):
             if value != getattr(config, name, value):
                 config = dataclasses.replace(config, **{name: value})
@@ -119,7 +119,7 @@ def read_fields(folder: Path, index: Index) -> dict[str, Any]:
         vectors = read_vectors(part_path(folder, "vectors", digest))
     params_path = part_path(folder, "params", index["params_sha256"])
     return {
-        "config": recorded_config(index),
+        "config": recorded_config(index.get("config")),
         "labels": index["labels"],
         "vocabulary": vocabulary,
         "params": _read_params(params_path, shapes_of(architecture, len(vocabulary))),

@@ -1,18 +1,14 @@
 """The one path from a word to its embedding, for a model that has pretrained vectors or none."""
 
 import functools
-import itertools
 import math
-import threading
 from collections.abc import Sequence
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Batch
-from jaxsent.inference import programs
+from jaxsent.inference.overlap import fetch
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Arrays, Params
@@ -22,15 +18,13 @@ from jaxsent.text.memo import Memo
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import UNKNOWN, Vocabulary
 
-_WORDS_AT_ONCE, _PREPARED_AT_ONCE = 256, 4096
-_MOST_WORDS, _MOST_ENTRIES = 2**16, 2**24  # In the cache: 64 MB.
+_WORDS_AT_ONCE = 256
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def project(net: Network, params: Params, batch: Batch) -> Float[Array, "rows entries"]:
-    """Return each word's projection plus its residual, with all its arrays in one row."""
-    rows = network.word_rows(net, network.for_batch(params, batch), batch)
-    return jnp.hstack([array.reshape(len(array), -1) for array in jax.tree.leaves(rows)])
+def project(net: Network, params: Params, batch: Batch) -> Arrays:
+    """Return each word's projection plus its residual."""
+    return network.word_rows(net, network.for_batch(params, batch), batch)
 
 
 class Embeddings:
@@ -41,22 +35,7 @@ class Embeddings:
     ) -> None:
         self._network, self._params = net, params
         self.vocabulary, self.vectors = vocabulary, vectors
-        entries = sum(math.prod(array.shape[1:]) for array in jax.tree.leaves(params.words))
-        # Memory is taken only as the rows are written.
-        self._cache = np.empty(
-            (min(_MOST_WORDS, _MOST_ENTRIES // entries + 1), entries), np.float32
-        )
-        self._places: dict[str | None, int] = {}
         self._readable = Memo(functools.partial(_can_read, vocabulary, vectors))
-        self._used, self._lock = 0, threading.Lock()
-
-    def prepare(self) -> None:
-        """Project now as many of the words that have pretrained vectors as half fill the cache."""
-        if self.vectors:
-            self.vectors.prepare()
-            words = self.vectors.words[: len(self._cache) // 2]
-            for first in range(0, len(words), _PREPARED_AT_ONCE):
-                self.matrix(words[first : first + _PREPARED_AT_ONCE])
 
     def known_share(self, words: Sequence[str]) -> float:
         """Return the share of some words that can be read. Marks and numbers do not count."""
@@ -82,40 +61,13 @@ class Embeddings:
     def matrix(self, forms: Sequence[str | None]) -> Arrays:
         """Return the embeddings of these words, laid out as `Params.words` is.
 
-        Each word is projected the first time that it is met, and then cached.
+        They are projected in blocks of one size, so that one program does it.
         """
-        arrays, structure = jax.tree.flatten(self._params.words)
-        ends = np.cumsum([math.prod(array.shape[1:]) for array in arrays])
-        with self._lock:
-            places = np.fromiter(map(self._places.get, forms, itertools.repeat(-1)), int)
-            found = self._cache[places]
-        if new := np.flatnonzero(places < 0).tolist():
-            new_forms = [forms[i] for i in new]
-            found[new] = projected = self._projected(new_forms)
-            self._keep(new_forms, projected)
-        parts = np.split(found, ends[:-1], axis=1)
-        shaped = (part.reshape(-1, *a.shape[1:]) for part, a in zip(parts, arrays, strict=True))
-        return jax.tree.unflatten(structure, shaped)
-
-    def _projected(self, forms: Sequence[str | None]) -> Float[np.ndarray, "forms entries"]:
-        """Project words in blocks of one size, so that one program does it."""
         size = math.ceil(len(forms) / _WORDS_AT_ONCE) * _WORDS_AT_ONCE
         batch = self.batch(forms, size)
-        blocks = (
-            take(batch, slice(at, at + _WORDS_AT_ONCE)) for at in range(0, size, _WORDS_AT_ONCE)
-        )
-        started = [programs.start(project, self._network, self._params, b) for b in blocks]
-        return np.concatenate([finish() for finish in started])[: len(forms)]
-
-    def _keep(self, forms: Sequence[str | None], rows: Float[np.ndarray, "forms entries"]) -> None:
-        """Put embeddings in the cache. A full one starts again."""
-        count = min(len(forms), len(self._cache))
-        with self._lock:
-            if self._used + count > len(self._cache):
-                self._places, self._used = {}, 0
-            self._cache[self._used : self._used + count] = rows[:count]
-            self._places.update(zip(forms[:count], itertools.count(self._used)))
-            self._used += count
+        blocks = (slice(at, at + _WORDS_AT_ONCE) for at in range(0, size, _WORDS_AT_ONCE))
+        projected = [project(self._network, self._params, take(batch, block)) for block in blocks]
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(forms)], *fetch(projected))
 
 
 def _can_read(vocabulary: Vocabulary, vectors: Vectors | None, word: str) -> bool | None:

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from jaxsent.corpora import sheets
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.corpora.columns import open_table
+from jaxsent.corpora.columns import column_names, open_table
 from jaxsent.corpora.tables import Table
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
 from jaxsent.text.examples import Example, Span
-from jaxsent.text.tokens import check_size, split_text
+from jaxsent.text.markup import Plain, without_markup
+from jaxsent.text.tokens import check_size, split_plain
 
 Texts = str | Iterable[str] | sheets.Frame
 
@@ -20,7 +21,7 @@ _OPENS_A_TREE = re.compile(r"\s*\((?:-?\d+|[_?])\s*\(")
 
 
 class Input(NamedTuple):
-    """A text, the characters of each of its words, and those words.
+    """A text, the characters of each of its words, those words, and the text without markup.
 
     For a bracketed tree, `text` is its words joined by spaces.
     """
@@ -28,6 +29,7 @@ class Input(NamedTuple):
     text: str
     offsets: list[Span]
     example: Example
+    plain: Plain
 
 
 class Request(NamedTuple):
@@ -46,8 +48,8 @@ def frame_table(frame: sheets.Frame, text_column: str = "") -> Table:
         raise JaxsentError(
             "there is one prediction for each row, so name one text_column at a time"
         )
-    settings = TableSettings(text_column=str(text_column))
-    return open_table(sheets.open_sheet(frame, settings), settings)
+    sheet = sheets.open_sheet(frame, TableSettings())
+    return open_table(sheet, TableSettings(), column_names(text_column))
 
 
 def as_texts(texts: Texts, text_column: str = "") -> Iterator[str]:
@@ -93,7 +95,9 @@ def line_requests(
 
 def read_text(text: str, where: str, respell: bool) -> Input:
     """Read raw text of any number of sentences. A blank text has no words."""
-    return Input(text, *split_text(text, where, respell))
+    check_size(text, where)
+    plain = without_markup(text)
+    return Input(text, *split_plain(plain, where, respell), plain)
 
 
 def _read_tree(line: str, name: str, number: int) -> Input:
@@ -105,4 +109,5 @@ def _read_tree(line: str, name: str, number: int) -> Input:
         )
     starts = itertools.accumulate((len(word) + 1 for word in tree.words), initial=0)
     offsets = [(start, start + len(word)) for start, word in zip(starts, tree.words, strict=False)]
-    return Input(" ".join(tree.words), offsets, tree)
+    text = " ".join(tree.words)
+    return Input(text, offsets, tree, Plain(text))

@@ -8,7 +8,7 @@ from jaxtyping import Int
 from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading, scales
-from jaxsent.corpora.corpus import IN_MEMORY, Corpus
+from jaxsent.corpora.corpus import IN_MEMORY, Corpus, UnscaledCorpus
 from jaxsent.corpora.loading import Data
 from jaxsent.corpora.scales import ASPECT_LABELS
 from jaxsent.errors import JaxsentError, log
@@ -39,7 +39,7 @@ def read_for(
         neutral=trained.neutral,
         levels=trained.levels,
         respell=model.vocabulary.respell,
-        **flag_values(reading, ("label_column", "labels", *names_in(TableSettings))),
+        **flag_values(reading, ("text_column", "label_column", "labels", *names_in(TableSettings))),
     )
     # A two-class model merged its table's labels, so it is that table's scale that it knows.
     stated = scales.stated(settings.labels or (trained.labels if trained.binary else ""))
@@ -61,11 +61,11 @@ def _on_a_scale(corpus: Corpus, model: Trained) -> Corpus:
     own, is_users_scale = model.labels, loading.is_table(model.config.data)
     if corpora.has_aspects(corpus):
         corpus, own, is_users_scale = loading.with_two_classes_settled(corpus), ASPECT_LABELS, True
-    if not corpus._found:
+    if not isinstance(corpus, UnscaledCorpus):
         return corpus.onto(corpus.labels)
-    if set(map(scales.key, corpus._found)) <= set(map(scales.key, own)):
+    if scales.has_all(own, corpus.found):
         return corpus.onto(own, same_labels=is_users_scale)
-    return corpus.onto(scales.guessed(corpus._found, own), same_labels=True)
+    return corpus.onto(scales.guessed(corpus.found, own), same_labels=True)
 
 
 def in_two_classes(corpus: Corpus, split: str) -> Corpus:
@@ -113,5 +113,7 @@ def levels_of(model: Trained, trees: Sequence[Example]) -> Int[np.ndarray, " nod
         log.warning("leaving out the labels above %d, which the model does not have", known - 1)
         labels = np.where(labels < known, labels, UNLABELLED)
     if is_merged:
-        return np.array([0, 0, UNLABELLED, 1, 1, UNLABELLED])[labels]  # −1 counts from the end.
+        examples = [Example((), tuple(labels.tolist()))]
+        merged = corpora.binarised(Corpus({"train": examples}, tuple(range(known)), ""))
+        return all_labels(merged.splits["train"])
     return labels

@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 import jax
 import numpy as np
@@ -22,7 +22,7 @@ from jaxsent.inference.inputs import Input, Texts, as_texts, line_requests
 from jaxsent.inference.locations import BUNDLED, BUNDLED_FOLDER, HELD_PARSER, find, part_path
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.pipeline import Pipeline
-from jaxsent.inference.prediction import Attributions, Phrase, Predictions, as_prediction
+from jaxsent.inference.prediction import Attributions, Phrase, Prediction, Predictions
 from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models import network
 from jaxsent.models.parts import Arrays
@@ -45,16 +45,6 @@ class Parser(Trained):
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
     """
 
-    def predict(
-        self, texts: Texts, *, input_format: str | None = None, **options: Any
-    ) -> Predictions:
-        """Score the phrases that this parser finds, with the bundled model."""
-        return load().replace(parser=self).predict(texts, input_format=input_format, **options)
-
-    def attribute(self, texts: Texts, **options: Any) -> NoReturn:
-        """Refuse, since a parser has no score to share among the words."""
-        raise JaxsentError("a parser has no sentiment to attribute; name a sentiment model")
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Model(Trained):
@@ -67,8 +57,8 @@ class Model(Trained):
       vocabulary: the words that it has embeddings for. Row 0 is the unknown word.
       vectors: its pretrained word embeddings, if it has any.
       parser: finds the trees of raw text. By default it is the bundled model's.
-      neutral_odds: if it is set, `polarity` is neutral only where that is so many times as likely
-        as each other polarity. Otherwise `polarity` is that of `label`.
+      neutral_odds: if it is set and there are over three labels, `polarity` is neutral only where
+        that is so many times as likely as each other polarity. Otherwise it is that of `label`.
       config: the settings that it was trained with.
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
     """
@@ -103,7 +93,7 @@ class Model(Trained):
           One prediction for each input, in order.
         """
         scored = self._scored(as_texts(texts, text_column), input_format, phrases)
-        predictions = list(map(as_prediction, scored))
+        predictions = list(map(Prediction, scored))
         return Predictions(predictions, getattr(texts, "index") if hasattr(texts, "iloc") else None)  # noqa: B009
 
     def attribute(
@@ -128,8 +118,8 @@ class Model(Trained):
         so the next process that calls it has nothing to compile.
         """
         keep_compiled_programs()
-        for part in self, self.parser:
-            scorer_of(part).embeddings.prepare()
+        for vectors in filter(None, [self.vectors, self.parser.vectors]):
+            vectors.prepare()
         self._read(["a/b é/b"], "text")  # The tokeniser compiles its patterns.
         for sentences in scorer_of(self.parser).examples_for_each_bucket():
             parse(self.parser, sentences)

@@ -12,7 +12,7 @@ from jaxtyping import Float, Int
 from jaxsent.corpora.scales import ASPECT_LABELS, signs
 from jaxsent.corpora.tables import warn_of_mail
 from jaxsent.errors import JaxsentError, log
-from jaxsent.inference import attribution, chunking, scoring
+from jaxsent.inference import attribution, chunking, overlap, scoring
 from jaxsent.inference.inputs import Input, Request
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.trained import Trained, scorer_of
@@ -21,7 +21,7 @@ from jaxsent.models.parts import HeadOutput
 from jaxsent.models.recursive import take
 from jaxsent.text import markup
 from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
-from jaxsent.text.scored import Answer, ScoredText, Scores, Sentiment
+from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores, Sentiment
 
 READABLE = 0.6  # English text seldom has a smaller share of known words.
 # Under `neutral_odds`, nothing is neutral whose expected level is this far towards an end.
@@ -86,8 +86,24 @@ class Pipeline:
         levels, scores, log_probabilities = map(np.asarray, self.outputs(examples))
         probabilities = np.exp(log_probabilities.astype(np.float64))
         probabilities /= probabilities.sum(axis=1, keepdims=True)
-        odds = None if examples[0].aspects else self.neutral_odds
-        return Scores(levels, scores, probabilities, polarities(levels, probabilities, odds))
+        return Scores(levels, scores, probabilities, self.polarities(levels, probabilities))
+
+    def polarities(
+        self, levels: Int[np.ndarray, " nodes"], probabilities: Float[np.ndarray, "nodes levels"]
+    ) -> Int[np.ndarray, " nodes"]:
+        """Return each prediction's polarity, as an index into `POLARITIES`.
+
+        It is that of the predicted level, unless the model has `neutral_odds` and several levels
+        share a polarity. Then it is neutral if that is so many times as likely as each other
+        polarity and the expected level is near the middle. Otherwise it goes by the expected level.
+        """
+        sign = signs(probabilities.shape[1])
+        if self.neutral_odds is None or len(sign) <= len(POLARITIES):
+            return sign[levels] + 1
+        negative, neutral, positive = (probabilities @ (sign == s) for s in (-1, 0, 1))
+        lean = probabilities @ np.linspace(-1, 1, len(sign))
+        is_likely = neutral >= self.neutral_odds * np.maximum(negative, positive)
+        return np.where(is_likely & (abs(lean) < _LEAN), 1, np.where(lean > 0, 2, 0))
 
     def score_aspects(
         self, texts: Sequence[Example], aspects: Sequence[Sequence[Span]]
@@ -117,14 +133,12 @@ class Pipeline:
         scores, roots, labels = self.scores(examples), root_positions(examples), self.model.labels
         wholes = scores.at(roots).sentiments(labels)
         scored, known_share = [], scorer_of(self.model).embeddings.known_share
-        for (text, offsets, _), tree, root, whole in zip(
+        for (text, offsets, _, plain), tree, root, whole in zip(
             inputs, examples, roots.tolist(), wholes, strict=True
         ):
             nodes = scores.at(slice(root + 1 - len(tree.labels), root + 1))
-            known = known_share(tree.words)
-            scored.append(
-                ScoredText(text, labels, whole, known, tree, offsets if phrases else [], nodes)
-            )
+            known, offsets = known_share(tree.words), offsets if phrases else []
+            scored.append(ScoredText(text, labels, whole, known, tree, offsets, nodes, plain))
         if explain:
             found = attribution.shares(self.model, examples, [given.offsets for given in inputs])
             scored = [text._replace(shares=own) for text, own in zip(scored, found, strict=True)]
@@ -172,7 +186,7 @@ class Pipeline:
         if interactive:
             yield from (answer_chunk([request]) for request in readable())
         else:
-            yield from chunking.map_in_order(answer_chunk, chunking.chunks(readable()))
+            yield from overlap.map_in_order(answer_chunk, chunking.chunks(readable()))
         if faults:
             raise faults[0]
         warn_of_mail(sorted(with_mail))
@@ -195,21 +209,9 @@ def _quotes_mail(given: Input | JaxsentError) -> bool:
     return isinstance(given, Input) and markup.quotes_mail(given.text)
 
 
-def polarities(
-    levels: Int[np.ndarray, " nodes"],
-    probabilities: Float[np.ndarray, "nodes levels"],
-    neutral_odds: float | None,
-) -> Int[np.ndarray, " nodes"]:
-    """Return each prediction's polarity, as an index into `POLARITIES`.
-
-    It is that of the predicted level, unless the model has `neutral_odds`. Then it is neutral if
-    that is so many times as likely as each other polarity and the expected level is near the
-    middle. Otherwise it goes by the expected level.
-    """
-    sign = signs(probabilities.shape[1])
-    if neutral_odds is None:
-        return sign[levels] + 1
-    negative, neutral, positive = (probabilities @ (sign == s) for s in (-1, 0, 1))
-    lean = probabilities @ np.linspace(-1, 1, len(sign))
-    is_neutral = (neutral >= neutral_odds * np.maximum(negative, positive)) & (abs(lean) < _LEAN)
-    return np.where(is_neutral, 1, np.where(lean > 0, 2, 0))
+def log_refusals(answers: Iterable[Answer]) -> list[int]:
+    """Log why each refused request was refused, and return their numbers."""
+    refused = [answer for answer in answers if isinstance(answer.result, JaxsentError)]
+    for answer in refused:
+        log.error("%s", answer.result)
+    return [answer.number for answer in refused]

@@ -1,17 +1,13 @@
 """The records that `Model.predict` and `Model.attribute` return."""
 
 import dataclasses
-import functools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-import numpy as np
-
-from jaxsent.corpora.scales import signs
 from jaxsent.errors import needing_extra
 from jaxsent.report import page, terminal
-from jaxsent.text.examples import Example, Label
-from jaxsent.text.scored import POLARITIES, ScoredText, Scores, Sentiment
+from jaxsent.text.examples import Label
+from jaxsent.text.scored import ScoredText
 
 if TYPE_CHECKING:
     import pandas
@@ -35,10 +31,10 @@ class Phrase:
     label: Label
     score: float
     probabilities: tuple[float, ...]
-    polarity: str = ""
+    polarity: str
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, init=False)
 class Prediction:
     """The sentiment of an input, and of each of its phrases.
 
@@ -61,19 +57,17 @@ class Prediction:
     phrases: tuple[Phrase, ...] = dataclasses.field(repr=False)
     sentences: tuple[Phrase, ...] = dataclasses.field(repr=False)
     labels: tuple[Label, ...] = dataclasses.field(repr=False)
-    polarity: str = ""
-    known: float = 1.0
-    # A model passes its arrays, from which `phrases` and `sentences` are made when they are read.
-    _arrays: dataclasses.InitVar[ScoredText | None] = None
+    polarity: str
+    known: float
 
-    def __post_init__(self, _arrays: ScoredText | None) -> None:
-        if _arrays is not None:
-            vars(self)["_scored"] = _arrays
-            del vars(self)["phrases"], vars(self)["sentences"]
+    def __init__(self, scored: ScoredText) -> None:
+        """Keep a model's arrays, from which `phrases` and `sentences` are made on demand."""
+        vars(self).update(scored.whole._asdict(), _scored=scored)
+        vars(self).update(text=scored.text, labels=scored.labels, known=scored.known)
 
-    def __getattr__(self, name: str) -> tuple[Phrase, ...]:
+    def __getattr__(self, name: str) -> Any:
         """Make `phrases` or `sentences`, the first time that it is read."""
-        if name not in ("phrases", "sentences") or "_scored" not in vars(self):
+        if name not in ("phrases", "sentences"):
             raise AttributeError(name)
         spans, sentiments = self._scored.spans(), self._scored.nodes.sentiments(self.labels)
         nodes = range(len(spans)) if name == "phrases" else self._scored.sentences()
@@ -82,59 +76,11 @@ class Prediction:
         )
         return vars(self).setdefault(name, tuple(made))
 
-    @functools.cached_property
-    def _scored(self) -> ScoredText:
-        """The arrays of a prediction that was made by hand, rebuilt from its phrases."""
-        words = self.phrases[: (len(self.phrases) + 1) // 2]
-        # The longest phrase so far that starts or ends at each offset.
-        starting: dict[int, int] = {}
-        ending: dict[int, int] = {}
-        children = []
-        for node, phrase in enumerate(self.phrases):
-            if node >= len(words):
-                children.append((starting[phrase.start], ending[phrase.end]))
-            starting[phrase.start] = ending[phrase.end] = node
-        offsets = [(word.start, word.end) for word in words]
-        breaks = [[start for start, _ in offsets].index(s.start) for s in self.sentences[1:]]
-        levels = tuple(self.labels.index(phrase.label) for phrase in self.phrases)
-        tree = Example(tuple(word.text for word in words), levels, tuple(children), tuple(breaks))
-        nodes = Scores(
-            np.array(levels, int),
-            np.array([phrase.score for phrase in self.phrases]),
-            np.reshape([phrase.probabilities for phrase in self.phrases], (-1, len(self.labels))),
-            np.array([POLARITIES.index(self._polarity(phrase)) for phrase in self.phrases], int),
-        )
-        whole = Sentiment(self.label, self.score, self.probabilities, self._polarity(self))
-        return ScoredText(self.text, self.labels, whole, self.known, tree, offsets, nodes)
-
-    def _polarity(self, part: "Phrase | Prediction") -> str:
-        """Return a part's polarity. If it was made without one, return that of its label."""
-        return (
-            part.polarity or POLARITIES[signs(len(self.labels))[self.labels.index(part.label)] + 1]
-        )
-
     def __str__(self) -> str:
         return terminal.as_text(self._scored)
 
     def _repr_html_(self) -> str:
         return Predictions([self])._repr_html_()
-
-
-def as_prediction(scored: ScoredText) -> Prediction:
-    """Return a model's arrays as a prediction, whose phrases are made on demand."""
-    label, score, probabilities, polarity = scored.whole
-    return Prediction(
-        scored.text,
-        label,
-        score,
-        probabilities,
-        (),
-        (),
-        scored.labels,
-        polarity,
-        scored.known,
-        scored,
-    )
 
 
 class Predictions(list[Prediction]):

@@ -1,16 +1,14 @@
 """Runs a network on examples, in batches of a few fixed shapes."""
 
-import collections
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from jaxsent.batching.batches import Bucket, Packed, Packing, round_up
-from jaxsent.inference import programs
+from jaxsent.batching.batches import Batch, Bucket, Packed, Packing, round_up
 from jaxsent.inference.embeddings import Embeddings
-from jaxsent.inference.programs import Program, Result
+from jaxsent.inference.overlap import Result, fetch
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import HeadOutput, Params
@@ -20,7 +18,6 @@ from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 
 _SMALLEST_CAPACITY = 16
-_BATCHES_AHEAD = 16
 
 predict_batch = jax.jit(network.predict, static_argnums=0)
 
@@ -69,14 +66,10 @@ class Scorer:
         return packed._replace(batch=words._replace(layout=packed.batch.layout))
 
     def run(
-        self, program: Program[Result], groups: Iterable[Group]
+        self, program: Callable[[Network, Params, Batch], Result], groups: Iterable[Group]
     ) -> Iterator[tuple[Group, Result]]:
-        """Yield each group with the program's result on it, as NumPy arrays.
-
-        The device works on a few groups while the next are packed.
-        """
+        """Yield each group with the program's result on it, as NumPy arrays."""
         params, matrix = self.params, None
-        started: collections.deque[tuple[Group, Callable[[], Result]]] = collections.deque()
         for group in groups:
             batch = group.packed.batch
             if self.embeddings.vectors:
@@ -85,11 +78,7 @@ class Scorer:
                 rows = jax.tree.map(lambda a, b=batch: a.take(b.rows, 0, mode="clip"), matrix)
                 params = params._replace(words=rows, projection=None)
                 batch = batch._replace(rows=np.arange(len(batch.rows), dtype=np.int32))
-            started.append((group, programs.start(program, self.network, params, batch)))
-            if len(started) > _BATCHES_AHEAD:
-                done, finish = started.popleft()
-                yield done, finish()
-        yield from ((done, finish()) for done, finish in started)
+            yield group, fetch(program(self.network, params, batch))
 
     def predict(self, groups: Iterable[Group]) -> HeadOutput:
         """Return the prediction for each node of the packed examples, in order."""

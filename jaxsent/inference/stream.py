@@ -43,12 +43,9 @@ def open_stream(
     texts: Texts | os.PathLike[str],
     input_format: str | None,
     settings: TableSettings,
-    text_columns: Sequence[str] = (),
+    text_columns: Sequence[str],
 ) -> contextlib.AbstractContextManager[Stream]:
-    """Open texts for a model to read. A file is given as a `Path`, and standard input as "-".
-
-    `text_columns` takes the place of the one column that the settings can name.
-    """
+    """Open texts for a model to read. A file is given as a `Path`, and standard input as "-"."""
     if isinstance(texts, os.PathLike):
         path = None if os.fspath(texts) == "-" else Path(texts).expanduser()
         return _open_file(model, path, input_format, settings, text_columns)
@@ -123,7 +120,7 @@ def _from_sheet(
 ) -> Stream:
     """Return a request for each text column of each row that is not empty."""
     hints = model.config.text_column, ""
-    table = open_table(sheet, settings, None, hints, model.labels, text_columns)
+    table = open_table(sheet, settings, text_columns, None, hints, model.labels)
 
     def request(row: sheets.Row, column: int) -> Request:
         name = table.header[column] or str(column + 1) if len(table.text_columns) > 1 else ""

@@ -4,11 +4,10 @@ Each upgrade takes the contents of `checkpoint.json` from one format to the next
 is changed, and `format_version` goes on saying what is there.
 """
 
-import dataclasses
 import json
-from collections.abc import Collection
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from jaxsent import files
 from jaxsent.config import Config
@@ -24,25 +23,22 @@ from jaxsent.models.model_types import architecture_for
 
 Index = dict[str, Any]  # The contents of `checkpoint.json`.
 
-
-class Bundle(NamedTuple):
-    """The digests of a bundled model and of its parser, and the model's size."""
-
-    model: str
-    parser: str
-    dim: int
-
-
-# The bundled model that came with format 2. Its runs are known by these, and carry its weights.
-EARLIER_BUNDLE = Bundle(
-    "b784798e5acab09b4a169c90fd66adcfbde6229163e2ce0103cc42028bdec060",
-    "e9cb0b955d0e31a85b91d053c17726ed66b5fe103b2f679dc4fef2436af536b0",
-    dim=100,
+# The digests of the models that came with formats 2 and 3, which went into their runs' identities.
+_PACKAGED = (
+    {
+        "packaged bundled": "b784798e5acab09b4a169c90fd66adcfbde6229163e2ce0103cc42028bdec060",
+        "packaged parser": "e9cb0b955d0e31a85b91d053c17726ed66b5fe103b2f679dc4fef2436af536b0",
+    },
+    {
+        "packaged bundled": "17391961a61837bfe74ed24ca824923edb97d66a2fef9bb7e614584265c05093",
+        "packaged parser": "630e41e0d2abc7ccd9136273880fefb6373d6e5ccf68750dd1c46ddc2714dae3",
+    },
 )
+_SHAPE = ("model", "dim", "hidden", "vectors", "components")  # A tuned model takes these over.
 # The defaults for tuning on a table that were different in format 1.
 _TUNING_DEFAULTS = (
     *("head", "epochs", "batch_size", "learning_rate", "word_rate", "projection_rate", "l2"),
-    *("l2_words", "clip", "dropout", "averaging", "dim", "hidden", "vectors", "components"),
+    *("l2_words", "clip", "dropout", "averaging"),
 )
 
 
@@ -82,7 +78,12 @@ def _from_2_to_3(index: Index, folder: Path) -> Index:
     }
 
 
-_UPGRADES = (_from_1_to_2, _from_2_to_3)
+def _from_3_to_4(index: Index, folder: Path) -> Index:
+    """Change nothing. What format 4 adds to a run is made by `upgraded_plan`."""
+    return index
+
+
+_UPGRADES = (_from_1_to_2, _from_2_to_3, _from_3_to_4)
 FORMAT_VERSION = len(_UPGRADES) + 1
 
 
@@ -93,21 +94,34 @@ def upgraded(index: Index, folder: Path) -> Index:
     return index
 
 
-def with_original_defaults(config: Config, given: Collection[str], unfinished: Index) -> Config:
-    """Return an unfinished run's own settings, if only defaults that have since changed differ."""
-    old = Config(**unfinished["config"])
-    if unfinished["format_version"] > 1:
-        kept = dataclasses.replace(config, dim=old.dim)
-        return kept if config.init == BUNDLED and _same_settings(kept, old) else config
-    changed = {"respell", *(_TUNING_DEFAULTS if old.init and old.init == config.init else ())}
-    kept = dataclasses.replace(config, **{n: getattr(old, n) for n in changed - set(given)})
-    return kept if _same_settings(kept, old) else config
+def upgraded_plan(saved: str | dict[str, Any], index: Index) -> dict[str, Any]:
+    """Return the plan of an unfinished run. Before format 4, a run saved one digest in its place.
+
+    Those runs did not say which settings were defaults, so all whose defaults have changed count.
+    """
+    if not isinstance(saved, str):
+        return saved
+    settings = index["config"]
+    defaulted = [*_SHAPE] if settings.get("init") == BUNDLED else []
+    if index["format_version"] == 1:
+        defaulted += ["respell", *((*_SHAPE, *_TUNING_DEFAULTS) if settings.get("init") else ())]
+    return {"settings": settings, "defaulted": defaulted, "inputs": saved}
 
 
-def is_same_old_run(known_by: str, fingerprint: str, config: Config, recorded: Config) -> bool:
-    """Recognise a run of format 1, which was known by its data and its checkpoint's settings."""
-    return known_by == fingerprint and _same_settings(config, recorded)
+def upgraded_inputs(
+    saved: str | dict[str, object],
+    today: dict[str, object],
+    identify: Callable[[dict[str, object]], str],
+) -> dict[str, object]:
+    """Return the digests of what an unfinished run read.
 
-
-def _same_settings(new: Config, old: Config) -> bool:
-    return dataclasses.replace(new, data=old.data, dev_data=old.dev_data) == old
+    An old run's one digest cannot be taken apart. So its inputs are `today`'s if those give that
+    digest, and otherwise unknown. In format 1 it was the digest of the data alone.
+    """
+    if not isinstance(saved, str):
+        return saved
+    as_released = (
+        {name: own and packaged.get(name, own) for name, own in today.items()}
+        for packaged in _PACKAGED
+    )
+    return today if saved in (today["data"], *map(identify, as_released)) else {}

@@ -16,7 +16,7 @@ class ModelType:
     Attributes:
       composition: as in `Architecture`.
       head: likewise.
-      fit: the name of its entry in `training.run.FITTERS`.
+      fit: the name of its entry in `training.fitters.FITTERS`.
       defaults: the settings in which it differs from `Config`'s defaults.
       pretrained: further defaults, for when it has pretrained vectors.
       pairs: whether adjacent pairs of words count as words too.
@@ -118,7 +118,8 @@ IN_MINIBATCHES = {
         ("matrix_space", "free_matrices", _PHRASE_RECIPE | {"dim": 6}),
     ]
 }
-_BUILT_IN = frozenset(MODEL_TYPES) - {"lifted"}  # It came after users could have taken that name.
+# Users' cells came before "lifted" did, and a model saved under that name must still open.
+_BUILT_IN = frozenset(MODEL_TYPES) - {"lifted"}
 _OWN = "cell:"  # Keeps the names of users' cells apart from those of our compositions.
 
 

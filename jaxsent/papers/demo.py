@@ -2,7 +2,7 @@
 
 from jaxsent.corpora import demo
 from jaxsent.evaluation.evaluate import evaluate
-from jaxsent.inference.model import Model, Parser
+from jaxsent.inference.model import Model, Parser, as_model
 from jaxsent.training.train import train
 
 
@@ -13,7 +13,7 @@ def beside_bag_of_words(model: Model | Parser) -> list[list[str]]:
         model="bag_of_words", data="demo", binary=config.binary, l2_words=config.l2_words
     )
     rows = [["held-out phrase", f"{config.model}: label (score)", "bag_of_words: label (score)"]]
-    predictions = (m.predict(demo.SHOWN) for m in (model, baseline))
+    predictions = (as_model(m).predict(demo.SHOWN) for m in (model, baseline))
     for phrase, *pair in zip(demo.SHOWN, *predictions, strict=True):
         rows.append([phrase, *(f"{p.label} ({p.score:+6.2f})" for p in pair)])
     figures = [evaluate(m, "demo") for m in (model, baseline)]

@@ -13,7 +13,7 @@ from jaxsent.evaluation.metrics import Metrics
 from jaxsent.files import PathLike
 from jaxsent.inference.locations import BUNDLED
 from jaxsent.inference.model import Model, as_model, load
-from jaxsent.report.document import Section, number
+from jaxsent.report.document import Section, by_measure, number
 from jaxsent.text.examples import Span
 from jaxsent.training.teacher import Teacher
 
@@ -74,8 +74,8 @@ def aspect_accuracy(
 
 def section(title: str, columns: Mapping[str, Metrics], note: str, digits: int = 1) -> Section:
     """Return a table with a column for each model, and a line for each of their figures."""
-    names = next(iter(columns.values()), {})
-    lines = ([name, *(number(own[name], digits) for own in columns.values())] for name in names)
+    records = (record.values() for record in by_measure("", columns))
+    lines = ([name, *(number(x, digits) for x in figures)] for name, *figures in records)
     return Section(title, [["", *columns], *lines], note)
 
 

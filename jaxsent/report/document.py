@@ -21,7 +21,7 @@ from jaxsent.report.tables import (
 if TYPE_CHECKING:
     import pandas
 
-Record = Mapping[str, object]  # A row of a table, by the names of its columns.
+Record = Mapping[str, Any]  # A row of a table, by the names of its columns.
 
 
 class Section(NamedTuple):

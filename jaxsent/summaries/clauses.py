@@ -98,6 +98,10 @@ class Clauses:
         return list(map(_lemma, self.forms))
 
     @functools.cached_property
+    def _stems(self) -> np.ndarray:
+        return np.array(_stems(self._lemmas), object)
+
+    @functools.cached_property
     def lemmas(self) -> Int[np.ndarray, " forms"]:
         """A number for each of `forms`, which those with the same lemma share."""
         numbers: dict[str, int] = {}
@@ -117,12 +121,8 @@ class Clauses:
 
         The dictionary of lemmas knows irregular forms, but it misses some regular ones.
         """
-        import snowballstemmer
-
-        stem_of = snowballstemmer.stemmer("english").stemWord
-        stem = stem_of(_lemma(word))
-        has_stem = [own.startswith(stem[:-1]) and stem_of(own) == stem for own in self._lemmas]
-        return self.inflections({word}) | np.array(has_stem, bool)
+        [stem] = _stems([_lemma(word)])
+        return self.inflections({word}) | (self._stems == stem)
 
     def counting(self, forms: Bool[np.ndarray, " forms"]) -> Float[np.ndarray, " clauses"]:
         """Return how many of each clause's words are among the marked forms."""
@@ -145,6 +145,12 @@ class Clauses:
         """Return the sentence that holds a clause."""
         start, end = self.characters[clause, 2:]
         return self.texts[self.owners[clause]].text[start:end]
+
+
+def _stems(words: Sequence[str]) -> list[str]:
+    import snowballstemmer
+
+    return snowballstemmer.stemmer("english").stemWords(words)
 
 
 def _lemma(form: str) -> str:

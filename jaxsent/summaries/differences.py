@@ -36,7 +36,7 @@ def in_share(counts: Int[np.ndarray, " groups"], sizes: Int[np.ndarray, " groups
     for count, size in zip(counts.tolist(), sizes.tolist(), strict=True):
         p_value = None
         if min(total, size, texts - size) >= FEWEST_TESTED:
-            p_value = significance.commoner(count, size, total, texts) if count else 1.0
+            p_value = significance.fisher_greater(count, size, total, texts) if count else 1.0
         of_rest = (total - count) / max(texts - size, 1)
         tests.append({"count": count, "share_of_rest": of_rest, "p_value": p_value})
     return tests
@@ -61,7 +61,7 @@ def rise(
         "since": periods[cut],
         "share_before": (total - count) / (texts - size),
         "share_since": count / size,
-        "p_value": min(1.0, len(cuts) * significance.commoner(count, size, total, texts)),
+        "p_value": min(1.0, len(cuts) * significance.fisher_greater(count, size, total, texts)),
     }
 
 

@@ -111,7 +111,8 @@ class Findings:
         self, compared: Groups, group: int, tests: Mapping[str, list[list[Test]]]
     ) -> Figures:
         """Return a group's figures. The points that set it apart come before its commonest."""
-        chosen, columns = compared.of_texts == group, self.question.columns
+        chosen = compared.of_texts == group
+        names = [column.name for column in self.question.columns if column.makes_groups]
         found: Figures = {"name": compared.names[group]}
         for kind, points in self.points.items():
             pairs = [(point, own[group]) for point, own in zip(points, tests[kind], strict=True)]
@@ -124,7 +125,7 @@ class Findings:
         return found | {
             **figures.of_texts(self.clauses.text_polarities[chosen]),
             "themes": [theme.figures(chosen) for theme in self.themes],
-            "values": dict(zip((c.name for c in columns), compared.values[group], strict=False)),
+            "values": dict(zip(names, compared.values[group], strict=False)),
             "rows": figures.rows_of(self.clauses, np.flatnonzero(chosen)),
         }
 

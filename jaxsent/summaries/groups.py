@@ -1,6 +1,8 @@
 """Puts each text in its group, by its cells in the columns that are compared."""
 
 import collections
+import dataclasses
+import functools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -37,7 +39,8 @@ class Column(NamedTuple):
         return self.periods.get(cell, _NO_DATE) if self.periods else cell or _BLANK
 
 
-class Groups(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Groups:
     """Each group's values in the compared columns, and each text's group, or −1 if it has none."""
 
     values: list[tuple[str, ...]]
@@ -48,7 +51,7 @@ class Groups(NamedTuple):
         """Each group's values, as one string."""
         return [", ".join(own) for own in self.values]
 
-    @property
+    @functools.cached_property
     def sizes(self) -> Int[np.ndarray, " groups"]:
         """How many texts each group has."""
         return self.counts(np.arange(len(self.of_texts)))
@@ -103,14 +106,15 @@ def _has_dates(table: Table, index: int, date_format: str) -> bool:
 
 def grouped(texts: Sequence[Text], columns: Sequence[Column]) -> Groups:
     """Return a group for each combination of values, in natural order. The smallest may merge."""
-    columns = [column for column in columns if column.makes_groups]  # Any other is the last.
     by_column = (
         _in_one_spelling([column.value(text.cells[place]) for text in texts], column.name)
         for place, column in enumerate(columns)
+        if column.makes_groups
     )
     values = list(zip(*by_column, strict=True))
     sizes = collections.Counter(values)
-    most = _MOST_WITH_DATES if any(column.periods for column in columns) else _MOST_GROUPS
+    has_dates = any(column.periods and column.makes_groups for column in columns)
+    most = _MOST_WITH_DATES if has_dates else _MOST_GROUPS
     shown = sorted((own for own, _ in sizes.most_common(most)), key=_natural)
     if len(sizes) > most:
         log.warning("of %d groups, all but the %d largest are put in %s", len(sizes), most, _OTHERS)

@@ -1,7 +1,6 @@
 """Word embeddings that sum to a vector for what a clause says."""
 
 import functools
-import math
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -9,11 +8,10 @@ from jaxtyping import Float, Int
 from jaxsent.inference import checkpoint, locations
 from jaxsent.summaries.clauses import Clauses, Indices
 from jaxsent.text.vectors import Vectors
-from jaxsent.text.vocabulary import Vocabulary
+from jaxsent.text.vocabulary import RESPELT
 
-_RESPELLING = Vocabulary(respell=True)
 _MOST_GUESSED = 5000  # Unknown words whose embeddings are guessed from their spelling.
-_SAMPLED, _AT_ONCE, _ROWS_AT_ONCE = 5000, 10_000, 500
+_SAMPLED, _AT_ONCE = 5000, 10_000
 # All of the mean is not taken away, or texts that all say one thing would be left with noise. The
 # mean of few texts is trusted less.
 _CENTRING, _FEW = 0.8, 100
@@ -40,7 +38,7 @@ def embeddings_of(clauses: Clauses) -> Float[np.ndarray, "forms size"]:
     unknown = [i for i in commonest if forms[i] not in known and any(map(str.isalpha, forms[i]))]
     chosen = [*np.flatnonzero(clauses.among(known)), *unknown[:_MOST_GUESSED]]
     embeddings = np.zeros((len(forms), known.matrix.shape[1]), np.float32)
-    embeddings[chosen] = known.lookup([forms[i] for i in chosen], _RESPELLING)
+    embeddings[chosen] = known.lookup([forms[i] for i in chosen], RESPELT)
     return embeddings
 
 
@@ -125,11 +123,7 @@ def centres_of(
 
 
 def distances(vectors: Float[np.ndarray, "points size"]) -> Float[np.ndarray, " pairs"]:
-    """Return one less the cosine of each pair of unit vectors, as SciPy's clustering takes them."""
-    found, done = np.empty(math.comb(len(vectors), 2)), 0
-    for first in range(0, len(vectors), _ROWS_AT_ONCE):  # The whole square would take more memory.
-        block = np.maximum(1 - vectors[first : first + _ROWS_AT_ONCE] @ vectors[first:].T, 0)
-        later = block[np.triu(np.ones(block.shape, bool), 1)]
-        found[done : done + len(later)] = later
-        done += len(later)
-    return found
+    """Return the cosine distance of each pair of vectors. A zero vector is at 1 from all."""
+    from scipy.spatial import distance
+
+    return np.nan_to_num(distance.pdist(vectors, "cosine"), copy=False, nan=1)

@@ -11,7 +11,8 @@ from jaxsent.summaries.clauses import Clauses
 from jaxsent.summaries.meaning import Space, meanings, unit_length
 from jaxsent.summaries.themes import Theme, theme_of
 from jaxsent.text.informal import is_word
-from jaxsent.text.tokens import normalise, tokenise
+from jaxsent.text.tokens import tokenise
+from jaxsent.text.vocabulary import RESPELT
 
 Themes = str | Iterable[str] | Mapping[str, str | Iterable[str] | None] | None
 
@@ -60,7 +61,7 @@ def _stripped(given: object) -> list[str]:
 
 
 def _forms(phrase: str) -> list[str]:
-    return [normalise(word, False, True) for word in tokenise(phrase.replace("_", " "), True)]
+    return RESPELT.forms(tokenise(phrase.replace("_", " "), True))
 
 
 def named_themes(space: Space, keywords: Mapping[str, Sequence[str]]) -> list[Theme]:

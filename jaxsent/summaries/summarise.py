@@ -1,17 +1,18 @@
 """`jaxsent.summarise`, which says what people complain about and praise."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from jaxsent.corpora.columns import column_names
 from jaxsent.corpora.tables import listed
 from jaxsent.errors import JaxsentError, keeping_warnings, log
 from jaxsent.inference.inputs import Texts, read_text
 from jaxsent.inference.model import Model, as_model, load, pipeline_of
-from jaxsent.inference.pipeline import unreadable_warning
+from jaxsent.inference.pipeline import log_refusals, unreadable_warning
 from jaxsent.inference.stream import Stream, open_stream
 from jaxsent.report.document import Report
 from jaxsent.report.summary import as_report
@@ -22,6 +23,7 @@ from jaxsent.summaries.findings import TOP, Findings, Question
 from jaxsent.summaries.groups import compared_columns
 from jaxsent.summaries.named import Themes, keywords_by_theme
 from jaxsent.summaries.tally import Tally
+from jaxsent.text.scored import ScoredText
 
 _MOST_WARNINGS = 20
 
@@ -61,10 +63,10 @@ def summarise(
         raise JaxsentError("--top must be at least 1")
     if period and period not in PERIODS:
         raise JaxsentError(f"--period must be one of {', '.join(PERIODS)}, not {period!r}")
-    keywords, model, names = keywords_by_theme(themes), as_model(model or load()), _listed(by)
+    keywords, model, names = keywords_by_theme(themes), as_model(model or load()), column_names(by)
     with (
         keeping_warnings() as warnings,
-        open_stream(model, texts, input_format, settings, _listed(text_column)) as stream,
+        open_stream(model, texts, input_format, settings, column_names(text_column)) as stream,
     ):
         if not stream.table and (names or period or date_format):
             raise JaxsentError("--by and --period name columns, so the input must be a table")
@@ -113,23 +115,15 @@ def summary_of(
 
 def _read(stream: Stream, tally: Tally) -> dict[str, list[int]]:
     """Score and tally every text, and return the rows that were left out."""
-    refused, blank = set(), set()
+    refused: set[int] = set()
+    blank: set[int] = set()
     with tqdm(desc="reading", unit=" texts", delay=2, leave=False, disable=None) as bar:
         for answers in pipeline_of(tally.model).answer(stream.requests):
-            for number, _, result, _, _ in answers:
-                if isinstance(result, JaxsentError):
-                    log.error("%s", result)
-                    refused.add(number)
-                elif not result.offsets:
-                    blank.add(number)
+            refused.update(log_refusals(answers))
+            scored = ((a.number, a.result) for a in answers if isinstance(a.result, ScoredText))
+            blank.update(number for number, text in scored if not text.offsets)
             tally.add(answers)
             bar.update(len(answers))
     if blank:
         log.warning("left out %d with no text: %s", len(blank), listed(sorted(blank)))
     return {"blank_rows": sorted(blank), "refused_rows": sorted(refused)}
-
-
-def _listed(columns: str | int | Iterable[str | int] | None) -> list[str]:
-    """Return the names or numbers of any number of columns, as a list of strings."""
-    given = [columns] if columns is None or isinstance(columns, str | int) else columns
-    return [str(column) for column in given if column not in ("", None)]

@@ -12,13 +12,9 @@ from jaxsent.inference.model import Model, pipeline_of
 from jaxsent.summaries.clauses import Clauses, Mentions, Text
 from jaxsent.summaries.cutting import clause_spans
 from jaxsent.summaries.terms import term_spans
-from jaxsent.text import emoji
 from jaxsent.text.examples import Example, Span
-from jaxsent.text.markup import without_markup
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText
-from jaxsent.text.vocabulary import Vocabulary
-
-_RESPELLING = Vocabulary(respell=True, emoji_names=emoji.CLDR)
+from jaxsent.text.vocabulary import RESPELT
 
 
 class Tally:
@@ -51,9 +47,9 @@ class Tally:
         for number, cells, scored, column, _ in answers:
             if not isinstance(scored, ScoredText) or not scored.offsets:
                 continue
-            plain = without_markup(scored.text)  # So that no quote has half a tag.
+            plain = scored.plain  # So that no quote has half a tag.
             scored = scored._replace(offsets=plain.from_original(scored.offsets))
-            forms = _RESPELLING.forms(scored.tree.words)
+            forms = RESPELT.forms(scored.tree.words)
             clauses = self._add_clauses(scored, forms, unscored)
             trees.append(scored.tree)
             aspects.append(self._add_terms(scored, forms, clauses))

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 
 from jaxsent.errors import JaxsentError
 from jaxsent.text.examples import Example, Label, Span
+from jaxsent.text.markup import Plain
 
 POLARITIES = ("negative", "neutral", "positive")
 
@@ -61,6 +62,7 @@ class ScoredText(NamedTuple):
       offsets: the characters of each word. It is empty if the text is blank, or if its phrases
         were not asked for.
       nodes: the answer for each node of `tree`, if there are `offsets`.
+      plain: the text without its markup.
       shares: what each word did to the score, if that was asked for.
     """
 
@@ -71,6 +73,7 @@ class ScoredText(NamedTuple):
     tree: Example
     offsets: Sequence[Span]
     nodes: Scores
+    plain: Plain
     shares: Shares | None = None
 
     def explained(self) -> list[tuple[str, int, int, float]]:

@@ -17,9 +17,9 @@ import sentencex
 from syntok.tokenizer import Token, Tokenizer
 
 from jaxsent.errors import JaxsentError
-from jaxsent.text import emoji, informal
+from jaxsent.text import informal
 from jaxsent.text.examples import MAX_WORDS, Example, Span
-from jaxsent.text.markup import unescaped, without_markup
+from jaxsent.text.markup import Plain, unescaped, without_markup
 from jaxsent.text.memo import Memo
 
 MAX_CHARACTERS = 1_000_000
@@ -53,8 +53,8 @@ _SPELLINGS = {
 def token_spans(text: str, respell: bool = False) -> list[Span]:
     """Return the character offsets of the tokens of `text`, split as in the treebank.
 
-    `respell` corrects the splits of emoticons, hashtags, entities and odd apostrophes. Models
-    that were trained without it keep the splits that they know.
+    An entity such as &amp; is split as its character would be. `respell` also keeps emoticons
+    whole, and splits hashtags and words with odd apostrophes.
 
     >>> text = "It isn't well-made."
     >>> [text[start:end] for start, end in token_spans(text)]
@@ -80,17 +80,18 @@ def token_spans(text: str, respell: bool = False) -> list[Span]:
 
 def _chunk_spans(chunk: str, respell: bool) -> tuple[Span, ...]:
     """Tokenise a stretch of text that has no space in it."""
-    if len(chunk) <= _LONGEST_PLAIN and (spans := _split_plain(chunk, respell)):
+    if len(chunk) <= _LONGEST_PLAIN and (spans := _split_common(chunk, respell)):
         return tuple(spans)
-    split = _split_informal if respell else _split
-    firsts = range(0, len(chunk), _WINDOW)  # syntok is quadratic in a run of punctuation.
-    return tuple((at + a, at + b) for at in firsts for a, b in split(chunk[at : at + _WINDOW]))
+    split, decoded = _split_informal if respell else _split, unescaped(chunk)
+    firsts = range(0, len(decoded.text), _WINDOW)  # syntok is quadratic in a run of punctuation.
+    spans = [(at + a, at + b) for at in firsts for a, b in split(decoded.text[at : at + _WINDOW])]
+    return tuple(decoded.to_original(spans))
 
 
 _REMEMBERED = {r: Memo(functools.partial(_chunk_spans, respell=r)) for r in (False, True)}
 
 
-def _split_plain(chunk: str, respell: bool) -> list[Span]:
+def _split_common(chunk: str, respell: bool) -> list[Span]:
     """Tokenise a chunk of one of the commonest shapes. Return nothing for any other."""
     if not (plain := _PLAIN.fullmatch(chunk)) or (plain["hashtag"] and not respell):
         return []
@@ -109,9 +110,8 @@ def _split_plain(chunk: str, respell: bool) -> list[Span]:
 
 
 def _split_informal(chunk: str) -> list[Span]:
-    """Tokenise the chunk as it was meant, and return offsets into it as it was typed."""
-    decoded = unescaped(chunk)
-    text = informal.ODD_APOSTROPHE.sub("'", decoded.text)
+    """Tokenise the chunk as it was meant, by the rules for informal text."""
+    text = informal.ODD_APOSTROPHE.sub("'", chunk)
     spans: list[Span] = []
 
     def split_ordinary(start: int, end: int) -> None:
@@ -132,7 +132,7 @@ def _split_informal(chunk: str) -> list[Span]:
             spans.append((start, end))
             done = end
         split_ordinary(done, run.end())
-    return decoded.to_original(spans)
+    return spans
 
 
 def _split(text: str) -> list[Span]:
@@ -185,7 +185,11 @@ def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span]
     ((13, 17), ('Not', 'bad', '.', 'Too', 'long'), [(0, 3), (3, 5)])
     """
     check_size(text, where)
-    plain = without_markup(text)
+    return split_plain(without_markup(text), where, respell)
+
+
+def split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], Example]:
+    """Do what `split_text` does, for a text whose markup has been removed already."""
     text = plain.text
     long = len(text) > MAX_WORDS and len(text.split(None, MAX_WORDS)) > MAX_WORDS
     if long or len(spans := token_spans(text, respell)) > MAX_WORDS:
@@ -265,24 +269,18 @@ def as_typed(words: tuple[str, ...]) -> str:
     return text.replace("\\/", "/").replace("\\*", "*").replace("\xa0", " ")
 
 
-def normalise(
-    word: str, lemmatise: bool = False, respell: bool = False, emoji_names: str = emoji.CLDR
-) -> str:
-    """Return a token in lower case, in the one spelling that vocabularies hold."""
-    return normaliser(lemmatise, respell, emoji_names)(word)
-
-
 @functools.cache
 def normaliser(lemmatise: bool, respell: bool, emoji_names: str) -> Callable[[str], str]:
-    """Return `normalise` for these settings, as a function that remembers its answers."""
+    """Return a function that gives a token in lower case, in the spelling of a vocabulary."""
     return Memo(lambda word: _normalised(word, lemmatise, respell, emoji_names)).__getitem__
 
 
 def _normalised(word: str, lemmatise: bool, respell: bool, emoji_names: str) -> str:
     if word.isascii() and not lemmatise and informal.ORDINARY.match(word.lower()):
         return word.lower()
-    if respell and word.lower() not in _SPELLINGS:
-        word = informal.respelt(unescaped(word).text, emoji_names)
+    if word.lower() not in _SPELLINGS:
+        word = unescaped(word).text
+        word = informal.respelt(word, emoji_names) if respell else word
     word = unicodedata.normalize("NFC", word).lower()
     word = _SPELLINGS.get(word, word).replace("’", "'").replace("\\/", "/").replace("\\*", "*")
     return lemma(word) if lemmatise and word.isalpha() else word

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from jaxsent import files
 from jaxsent.errors import JaxsentError
-from jaxsent.text.tokens import normalise
+from jaxsent.text.vocabulary import AS_TYPED
 
 # Files list the commonest words first. A model keeps this many, and every word that it trains on.
 COMMON_WORDS = 50_000
@@ -100,7 +100,8 @@ def _word(fields: Sequence[bytes], size: int) -> str:
     if len(fields) <= size or (len(fields) > size + 1 and _is_number(fields[-size - 1])):
         raise ValueError(f"found {len(fields) - 1} numbers, expected {size} as on the first line")
     try:  # word2vec cuts a long word short, even inside a character. Only that end is dropped.
-        return normalise(codecs.getincrementaldecoder("utf-8")().decode(b" ".join(fields[:-size])))
+        decode = codecs.getincrementaldecoder("utf-8")().decode
+        return AS_TYPED.form(decode(b" ".join(fields[:-size])))
     except UnicodeDecodeError:
         raise ValueError("not UTF-8 text; the name of a binary file must end in .bin") from None
 

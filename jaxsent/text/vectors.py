@@ -19,11 +19,10 @@ from jaxsent.text.encoders import encoder_vectors
 from jaxsent.text.examples import Example
 from jaxsent.text.subwords import SubwordIndex
 from jaxsent.text.vector_files import read_vectors
-from jaxsent.text.vocabulary import Vocabulary
+from jaxsent.text.vocabulary import AS_TYPED, Vocabulary
 
 _GUESSES_KEPT, _GUESSED_AT_ONCE = 10_000, 128
 _PART, _MOST_PARTS = re.compile(r"[^\W_]+"), 8
-_AS_TYPED = Vocabulary()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ class Vectors:
         return word in self._rows
 
     def lookup(
-        self, words: Sequence[str], vocabulary: Vocabulary = _AS_TYPED
+        self, words: Sequence[str], vocabulary: Vocabulary = AS_TYPED
     ) -> Float[np.ndarray, "asked size"]:
         """Return a vector for each normalised word. A vocabulary may respell unknown ones."""
         rows = np.fromiter(map(self._rows.get, words, itertools.repeat(-1)), int)

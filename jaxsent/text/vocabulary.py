@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from jaxsent.text import emoji
 from jaxsent.text.examples import Example
-from jaxsent.text.tokens import normalise, normaliser
+from jaxsent.text.tokens import normaliser
 
 UNKNOWN = 0
 
@@ -45,7 +45,7 @@ class Vocabulary:
 
     def form(self, word: str) -> str:
         """Return a word as an entry would have it."""
-        return normalise(word, self.lemmatise, self.respell, self.emoji_names)
+        return normaliser(self.lemmatise, self.respell, self.emoji_names)(word)
 
     def forms(self, words: Sequence[str]) -> list[str]:
         """Return the entries that a phrase is made of, whether or not they are known."""
@@ -74,8 +74,13 @@ class Vocabulary:
 
     def rows_of(self, other: "Vocabulary") -> Int[np.ndarray, " other"]:
         """Return this vocabulary's row for each row of `other`."""
-        return np.array([UNKNOWN, *map(self.row, other.entries)])
+        return self.rows([None, *other.entries])
 
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """Return the rows of a phrase. An empty phrase is one unknown word."""
         return self.rows(self.forms(words)) if words else np.array([UNKNOWN], np.int32)
+
+
+# The two usual ways to normalise words, for code that has no model's vocabulary to go by.
+AS_TYPED = Vocabulary()
+RESPELT = Vocabulary(respell=True, emoji_names=emoji.CLDR)

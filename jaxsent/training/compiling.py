@@ -6,8 +6,8 @@ import jax
 
 from jaxsent.models.architecture import Architecture, reads_trees
 
-# XLA's default library of matrix products repacks the weights at every wave. For small cells that
-# costs a quarter of a step, and for large ones it pays.
+# With XLA's default library of matrix products, a small cell's step takes a quarter longer. A large
+# cell's is faster with it.
 _FOR_SMALL_CELLS: dict[str, str | int] = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_prefer_vector_width": 512,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from jaxsent.corpora.columns import column_names
 from jaxsent.corpora.corpus import Corpus, with_targets
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError, log
@@ -21,8 +22,7 @@ from jaxsent.inference.stream import open_stream
 from jaxsent.settings import TableSettings, flag_values, names_in
 from jaxsent.text import informal
 from jaxsent.text.examples import UNLABELLED, Example
-from jaxsent.text.markup import without_markup
-from jaxsent.text.tokens import normalise
+from jaxsent.text.vocabulary import RESPELT
 from jaxsent.training.teacher import Teacher
 from jaxsent.training.train import train
 from jaxsent.training.workdir import check_free
@@ -83,7 +83,8 @@ def distil(
     names = names_in(TableSettings)
     table = TableSettings(**flag_values({n: settings[n] for n in names if n in settings}, names))
     inputs, start = [], load()
-    with open_stream(start, texts, input_format, table) as stream:
+    columns = column_names(settings.get("text_column"))
+    with open_stream(start, texts, input_format, table, columns) as stream:
         for given in (request.given for request in stream.requests):
             if isinstance(given, JaxsentError):
                 log.warning("skipped %s", given)
@@ -102,7 +103,7 @@ def teacher_labelled(
 ) -> Corpus:
     """Parse the inputs, and give some nodes the teacher's probabilities for their words alone."""
     trees = parse(parser, [given.example for given in inputs])
-    counts = collections.Counter(normalise(w, False, True) for tree in trees for w in tree.words)
+    counts = collections.Counter(form for tree in trees for form in RESPELT.forms(tree.words))
     recurring = {form for form, count in counts.items() if count > 1}
     rows: dict[_Query, int] = {}  # Each distinct query's row of the targets.
     labelled = []
@@ -121,8 +122,8 @@ def _queries(
     given: Input, tree: Example, recurring: Container[str], sampling: Sampling
 ) -> dict[int, _Query]:
     """Choose the nodes of one text that the teacher labels, and what it is shown for each."""
-    spans, forms = tree.spans(), [normalise(word, False, True) for word in tree.words]
-    plain = without_markup(given.text)
+    spans, forms = tree.spans(), RESPELT.forms(tree.words)
+    plain = given.plain
     texts = [plain.text[a:b] for a, b in tree.node_spans(plain.from_original(given.offsets))]
     texts[: len(forms)] = (" ".join(informal.gloss(f, ())) for f in forms)  # An emoji by its name.
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import logging
 import math
 import time
@@ -18,13 +17,12 @@ from jaxsent.evaluation import references
 from jaxsent.evaluation.evaluate import measurer
 from jaxsent.inference.model import Model, Parser
 from jaxsent.inference.trained import are_finite, check_process
-from jaxsent.inference.upgrades import EARLIER_BUNDLE
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import Arrays, Params
 from jaxsent.training import workdir
 from jaxsent.training.fitters import fitter_for
-from jaxsent.training.identity import identity
-from jaxsent.training.job import Job
+from jaxsent.training.identity import inputs_of
+from jaxsent.training.job import Custom, Job
 from jaxsent.training.plan import Plan
 from jaxsent.training.preparing import make_job
 
@@ -51,9 +49,11 @@ def run_epochs(
       more_metrics: figures to add to those of the model that is kept.
     """
     check_process()
-    recorder = workdir.Recorder(folder, plan.config, identity(plan)) if folder else None
-    formerly = functools.partial(identity, plan, bundle=EARLIER_BUNDLE)
-    progress, kept = recorder.restore(plan.corpus, formerly) if recorder else (None, None)
+    recorder = None
+    if folder:
+        inputs = inputs_of(plan.config, plan.corpus) if plan.custom == Custom() else {}
+        recorder = workdir.Recorder(folder, plan.config, plan.defaulted, inputs)
+    progress, kept = recorder.restore() if recorder else (None, None)
     job = make_job(plan, kept)._replace(progress=progress)
     prepared()
     history = list(progress.history if progress else ())
@@ -85,7 +85,8 @@ def _models_by_epoch(plan: Plan, job: Job) -> Iterator[tuple[Model | Parser, Arr
     corpus = corpora.binarised(plan.corpus) if plan.config.binary else plan.corpus
     dev, measure = corpora.gold(corpus, "dev"), None
     majority = references.measure_majority(corpus) if corpus.from_table and dev else {}
-    experiment = identity(plan, any_seed=True)
+    resumed = job.start if job.progress else None
+    experiment = resumed._experiment if resumed else plan.identity(any_seed=True)
 
     first = len(job.progress.history) + 1 if job.progress else 1
     started = time.perf_counter()

@@ -14,15 +14,12 @@ from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike, read_text
 from jaxsent.flags import Flag, define, given_settings, setting_flags
 from jaxsent.inference import checkpoint
-from jaxsent.inference.locations import BUNDLED, find
-from jaxsent.inference.upgrades import EARLIER_BUNDLE
+from jaxsent.inference.locations import find
 from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES, model_type_for
 from jaxsent.settings import flag_values, names_in
 
 # The settings that a model takes over from the one that it is fine-tuned from.
 _INHERITED = ("model", "dim", "hidden", "vectors", "components", "lemmatise", "respell", "cell")
-# The bundled vectors may also be named by how they were made.
-_BUNDLED_VECTORS = {"vectors": "intfloat/e5-base-v2", "components": 384}
 
 
 def configure(config: PathLike | Config | None = None, **settings: object) -> Config:
@@ -55,10 +52,7 @@ def resolve(
             config = "table_tree_lstm"
         elif (asked.data, asked.model, asked.init) == (Config.data, Config.model, ""):
             config = "demo_matrix_space"
-    if isinstance(config, Config):
-        settings = dataclasses.asdict(config) | settings
-    elif config is not None:
-        settings = _read_flagfile(_find(config)) | settings
+    settings = settings_in(config) | settings
     if start := Config(**settings).init:
         settings = _inherited(start, settings)
     elif is_table():
@@ -66,19 +60,23 @@ def resolve(
     return Config(**{**model_type_for(Config(**settings)).defaults, **settings})
 
 
+def settings_in(config: PathLike | Config | None) -> dict[str, Any]:
+    """Return the settings that a config states."""
+    if isinstance(config, Config):
+        return dataclasses.asdict(config)
+    return {} if config is None else _read_flagfile(_find(config))
+
+
 def _inherited(start: str, settings: Mapping[str, object]) -> dict[str, Any]:
     """Add the shape of the model that training starts from, and refuse a setting that differs."""
     index = checkpoint.read_index(find(start))
-    saved = checkpoint.recorded_config(index)
+    saved = checkpoint.recorded_config(index.get("config"))
     if model_type_for(saved).fit != "minibatches":
         raise JaxsentError(f"--init={start} is not a model that was trained in minibatches")
     shape = {name: getattr(saved, name) for name in _INHERITED}
-    synonyms = _BUNDLED_VECTORS if saved.vectors == BUNDLED else {}
-    if start == BUNDLED:  # A program or a flags.cfg may state the size that it used to have.
-        synonyms = synonyms | {"dim": EARLIER_BUNDLE.dim}
     for name, value in shape.items():
         # A Config always has `respell`, so that one is simply replaced.
-        if name != "respell" and settings.get(name, value) not in (value, synonyms.get(name)):
+        if name != "respell" and settings.get(name, value) != value:
             raise JaxsentError(
                 f"the model to start from ({start}) has --{name}={value}, not {settings[name]}; "
                 "to train from nothing, give --model and no --init"

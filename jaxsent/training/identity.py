@@ -8,53 +8,66 @@ import jax
 import numpy as np
 
 from jaxsent import files
+from jaxsent.config import Config
 from jaxsent.corpora import loading
-from jaxsent.corpora.corpus import fingerprint
+from jaxsent.corpora.corpus import Corpus, fingerprint
 from jaxsent.inference.locations import BUNDLED
 from jaxsent.inference.model import bundled_parser, load
-from jaxsent.inference.upgrades import Bundle
 from jaxsent.models.model_types import architecture_for
 from jaxsent.models.parts import Arrays, Cell
 from jaxsent.models.recursive import take
 from jaxsent.text import vectors
-from jaxsent.training.job import Custom
-from jaxsent.training.plan import Plan
+
+# The digest of each thing that a run reads, by name. Their order is part of a run's identity.
+Inputs = dict[str, object]
 
 _PATHS = ("data", "dev_data", "vectors", "init", "lexicon")  # These count by their contents.
+_PACKAGED = "packaged "  # It starts the name of an input that a later release may replace.
 
 
-def identity(plan: Plan, *, any_seed: bool = False, bundle: Bundle | None = None) -> str:
+def inputs_of(config: Config, corpus: Corpus, *, any_fold: bool = False) -> Inputs:
+    """Return the digest of everything that a run reads, as JSON would hold it."""
+    architecture = architecture_for(config, 2, 0)
+    cell = architecture.network.composition.cell
+    dev_varies = any_fold and loading.has_folds(config.data)
+    inputs: Inputs = {"data": fingerprint(corpus, not dev_varies), "labels": corpus.labels}
+    if config.init:
+        name = _PACKAGED + config.init if config.init == BUNDLED else "init"
+        inputs[name] = load(config.init).digest
+    else:
+        inputs["vectors"] = config.vectors and vectors.identity(config.vectors)
+        inputs[_PACKAGED + "parser"] = cell and corpus.from_table and bundled_parser().digest
+    inputs["lexicon"] = config.lexicon and vectors.identity(config.lexicon)
+    if cell and architecture.composition.startswith("cell:"):
+        inputs["cell"] = _program(cell, config.dim)
+    return json.loads(json.dumps(inputs))
+
+
+def digest(config: Config, inputs: Inputs, *, any_seed: bool = False) -> str:
     """Return the SHA-256 of a run or, with `any_seed`, of all its seeds and folds.
 
-    It is empty for a run with the user's own optimiser or loss, since code cannot be compared.
     Settings at their defaults are left out, so a release with a new setting finds the same runs.
-    With `bundle`, it is the identity that the run had when that model was the bundled one.
     """
-    config, corpus, custom = plan
-    if custom != Custom():
-        return ""
     left_out = (*_PATHS, "seed", "fold") if any_seed else _PATHS
     settings = {
         field.name: getattr(config, field.name)
         for field in dataclasses.fields(config)
         if getattr(config, field.name) != field.default and field.name not in left_out
     }
-    architecture = architecture_for(config, 2, 0)
-    cell = architecture.network.composition.cell
-    dev_varies = any_seed and loading.has_folds(config.data)
-    contents: list[object] = [fingerprint(corpus, with_dev=not dev_varies), corpus.labels]
-    if config.init:
-        contents.append(
-            bundle.model if bundle and config.init == BUNDLED else load(config.init).digest
-        )
-    else:
-        contents.append(config.vectors and vectors.identity(config.vectors))
-        needs_parser = cell and corpus.from_table
-        contents.append(needs_parser and (bundle.parser if bundle else bundled_parser().digest))
-    contents.append(config.lexicon and vectors.identity(config.lexicon))
-    if cell and architecture.composition.startswith("cell:"):
-        contents.append(_program(cell, config.dim))
-    return files.checksum([json.dumps([settings, contents], sort_keys=True).encode()])
+    return files.checksum([json.dumps([settings, list(inputs.values())], sort_keys=True).encode()])
+
+
+def can_continue(config: Config, inputs: Inputs, old_config: Config, old_inputs: Inputs) -> bool:
+    """Say whether a run is the same as an unfinished one.
+
+    The package's own models may have changed, since that run carries what it took from them.
+    """
+
+    def users_own(inputs: Inputs) -> Inputs:
+        return {name: not name.startswith(_PACKAGED) and own for name, own in inputs.items()}
+
+    same_settings = digest(config, {}) == digest(old_config, {})
+    return same_settings and users_own(inputs) == users_own(old_inputs)
 
 
 def _program(cell: Cell, dim: int) -> str:

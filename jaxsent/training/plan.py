@@ -1,5 +1,7 @@
 """Turns what `train` is given into a plan: resolved settings, and the data that they name."""
 
+import dataclasses
+import functools
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -13,23 +15,37 @@ from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, log
 from jaxsent.evaluation.metrics import warn_if_one_class
 from jaxsent.files import PathLike
-from jaxsent.inference import upgrades
 from jaxsent.models.model_types import model_type_for
-from jaxsent.settings import CorpusSettings, part_of
-from jaxsent.training import workdir
+from jaxsent.settings import CorpusSettings, names_in, part_of
+from jaxsent.training import identity, workdir
 from jaxsent.training.fitters import FITTERS, fitter_for
-from jaxsent.training.flagfiles import resolve
+from jaxsent.training.flagfiles import resolve, settings_in
 from jaxsent.training.job import Custom, Loss
 
 _FEW_DEV_ROWS = 100
 
 
 class Plan(NamedTuple):
-    """All that decides a run: its settings, its train and dev data, and any code of the user's."""
+    """All that decides a run: its settings, its train and dev data, and any code of the user's.
+
+    Attributes:
+      defaulted: the settings that the user left to their defaults.
+    """
 
     config: Config
     corpus: Corpus
     custom: Custom = Custom()
+    defaulted: frozenset[str] = frozenset()
+
+    def identity(self, *, any_seed: bool = False) -> str:
+        """Return the SHA-256 of the run or, with `any_seed`, of all its seeds and folds.
+
+        It is empty with the user's own optimiser or loss, since code cannot be compared.
+        """
+        if self.custom != Custom():
+            return ""
+        inputs = identity.inputs_of(self.config, self.corpus, any_fold=any_seed)
+        return identity.digest(self.config, inputs, any_seed=any_seed)
 
 
 def make_plan(
@@ -66,12 +82,20 @@ def make_plan(
     if custom != Custom():
         settings |= {"minibatches": True} | ({"optimizer": "own"} if custom.optimizer else {})
 
+    read_once = functools.cache(lambda reading: read(reading, data_dir, **in_memory))
     resolved = resolve(config, settings, in_memory.get("data"))
-    if folder and (unfinished := workdir.unfinished_index(folder)):
-        resolved = upgrades.with_original_defaults(resolved, settings, unfinished)
-    corpus = read(part_of(resolved, CorpusSettings), data_dir, **in_memory)
+    corpus = read_once(part_of(resolved, CorpusSettings))
     if config is None and corpora.has_aspects(corpus):
         resolved = resolve("table_terms", settings, in_memory.get("data"))
+
+    # The data and the model to start from choose the other defaults, so they never count as such.
+    defaulted = frozenset(names_in(Config)) - {"data", "init", *settings, *settings_in(config)}
+    if folder and (saved := workdir.saved_plan(folder)):
+        old_defaults = {name: getattr(saved.config, name) for name in saved.defaulted & defaulted}
+        as_begun = dataclasses.replace(resolved, **old_defaults)
+        its_corpus = read_once(part_of(as_begun, CorpusSettings))
+        if as_begun != resolved and saved.is_of(as_begun, identity.inputs_of(as_begun, its_corpus)):
+            resolved, corpus = as_begun, its_corpus
 
     if (resolved.optimizer == "own") != hasattr(custom.optimizer, "update"):
         raise JaxsentError(
@@ -96,7 +120,7 @@ def make_plan(
             rows,
             100 / math.sqrt(rows),
         )
-    return Plan(resolved, corpus, custom)
+    return Plan(resolved, corpus, custom, defaulted)
 
 
 def ignored_settings(config: Config) -> list[str]:

@@ -29,7 +29,7 @@ _TEXTS_SAMPLED = 10_000
 
 def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
     """Encode the training split. A run that resumes reads it as its `kept` model did."""
-    config, corpus, custom = plan
+    config, corpus, custom, _ = plan
     model_type, has_aspects = model_type_for(config), corpora.has_aspects(corpus)
     start = kept or (load(config.init) if config.init else None)
     if model_type.composition == "parser":
@@ -64,9 +64,7 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         architecture = _with_aspect_classifier(start)
     elif start:  # A cell keeps the settings that it was saved with, whatever its defaults now are.
         saved = start.architecture
-        architecture = dataclasses.replace(
-            architecture, cell=saved.cell, dim=saved.dim, outside=saved.outside
-        )
+        architecture = dataclasses.replace(architecture, cell=saved.cell, outside=saved.outside)
     network = aspect_network(architecture) if has_aspects else architecture.network
     return Job(
         settings=part_of(config, OptimiserSettings),

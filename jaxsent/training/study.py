@@ -21,7 +21,6 @@ from jaxsent.inference import checkpoint
 from jaxsent.inference.model import Model, as_model, load
 from jaxsent.training.epochs import without_epoch_lines
 from jaxsent.training.flagfiles import configure
-from jaxsent.training.identity import identity
 from jaxsent.training.plan import Plan, make_plan
 from jaxsent.training.train import train
 from jaxsent.training.workdir import is_finished
@@ -67,7 +66,7 @@ class Study:
         """Plan a run as `train` would. Its settings must be values that flags can hold."""
         configure(config, **settings)  # It refuses an object, such as a DataFrame or an optimiser.
         plan = make_plan(config, settings, self.data_dir, read=self._read, warn=self._warn)
-        return Run(plan, self.folder / f"{plan.config.model}-{identity(plan)[:12]}")
+        return Run(plan, self.folder / f"{plan.config.model}-{plan.identity()[:12]}")
 
     def train(self, runs: Sequence[Run], title: str) -> None:
         """Train those of the runs that have not finished before."""

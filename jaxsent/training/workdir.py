@@ -1,11 +1,14 @@
 """The folder that a run writes: its checkpoint, its flags, its metrics, and how to resume it."""
 
 import contextlib
+import dataclasses
+import functools
 import json
 import time
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import filelock
 import jax
@@ -13,12 +16,12 @@ import numpy as np
 
 from jaxsent import files
 from jaxsent.config import Config
-from jaxsent.corpora.corpus import Corpus, fingerprint
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import checkpoint, upgrades
 from jaxsent.inference.locations import INDEX
 from jaxsent.inference.model import Model, Parser, read
 from jaxsent.models.parts import Arrays
+from jaxsent.training import identity
 from jaxsent.training.flagfiles import format_flagfile
 from jaxsent.training.job import Progress
 
@@ -51,57 +54,83 @@ def check_free(folder: files.PathLike | None, overwrite: bool) -> None:
         raise JaxsentError(f"{folder} holds a finished run; pass --overwrite to replace it")
 
 
-def unfinished_index(folder: Path) -> upgrades.Index | None:
-    """Return the checkpoint's index if the folder also has a state to resume from."""
-    has_both = (folder / _RESUME).exists() and (folder / INDEX).exists()
-    return checkpoint.read_index(folder) if has_both else None
+class SavedPlan(NamedTuple):
+    """What an unfinished run was doing, and how far it had come.
+
+    Attributes:
+      config: its resolved settings.
+      defaulted: those that it took from defaults, which it keeps if a release changes them.
+      inputs: the digests of what it read.
+      history: its lines of metrics.
+    """
+
+    config: Config
+    defaulted: frozenset[str]
+    inputs: Any
+    history: Sequence[Mapping[str, object]]
+
+    def is_of(self, config: Config, inputs: identity.Inputs) -> bool:
+        """Say whether it is the plan of a run with these settings and inputs."""
+        identify = functools.partial(identity.digest, config)
+        own = upgrades.upgraded_inputs(self.inputs, inputs, identify)
+        return identity.can_continue(config, inputs, self.config, own)
+
+
+def saved_plan(folder: Path) -> SavedPlan | None:
+    """Return the plan of the run in a folder, if it has a state to resume from."""
+    if not ((folder / _RESUME).exists() and (folder / INDEX).exists()):
+        return None
+    with _resume_file(folder) as stored:
+        saved, history = files.from_bytes(stored["run"])
+    plan = upgrades.upgraded_plan(saved, checkpoint.read_index(folder))
+    config = checkpoint.recorded_config(plan["settings"])
+    return SavedPlan(config, frozenset(plan["defaulted"]), plan["inputs"], history)
+
+
+@contextlib.contextmanager
+def _resume_file(folder: Path) -> Iterator[Mapping[str, np.ndarray]]:
+    path = folder / _RESUME
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            yield stored
+    except (EOFError, KeyError, ValueError, zipfile.BadZipFile):
+        raise JaxsentError(f"{path} is damaged; delete it to start the run again") from None
 
 
 class Recorder:
     """Keeps one run's folder up to date. Each file is replaced whole, and the resume file last.
 
-    A run whose `identity` is empty cannot be told from another, so it is never resumed.
+    A run with no `inputs` cannot be told from another, so it is never resumed.
     """
 
-    def __init__(self, folder: Path, config: Config, identity: str) -> None:
-        self._folder, self._config, self._identity = folder, config, identity
+    def __init__(
+        self, folder: Path, config: Config, defaulted: frozenset[str], inputs: identity.Inputs
+    ) -> None:
+        self._folder, self._config = folder, config
+        self._defaulted, self._inputs = defaulted, inputs
         self._next_save = 0.0
 
-    def restore(
-        self, corpus: Corpus, formerly: Callable[[], str]
-    ) -> tuple[Progress, Model | Parser] | tuple[None, None]:
-        """Return how far an interrupted run of the same identity had come, and its best model.
+    def restore(self) -> tuple[Progress, Model | Parser] | tuple[None, None]:
+        """Return how far an interrupted run of the same plan had come, and its best model.
 
         That model may be from an epoch after the saved state. The epoch is then done again.
-        `formerly` returns the identity that an earlier release gave this run.
         """
-        path, index = self._folder / _RESUME, unfinished_index(self._folder)
-        if index is None:
+        if (saved := saved_plan(self._folder)) is None:
             return None, None
-        try:
-            stored = files.read_arrays(path)
-            known_by, history = files.from_bytes(stored.pop("run"))
-            leaves = [stored[f"arr_{i}"] for i in range(len(stored))]
-        except (EOFError, KeyError, ValueError, zipfile.BadZipFile):
-            raise JaxsentError(f"{path} is damaged; delete it to start the run again") from None
-        is_same = (
-            known_by == self._identity
-            or known_by == formerly()
-            or upgrades.is_same_old_run(
-                known_by, fingerprint(corpus), self._config, checkpoint.recorded_config(index)
-            )
-        )
-        if not is_same or not self._identity or is_finished(self._folder):
+        is_same = self._inputs and saved.is_of(self._config, self._inputs)
+        if not is_same or is_finished(self._folder):
             log.warning(
                 "starting again: the run in %s had other settings, data, vectors, starting model "
                 "or cell%s",
                 self._folder,
-                "" if self._identity else ", or another optimiser or loss",
+                "" if self._inputs else ", or another optimiser or loss",
             )
-            path.unlink()
+            (self._folder / _RESUME).unlink()
             return None, None
-        log.info("Resuming the run in %s after epoch %d", self._folder, len(history))
-        return Progress(history, leaves), read(self._folder, warn=False)
+        with _resume_file(self._folder) as stored:
+            leaves = [stored[f"arr_{i}"] for i in range(len(stored) - 1)]
+        log.info("Resuming the run in %s after epoch %d", self._folder, len(saved.history))
+        return Progress(saved.history, leaves), read(self._folder, warn=False)
 
     def epoch(
         self, kept: Model | Parser, history: Sequence[Mapping[str, object]], state: Arrays
@@ -114,9 +143,14 @@ class Recorder:
             "".join(json.dumps(line) + "\n" for line in history).encode(),
         )
         started = time.monotonic()
-        if state is not None and self._identity and started >= self._next_save:
+        if state is not None and self._inputs and started >= self._next_save:
             with files.replacing(self._folder / _RESUME) as file:
-                run = files.to_bytes([self._identity, history])
+                plan = {
+                    "settings": dataclasses.asdict(self._config),
+                    "defaulted": sorted(self._defaulted),
+                    "inputs": self._inputs,
+                }
+                run = files.to_bytes([plan, history])
                 np.savez(file, *jax.device_get(jax.tree.leaves(state)), run=run)
             self._next_save = started + _WORK_PER_SAVE * (time.monotonic() - started)
 

@@ -15,7 +15,7 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.corpora.columns import open_table
+from jaxsent.corpora.columns import column_names, open_table
 from jaxsent.corpora.sheets import open_sheet
 from jaxsent.settings import TableSettings
 
@@ -40,8 +40,9 @@ def as_csv(*heading, **columns):
 def texts(tmp_path):
     def read(content, name="a.csv", **given):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        columns = column_names(given.pop("text_column", ""))
         settings = TableSettings(**given)
-        table = open_table(open_sheet(tmp_path / name, settings), settings)
+        table = open_table(open_sheet(tmp_path / name, settings), settings, columns)
         return [table.checked(row)[table.text_columns[0]] for row in table.rows()]
 
     return read

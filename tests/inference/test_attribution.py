@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent import JaxsentError
-from jaxsent.inference import attribution
+from jaxsent.inference import attribution, locations
 from jaxsent.models.model_types import MODEL_TYPES
 
 TWO_GOODS = "The food was not good but the staff was good."
@@ -98,12 +97,13 @@ def test_it_lowers_for_gpu_and_tpu(tree_run):
     model = jaxsent.load(tree_run)
     net = attribution.with_gradients(model.architecture.network, "hand")
     export = jax.export.export(attribution.integrate, platforms=["cuda", "tpu"])
-    assert export(net, model.params, model.batch("not good"), 1).platforms == ("cuda", "tpu")
+    exported = export(net, model.params, model.batch("not good"), model.params.words[:1], 0, 1)
+    assert exported.platforms == ("cuda", "tpu")
 
 
-def test_a_parser_says_that_it_cannot():
-    with pytest.raises(JaxsentError, match="a parser has no sentiment"):
-        jaxsent.load().parser.attribute(["good"])
+def test_a_parser_says_that_it_cannot(cli):
+    result = cli("predict", "--explain", f"--checkpoint={locations.HELD_FOLDER}", "good")
+    assert (result.status, "a Parser has no sentiment" in result.err) == (1, True)
 
 
 def test_each_format_shows_the_shares(cli, monkeypatch):

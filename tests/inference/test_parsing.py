@@ -39,9 +39,9 @@ def test_a_parser_learns_unlabelled_brackets_and_can_be_used(trees_dir, tree_run
     settings = {"dim": 16, "epochs": 10, "batch_size": 8, "learning_rate": 0.01, "dropout": 0}
     jaxsent.train(model="parser", data=tmp_path / "bare.txt", workdir=tmp_path / "run", **settings)
     assert jaxsent.evaluate(jaxsent.load(tmp_path / "run"), trees_dir)["brackets"] > 95
-    for model in jaxsent.load(tree_run, parser=tmp_path / "run"), jaxsent.load(tmp_path / "run"):
-        [prediction] = model.predict("plot is dull but cast is not bad")
-        assert "plot is dull but" in {phrase.text for phrase in prediction.phrases}
+    model = jaxsent.load(tree_run, parser=tmp_path / "run")
+    [prediction] = model.predict("plot is dull but cast is not bad")
+    assert "plot is dull but" in {phrase.text for phrase in prediction.phrases}
 
 
 def test_a_parse_does_not_depend_on_its_neighbours():
@@ -67,6 +67,9 @@ def test_the_bundled_models_on_the_dev_sentences(sst_dir):
 
 
 def test_negation_at_a_distance_is_learned():
-    texts = ["It is not a film that anyone could love", "The ending is not at all dull."]
-    unloved, not_dull = jaxsent.load().predict(texts)
+    texts = ["It is {}a film that anyone could love", "The ending is {}dull."]
+    loved, dull = jaxsent.load().predict([text.format("") for text in texts])
+    unloved, not_dull = jaxsent.load().predict(map(str.format, texts, ["not ", "not at all "]))
+    assert (loved.polarity, dull.polarity) == ("positive", "negative")
+    assert unloved.score < 0 < not_dull.score
     assert unloved.label < 2 <= not_dull.label

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import numpy as np
@@ -54,26 +55,29 @@ def test_long_inputs_are_scored(model, tree_run):
         assert np.isfinite([p.probabilities for p in prediction.phrases]).all()
 
 
+@pytest.fixture
 def compiled():
-    return sum(
-        f._cache_size() for f in (scoring.predict_batch, parsing.decode_batch, embeddings.project)
-    )
+    """Count the programs of prediction that have been compiled since the test began."""
+    programs = scoring.predict_batch, parsing.decode_batch, embeddings.project
+    for program in programs:
+        program.clear_cache()
+    return lambda: sum(program._cache_size() for program in programs)
 
 
-def test_one_text_at_a_time_compiles_a_few_programs():
-    model, before = jaxsent.load(), compiled()
+def test_one_text_at_a_time_compiles_a_few_programs(compiled):
+    model = jaxsent.load().replace(parser=dataclasses.replace(jaxsent.load().parser))
     for count in (rng := np.random.default_rng(0)).integers(1, 8, 300):
         model.predict("\n\n".join("good " * length for length in rng.integers(1, 60, count)))
-    assert compiled() - before <= 6
+    assert 0 < compiled() <= 6
 
 
-def test_a_warm_model_has_nothing_left_to_compile(monkeypatch):
+def test_a_warm_model_has_nothing_left_to_compile(monkeypatch, compiled):
     monkeypatch.setattr("jaxsent.inference.model.keep_compiled_programs", lambda: None)
-    model = jaxsent.load().warm_up()
+    model = jaxsent.load().replace(parser=dataclasses.replace(jaxsent.load().parser)).warm_up()
     before = compiled()
     for count in 1, 9, 70, 900:
-        model.predict([f"not {'so ' * (i % 50)}good" for i in range(count)])
-    assert compiled() == before
+        model.predict([f"not {'so ' * (i % 50)}good unseen{count}" for i in range(count)])
+    assert compiled() == before > 0
 
 
 def test_a_text_of_sentences_has_one_prediction_and_each_one_s_phrases():
@@ -101,11 +105,9 @@ def test_a_stream_is_answered_before_it_ends(model):
     assert next(pipeline_of(model).answer(requests))[0].result.text == "good"
 
 
-@pytest.mark.parametrize("room", [1, 2**24])
-def test_cached_embeddings_give_what_their_vectors_do(monkeypatch, room):
-    monkeypatch.setattr(embeddings, "_MOST_ENTRIES", room)
-    model = jaxsent.load().replace()
-    many = " ".join(model.vocabulary.entries[2000:2200])
+def test_embeddings_projected_in_blocks_give_what_their_vectors_do():
+    model = jaxsent.load()
+    many = " ".join(model.vocabulary.entries[2000:2300])
     for texts in ["Not baaad, quixotically", "", "zxqv 🙂"], ["quixotically bad", many]:
         batch = model.batch(texts)
         plain = np.exp(jaxsent.apply(model.architecture, model.params, batch)[batch.roots])
@@ -139,15 +141,3 @@ def test_a_typed_line_is_answered_before_the_next_is_read(model):
     lines = iter(["good", "bad"])
     answers = pipeline_of(model).answer(line_requests(lines, None, "", False), interactive=True)
     assert ([a.result.text for a in next(answers)], list(lines)) == (["good"], ["bad"])
-
-
-def test_work_stops_at_the_chunk_that_fails():
-    def work(chunk):
-        if chunk == 2:
-            raise jaxsent.JaxsentError("this chunk")
-        return chunk
-
-    results = []
-    with pytest.raises(jaxsent.JaxsentError, match="this chunk"):
-        results.extend(chunking.map_in_order(work, range(10)))
-    assert results == [0, 1]

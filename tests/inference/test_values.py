@@ -16,6 +16,9 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
+from jaxsent.inference.stream import open_stream
+from jaxsent.inference.upgrades import FORMAT_VERSION
+from jaxsent.settings import TableSettings
 
 SAVED = Path(__file__).parent / "saved"
 MODEL_TYPES = [path for path in sorted(SAVED.glob("format-1/*")) if path.name != "parser"]
@@ -50,7 +53,9 @@ def test_apply_and_encode_agree_with_predict_under_every_transformation(path, tm
     assert any(leaf.any() for leaf in jax.tree.leaves(gradient.words))
 
     model.save(tmp_path)
-    assert json.loads((tmp_path / "checkpoint.json").read_text())["format_version"] == 3
+    assert (
+        json.loads((tmp_path / "checkpoint.json").read_text())["format_version"] == FORMAT_VERSION
+    )
     for again in jaxsent.load(tmp_path), pickle.loads(pickle.dumps(model)):
         assert again.predict(TEXTS) == predictions
 
@@ -90,9 +95,26 @@ def edit(tree_run, tmp_path):
     return run
 
 
-def test_predicting_never_reads_the_training_settings(edit, tree_run):
+def test_settings_that_this_release_does_not_know_do_not_stop_a_model_opening(edit, tree_run):
     model = edit(lambda index: index["config"].update(model="gone", dim=-1, new=3))
     assert model.predict(TEXTS) == jaxsent.load(tree_run).predict(TEXTS)
+
+
+def test_of_the_training_settings_predicting_reads_only_the_text_column(tree_run, tmp_path):
+    read = set()
+
+    class Watched(jaxsent.Config):
+        def __getattribute__(self, name):
+            read.add(name)
+            return super().__getattribute__(name)
+
+    model = jaxsent.load(tree_run).replace(config=Watched(text_column="title"))
+    (tmp_path / "t.csv").write_text("title,review\nbad,it is a good film\n")
+    read.clear()
+    model.predict(TEXTS), model.attribute(TEXTS)
+    with open_stream(model, tmp_path / "t.csv", None, TableSettings(), ()) as stream:
+        assert [request.given.text for request in stream.requests] == ["bad"]
+    assert read == {"text_column"}
 
 
 @pytest.mark.parametrize(
@@ -154,7 +176,7 @@ def test_a_prediction_is_still_a_plain_record(phrase_run):
     [p] = jaxsent.load(phrase_run).predict("Not bad. So good")
     assert "phrases" not in vars(p)
     assert pickle.loads(pickle.dumps(p)) == copy.deepcopy(p) == p
-    assert str(dataclasses.replace(p)) == str(p)
+    assert dataclasses.asdict(p)["phrases"][0]["text"] == "Not"
     [bare] = jaxsent.load(phrase_run).predict(p.text, phrases=False)
     assert (bare.score, bare.phrases) == (pytest.approx(p.score, abs=1e-5), ())
 

@@ -7,7 +7,8 @@ from jaxsent import JaxsentError
 from jaxsent.text import memo, tokens
 from jaxsent.text.informal import gloss
 from jaxsent.text.markup import without_markup
-from jaxsent.text.tokens import MAX_SENTENCE_WORDS, as_typed, normalise, split_text, tokenise
+from jaxsent.text.tokens import MAX_SENTENCE_WORDS, as_typed, split_text, tokenise
+from jaxsent.text.vocabulary import RESPELT
 
 PIECES = ["a", "No", "n't", "N'T", "’s", "-", "_", ".", "...", " ", "\n", '"', "(", "é", "😀", "5"]
 PIECES += ["&amp;", "&#39;", "´", "#", "@", ":", ")", "dont", "www."]
@@ -54,7 +55,7 @@ def test_tokens_are_the_treebank_s(text, tokens):
     ],
 )
 def test_text_as_people_type_it(text, forms):
-    assert [normalise(word, False, True) for word in tokenise(text, True)] == forms.split()
+    assert RESPELT.forms(tokenise(text, True)) == forms.split()
 
 
 def test_an_unknown_form_is_glossed_by_known_words():
@@ -103,12 +104,12 @@ PIECES = [*"aXdDnsp3#\"().,!?:;…'-", "nt", "do", "Mr", "etc", "...", "'s", "n'
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join), st.booleans())
 def test_the_quick_way_to_split_a_chunk_agrees_with_the_full_one(chunk, respell):
     full = (tokens._split_informal if respell else tokens._split)(chunk)
-    assert tokens._split_plain(chunk, respell) in ([], full)
+    assert tokens._split_common(chunk, respell) in ([], full)
 
 
 def test_common_chunks_take_the_quick_way():
     chunks = "good.", "(well-made),", "isn't", "#SoGood…", "12:"
-    assert [len(tokens._split_plain(chunk, True)) for chunk in chunks] == [2, 4, 2, 4, 2]
+    assert [len(tokens._split_common(chunk, True)) for chunk in chunks] == [2, 4, 2, 4, 2]
 
 
 def test_a_memo_stays_small(monkeypatch):

@@ -15,7 +15,7 @@ from jaxsent.papers import everyday
 from jaxsent.papers.bundle import composing, sentences
 from jaxsent.papers.frames import grammar
 from jaxsent.text.nouns import noun_runs
-from jaxsent.text.tokens import normalise
+from jaxsent.text.vocabulary import RESPELT
 from jaxsent.training.teacher import Teacher
 
 # Nearly half of the aspects in MAMS are neutral and its sentences all mix polarities, which is rare
@@ -43,10 +43,10 @@ def _taught(teacher: Teacher, texts: list[str], nouns: frozenset[str]) -> Corpus
     """Return the teacher's label for each run of `nouns` in the texts."""
     outputs, examples = teacher.predict(texts), []
     shares: list[np.ndarray] = []
-    for text, offsets, example in sentences.inputs(texts):
+    for text, offsets, example, _ in sentences.inputs(texts):
         logits, tokens = outputs[text]
         of_sentence, aspects = softmax(logits) @ by_polarity(len(logits), 3), []
-        for first, end in noun_runs([normalise(w, False, True) for w in example.words], nouns):
+        for first, end in noun_runs(RESPELT.forms(example.words), nouns):
             inside = (tokens[:, 0] < offsets[end - 1][1]) & (tokens[:, 1] > offsets[first][0])
             if inside.any():
                 aspects.append((first, end))

@@ -16,8 +16,9 @@ from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import held_vectors
 from jaxsent.papers.bundle import meaning_data
 from jaxsent.summaries.meaning import unit_length
-from jaxsent.text.tokens import normalise, tokenise
+from jaxsent.text.tokens import tokenise
 from jaxsent.text.vectors import Vectors
+from jaxsent.text.vocabulary import RESPELT
 
 _SIZE, _UNIT = 160, 0.025  # A finer unit or more components did no better on dev.
 _FEWEST_OCCURRENCES = 4
@@ -47,7 +48,7 @@ def fitted(encoder: str, data_dir: PathLike | None) -> Vectors:
 
 def _word_counts(texts: Sequence[str]) -> tuple[tuple[str, ...], sparse.csr_array]:
     """Return the words that get an embedding, and how often each occurs in each text."""
-    forms = [[normalise(word, False, True) for word in tokenise(text, True)] for text in texts]
+    forms = [RESPELT.forms(tokenise(text, True)) for text in texts]
     seen, known = collections.Counter(form for own in forms for form in own), held_vectors()
     words = sorted(
         form

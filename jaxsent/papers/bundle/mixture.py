@@ -19,7 +19,7 @@ from jaxsent.papers import everyday
 from jaxsent.papers.bundle import sentences
 from jaxsent.text import emoji, examples
 from jaxsent.text.examples import Example
-from jaxsent.text.tokens import normalise
+from jaxsent.text.vocabulary import RESPELT
 from jaxsent.training.distil import Sampling, teacher_labelled
 from jaxsent.training.teacher import Teacher
 
@@ -100,7 +100,7 @@ def by_teacher(
     whole = corpora.with_targets(trees, targets, whole.labels, from_table=True)
 
     texts = (example for part in (*people[1:], whole) for example in part.splits["train"])
-    counts = collections.Counter(normalise(w, False, True) for e in texts for w in e.words)
+    counts = collections.Counter(form for text in texts for form in RESPELT.forms(text.words))
     words = [w for w, n in counts.items() if n >= _FEWEST_OCCURRENCES and w.isalpha()]
     words += emoji.every_form() * 3
     return [
