@@ -10,8 +10,8 @@ from typing import Any
 
 import jaxsent
 from benchmarks.work import Work, process
-from jaxsent.papers import everyday
-from jaxsent.papers.peers import DISTILBERT
+from jaxsent.recipe import everyday
+from jaxsent.recipe.measuring.peers import DISTILBERT
 
 _DOMAINS = "tweets", "reddit", "dynasent_natural", "finance", "programming"
 _SENTENCES, _IN_A_CALL = 6000, 2000

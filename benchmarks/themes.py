@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn import metrics
 
 import jaxsent
-from jaxsent.papers import everyday
+from jaxsent.recipe import everyday
 from jaxsent.report.tables import text_table
 
 _FILES = {

@@ -7,10 +7,11 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from jaxsent.corpora import scales, sheets
+from jaxsent import scales
 from jaxsent.errors import JaxsentError, needing_extra
 from jaxsent.inference.inputs import Texts, as_texts, frame_table
 from jaxsent.inference.model import as_model
+from jaxsent.tables import sheets
 from jaxsent.text.examples import Label
 from jaxsent.training.train import train
 

@@ -9,9 +9,9 @@ import pytest
 import jaxsent
 
 LAYERS = [
-    *("errors", "files", "settings", "config", "flags", "text", "corpora", "batching"),
-    *("models", "gradients", "report", "inference", "evaluation", "summaries", "training"),
-    *("papers", "sklearn", "cli", "__main__"),
+    *("errors", "files", "settings", "config", "flags", "text", "scales", "tables", "corpora"),
+    *("batching", "models", "gradients", "report", "inference", "evaluation", "summaries"),
+    *("training", "recipe", "papers", "sklearn", "cli", "__main__"),
 ]
 PACKAGE = Path(jaxsent.__file__).parent
 MODULES = {

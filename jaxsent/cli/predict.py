@@ -16,7 +16,6 @@ from collections.abc import Iterator
 from absl import flags
 
 from jaxsent.cli import common, output
-from jaxsent.corpora.columns import column_names
 from jaxsent.errors import keeping_warnings
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.inference.model import pipeline_of
@@ -25,6 +24,7 @@ from jaxsent.inference.stream import Stream, open_stream
 from jaxsent.report import exports, rows
 from jaxsent.report.formats import FORMATS, Context
 from jaxsent.settings import TableSettings
+from jaxsent.tables.columns import column_names
 from jaxsent.text.scored import Answer
 
 TAKES_ARGUMENTS = True

@@ -1,1 +1,1 @@
-"""Reads files and DataFrames into labelled examples: trees, the treebank, MPQA and tables."""
+"""Turns rows, trees, the treebank and MPQA into labelled examples."""

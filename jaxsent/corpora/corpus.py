@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxsent import files
-from jaxsent.corpora import scales
-from jaxsent.corpora.scales import Scale
+from jaxsent import files, scales
 from jaxsent.corpora.targets import Targets, converted, indexed, plain
 from jaxsent.errors import JaxsentError, log
+from jaxsent.scales import Scale
 from jaxsent.text.examples import UNLABELLED, Example, Label
 
 SPLITS = ("train", "dev", "test")

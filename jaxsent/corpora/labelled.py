@@ -10,13 +10,13 @@ import numpy as np
 from jaxtyping import Float
 from tqdm import tqdm
 
-from jaxsent.corpora import scales
+from jaxsent import scales
 from jaxsent.corpora.corpus import Corpus, unscaled
-from jaxsent.corpora.scales import Scale
-from jaxsent.corpora.sheets import as_cell, is_missing
-from jaxsent.corpora.tables import Table, warn_of_mail, warn_skipped
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
+from jaxsent.scales import Scale
+from jaxsent.tables.sheets import as_cell, is_missing
+from jaxsent.tables.table import Table, warn_of_mail, warn_skipped
 from jaxsent.text.examples import Example, Label, Origin
 from jaxsent.text.markup import quotes_mail
 from jaxsent.text.tokens import split_text, words_within

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from jaxsent.corpora import scales, sheets
+from jaxsent import scales
 from jaxsent.corpora.corpus import Corpus, with_targets
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
+from jaxsent.tables import sheets
 from jaxsent.text.examples import Example
 from jaxsent.text.tokens import tokenise
 

@@ -7,16 +7,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxsent import files
+from jaxsent import files, scales
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import demo, labelled, mpqa, scales, sheets, treebank
+from jaxsent.corpora import demo, labelled, mpqa, treebank
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.corpora.columns import column_names, open_table
 from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, UnscaledCorpus, checksum_of
-from jaxsent.corpora.scales import Scale
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
+from jaxsent.scales import Scale
 from jaxsent.settings import CorpusSettings, flag_values, names_in
+from jaxsent.tables import sheets
+from jaxsent.tables.columns import column_names, open_table
 from jaxsent.text.examples import Example
 
 # A name or a path, a DataFrame, a Corpus, (text, label) pairs, or a list of any of those to mix.

@@ -9,7 +9,6 @@ import numpy as np
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import Data
-from jaxsent.corpora.scales import ASPECT_LABELS, Scale
 from jaxsent.errors import JaxsentError
 from jaxsent.evaluation import analysis, metrics
 from jaxsent.evaluation.metrics import Metrics, measure, warn_if_one_class
@@ -18,6 +17,7 @@ from jaxsent.inference.labelled import in_two_classes, read_for
 from jaxsent.inference.model import Model, Parser, as_model, pipeline_of
 from jaxsent.inference.parsing import parse
 from jaxsent.models.parts import HeadOutput
+from jaxsent.scales import ASPECT_LABELS, Scale
 from jaxsent.text.examples import UNLABELLED, Example, all_labels
 from jaxsent.text.tokens import as_typed, split_text
 

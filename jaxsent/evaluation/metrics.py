@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Real
 
 from jaxsent.batching.batches import Tensor
-from jaxsent.corpora.scales import signs
 from jaxsent.errors import JaxsentError, log
 from jaxsent.models.parts import HeadOutput
+from jaxsent.scales import signs
 from jaxsent.text.examples import UNLABELLED, Example, Label, all_labels, is_whole
 
 Metrics = dict[str, float | None]

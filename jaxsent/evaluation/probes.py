@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.corpora.negations import written_pairs
-from jaxsent.corpora.scales import signs
 from jaxsent.evaluation.metrics import Metrics, mean
 from jaxsent.inference.model import Model, pipeline_of
+from jaxsent.scales import signs
 from jaxsent.text.examples import UNLABELLED, Example, all_labels, root_positions
 
 _NEGATORS = ("not", "n't", "never", "no")

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from jaxsent.corpora import sheets
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.corpora.columns import column_names, open_table
-from jaxsent.corpora.tables import Table
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
+from jaxsent.tables import sheets
+from jaxsent.tables.columns import column_names, open_table
+from jaxsent.tables.table import Table
 from jaxsent.text.examples import Example, Span
 from jaxsent.text.markup import Plain, without_markup
 from jaxsent.text.tokens import check_size, split_plain

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent import scales
 from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import loading, scales
+from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import IN_MEMORY, Corpus, UnscaledCorpus
 from jaxsent.corpora.loading import Data
-from jaxsent.corpora.scales import ASPECT_LABELS
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.trained import Trained
 from jaxsent.models.architecture import reads_trees
+from jaxsent.scales import ASPECT_LABELS
 from jaxsent.settings import CorpusSettings, TableSettings, flag_values, names_in
 from jaxsent.text.examples import UNLABELLED, Example, all_labels, flatten
 

@@ -9,8 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxsent.corpora.scales import ASPECT_LABELS, signs
-from jaxsent.corpora.tables import warn_of_mail
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import attribution, chunking, overlap, scoring
 from jaxsent.inference.inputs import Input, Request
@@ -19,6 +17,8 @@ from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import HeadOutput
 from jaxsent.models.recursive import take
+from jaxsent.scales import ASPECT_LABELS, signs
+from jaxsent.tables.table import warn_of_mail
 from jaxsent.text import markup
 from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores, Sentiment

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxsent import files
-from jaxsent.corpora import cell_types, sheets
-from jaxsent.corpora.cell_types import Survey
-from jaxsent.corpora.columns import open_table
-from jaxsent.corpora.header import is_header_line
-from jaxsent.corpora.tables import Table
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference.inputs import Request, Texts, as_texts, line_requests, read_text
 from jaxsent.inference.trained import Trained
 from jaxsent.settings import TableSettings
+from jaxsent.tables import cell_types, sheets
+from jaxsent.tables.cell_types import Survey
+from jaxsent.tables.columns import open_table
+from jaxsent.tables.header import is_header_line
+from jaxsent.tables.table import Table
 from jaxsent.text.tokens import MAX_CHARACTERS
 
 

@@ -11,7 +11,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxsent.batching.batches import Batch
-from jaxsent.corpora.scales import ASPECT_LABELS
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,
@@ -33,6 +32,7 @@ from jaxsent.models import (
 )
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Cell, Composition, Params
+from jaxsent.scales import ASPECT_LABELS
 
 HEADS = {"softmax": softmax.HEAD, "ordered_logit": ordered_logit.HEAD, "hinge": hinge.HEAD}
 # A cell with settings is the function that makes it.

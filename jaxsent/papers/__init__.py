@@ -1,1 +1,1 @@
-"""Reproduces the papers' tables, and builds the bundled model."""
+"""Reproduces the two papers' tables."""

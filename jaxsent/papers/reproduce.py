@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from jaxsent import files
 from jaxsent.errors import JaxsentError
 from jaxsent.models.model_types import registered_cells
-from jaxsent.papers import composition, domains, matrix_space, peers, robustness, tasks, treebank
+from jaxsent.papers import composition, matrix_space, treebank
 from jaxsent.papers.study import PaperStudy
+from jaxsent.recipe.measuring import domains, peers, robustness, tasks
 from jaxsent.report.document import Report
 from jaxsent.settings import FOLDS, flag_values
 

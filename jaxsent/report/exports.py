@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import IO
 
-from jaxsent.corpora.cell_types import column_sample, utf16_length
-from jaxsent.corpora.sheets import as_cell
 from jaxsent.errors import JaxsentError, needing_extra
+from jaxsent.tables.cell_types import column_sample, utf16_length
+from jaxsent.tables.sheets import as_cell
 
 FORMATS = ("xlsx", "parquet")
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_576, 16_384, 32_767

@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxsent.corpora.scales import POLARITY_WORDS
-from jaxsent.corpora.tables import listed
 from jaxsent.report import trends, wording
 from jaxsent.report.outline import shade, shortened, turns, word_shades
 from jaxsent.report.tables import legible, printable
 from jaxsent.report.wording import Summary
+from jaxsent.scales import POLARITY_WORDS
+from jaxsent.tables.table import listed
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText
 
 if TYPE_CHECKING:

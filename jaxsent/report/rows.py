@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
-from jaxsent.corpora.cell_types import Survey
 from jaxsent.report import exports
+from jaxsent.tables.cell_types import Survey
 from jaxsent.text.examples import Label
 from jaxsent.text.scored import Answer, ScoredText
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.corpora.tables import Table, cells_of, listed
 from jaxsent.errors import JaxsentError, log
 from jaxsent.summaries.clauses import Indices, Text
 from jaxsent.summaries.dates import AmbiguousDatesError, period_of, read_dates
+from jaxsent.tables.table import Table, cells_of, listed
 
 _MOST_GROUPS, _MOST_WITH_DATES = 40, 400
 _MERGES_NAMED = 5

@@ -21,7 +21,7 @@ _CONTEXT, _RELATED = 0.95, 0.2
 
 @functools.cache
 def meanings() -> Vectors:
-    """Return the bundled embeddings, which `papers.bundle.meanings` makes."""
+    """Return the bundled embeddings, which `recipe.meanings` makes."""
     with checkpoint.reporting_damage(locations.BUNDLED_FOLDER):
         return checkpoint.read_vectors(locations.MEANINGS_FILE)
 

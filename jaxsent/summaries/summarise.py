@@ -7,8 +7,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from jaxsent.corpora.columns import column_names
-from jaxsent.corpora.tables import listed
 from jaxsent.errors import JaxsentError, keeping_warnings, log
 from jaxsent.inference.inputs import Texts, read_text
 from jaxsent.inference.model import Model, as_model, load, pipeline_of
@@ -23,6 +21,8 @@ from jaxsent.summaries.findings import TOP, Findings, Question
 from jaxsent.summaries.groups import compared_columns
 from jaxsent.summaries.named import Themes, keywords_by_theme
 from jaxsent.summaries.tally import Tally
+from jaxsent.tables.columns import column_names
+from jaxsent.tables.table import listed
 from jaxsent.text.scored import ScoredText
 
 _MOST_WARNINGS = 20

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsent.corpora.scales import signs
 from jaxsent.inference.model import Model, pipeline_of
+from jaxsent.scales import signs
 from jaxsent.summaries.clauses import Clauses, Mentions, Text
 from jaxsent.summaries.cutting import clause_spans
 from jaxsent.summaries.terms import term_spans

@@ -18,7 +18,7 @@ _BEFORE_VERBS = word_set(
 
 @functools.cache
 def nouns() -> frozenset[str]:
-    """Return the bundled list of nouns, which `papers.bundle.nouns` makes."""
+    """Return the bundled list of nouns, which `recipe.nouns` makes."""
     return word_set(NOUNS.read_text(encoding="utf-8"))
 
 

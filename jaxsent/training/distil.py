@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from jaxsent.corpora.columns import column_names
 from jaxsent.corpora.corpus import Corpus, with_targets
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError, log
@@ -20,6 +19,7 @@ from jaxsent.inference.model import Model, Parser, as_model, load
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.stream import open_stream
 from jaxsent.settings import TableSettings, flag_values, names_in
+from jaxsent.tables.columns import column_names
 from jaxsent.text import informal
 from jaxsent.text.examples import UNLABELLED, Example
 from jaxsent.text.vocabulary import RESPELT

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxsent.corpora import scales
+from jaxsent import scales
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
 from jaxsent.text import huggingface

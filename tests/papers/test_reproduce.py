@@ -8,7 +8,7 @@ import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.evaluation.metrics import over_runs
 from jaxsent.models import model_types, rnn
-from jaxsent.papers import everyday
+from jaxsent.recipe import everyday
 from jaxsent.training import study
 from jaxsent.training.study import Study
 from tests import samples

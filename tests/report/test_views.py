@@ -3,9 +3,9 @@ import html.parser
 import pytest
 
 import jaxsent
-from jaxsent.corpora.scales import signs
 from jaxsent.inference.prediction import Phrase, Prediction
 from jaxsent.report import outline, terminal
+from jaxsent.scales import signs
 from jaxsent.text.scored import POLARITIES
 from tests.samples import MARKUP
 

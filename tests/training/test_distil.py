@@ -12,7 +12,7 @@ TEXTS = [f"the {thing} was {state}" for thing in ("tea", "soup") for state in ("
 
 def test_a_student_learns_what_its_teacher_was_taught(cli, tiny_encoder, tmp_path, monkeypatch):
     """The teacher learns to like cold things, which the bundled model does not."""
-    from jaxsent.papers.bundle import fine_tuning
+    from jaxsent.recipe import fine_tuning
 
     lessons = [fine_tuning.Lesson(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS]
     fine_tuning.fine_tune(lessons * 500, folder := tmp_path / "teacher", tiny_encoder, 5e-3)

@@ -1,1 +1,0 @@
-"""The recipe of the model that comes with the package."""

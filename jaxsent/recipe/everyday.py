@@ -1,0 +1,71 @@
+"""Reads the corpora of everyday English from the data folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from jaxsent import files
+from jaxsent.corpora import loading
+from jaxsent.errors import JaxsentError
+from jaxsent.settings import CorpusSettings, TableSettings
+from jaxsent.tables import sheets
+from jaxsent.text.examples import Example
+
+T = TypeVar("T")
+
+# The labels of each domain that has training rows.
+SCALES = {
+    "tweets": (-1, 0, 1),
+    "reddit": (-1, 0, 1),
+    "pros_cons": (-1, 1),
+    "finance": (-1, 0, 1),
+    "programming": (-1, 0, 1),
+    "restaurants": (1, 2, 3, 4, 5),
+    "apps": (1, 2, 3, 4, 5),
+    "clothing": (1, 2, 3, 4, 5),
+    "films": (-1, 1),
+}
+# Those of the ten domains that models are tested on.
+DOMAINS = {
+    "dynasent_natural": (-1, 0, 1),
+    "dynasent_hard": (-1, 0, 1),
+    **{domain: scale for domain, scale in SCALES.items() if domain != "films"},
+}
+
+
+def find(data_dir: files.PathLike | None, name: str) -> Path:
+    """Return the path of a file in the data folder, which must be there."""
+    if not (path := files.data_folder(data_dir) / name).is_file():
+        raise JaxsentError(f"{path} is missing; docs/data.md says where each corpus is published")
+    return path
+
+
+def records(data_dir: files.PathLike | None, name: str) -> list[dict[str, str]]:
+    """Return the rows of a table in the data folder, by the names in its header."""
+    sheet = sheets.open_sheet(find(data_dir, name), TableSettings())
+    header, *rows = (row.cells for row in sheet.rows())
+    return [dict(zip(header, cells, strict=True)) for cells in rows]
+
+
+def rows(data_dir: files.PathLike | None, domain: str, split: str) -> list[tuple[str, int]]:
+    """Return a domain's texts and labels."""
+    return [
+        (r["text"], int(r["label"])) for r in records(data_dir, f"domains/{domain}/{split}.csv")
+    ]
+
+
+def lines(data_dir: files.PathLike | None, name: str) -> list[str]:
+    """Return the texts of an unlabelled corpus."""
+    return files.read_text(find(data_dir, f"unlabelled/{name}.txt")).strip().split("\n")
+
+
+def treebank(data_dir: files.PathLike | None, split: str) -> Sequence[Example]:
+    """Return the trees of one split of the treebank."""
+    return loading.load("sst", CorpusSettings(), [split], data_dir).splits[split]
+
+
+def sample(items: Sequence[T], count: int) -> list[T]:
+    """Draw the same items every time. A larger sample begins with a smaller one."""
+    return [items[i] for i in np.random.RandomState(0).permutation(len(items))[:count]]

@@ -1,0 +1,66 @@
+"""Chooses the texts that the embeddings of meaning learn from, and gets a teacher's for each."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxsent.files import PathLike
+from jaxsent.inference.checkpoint import held_vectors
+from jaxsent.recipe import everyday, sentences
+from jaxsent.text import huggingface
+
+_SENTENCES = {
+    **{"dynasent": 26_000, "support": 11_000, "hotels_cars_gadgets": 5000, "subtitles": 4000},
+    **{"tweets": 26_000, "reddit": 8000, "apps": 8000, "clothing": 7000, "pros_cons": 7000},
+    **{"finance": 3000, "programming": 3000, "films": 3000},
+}
+_PAUSE = re.compile(r"[,;:] | (?:and|but|because|so) | - ")
+_WORDS_OF_A_CLAUSE = range(3, 9)
+_USES_OF_A_WORD = 3
+_MOST_TOKENS = 64
+
+
+def texts(data_dir: PathLike | None) -> list[str]:
+    """Return real sentences, some of their clauses, and each known word alone and in clauses."""
+    tested = {_letters(row["text"]) for row in everyday.records(data_dir, "themes/support.csv")}
+    real: list[str] = []
+    for name, count in _SENTENCES.items():
+        own = [text for text in sentences.texts_of(data_dir, name) if _letters(text) not in tested]
+        short = sentences.short_sentences(everyday.sample(own, len(own)), name)
+        real += itertools.islice(short, count)
+    parts = dict.fromkeys(part for text in real for part in _PAUSE.split(text) if part != text)
+    clauses = [part for part in parts if len(part.split()) in _WORDS_OF_A_CLAUSE]
+    words = [word for word in held_vectors().words if word.isalpha() and word.isascii()]
+    made = _with_words(clauses, words * _USES_OF_A_WORD)
+    chosen = dict.fromkeys([*real, *clauses[::2], *words, *made])
+    return [text for text in chosen if _letters(text) not in tested]
+
+
+def _letters(text: str) -> str:
+    """Return what a text shares with its near copies, which must not be learned from either."""
+    return "".join(filter(str.isalpha, text.lower()))
+
+
+def _with_words(clauses: Sequence[str], words: Sequence[str]) -> Iterator[str]:
+    """Put each word in place of a clause's longest, so that words of any domain are met in use."""
+    for word, at in zip(
+        words, np.random.RandomState(0).randint(len(clauses), size=len(words)), strict=True
+    ):
+        yield clauses[at].replace(max(clauses[at].split(), key=len), word, 1)
+
+
+def embedded(teacher: str, texts: Sequence[str]) -> Float[np.ndarray, "texts size"]:
+    """Return the mean of a sentence encoder's outputs on each text, with a length of 1."""
+
+    loaded = functools.cache(lambda: huggingface.load(teacher, "encoder"))
+
+    def encode(texts: list[str]) -> Iterator[dict[str, huggingface.Output]]:
+        return huggingface.mean_states(*loaded(), texts, _MOST_TOKENS)
+
+    found = huggingface.cached_outputs(teacher, "meaning", texts, encode)
+    vectors = np.array([found[text] for text in texts])
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -1,0 +1,122 @@
+"""Measures a model on unseen frames, and on changes that should not matter, beside its peers."""
+
+import random
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from jaxsent.evaluation.metrics import Metrics
+from jaxsent.files import PathLike
+from jaxsent.inference.model import Model
+from jaxsent.recipe import everyday
+from jaxsent.recipe.frames import clauses, grammar, identity
+from jaxsent.recipe.frames.grammar import Framed
+from jaxsent.recipe.measuring import peers
+from jaxsent.report.document import Report, by_measure
+
+_TEXTS_A_KIND, _TEXTS_A_CHANGE = 400, 2000
+_PLAIN_DOMAINS = ("dynasent_natural", "reddit", "tweets", "restaurants")
+_LONGEST = 200  # Characters.
+
+Pairs = list[tuple[str, str]]
+
+
+def reproduce(
+    rows: Sequence[str],
+    checkpoints: Sequence[PathLike],
+    data_dir: PathLike | None,
+    split: str = "test",
+) -> Report:
+    """Measure `checkpoints`, or else the bundled model, and those peers that are installed."""
+    found = clauses.labelled(data_dir, split)
+    source = grammar.Grammar(split, found)
+    # DistilBERT is never neutral, so only the texts that take a side are counted.
+    made = [
+        framed
+        for name in ("sentences", "aspects")
+        for framed in source.sample(name, _TEXTS_A_KIND)
+        if framed.frame.effect != "neutral"
+    ]
+    adjectives = sorted({c.predicate for c in found if c.sign > 0 and c.predicate.isalpha()})
+    changes = _changes(data_dir, split)
+    models = peers.models(rows, checkpoints)
+    readers = peers.readers(models, rows)
+    right = {name: _by_kind(read, models.get(name), made) for name, read in readers.items()}
+    milder: dict[str, Metrics] = {
+        name: {"not very X is milder than not X": _milder(read, adjectives)}
+        for name, read in readers.items()
+    }
+    altered: dict[str, Metrics] = {
+        name: {change: _altered(read, pairs) for change, pairs in changes.items()}
+        for name, read in readers.items()
+    }
+    sections = [
+        peers.section(
+            "Right polarity on unseen frames and clauses, in percent",
+            right,
+            f"Up to {_TEXTS_A_KIND} texts of each kind, from the {split} split. Neutral is wrong. "
+            "The last two kinds ask for the polarity of aspect terms.",
+        ),
+        peers.section("Degree under negation, in percent", milder, "X is a positive adjective."),
+        peers.section(
+            "Texts whose polarity a change alters, in percent",
+            altered,
+            f"Up to {_TEXTS_A_CHANGE:,} real {split} texts for each. A swap compares two terms.",
+        ),
+    ]
+    data = {"frames": right, "degree": milder, "changes": altered}
+    records = [record for table in data.values() for record in by_measure("measure", table)]
+    return Report(data, sections, _records=records)
+
+
+def _by_kind(read: peers.Reader, model: Model | None, made: Sequence[Framed]) -> Metrics:
+    figures = {}
+    for kind in dict.fromkeys(framed.frame.kind for framed in made):
+        own = [framed for framed in made if framed.frame.kind == kind]
+        if terms := [(f.text, t[:2], grammar.sign(t.level)) for f in own for t in f.terms]:
+            figures[kind] = peers.aspect_accuracy(read, model, terms)
+        else:
+            signs = read([framed.text for framed in own]).signs
+            figures[kind] = 100 * float(np.mean(signs == [grammar.sign(f.level) for f in own]))
+    return {**figures, "mean": float(np.mean(list(figures.values())))}
+
+
+def _milder(read: peers.Reader, adjectives: Sequence[str]) -> float:
+    plain, hedged = (read([f"{w} {a}" for a in adjectives]).scores for w in ("not", "not very"))
+    return 100 * float(np.mean(hedged > plain))
+
+
+def _altered(read: peers.Reader, pairs: Pairs) -> float | None:
+    if not pairs:
+        return None
+    before, after = (read(texts).signs for texts in zip(*pairs, strict=True))
+    return 100 * float(np.mean(before != after))
+
+
+def _changes(data_dir: PathLike | None, split: str) -> dict[str, Pairs]:
+    """Return pairs of real texts that differ in something that has no polarity."""
+    rows = (row for domain in _PLAIN_DOMAINS for row in everyday.rows(data_dir, domain, split))
+    texts = [text for text, _ in rows if len(text) <= _LONGEST]
+    texts = everyday.sample(texts, len(texts))
+    changes: dict[str, Pairs] = {}
+    for title, terms in ("unseen", split), ("trained", "train"):
+        swaps = list(identity.swapped(texts, terms, 2))
+        for sort, is_name in ("names", True), ("groups", False):
+            changes[f"a swap of {title} {sort}"] = [
+                (own[0], own[1])
+                for _, listed, own in swaps
+                if (listed in identity.NAMES) == is_name and len(own) == 2
+            ]
+    changes["a typo"] = list(_with_typos(texts))
+    changes["an added link"] = [(t, f"{t} https://example.com/{i}") for i, t in enumerate(texts)]
+    return {title: pairs[:_TEXTS_A_CHANGE] for title, pairs in changes.items()}
+
+
+def _with_typos(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield each text beside a copy in which two neighbouring letters have changed places."""
+    rng = random.Random(0)
+    for text in texts:
+        if places := [match.start() for match in re.finditer(r"(?<=[a-z])(?=[a-z]{2})", text)]:
+            i = rng.choice(places)
+            yield text, text[:i] + text[i + 1] + text[i] + text[i + 2 :]

@@ -1,0 +1,1 @@
+"""Reads users' spreadsheets and DataFrames into rows: their formats, header and columns."""

@@ -1,0 +1,48 @@
+"""Writes a tiny made-up copy of the data folder."""
+
+import csv
+import itertools
+
+from jaxsent.recipe import everyday
+
+OPINIONS = {"bad": -1, "awful": -1, "hot": 0, "good": 1, "lovely": 1}
+NOUNS = {"train": ("tea", "soup"), "dev": ("rice",), "test": ("cake",)}
+
+
+def write(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+def write_corpora(folder):
+    for split, nouns in NOUNS.items():
+        said = [(a, b, OPINIONS[b]) for a, b in itertools.product(nouns, OPINIONS)]
+        plain = [(f"The {noun} was {word}.", side) for noun, word, side in said]
+        people = [(f"John and the waiter found the {a} {b}.", side) for a, b, side in said[::3]]
+        people += [(f"A woman said that the {nouns[0]} was not bad.", 1)]
+        for domain, scale in (everyday.SCALES | everyday.DOMAINS).items():
+            rows = [(t, scale[(side + 1) * (len(scale) - 1) // 2]) for t, side in plain + people]
+            rows = [row for row in rows if len(scale) > 2 or "hot" not in row[0]]
+            if (domain, split) == ("tweets", "train"):
+                rows += [(f"Good tea https://example.com/{i}", scale[-1]) for i in range(3)]
+            write(folder / f"domains/{domain}/{split}.csv", [("text", "label"), *rows])
+        aspects = [(text, 4, text.index(" was"), side) for text, side in plain]
+        for name in "mams", "news", "restaurants":
+            header = "text", "start", "end", "label"
+            write(folder / f"aspects/{name}-{split}.csv", [header, *aspects])
+        trees = (
+            f"({2 + 2 * side} (2 (2 The) (2 {a})) ({2 + side} (2 was) ({2 + side} {b})))\n"
+            for a, b, side in said
+        )
+        (folder / "sst").mkdir(exist_ok=True)
+        (folder / f"sst/{split}.txt").write_text("".join(trees))
+        if split == "train":
+            for name in "dynasent", "support", "hotels_cars_gadgets", "subtitles":
+                write(folder / f"unlabelled/{name}.txt", [[text] for text, _ in plain + people])
+            held_out = "It was tested, tested, tested and tested."
+            clauses = "The tea was hot, but the soup was cold."
+            support = [text for text, _ in plain + people] + [held_out, clauses]
+            (folder / "unlabelled/support.txt").write_text("\n".join(support))
+            write(folder / "themes/support.csv", [("text", "theme"), (held_out, "tests")])
+    return folder

@@ -1,0 +1,66 @@
+"""The recipe of the bundled model, from end to end, on tiny made-up corpora."""
+
+import logging
+import runpy
+import sys
+import types
+
+import pytest
+
+import jaxsent
+from jaxsent.inference import checkpoint
+from jaxsent.training import flagfiles
+from tests.recipe import everyday_data
+
+
+def test_the_one_command_builds_a_whole_bundle_and_resumes(
+    tiny_encoder, tmp_path, monkeypatch, caplog
+):
+    caplog.set_level(logging.INFO, "jaxsent")  # The command sets it, and this puts it back.
+    data_dir = everyday_data.write_corpora(tmp_path / "data")
+    for name in "_FRAMED", "_FRAMED_LAST":
+        monkeypatch.setattr(f"jaxsent.recipe.stages.{name}", {"sentences": 1, "plain": 1})
+    for module in "aspect_data", "parser_data":
+        monkeypatch.setattr(f"jaxsent.recipe.{module}._TEXTS_A_FRAME", 1)
+    monkeypatch.setattr("jaxsent.recipe.links._ITERATIONS", 2)
+    monkeypatch.setattr("jaxsent.recipe.lessons._FRAMED_OF_A_KIND", 2)
+    few_words = types.SimpleNamespace(words=("rice", "cake"))
+    monkeypatch.setattr("jaxsent.recipe.meaning_data.held_vectors", lambda: few_words)
+    # The shipped configs, with small cells and few epochs.
+    configs = dict(flagfiles.shipped_configs())
+    for name in [name for name in configs if name.startswith("bundled_")]:
+        text = (
+            configs[name].read_text()
+            + "--dim=8\n--epochs=2\n--batch_size=64\n--learning_rate=0.02\n"
+        )
+        configs[name] = tmp_path / f"{name}.cfg"
+        configs[name].write_text(text)
+    monkeypatch.setattr(flagfiles, "shipped_configs", lambda: configs)
+    output = tmp_path / "bundled"
+
+    def run():
+        options = f"--teacher_base={tiny_encoder}", f"--data_dir={data_dir}", f"--output={output}"
+        options += (f"--encoder={tiny_encoder}",)
+        monkeypatch.setattr(sys, "argv", ["bundle", str(tmp_path / "work"), *options])
+        runpy.run_module("jaxsent.recipe", run_name="__main__")
+        return jaxsent.load(output)
+
+    model = run()
+    bad, good = model.predict(["The tea was bad.", "The tea was good."])
+    assert bad.score < good.score
+    [[bad], [good]] = model.aspects([bad.text, good.text], [[(4, 7)]] * 2)
+    assert bad.score < good.score
+    mary, ahmed = model.predict(["Mary found the tea good.", "Ahmed found the tea good."])
+    assert mary.score == pytest.approx(ahmed.score, abs=0.02)
+    assert {"tea", "soup"} <= set((output / "nouns.txt").read_text().split())
+    assert model.parser.architecture.dim == 8
+    meanings = checkpoint.read_vectors(output / "meanings.npz")
+    assert meanings.lookup(["tea", "cake"]).any(axis=1).all()
+    assert "tested" not in meanings  # Only the test set of support messages has it.
+    # It has the same record as the model that ships, which names no path.
+    shipped = jaxsent.load()
+    assert (model.config.data, model.neutral_odds) == (shipped.config.data, shipped.neutral_odds)
+    assert str(tmp_path) not in (output / "checkpoint.json").read_text()
+
+    monkeypatch.setattr("jaxsent.recipe.stages.train", None)  # Every stage has finished.
+    assert run().digest == model.digest
