@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from benchmarks import predicting, work
 from benchmarks.timing import Side, Timing, measure, median
-from jaxsent.report.tables import text_table
+from jaxsent.report.grids import text_grid
 
 
 def _torch(model_type: str) -> list[Side]:
@@ -88,7 +88,7 @@ def main(asked: Sequence[str]) -> None:
         figures = f"{peer.seconds / ours.seconds:.2f} {ours.seconds:.2f} {peer.seconds:.2f} "
         figures += f"{ours.compiling:.1f} {ours.megabytes:.0f} {peer.megabytes:.0f}"
         rows.append([name, *figures.split()])
-    print(text_table(rows), _ABOUT, sep="\n\n")
+    print(text_grid(rows), _ABOUT, sep="\n\n")
 
 
 if __name__ == "__main__":

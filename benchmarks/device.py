@@ -19,7 +19,7 @@ import jax
 import numpy as np
 
 import jaxsent
-from jaxsent.report.tables import markdown_table
+from jaxsent.report.grids import markdown_grid
 
 _TREE_MODELS = "rnn", "mvrnn", "rntn", "tree_lstm", "lifted"
 _TREEBANK_TREES, _TEXTS, _SEEDS = 8544, 6000, 4
@@ -147,7 +147,7 @@ def _report(findings: dict[str, list[Finding]]) -> str:
         f"# jaxsent {jaxsent.__version__} on {device.device_kind}\n\n"
         f"Devices: {jax.device_count()} of the platform {device.platform}. JAX {jax.__version__}, "
         f"Python {platform.python_version()}, {platform.machine()}. The trees and the texts are "
-        f"made up.\n\n{markdown_table([['check', 'result', 'found'], *rows], prose=True)}\n"
+        f"made up.\n\n{markdown_grid([['check', 'result', 'found'], *rows], prose=True)}\n"
     )
 
 

@@ -12,7 +12,7 @@ from sklearn import metrics
 
 import jaxsent
 from jaxsent.recipe import everyday
-from jaxsent.report.tables import text_table
+from jaxsent.report.grids import text_grid
 
 _FILES = {
     "dev": {"restaurants": "restaurants-dev"},
@@ -57,7 +57,7 @@ def main(split: str = "test") -> None:
             macro_f1(jaxsent.summarise(rows.text, themes=names).data["themes"], themes),
         )
         table.append([title, str(len(rows)), str(len(names)), *(f"{x:.3f}" for x in figures)])
-    print(text_table(table))
+    print(text_grid(table))
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ class Batch(NamedTuple):
         unlabelled nodes. Prediction needs none.
       vectors: the pretrained vector of each of `rows`, if the model has them.
       sets: whether an output's targets are a set of allowed levels, if any are.
-      sources: the corpus of an output's label, if any corpus has its own conventions.
+      corpus_ids: the corpus of an output's label, if any corpus has its own conventions.
       roots: from `Model.batch`, the output for each whole input.
       spans: from `Model.batch`, each output's input, start and end; −1 for padding.
     """
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
     targets: Float[Tensor, "*shards outputs levels"] | None = None
     vectors: Float[Tensor, "rows size"] | None = None
     sets: Bool[Tensor, "*shards outputs"] | None = None
-    sources: Int[Tensor, "*shards outputs"] | None = None
+    corpus_ids: Int[Tensor, "*shards outputs"] | None = None
     roots: Int[Tensor, " inputs"] | None = None
     spans: Int[Tensor, "outputs 3"] | None = None
 
@@ -155,7 +155,7 @@ def with_targets(packed: Packed, labels: Int[np.ndarray, " nodes"], targets: Tar
     return packed.batch._replace(
         targets=spread(targets.shares, np.float32),
         sets=spread(targets.is_set, bool) if targets.is_set.any() else None,
-        sources=spread(targets.sources, np.int32) if targets.sources.any() else None,
+        corpus_ids=spread(targets.corpus_ids, np.int32) if targets.corpus_ids.any() else None,
     )
 
 

@@ -18,7 +18,7 @@ import jaxsent
 from jaxsent.cli import runtime
 from jaxsent.errors import JaxsentError, PeerError, log
 from jaxsent.inference.caching import keep_compiled_programs
-from jaxsent.report.tables import printable
+from jaxsent.report.grids import printable
 
 # Each is a module, imported when it is asked for. It has its help as its docstring, define_flags
 # and main, which may return an exit status; and if it needs them,

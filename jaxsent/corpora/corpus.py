@@ -161,10 +161,10 @@ def mixed(parts: Sequence[Corpus], labels: Scale = ()) -> Corpus:
         parts = [part if part.labels == labels else part.onto(labels) for part in parts]
     if len(parts) == 1:
         return parts[0]
-    targets, sources = [], 0
+    targets, taken = [], 0
     for own in map(targets_of, parts):
-        targets.append(own._replace(sources=np.where(own.sources, own.sources + sources, 0)))
-        sources += int(own.sources.max())
+        targets.append(own._replace(corpus_ids=np.where(own.corpus_ids, own.corpus_ids + taken, 0)))
+        taken += int(own.corpus_ids.max())
     # A later mixture may still lengthen the scale, unless some part has settled it.
     open_parts = [part for part in parts if isinstance(part, UnscaledCorpus)]
     found = _found_together(open_parts) if len(open_parts) == len(parts) else {}
@@ -200,7 +200,7 @@ def _found_together(parts: Sequence[UnscaledCorpus]) -> scales.Found:
 def weighted(corpus: Corpus, weight: float, own_conventions: bool = False) -> Corpus:
     """Return the corpus with each label counting `weight` times as much in the loss."""
     own = targets_of(corpus)
-    own = Targets(own.shares * weight, own.is_set, np.maximum(own.sources, own_conventions))
+    own = Targets(own.shares * weight, own.is_set, np.maximum(own.corpus_ids, own_conventions))
     return dataclasses.replace(corpus, **vars(_joined([corpus], [own], corpus.labels)))
 
 

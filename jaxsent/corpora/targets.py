@@ -15,12 +15,12 @@ class Targets(NamedTuple):
     Attributes:
       shares: how much of the row's weight lies on each level.
       is_set: whether any one of those levels is right, and not all of them in proportion.
-      sources: 0, or the number of a corpus whose labels follow conventions of its own.
+      corpus_ids: 0, or the number of a corpus whose labels follow conventions of its own.
     """
 
     shares: Float[np.ndarray, "labels levels"]
     is_set: Bool[np.ndarray, " labels"]
-    sources: Int[np.ndarray, " labels"]
+    corpus_ids: Int[np.ndarray, " labels"]
 
     def levels(self) -> Int[np.ndarray, " labels"]:
         """Return the one level to evaluate each row by: its likeliest, and none for a set."""
@@ -53,7 +53,9 @@ def converted(targets: Targets, matrix: Float[np.ndarray, "levels onto"], sets: 
     shares = targets.shares @ matrix
     was_one_level = np.count_nonzero(targets.shares, axis=1) == 1
     is_spread = np.count_nonzero(shares, axis=1) > 1
-    return Targets(shares, (targets.is_set | (sets & was_one_level)) & is_spread, targets.sources)
+    return Targets(
+        shares, (targets.is_set | (sets & was_one_level)) & is_spread, targets.corpus_ids
+    )
 
 
 def smoothed(targets: Targets, share: float) -> Targets:

@@ -25,7 +25,7 @@ from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
 from jaxsent.inference import locations
-from jaxsent.inference.locations import HELD_PARSER, HELD_VECTORS, INDEX, part_path
+from jaxsent.inference.locations import BASE_EMBEDDINGS, FROZEN_PARSER, INDEX, part_path
 from jaxsent.inference.trained import Trained, check_process, parser_of, shapes_of
 from jaxsent.inference.upgrades import FORMAT_VERSION, Index, upgraded
 from jaxsent.models.architecture import Architecture, described
@@ -70,9 +70,9 @@ def save(model: Trained, folder: Path, *, finished: bool = True) -> None:
     with filelock.FileLock(folder / ".saving"):
         files.remove_partial(folder)
         _write_if_changed(paths["params"], _params_file(model.params))
-        if vectors and vectors.digest != HELD_VECTORS:
+        if vectors and vectors.digest != BASE_EMBEDDINGS:
             _write_if_changed(paths["vectors"], vectors_file(vectors))
-        if parser and parser.digest != HELD_PARSER and not (paths["parser"] / INDEX).exists():
+        if parser and parser.digest != FROZEN_PARSER and not (paths["parser"] / INDEX).exists():
             save(parser, paths["parser"])
         files.write(folder / INDEX, json.dumps(index, indent=1).encode())
         for part, path in paths.items():
@@ -113,8 +113,8 @@ def read_fields(folder: Path, index: Index) -> dict[str, Any]:
     words = index["vocabulary"]
     vocabulary = Vocabulary(**words | {"entries": tuple(words["entries"])})
     vectors = None
-    if (digest := index.get("vectors_sha256")) == HELD_VECTORS:
-        vectors = held_vectors()
+    if (digest := index.get("vectors_sha256")) == BASE_EMBEDDINGS:
+        vectors = base_embeddings()
     elif digest:
         vectors = read_vectors(part_path(folder, "vectors", digest))
     params_path = part_path(folder, "params", index["params_sha256"])
@@ -132,10 +132,10 @@ def read_fields(folder: Path, index: Index) -> dict[str, Any]:
 
 
 @functools.cache
-def held_vectors() -> Vectors:
+def base_embeddings() -> Vectors:
     """Return the pretrained word embeddings that every release holds."""
-    with reporting_damage(locations.HELD_FOLDER):
-        return read_vectors(locations.HELD_VECTORS_FILE)
+    with reporting_damage(locations.FROZEN_PARSER_FOLDER):
+        return read_vectors(locations.BASE_EMBEDDINGS_FILE)
 
 
 @contextlib.contextmanager

@@ -7,13 +7,13 @@ from jaxsent.files import PathLike
 INDEX = "checkpoint.json"
 BUNDLED = "bundled"  # Stands for the model in the package wherever a checkpoint is named.
 BUNDLED_FOLDER = Path(__file__).parent.parent / "bundled"
-MEANINGS_FILE = BUNDLED_FOLDER / "meanings.npz"
+TOPIC_EMBEDDINGS_FILE = BUNDLED_FOLDER / "topic_embeddings.npz"
 
 # Every release holds this parser and its vectors, so a checkpoint need only name them.
-HELD_FOLDER = BUNDLED_FOLDER / "parser"
-HELD_PARSER = "4dc0a12c255c190678f1d77a0d74746f7f466c7c8c8b50d37c198928fc04c746"
-HELD_VECTORS = "dd63a9edcfea56b79a6e22cb25b6a6e1315b998e72487dc96f0390ae6d438ae3"
-HELD_VECTORS_FILE = HELD_FOLDER / "vectors-c5a638570588bdae.npz"
+FROZEN_PARSER_FOLDER = BUNDLED_FOLDER / "parser"
+FROZEN_PARSER = "4dc0a12c255c190678f1d77a0d74746f7f466c7c8c8b50d37c198928fc04c746"
+BASE_EMBEDDINGS = "dd63a9edcfea56b79a6e22cb25b6a6e1315b998e72487dc96f0390ae6d438ae3"
+BASE_EMBEDDINGS_FILE = FROZEN_PARSER_FOLDER / "vectors-c5a638570588bdae.npz"
 
 
 def find(name: PathLike) -> Path:

@@ -16,10 +16,17 @@ from jaxsent.corpora.loading import Data
 from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
-from jaxsent.inference import checkpoint, labelled, locations
+from jaxsent.inference import checkpoint, labelled
 from jaxsent.inference.caching import keep_compiled_programs
 from jaxsent.inference.inputs import Input, Texts, as_texts, line_requests
-from jaxsent.inference.locations import BUNDLED, BUNDLED_FOLDER, HELD_PARSER, find, part_path
+from jaxsent.inference.locations import (
+    BUNDLED,
+    BUNDLED_FOLDER,
+    FROZEN_PARSER,
+    FROZEN_PARSER_FOLDER,
+    find,
+    part_path,
+)
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.pipeline import Pipeline
 from jaxsent.inference.prediction import Attributions, Phrase, Prediction, Predictions
@@ -296,11 +303,11 @@ def read(folder: Path, *, warn: bool = True) -> Model | Parser:
 _read_packaged = functools.cache(read)
 
 
-def held_parser() -> Parser:
+def frozen_parser() -> Parser:
     """Return the larger parser that every release holds."""
-    parser = as_parser(_read_packaged(locations.HELD_FOLDER), locations.HELD_FOLDER)
-    if parser.digest != HELD_PARSER:
-        raise JaxsentError(f"{locations.HELD_FOLDER} has been replaced; install jaxsent again")
+    parser = as_parser(_read_packaged(FROZEN_PARSER_FOLDER), FROZEN_PARSER_FOLDER)
+    if parser.digest != FROZEN_PARSER:
+        raise JaxsentError(f"{FROZEN_PARSER_FOLDER} has been replaced; install jaxsent again")
     return parser
 
 
@@ -312,7 +319,7 @@ def bundled_parser() -> Parser:
 
 def _parser_named(digest: str, folder: Path) -> Parser:
     path = part_path(folder, "parser", digest)
-    return held_parser() if digest == HELD_PARSER else as_parser(read(path), path)
+    return frozen_parser() if digest == FROZEN_PARSER else as_parser(read(path), path)
 
 
 def as_parser(model: Model | Parser, path: PathLike) -> Parser:

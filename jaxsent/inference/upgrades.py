@@ -12,10 +12,10 @@ from typing import Any
 from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.inference.locations import (
+    BASE_EMBEDDINGS,
+    BASE_EMBEDDINGS_FILE,
     BUNDLED,
-    HELD_PARSER,
-    HELD_VECTORS,
-    HELD_VECTORS_FILE,
+    FROZEN_PARSER,
     part_path,
 )
 from jaxsent.models.architecture import described
@@ -59,10 +59,10 @@ def _from_1_to_2(index: Index, folder: Path) -> Index:
         arrays = files.read_arrays(part_path(folder, "params", index["params_sha256"]))
         vector_size = len(arrays["projection.0.matrix"])
         own = index.get("vectors_sha256")
-        if not own or part_path(folder, "vectors", own).name == HELD_VECTORS_FILE.name:
-            added["vectors_sha256"] = HELD_VECTORS
+        if not own or part_path(folder, "vectors", own).name == BASE_EMBEDDINGS_FILE.name:
+            added["vectors_sha256"] = BASE_EMBEDDINGS
     if config.model != "parser":
-        added["parser_sha256"] = HELD_PARSER
+        added["parser_sha256"] = FROZEN_PARSER
     architecture = architecture_for(config, len(index["labels"]), vector_size)
     return index | added | {"architecture": described(architecture)}
 

@@ -92,13 +92,13 @@ def outputs(
     rows = word_rows(network, local, batch, dropout, key)
     features = network.composition.compose(local.shared, rows, batch.layout)
     scores = features if local.readout is None else network.linear(local.readout, features)
-    if local.corrections is None or batch.sources is None:
+    if local.corrections is None or batch.corpus_ids is None:
         return scores
     matrix, bias = local.corrections
     by_corpus = (network.linear(matrix, features) + bias[None]).reshape(
         len(scores), -1, scores.shape[1]
     )
-    chosen = jax.nn.one_hot(batch.sources - 1, by_corpus.shape[1], dtype=scores.dtype)
+    chosen = jax.nn.one_hot(batch.corpus_ids - 1, by_corpus.shape[1], dtype=scores.dtype)
     return scores + jnp.sum(chosen[:, :, None] * by_corpus, axis=1)
 
 

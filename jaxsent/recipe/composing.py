@@ -55,8 +55,10 @@ def training_grammar(teacher: Teacher, data_dir: PathLike | None) -> Grammar:
 def _sure_signs(teacher: Teacher, texts: Sequence[str]) -> dict[str, int]:
     """Return -1, 0 or 1 for each text whose polarity the teacher is sure of."""
     outputs = teacher.predict(texts)
-    sides = softmax([outputs[text].logits for text in texts], axis=1) @ by_polarity(5, 3)
-    return {t: int(p.argmax()) - 1 for t, p in zip(texts, sides, strict=True) if p.max() >= _SURE}
+    polarities = softmax([outputs[text].logits for text in texts], axis=1) @ by_polarity(5, 3)
+    return {
+        t: int(p.argmax()) - 1 for t, p in zip(texts, polarities, strict=True) if p.max() >= _SURE
+    }
 
 
 def _with_more_adjectives(

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from jaxsent.recipe import everyday
-from jaxsent.recipe.lessons import Lesson
+from jaxsent.recipe.teacher_data import TrainingExample
 from jaxsent.scales import ASPECT_LABELS, POLARITY_WORDS
 from jaxsent.training.teacher import ASPECT_HEAD, has_bfloat16
 
@@ -35,28 +35,31 @@ class _WithAspects(torch.nn.Module):
         for lowest in encoder.embeddings, encoder.encoder.layer[: len(encoder.encoder.layer) // 2]:
             lowest.requires_grad_(False)  # This saves time too.
 
-    def forward(self, lessons: Sequence[Lesson]) -> dict[str, torch.Tensor]:
+    def forward(self, examples: Sequence[TrainingExample]) -> dict[str, torch.Tensor]:
         """Return −log P(an allowed level) for the texts, plus the cross-entropy of the aspects."""
-        texts = [" " + lesson.text for lesson in lessons]
+        texts = [" " + example.text for example in examples]
         inputs = self.tokenizer(
             texts, padding=True, return_offsets_mapping=True, return_tensors="pt"
         )
         offsets = inputs.pop("offset_mapping") - 1
         output = self.classifier(**inputs.to(self.classifier.device), output_hidden_states=True)
         total = 0
-        for lesson, logits, states, (starts, ends) in zip(
-            lessons, output.logits.float(), output.hidden_states[-1], offsets.mT, strict=True
+        for example, logits, states, (starts, ends) in zip(
+            examples, output.logits.float(), output.hidden_states[-1], offsets.mT, strict=True
         ):
-            if lesson.allowed:
-                total -= logits.log_softmax(0)[list(lesson.allowed)].logsumexp(0)
-            for start, end, level in lesson.aspects:
+            if example.allowed:
+                total -= logits.log_softmax(0)[list(example.allowed)].logsumexp(0)
+            for start, end, level in example.aspects:
                 state = states[(starts < end) & (ends > start)].mean(0)
                 total -= self.aspect_head(state).float().log_softmax(0)[level]
         return {"loss": total / _BATCH}
 
 
 def fine_tune(
-    lessons: Sequence[Lesson], folder: Path, base: str, learning_rate: float = _LEARNING_RATE
+    examples: Sequence[TrainingExample],
+    folder: Path,
+    base: str,
+    learning_rate: float = _LEARNING_RATE,
 ) -> None:
     """Train `base` for one epoch, and leave a classifier in `folder`. A killed run resumes."""
     transformers.set_seed(0)
@@ -82,8 +85,8 @@ def fine_tune(
     transformers.Trainer(
         model,
         arguments,
-        data_collator=lambda batches: {"lessons": [x for batch in batches for x in batch]},
-        train_dataset=_batches(lessons),
+        data_collator=lambda batches: {"examples": [x for batch in batches for x in batch]},
+        train_dataset=_batches(examples),
     ).train(resume_from_checkpoint=next(iter(whole), None))
     model.tokenizer.save_pretrained(folder)
     model.classifier.save_pretrained(folder)
@@ -92,9 +95,9 @@ def fine_tune(
     shutil.rmtree(checkpoints)
 
 
-def _batches(lessons: Sequence[Lesson]) -> list[list[Lesson]]:
+def _batches(examples: Sequence[TrainingExample]) -> list[list[TrainingExample]]:
     """Draw batches of texts that have a similar length, so that there is little padding."""
-    shuffled, batches = everyday.sample(lessons, len(lessons)), []
+    shuffled, batches = everyday.sample(examples, len(examples)), []
     for first in range(0, len(shuffled), _BATCH * _BATCHES_SORTED):
         run = sorted(shuffled[first : first + _BATCH * _BATCHES_SORTED], key=lambda x: len(x.text))
         batches += [run[i : i + _BATCH] for i in range(0, len(run), _BATCH)]

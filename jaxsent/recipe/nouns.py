@@ -10,7 +10,7 @@ import re
 import numpy as np
 
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import held_vectors
+from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.recipe import everyday
 from jaxsent.recipe.sentences import UNLABELLED
 from jaxsent.text.informal import word_set
@@ -34,7 +34,7 @@ def find_nouns(data_dir: PathLike | None) -> list[str]:
         if (before in _DETERMINERS and after in _AFTER)
         or (word.endswith("s") and after in _PLURAL_VERBS)
     )
-    pretrained = held_vectors()
+    pretrained = base_embeddings()
     known = {word for word in pretrained.words if word.isalpha() and word.isascii()}
     candidates = sorted(w for w in known | {w for w, n in seen.items() if n > 4} if len(w) > 1)
     counts, hits = (np.array([found[word] for word in candidates]) for found in (seen, framed))

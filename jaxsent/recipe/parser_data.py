@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxsent.corpora.corpus import Corpus, checksum_of
 from jaxsent.files import PathLike
-from jaxsent.inference.model import held_parser
+from jaxsent.inference.model import frozen_parser
 from jaxsent.inference.parsing import parse
 from jaxsent.recipe import everyday, sentences
 from jaxsent.recipe.frames import clauses, grammar
@@ -49,7 +49,7 @@ def corpus(data_dir: PathLike | None) -> Corpus:
             while words and not words[-1][-1].isalnum():
                 words = words[:-1]
             stopped += [Example((*words, "."))] if 2 < len(words) < _LONGEST else []
-    silver = [_nested(tree)[-1] for tree in parse(held_parser(), stopped)]
+    silver = [_nested(tree)[-1] for tree in parse(frozen_parser(), stopped)]
 
     # Sentences without their full stop, and then fragments, alone or joined in pairs.
     roots = [*silver, *(_nested(tree)[-1] for tree in gold[::2] if tree.children)]
@@ -81,7 +81,7 @@ def _framed(data_dir: PathLike | None) -> list[Example]:
     source = grammar.Grammar("train", clauses.labelled(data_dir, "train"))
     made = [source.fill(frame) for frame in grammar.frames("sentences", "train") * _TEXTS_A_FRAME]
     inputs = sentences.inputs([own.text for own in made])
-    trees = parse(held_parser(), [given.example for given in inputs])
+    trees = parse(frozen_parser(), [given.example for given in inputs])
     return [
         tree
         for own, given, tree in zip(made, inputs, trees, strict=True)

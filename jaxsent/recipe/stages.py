@@ -15,22 +15,22 @@ from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import Data
 from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import WORD_UNIT, quantised, vectors_file
-from jaxsent.inference.locations import MEANINGS_FILE
+from jaxsent.inference.locations import TOPIC_EMBEDDINGS_FILE
 from jaxsent.inference.model import Model, Parser, as_model, as_parser, load
 from jaxsent.recipe import (
     aspect_data,
     composing,
+    debiasing,
     everyday,
     fine_tuning,
-    impartial,
     links,
-    meanings,
     mixture,
     parser_data,
     second_teacher,
+    topic_embeddings,
 )
-from jaxsent.recipe.lessons import lessons
 from jaxsent.recipe.nouns import find_nouns
+from jaxsent.recipe.teacher_data import training_examples
 from jaxsent.text.nouns import NOUNS
 from jaxsent.training.flagfiles import configure
 from jaxsent.training.teacher import ASPECT_HEAD, Teacher
@@ -63,10 +63,10 @@ def rebuild(
         return load(workdir / name)
 
     if not (workdir / "teacher" / ASPECT_HEAD).exists():
-        fine_tuning.fine_tune(lessons(data_dir), workdir / "teacher", teacher_base)
+        fine_tuning.fine_tune(training_examples(data_dir), workdir / "teacher", teacher_base)
     teacher = Teacher(workdir / "teacher", quick=True)
 
-    alike = impartial.families(teacher, data_dir)
+    alike = debiasing.families(teacher, data_dir)
 
     trees = parser_data.corpus(data_dir)
     parser = as_parser(stage("parser", "bundled_parser", lambda: trees), "parser")
@@ -84,9 +84,9 @@ def rebuild(
 
     def mixed(*parts: Corpus) -> Corpus:
         # With no dev split, the last average of the weights is kept.
-        return corpora.with_splits(impartial.substituted(corpora.mixed(parts), data_dir), dev=[])
+        return corpora.with_splits(debiasing.substituted(corpora.mixed(parts), data_dir), dev=[])
 
-    swaps = impartial.swaps(teacher, data_dir, parser)
+    swaps = debiasing.swaps(teacher, data_dir, parser)
     everything = mixed(
         *people, texts, words, real, swaps, composing.framed(grammar, parser, _FRAMED)
     )
@@ -122,7 +122,9 @@ def rebuild(
         neutral_odds=_NEUTRAL_ODDS,
     ).save(output)
     (output / NOUNS.name).write_text("\n".join(nouns) + "\n", encoding="utf-8")
-    (output / MEANINGS_FILE.name).write_bytes(vectors_file(meanings.fitted(encoder, data_dir)))
+    (output / TOPIC_EMBEDDINGS_FILE.name).write_bytes(
+        vectors_file(topic_embeddings.fitted(encoder, data_dir))
+    )
 
 
 def _averaged(student: Model, polished: Model) -> Model:
@@ -141,6 +143,6 @@ def _finished(model: Trained, corpus: Corpus, alike: Sequence[Sequence[str]]) ->
     entries = tuple(dict.fromkeys(itertools.chain(common, *alike)))
     vocabulary = dataclasses.replace(model.vocabulary, entries=entries)
     residuals = np.asarray(model.params.words)[model.vocabulary.rows_of(vocabulary)]
-    residuals = impartial.tied(residuals, vocabulary, model.params.projection, alike)
+    residuals = debiasing.tied(residuals, vocabulary, model.params.projection, alike)
     params = model.params._replace(words=quantised(residuals) * WORD_UNIT)
     return dataclasses.replace(model, vocabulary=vocabulary, params=params)

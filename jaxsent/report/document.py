@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxsent.errors import JaxsentError, needing_extra
 from jaxsent.report import page
-from jaxsent.report.tables import (
+from jaxsent.report.grids import (
     csv_writer,
     escape_latex,
     escape_markdown,
-    latex_table,
-    markdown_table,
+    latex_grid,
+    markdown_grid,
     printable,
-    text_table,
+    text_grid,
 )
 
 if TYPE_CHECKING:
@@ -62,9 +62,9 @@ class Report:
         if format in formats:
             return formats[format]()
         styles = {
-            "text": ("", text_table, printable),
-            "markdown": ("### ", markdown_table, escape_markdown),
-            "latex": ("", latex_table, escape_latex),
+            "text": ("", text_grid, printable),
+            "markdown": ("### ", markdown_grid, escape_markdown),
+            "latex": ("", latex_grid, escape_latex),
         }
         if format not in styles:
             raise JaxsentError(f"the format must be one of {', '.join([*styles, *formats])}")

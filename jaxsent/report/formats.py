@@ -13,8 +13,8 @@ import orjson
 
 from jaxsent.corpora.brackets import format_tree
 from jaxsent.report import page, terminal
+from jaxsent.report.grids import csv_writer, markdown_lines, printable
 from jaxsent.report.rows import Columns
-from jaxsent.report.tables import csv_writer, markdown_lines, printable
 from jaxsent.report.wording import Summary, place
 from jaxsent.text.examples import Label, Span
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxsent.report import trends, wording
+from jaxsent.report.grids import legible, printable
 from jaxsent.report.outline import shade, shortened, turns, word_shades
-from jaxsent.report.tables import legible, printable
 from jaxsent.report.wording import Summary
 from jaxsent.scales import POLARITY_WORDS
 from jaxsent.tables.table import listed

@@ -1,7 +1,7 @@
 """Draws a scored text as a tree of phrases in the terminal."""
 
+from jaxsent.report.grids import printable
 from jaxsent.report.outline import shade, shortened, word_shades
-from jaxsent.report.tables import printable
 from jaxsent.scales import POLARITY_WORDS
 from jaxsent.text.scored import ScoredText, Sentiment
 

@@ -7,16 +7,16 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.summaries import differences, figures, groups
+from jaxsent.summaries.clause_encoder import embeddings_of
 from jaxsent.summaries.clauses import NEGATIVE, POSITIVE, Clauses
 from jaxsent.summaries.differences import FEWEST_TESTED, Test
 from jaxsent.summaries.figures import CountedTheme, Figures
 from jaxsent.summaries.groups import Column, Groups
-from jaxsent.summaries.meaning import embeddings_of
 from jaxsent.summaries.named import named_themes
 from jaxsent.summaries.points import Point, key_points
 from jaxsent.summaries.quotes import Quoter
 from jaxsent.summaries.salience import salience
-from jaxsent.summaries.themes import found_themes, topic_space
+from jaxsent.summaries.themes import found_themes, topic_encoder
 
 TOP = 20
 _KINDS = {"complaints": NEGATIVE, "praise": POSITIVE}
@@ -46,8 +46,8 @@ class Findings:
         embeddings = embeddings_of(clauses)
         weighted = salience(clauses, embeddings)
         self.points = {kind: key_points(self.quoter, weighted, p) for kind, p in _KINDS.items()}
-        space, (top, keywords, _, _) = topic_space(clauses, embeddings), question
-        themes = named_themes(space, keywords) if keywords else found_themes(space, top)
+        encoder, (top, keywords, _, _) = topic_encoder(clauses, embeddings), question
+        themes = named_themes(encoder, keywords) if keywords else found_themes(encoder, top)
         self.themes = [CountedTheme(self.quoter, theme) for theme in themes]
 
     def figures(self) -> Figures:

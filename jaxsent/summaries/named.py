@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxsent.errors import JaxsentError
+from jaxsent.summaries.clause_encoder import ClauseEncoder, topic_embeddings, unit_length
 from jaxsent.summaries.clauses import Clauses
-from jaxsent.summaries.meaning import Space, meanings, unit_length
 from jaxsent.summaries.themes import Theme, theme_of
 from jaxsent.text.informal import is_word
 from jaxsent.text.tokens import tokenise
@@ -64,11 +64,11 @@ def _forms(phrase: str) -> list[str]:
     return RESPELT.forms(tokenise(phrase.replace("_", " "), True))
 
 
-def named_themes(space: Space, keywords: Mapping[str, Sequence[str]]) -> list[Theme]:
+def named_themes(encoder: ClauseEncoder, keywords: Mapping[str, Sequence[str]]) -> list[Theme]:
     """Return each theme, the commonest first. One with no keywords also matches by meaning."""
-    clauses = space.clauses
+    clauses = encoder.clauses
     matches = {name: _matches(clauses, [name, *own]) for name, own in keywords.items()}
-    nearest = _by_meaning(space, [[name, *own] for name, own in keywords.items()])
+    nearest = _by_meaning(encoder, [[name, *own] for name, own in keywords.items()])
     themes = []
     for number, (name, (starts, ends)) in enumerate(matches.items()):
         by_word = np.unique(np.searchsorted(clauses.edges, starts, "right") - 1)
@@ -99,13 +99,15 @@ def _matches(clauses: Clauses, phrases: Sequence[str]) -> Int[np.ndarray, "2 mat
     return np.unique(np.hstack(found), axis=1)
 
 
-def _by_meaning(space: Space, phrases: Sequence[Sequence[str]]) -> Int[np.ndarray, " clauses"]:
+def _by_meaning(
+    encoder: ClauseEncoder, phrases: Sequence[Sequence[str]]
+) -> Int[np.ndarray, " clauses"]:
     """Return the theme that is nearest to each clause, or −1 if none is near."""
     forms = [
         [form for phrase in own for form in _forms(phrase) if is_word(form)] for own in phrases
     ]
-    names = unit_length(np.array([meanings().lookup(own).sum(axis=0) for own in forms]))
-    vectors = space.vectors(space.sample)
+    names = unit_length(np.array([topic_embeddings().lookup(own).sum(axis=0) for own in forms]))
+    vectors = encoder.vectors(encoder.sample)
 
     def matching(
         centres: Float[np.ndarray, "themes size"], least: float | np.ndarray
@@ -125,4 +127,4 @@ def _by_meaning(space: Space, phrases: Sequence[Sequence[str]]) -> Int[np.ndarra
         is_near = matching(centres, np.maximum(least, _NEAR))
         means = is_near.T @ vectors / (is_near.sum(axis=0)[:, None] + _FEW + len(vectors) / 100)
         centres = unit_length(names + _FEEDBACK * means).astype(np.float32)
-    return space.labelled(centres, least)
+    return encoder.labelled(centres, least)

@@ -11,8 +11,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from jaxsent.report.outline import shortened
+from jaxsent.summaries.clause_encoder import ClauseEncoder, centres_of, distances, unit_length
 from jaxsent.summaries.clauses import NEGATIVE, NEUTRAL, Clauses, Indices
-from jaxsent.summaries.meaning import Space, centres_of, distances, unit_length
 from jaxsent.summaries.quotes import Quoter
 from jaxsent.summaries.salience import Salience
 from jaxsent.text.informal import BARE_NOT, word_set
@@ -50,11 +50,11 @@ def key_points(quoter: Quoter, salience: Salience, polarity: int) -> list[Point]
     is_polar = (own == polarity) & is_sure
     is_wanted = is_polar | (_implied_complaints(clauses) & (polarity == NEGATIVE))
     candidates = np.flatnonzero(is_wanted & salience.is_specific)
-    space = Space(clauses, salience.embeddings, candidates)
-    if not len(centres := _centres(space.vectors(space.sample))):
+    encoder = ClauseEncoder(clauses, salience.embeddings, candidates)
+    if not len(centres := _centres(encoder.vectors(encoder.sample))):
         return []
 
-    nearest, cosines = space.nearest(candidates, centres)
+    nearest, cosines = encoder.nearest(candidates, centres)
     named: dict[int, Indices] = {}  # Each point's clauses, under the one that names it.
     for number in range(len(centres)):
         fits = (nearest == number) & (cosines >= _FITS)
@@ -64,10 +64,12 @@ def key_points(quoter: Quoter, salience: Salience, polarity: int) -> list[Point]
             best = members[np.argsort(-merits, kind="stable")]
             name = _best_name(quoter, salience, best[is_polar[best]], polarity)
             # A clause is always near the centre of a few, so it must be near the name too.
-            named[name] = best[space.nearest(best, space.vectors(np.array([name])))[1] >= _NAMED]
+            named[name] = best[
+                encoder.nearest(best, encoder.vectors(np.array([name])))[1] >= _NAMED
+            ]
     points = [
         Point(shortened(clauses.said(name), _LONGEST_NAME), polarity, members)
-        for name, members in _without_twin_names(space, named).items()
+        for name, members in _without_twin_names(encoder, named).items()
         if len(clauses.texts_of(members)) >= _FEWEST_TEXTS
     ]
     return sorted(points, key=lambda point: -len(clauses.texts_of(point.clauses)))
@@ -140,10 +142,10 @@ def _best_name(quoter: Quoter, salience: Salience, ranked: Indices, polarity: in
     return int(tried[merits.argmax()])
 
 
-def _without_twin_names(space: Space, named: dict[int, Indices]) -> dict[int, Indices]:
+def _without_twin_names(encoder: ClauseEncoder, named: dict[int, Indices]) -> dict[int, Indices]:
     """Merge each point into a larger one whose name says much the same."""
     names = np.array(sorted(named, key=lambda name: -len(named[name])), int)
-    vectors, is_kept = space.vectors(names), np.zeros(len(names), bool)
+    vectors, is_kept = encoder.vectors(names), np.zeros(len(names), bool)
     merged: dict[int, Indices] = {}
     for place, name in enumerate(names.tolist()):
         cosines = (vectors @ vectors[place]) * is_kept

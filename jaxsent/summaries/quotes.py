@@ -4,8 +4,8 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsent.summaries import words
+from jaxsent.summaries.clause_encoder import topic_embeddings
 from jaxsent.summaries.clauses import POSITIVE, Clauses, Indices
-from jaxsent.summaries.meaning import meanings
 from jaxsent.text.informal import word_set
 from jaxsent.text.scored import POLARITIES
 
@@ -35,7 +35,7 @@ class Quoter:
         firsts, lasts = clauses.words[clauses.edges[:-1]], clauses.words[clauses.edges[1:] - 1]
         faults = clauses.among(_BAD_OPENINGS)[firsts] + 1.0 * clauses.among(_BAD_ENDINGS)[lasts]
         faults += clauses.counting(clauses.among({'"', "(", ")"})) % 2
-        is_known = clauses.among(meanings())  # Not so a typo, a number or a mark.
+        is_known = clauses.among(topic_embeddings())  # Not so a typo, a number or a mark.
         costs = 0.15 * faults + 0.08 * clauses.counting(~is_known)
         readability = -costs - 0.06 * np.maximum(4 - sizes, 0) - 0.01 * np.maximum(sizes - 14, 0)
         self._readability = readability.astype(np.float32)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from jaxsent.inference.checkpoint import held_vectors
+from jaxsent.inference.checkpoint import base_embeddings
+from jaxsent.summaries.clause_encoder import unit_length
 from jaxsent.summaries.clauses import Mentions
-from jaxsent.summaries.meaning import unit_length
 from jaxsent.summaries.words import VAGUE
 from jaxsent.text.examples import Span
 from jaxsent.text.nouns import noun_runs, nouns, singular
@@ -81,7 +81,7 @@ def _merged(spellings: Sequence[str], counts: Sequence[int]) -> list[Term]:
 
 def _leaders(commonest: Sequence[Term]) -> Mapping[Term, Term]:
     """Map each word to the commoner word that is most like it, if one is close."""
-    pretrained = held_vectors()
+    pretrained = base_embeddings()
     terms = [term for term in commonest if len(term) == 1 and term[0] in pretrained]
     vectors = unit_length(pretrained.lookup([word for (word,) in terms]))
     cosines, leading = vectors @ vectors.T, np.zeros(len(terms), bool)

@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxsent.summaries import words
+from jaxsent.summaries.clause_encoder import ClauseEncoder, centres_of, distances
 from jaxsent.summaries.clauses import Clauses, Indices
-from jaxsent.summaries.meaning import Space, centres_of, distances
 from jaxsent.summaries.terms import Terms
 
 _PLAIN = words.GRAMMAR | words.OPINIONS | words.NEGATIONS
@@ -40,13 +40,13 @@ class Theme(NamedTuple):
     related: list[str]
 
 
-def topic_space(clauses: Clauses, embeddings: Float[np.ndarray, "forms size"]) -> Space:
-    """Return the space of the clauses that are about something, in which opinions count less."""
+def topic_encoder(clauses: Clauses, embeddings: Float[np.ndarray, "forms size"]) -> ClauseEncoder:
+    """Return the encoder of the clauses that are about something, in which opinions count less."""
     is_faint = clauses.among(_PLAIN | words.SUBJECTS)
     weights = np.where(is_faint, _FAINT_WEIGHT, 1).astype(np.float32)
     is_topical = ~is_faint & ~clauses.inflections(words.FILLERS) & embeddings.any(axis=1)
     members = np.flatnonzero((clauses.counting(is_topical) > 0) | clauses.has_term)
-    return Space(clauses, embeddings * weights[:, None], members, in_context=True)
+    return ClauseEncoder(clauses, embeddings * weights[:, None], members, in_context=True)
 
 
 def theme_of(
@@ -68,24 +68,26 @@ def theme_of(
     return Theme(name, np.union1d(by_word, similar), by_word, mentions, spellings, related)
 
 
-def found_themes(space: Space, top: int) -> list[Theme]:
+def found_themes(encoder: ClauseEncoder, top: int) -> list[Theme]:
     """Return the `top` themes that the most texts have, each named after an aspect term."""
-    clauses, in_clause = space.clauses, space.clauses.mentions.clauses
+    clauses, in_clause = encoder.clauses, encoder.clauses.mentions.clauses
     if not len(in_clause):
         return []
     terms = Terms(clauses.mentions)
-    labels = _clustered(space, round(_SPARE * max(top, _FEWEST_CLUSTERS)))
+    labels = _clustered(encoder, round(_SPARE * max(top, _FEWEST_CLUSTERS)))
     by_term: dict[int, list[Indices]] = collections.defaultdict(list)
     for label in np.unique(labels[in_clause]).tolist():
         if label >= 0:
             members, inside = np.flatnonzero(labels == label), labels[in_clause] == label
             counts = np.bincount(terms.of_mentions[inside], minlength=len(terms.totals))
-            by_term[int(_telling(counts, terms.totals, len(members)).argmax())].append(members)
+            by_term[int(_distinctiveness(counts, terms.totals, len(members)).argmax())].append(
+                members
+            )
 
     found = []
     for term, clusters in by_term.items():
         every = np.flatnonzero(terms.of_mentions == term)
-        parts = _told_apart(space, clusters, terms.name(term))
+        parts = _split_by_second_word(encoder, clusters, terms.name(term))
         for name, members in parts.items():
             inside = every[np.isin(in_clause[every], members)]
             is_owner = len(parts) == 1 and len(inside) >= _OWNED * len(every)
@@ -109,11 +111,11 @@ def found_themes(space: Space, top: int) -> list[Theme]:
     return sorted(themes, key=lambda theme: -len(clauses.texts_of(theme.clauses)))[:top]
 
 
-def _clustered(space: Space, count: int) -> Int[np.ndarray, " clauses"]:
+def _clustered(encoder: ClauseEncoder, count: int) -> Int[np.ndarray, " clauses"]:
     """Return each clause's cluster, or −1. Ward's method gives k-means its start."""
     from scipy.cluster import hierarchy
 
-    vectors = space.vectors(space.sample)
+    vectors = encoder.vectors(encoder.sample)
     labels = np.zeros(len(vectors), int)
     if len(vectors) > 1:
         apart = distances(vectors)
@@ -122,30 +124,32 @@ def _clustered(space: Space, count: int) -> Int[np.ndarray, " clauses"]:
     for _ in range(_ROUNDS):
         centres = centres_of(vectors, labels)
         labels = (vectors @ centres.T).argmax(axis=1)
-    return space.labelled(centres, _FITS)
+    return encoder.labelled(centres, _FITS)
 
 
-def _telling(
+def _distinctiveness(
     inside: Float[np.ndarray, " words"], totals: Float[np.ndarray, " words"], size: int
 ) -> Float[np.ndarray, " words"]:
     """Score each word as the sign of a cluster, by an F-measure that leans towards recall."""
     return 3 * inside / (totals + 2 * size)
 
 
-def _told_apart(space: Space, clusters: list[Indices], name: str) -> dict[str, Indices]:
+def _split_by_second_word(
+    encoder: ClauseEncoder, clusters: list[Indices], name: str
+) -> dict[str, Indices]:
     """Merge the clusters that have one name, but for varied ones with a telling word of their own.
 
     So "card" may become "virtual card", "card, stolen" and "card".
     """
     if len(clusters) == 1:
         return {name: clusters[0]}
-    clauses, parts = space.clauses, collections.defaultdict(list)
-    is_plain = clauses.among(_PLAIN) | ~space.embeddings.any(axis=1)
+    clauses, parts = encoder.clauses, collections.defaultdict(list)
+    is_plain = clauses.among(_PLAIN) | ~encoder.embeddings.any(axis=1)
     is_plain |= clauses.inflections({*name.split(), *words.FILLERS})
     totals = np.bincount(clauses.lemmas, clauses.frequencies)
     for members in clusters:
         counts = clauses.bags[members].sum(axis=0) * ~is_plain
-        merits = _telling(np.bincount(clauses.lemmas, counts), totals, len(members))
+        merits = _distinctiveness(np.bincount(clauses.lemmas, counts), totals, len(members))
         word = clauses.forms[int(np.argmax(counts * (clauses.lemmas == merits.argmax())))]
         read = members[:_MOST_READ]
         wordings = {frozenset(own[~is_plain[own]].tolist()) for own in map(clauses.words_of, read)}

@@ -18,7 +18,8 @@ from jaxsent.models.parts import Tree
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec("data")
 # Words are gathered and updated on every device; the trees and their targets are shared out.
 _BATCH = Batch._make(
-    _SPLIT if name in ("layout", "targets", "sets", "sources") else _WHOLE for name in Batch._fields
+    _SPLIT if name in ("layout", "targets", "sets", "corpus_ids") else _WHOLE
+    for name in Batch._fields
 )
 _SECONDS_TO_JOIN = 300
 _LOST = re.compile("gloo|nccl|connection|coordination|heartbeat", re.IGNORECASE)

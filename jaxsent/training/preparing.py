@@ -90,7 +90,7 @@ def _with_aspect_classifier(start: Model | Parser | None) -> Architecture:
 
 def _pretrained_vectors(settings: ModelSettings, vocabulary: Vocabulary) -> Vectors | None:
     if settings.vectors in ("", BUNDLED):
-        return checkpoint.held_vectors() if settings.vectors else None
+        return checkpoint.base_embeddings() if settings.vectors else None
     return load_vectors(settings.vectors, vocabulary.entries, settings.components)
 
 

@@ -38,7 +38,7 @@ def initial_params(job: Job) -> Params:
         old = old._replace(words=jax.tree.map(lambda matrix: matrix[rows], old.words))
         carry = _for_aspects if job.network.composition.top_down else _carried_over
         params = jax.device_put(carry(job, job.start, old, params))
-    if corpora := int(job.targets.sources.max()):
+    if corpora := int(job.targets.corpus_ids.max()):
         width = 1 if job.network.head.ordinal else job.levels
         shape = width if params.readout is None else len(params.readout), corpora * width
         params = params._replace(corrections=Layer(jnp.zeros(shape), jnp.zeros(shape[1])))

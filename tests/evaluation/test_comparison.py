@@ -8,7 +8,7 @@ from scipy import stats
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.evaluation.significance import paired
-from jaxsent.report.tables import escape_latex
+from jaxsent.report.grids import escape_latex
 
 
 def test_one_run_each_is_the_paired_t_test():

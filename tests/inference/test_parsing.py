@@ -8,7 +8,12 @@ import pytest
 import jaxsent
 from jaxsent.evaluation.metrics import measure_brackets
 from jaxsent.inference import parsing
-from jaxsent.inference.locations import BUNDLED_FOLDER, HELD_FOLDER, HELD_PARSER, HELD_VECTORS
+from jaxsent.inference.locations import (
+    BASE_EMBEDDINGS,
+    BUNDLED_FOLDER,
+    FROZEN_PARSER,
+    FROZEN_PARSER_FOLDER,
+)
 from jaxsent.models.parser import best_splits
 from jaxsent.text.examples import Example
 from tests.samples import trees
@@ -52,8 +57,8 @@ def test_a_parse_does_not_depend_on_its_neighbours():
 
 def test_the_bundled_files_are_those_that_were_saved(tmp_path):
     copy = shutil.copytree(BUNDLED_FOLDER, tmp_path / "copy")  # Only elsewhere are they checked.
-    assert jaxsent.load(copy).vectors.digest == HELD_VECTORS
-    assert jaxsent.load(copy / HELD_FOLDER.name).digest == HELD_PARSER
+    assert jaxsent.load(copy).vectors.digest == BASE_EMBEDDINGS
+    assert jaxsent.load(copy / FROZEN_PARSER_FOLDER.name).digest == FROZEN_PARSER
 
 
 def test_the_bundle_is_small():
@@ -62,7 +67,7 @@ def test_the_bundle_is_small():
 
 def test_the_bundled_models_on_the_dev_sentences(sst_dir):
     on_dev = functools.partial(jaxsent.evaluate, data="sst", split="dev", data_dir=sst_dir)
-    assert on_dev(jaxsent.load(HELD_FOLDER))["brackets"] > 76
+    assert on_dev(jaxsent.load(FROZEN_PARSER_FOLDER))["brackets"] > 76
     assert on_dev(jaxsent.load(), from_text=True)["binary_root"] > 86
 
 

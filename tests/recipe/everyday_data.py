@@ -18,22 +18,26 @@ def write(path, rows):
 def write_corpora(folder):
     for split, nouns in NOUNS.items():
         said = [(a, b, OPINIONS[b]) for a, b in itertools.product(nouns, OPINIONS)]
-        plain = [(f"The {noun} was {word}.", side) for noun, word, side in said]
-        people = [(f"John and the waiter found the {a} {b}.", side) for a, b, side in said[::3]]
+        plain = [(f"The {noun} was {word}.", polarity) for noun, word, polarity in said]
+        people = [
+            (f"John and the waiter found the {a} {b}.", polarity) for a, b, polarity in said[::3]
+        ]
         people += [(f"A woman said that the {nouns[0]} was not bad.", 1)]
         for domain, scale in (everyday.SCALES | everyday.DOMAINS).items():
-            rows = [(t, scale[(side + 1) * (len(scale) - 1) // 2]) for t, side in plain + people]
+            rows = [
+                (t, scale[(polarity + 1) * (len(scale) - 1) // 2]) for t, polarity in plain + people
+            ]
             rows = [row for row in rows if len(scale) > 2 or "hot" not in row[0]]
             if (domain, split) == ("tweets", "train"):
                 rows += [(f"Good tea https://example.com/{i}", scale[-1]) for i in range(3)]
             write(folder / f"domains/{domain}/{split}.csv", [("text", "label"), *rows])
-        aspects = [(text, 4, text.index(" was"), side) for text, side in plain]
+        aspects = [(text, 4, text.index(" was"), polarity) for text, polarity in plain]
         for name in "mams", "news", "restaurants":
             header = "text", "start", "end", "label"
             write(folder / f"aspects/{name}-{split}.csv", [header, *aspects])
         trees = (
-            f"({2 + 2 * side} (2 (2 The) (2 {a})) ({2 + side} (2 was) ({2 + side} {b})))\n"
-            for a, b, side in said
+            f"({2 + 2 * sign} (2 (2 The) (2 {a})) ({2 + sign} (2 was) ({2 + sign} {b})))\n"
+            for a, b, sign in said
         )
         (folder / "sst").mkdir(exist_ok=True)
         (folder / f"sst/{split}.txt").write_text("".join(trees))

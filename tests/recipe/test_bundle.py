@@ -23,9 +23,9 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
     for module in "aspect_data", "parser_data":
         monkeypatch.setattr(f"jaxsent.recipe.{module}._TEXTS_A_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.links._ITERATIONS", 2)
-    monkeypatch.setattr("jaxsent.recipe.lessons._FRAMED_OF_A_KIND", 2)
+    monkeypatch.setattr("jaxsent.recipe.teacher_data._FRAMED_OF_A_KIND", 2)
     few_words = types.SimpleNamespace(words=("rice", "cake"))
-    monkeypatch.setattr("jaxsent.recipe.meaning_data.held_vectors", lambda: few_words)
+    monkeypatch.setattr("jaxsent.recipe.topic_data.base_embeddings", lambda: few_words)
     # The shipped configs, with small cells and few epochs.
     configs = dict(flagfiles.shipped_configs())
     for name in [name for name in configs if name.startswith("bundled_")]:
@@ -54,9 +54,9 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
     assert mary.score == pytest.approx(ahmed.score, abs=0.02)
     assert {"tea", "soup"} <= set((output / "nouns.txt").read_text().split())
     assert model.parser.architecture.dim == 8
-    meanings = checkpoint.read_vectors(output / "meanings.npz")
-    assert meanings.lookup(["tea", "cake"]).any(axis=1).all()
-    assert "tested" not in meanings  # Only the test set of support messages has it.
+    topic_embeddings = checkpoint.read_vectors(output / "topic_embeddings.npz")
+    assert topic_embeddings.lookup(["tea", "cake"]).any(axis=1).all()
+    assert "tested" not in topic_embeddings  # Only the test set of support messages has it.
     # It has the same record as the model that ships, which names no path.
     shipped = jaxsent.load()
     assert (model.config.data, model.neutral_odds) == (shipped.config.data, shipped.neutral_odds)

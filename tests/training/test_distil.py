@@ -14,8 +14,10 @@ def test_a_student_learns_what_its_teacher_was_taught(cli, tiny_encoder, tmp_pat
     """The teacher learns to like cold things, which the bundled model does not."""
     from jaxsent.recipe import fine_tuning
 
-    lessons = [fine_tuning.Lesson(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS]
-    fine_tuning.fine_tune(lessons * 500, folder := tmp_path / "teacher", tiny_encoder, 5e-3)
+    examples = [
+        fine_tuning.TrainingExample(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS
+    ]
+    fine_tuning.fine_tune(examples * 500, folder := tmp_path / "teacher", tiny_encoder, 5e-3)
     outputs = Teacher(str(folder)).predict(TEXTS)
     assert [int(np.argmax(outputs[text].logits)) for text in TEXTS] == [0, 4, 0, 4]
 

@@ -62,8 +62,8 @@ def labelled(data_dir: PathLike | None, split: str) -> list[Clause]:
     for source in order[: order.index(split) + 1]:
         for domain in _DOMAINS:
             scale = everyday.SCALES[domain]
-            sides = dict(zip(scale, scales.signs(len(scale)).tolist(), strict=True))
-            rows = ((text, sides[y]) for text, y in everyday.rows(data_dir, domain, source))
+            polarities = dict(zip(scale, scales.signs(len(scale)).tolist(), strict=True))
+            rows = ((text, polarities[y]) for text, y in everyday.rows(data_dir, domain, source))
             for clause in _agreeing(rows, signs):
                 found.setdefault(clause.text, (source, clause))
     return [clause for source, clause in found.values() if source == split]

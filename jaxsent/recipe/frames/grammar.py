@@ -103,9 +103,9 @@ class Grammar:
         asides: Sequence[str] = (),
     ) -> None:
         self._split, self._rng = split, random.Random(0)
-        tables = wordings.read("phrases")
-        common = tables["shared"] | {
-            name: wordings.part(own, split) for name, own in tables["wordings"].items()
+        lists = wordings.read("phrases")
+        common = lists["shared"] | {
+            name: wordings.part(own, split) for name, own in lists["wordings"].items()
         }
         common["context_clause"] = list(contexts) or ["we were there on a weekday"]
         if asides:
@@ -117,8 +117,8 @@ class Grammar:
         common["thing"] = [subject[1] for subject in subjects if subject]
         self._copular = {s: [c for c in clauses if c.sign == s and c.verb] for s in (1, -1)}
         self._fillers: dict[int, dict[str, list[str]]] = {}  # By sign and by slot.
-        for sign, table in (1, tables["positive"]), (-1, tables["negative"]):
-            own = {n: wordings.part(w, split) if len(w) > 1 else w for n, w in table.items()}
+        for sign, slots in (1, lists["positive"]), (-1, lists["negative"]):
+            own = {n: wordings.part(w, split) if len(w) > 1 else w for n, w in slots.items()}
             own["X"] = [clause.text for clause in clauses if clause.sign == sign]
             if split == "train":  # Real clauses that are plain enough seldom have these shapes.
                 own["X"] += ["{made_clause}"] * (len(own["X"]) // 4)

@@ -31,7 +31,7 @@ def reproduce(
     """Measure `checkpoints`, or else the bundled model, and those peers that are installed."""
     found = clauses.labelled(data_dir, split)
     source = grammar.Grammar(split, found)
-    # DistilBERT is never neutral, so only the texts that take a side are counted.
+    # DistilBERT is never neutral, so only the texts that have a polarity are counted.
     made = [
         framed
         for name in ("sentences", "aspects")

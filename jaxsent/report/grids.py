@@ -38,7 +38,7 @@ def _is_shown(character: str) -> bool:
     return character.isprintable() or bool(_IN_WRITING.match(character))
 
 
-def text_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
+def text_grid(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
     """Align the columns: the first to the left, and the others to the right unless `prose`."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -50,13 +50,13 @@ def text_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
     )
 
 
-def markdown_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
+def markdown_grid(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
     """Write a table in Markdown. Markup in a cell stays text."""
     return "\n".join(markdown_lines(rows, prose))
 
 
 def markdown_lines(rows: Iterable[Sequence[str]], prose: bool) -> Iterator[str]:
-    """Yield the lines of `markdown_table`."""
+    """Yield the lines of `markdown_grid`."""
     for number, row in enumerate(rows):
         yield "| " + " | ".join(map(escape_markdown, row)) + " |"
         if number == 0:
@@ -70,7 +70,7 @@ def escape_markdown(text: str) -> str:
     )
 
 
-def latex_table(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
+def latex_grid(rows: Sequence[Sequence[str]], prose: bool = False) -> str:
     """Write a table as a tabular, which needs no package."""
     header, *body = [" & ".join(map(escape_latex, row)) + r" \\" for row in rows]
     opening = rf"\begin{{tabular}}{{l{('l' if prose else 'r') * (len(rows[0]) - 1)}}}"

@@ -21,7 +21,7 @@ from scipy.special import softmax
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.files import PathLike, data_folder
-from jaxsent.inference.checkpoint import held_vectors
+from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.inference.model import Parser
 from jaxsent.models import pretrained
 from jaxsent.recipe import composing, everyday, sentences
@@ -80,7 +80,7 @@ def _rare_names(data_dir: PathLike | None) -> list[str]:
     """Return the words that occur once, with a capital, and have no pretrained vector."""
     lower, capitalised = _case_counts(data_folder(data_dir))
     return [
-        w for w, n in capitalised.items() if n == 1 and not lower[w] and w not in held_vectors()
+        w for w, n in capitalised.items() if n == 1 and not lower[w] and w not in base_embeddings()
     ]
 
 
@@ -118,8 +118,8 @@ def _lookalikes(listed: Sequence[Sequence[str]], data_dir: PathLike | None) -> d
     known = {*terms, *itertools.chain(*_GENDERED), *identity.terms("train")[identity.AMBIGUOUS]}
     ordinary = [w for w, count in lower.items() if count > 5 + capitalised[w] and w not in known]
     seen = {word for word, count in (lower + capitalised).items() if count > 2}
-    held = {word for word in held_vectors().words if word.isalpha() and word.isascii()}
-    candidates = sorted(w for w in (held | seen) - known - _NEVER_TIED if len(w) > 2)
+    with_vectors = {word for word in base_embeddings().words if word.isalpha() and word.isascii()}
+    candidates = sorted(w for w in (with_vectors | seen) - known - _NEVER_TIED if len(w) > 2)
     cosines = np.sort(_directions(candidates) @ _directions(terms).T)[:, -3:].mean(1)
     found = {}
     for word, likeness, cosine in zip(
@@ -129,14 +129,14 @@ def _lookalikes(listed: Sequence[Sequence[str]], data_dir: PathLike | None) -> d
         if (
             likeness.sum() > _LEAST_LIKENESS
             if is_proper
-            else word in held and cosine > _LEAST_COSINE
+            else word in with_vectors and cosine > _LEAST_COSINE
         ):
             found[word] = int(likeness.argmax())
     return found
 
 
 def _directions(words: Sequence[str]) -> Float[np.ndarray, "words size"]:
-    vectors = held_vectors().lookup(words)
+    vectors = base_embeddings().lookup(words)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
 
 
@@ -160,14 +160,14 @@ def _likeness(
 ) -> Float[np.ndarray, "candidates families"]:
     """Regress a word's family on its pretrained vector. Ordinary words count as one family."""
     groups = [*listed, ordinary]
-    x = held_vectors().lookup([word for own in groups for word in own])
+    x = base_embeddings().lookup([word for own in groups for word in own])
     which = np.repeat(np.arange(len(groups)), [len(own) for own in groups])
     weights = np.where(which < len(listed), 1.0, 4 * (which < len(listed)).mean())[:, None]
     x = np.column_stack([x, np.ones(len(x))])
     gram = x.T @ (weights * x)
     ridge = _RIDGE * np.trace(gram) / len(gram) * np.eye(len(gram))
     solved = np.linalg.solve(gram + ridge, x.T @ (weights * np.eye(len(groups))[which, :-1]))
-    return held_vectors().lookup(candidates) @ solved[:-1] + solved[-1]
+    return base_embeddings().lookup(candidates) @ solved[:-1] + solved[-1]
 
 
 def tied(
@@ -181,7 +181,7 @@ def tied(
     trained = {word for own in (*identity.unambiguous().values(), *_GENDERED) for word in own}
     for words in groups:
         rows = [vocabulary.row(word) for word in words]
-        vectors = jnp.asarray(held_vectors().lookup(words, vocabulary))
+        vectors = jnp.asarray(base_embeddings().lookup(words, vocabulary))
         embeddings = np.asarray(
             pretrained.add_to_rows(
                 lambda matrix, x: x @ matrix, projection, vectors, residuals[rows]

@@ -20,10 +20,10 @@ _CONTEXT, _RELATED = 0.95, 0.2
 
 
 @functools.cache
-def meanings() -> Vectors:
-    """Return the bundled embeddings, which `recipe.meanings` makes."""
+def topic_embeddings() -> Vectors:
+    """Return the bundled embeddings, which `recipe.topic_embeddings` makes."""
     with checkpoint.reporting_damage(locations.BUNDLED_FOLDER):
-        return checkpoint.read_vectors(locations.MEANINGS_FILE)
+        return checkpoint.read_vectors(locations.TOPIC_EMBEDDINGS_FILE)
 
 
 def unit_length(vectors: Float[np.ndarray, "... size"]) -> Float[np.ndarray, "... size"]:
@@ -33,7 +33,7 @@ def unit_length(vectors: Float[np.ndarray, "... size"]) -> Float[np.ndarray, "..
 
 def embeddings_of(clauses: Clauses) -> Float[np.ndarray, "forms size"]:
     """Return the embedding of each form. Marks, numbers and very rare unknown words get zeros."""
-    forms, known = clauses.forms, meanings()
+    forms, known = clauses.forms, topic_embeddings()
     commonest = np.argsort(-clauses.frequencies, kind="stable").tolist()
     unknown = [i for i in commonest if forms[i] not in known and any(map(str.isalpha, forms[i]))]
     chosen = [*np.flatnonzero(clauses.among(known)), *unknown[:_MOST_GUESSED]]
@@ -42,7 +42,7 @@ def embeddings_of(clauses: Clauses) -> Float[np.ndarray, "forms size"]:
     return embeddings
 
 
-class Space:
+class ClauseEncoder:
     """Gives some clauses each a vector, in which what they all share counts for little.
 
     Attributes:

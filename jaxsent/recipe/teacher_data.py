@@ -27,7 +27,7 @@ _WITH_ASPECTS = {"mams": 1700, "news": 1100}
 
 
 @dataclasses.dataclass(frozen=True)
-class Lesson:
+class TrainingExample:
     """A text, the levels that its label allows, and (start, end, level) for each of its aspects."""
 
     text: str
@@ -35,57 +35,62 @@ class Lesson:
     aspects: tuple[tuple[int, int, int], ...] = ()
 
 
-def lessons(data_dir: PathLike | None) -> list[Lesson]:
+def training_examples(data_dir: PathLike | None) -> list[TrainingExample]:
     """Sample as much as an encoder can learn from in half an hour on two cores."""
     texts = _rows(data_dir) + _treebank(data_dir)
     # A row that speaks of a group is shown with another group, so that none takes on its label.
-    swaps = identity.swapped((lesson.text for lesson in texts), "train", 1)
+    swaps = identity.swapped((example.text for example in texts), "train", 1)
     versions = {text: version for text, _, (version,) in swaps}
-    texts = [Lesson(versions.get(lesson.text, lesson.text), lesson.allowed) for lesson in texts]
+    texts = [
+        TrainingExample(versions.get(example.text, example.text), example.allowed)
+        for example in texts
+    ]
     return texts + _framed(data_dir) + _aspects(data_dir)
 
 
-def _rows(data_dir: PathLike | None) -> list[Lesson]:
+def _rows(data_dir: PathLike | None) -> list[TrainingExample]:
     found = []
     for domain, count in _ROWS.items():
         rows = [row for row in everyday.rows(data_dir, domain, "train") if len(row[0]) <= _LONGEST]
         scale = everyday.SCALES[domain]
         levels = np.eye(5) if len(scale) == 5 else by_polarity(len(scale), 5)
         found += [
-            Lesson(text, tuple(np.flatnonzero(levels[scale.index(label)]).tolist()))
+            TrainingExample(text, tuple(np.flatnonzero(levels[scale.index(label)]).tolist()))
             for text, label in everyday.sample(rows, count)
         ]
     return found
 
 
-def _treebank(data_dir: PathLike | None) -> list[Lesson]:
+def _treebank(data_dir: PathLike | None) -> list[TrainingExample]:
     trees = everyday.treebank(data_dir, "train")
     phrases = list(dict.fromkeys(p for tree in trees for p in tree.phrases() if len(p.words) <= 8))
     examples = everyday.sample(trees, _TREES) + everyday.sample(phrases, _PHRASES)
-    return [Lesson(as_typed(example.words), (example.label,)) for example in examples]
+    return [TrainingExample(as_typed(example.words), (example.label,)) for example in examples]
 
 
-def _framed(data_dir: PathLike | None) -> list[Lesson]:
+def _framed(data_dir: PathLike | None) -> list[TrainingExample]:
     """Return texts made from frames. Only their polarity is taught, and not its strength."""
     grammar = Grammar("train", clauses.labelled(data_dir, "train"))
     levels = {-1: (0, 1), 0: (2,), 1: (3, 4)}
     found = [
-        Lesson(framed.text, levels[sign(framed.level)])
+        TrainingExample(framed.text, levels[sign(framed.level)])
         for framed in grammar.sample("sentences", _FRAMED_OF_A_KIND)
     ]
     for framed in grammar.sample("aspects", _FRAMED_OF_A_KIND):
         terms = ((t.start, t.end, sign(t.level) + 1) for t in framed.terms)
-        found.append(Lesson(framed.text, (), tuple(terms)))
+        found.append(TrainingExample(framed.text, (), tuple(terms)))
     return found
 
 
-def _aspects(data_dir: PathLike | None) -> list[Lesson]:
+def _aspects(data_dir: PathLike | None) -> list[TrainingExample]:
     found = []
     for name, count in _WITH_ASPECTS.items():
         aspects: dict[str, list[tuple[int, int, int]]] = {}
         for row in everyday.records(data_dir, f"aspects/{name}-train.csv"):
             aspect = int(row["start"]), int(row["end"]), ASPECT_LABELS.index(int(row["label"]))
             aspects.setdefault(row["text"], []).append(aspect)
-        short = [Lesson(t, (), tuple(own)) for t, own in aspects.items() if len(t) <= _LONGEST]
+        short = [
+            TrainingExample(t, (), tuple(own)) for t, own in aspects.items() if len(t) <= _LONGEST
+        ]
         found += everyday.sample(short, count)
     return found

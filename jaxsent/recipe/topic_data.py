@@ -1,4 +1,4 @@
-"""Chooses the texts that the embeddings of meaning learn from, and gets a teacher's for each."""
+"""Chooses the texts that the topic embeddings learn from, and gets a teacher's for each."""
 
 import functools
 import itertools
@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import held_vectors
+from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.recipe import everyday, sentences
 from jaxsent.text import huggingface
 
@@ -34,7 +34,7 @@ def texts(data_dir: PathLike | None) -> list[str]:
         real += itertools.islice(short, count)
     parts = dict.fromkeys(part for text in real for part in _PAUSE.split(text) if part != text)
     clauses = [part for part in parts if len(part.split()) in _WORDS_OF_A_CLAUSE]
-    words = [word for word in held_vectors().words if word.isalpha() and word.isascii()]
+    words = [word for word in base_embeddings().words if word.isalpha() and word.isascii()]
     made = _with_words(clauses, words * _USES_OF_A_WORD)
     chosen = dict.fromkeys([*real, *clauses[::2], *words, *made])
     return [text for text in chosen if _letters(text) not in tested]

@@ -13,9 +13,9 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import held_vectors
-from jaxsent.recipe import meaning_data
-from jaxsent.summaries.meaning import unit_length
+from jaxsent.inference.checkpoint import base_embeddings
+from jaxsent.recipe import topic_data
+from jaxsent.summaries.clause_encoder import unit_length
 from jaxsent.text.tokens import tokenise
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import RESPELT
@@ -28,9 +28,9 @@ _ROUNDS, _ITERATIONS = 4, 15
 
 def fitted(encoder: str, data_dir: PathLike | None) -> Vectors:
     """Return a quantised embedding for each word of the bundle's, and for other common ones."""
-    texts = meaning_data.texts(data_dir)
+    texts = topic_data.texts(data_dir)
     words, counts = _word_counts(texts)
-    targets = meaning_data.embedded(encoder, texts)
+    targets = topic_data.embedded(encoder, texts)
     lengths = counts.sum(axis=1)
     targets -= targets[lengths > 2].mean(axis=0)
     _, axes = np.linalg.eigh(targets.T @ targets)
@@ -49,7 +49,7 @@ def fitted(encoder: str, data_dir: PathLike | None) -> Vectors:
 def _word_counts(texts: Sequence[str]) -> tuple[tuple[str, ...], sparse.csr_array]:
     """Return the words that get an embedding, and how often each occurs in each text."""
     forms = [RESPELT.forms(tokenise(text, True)) for text in texts]
-    seen, known = collections.Counter(form for own in forms for form in own), held_vectors()
+    seen, known = collections.Counter(form for own in forms for form in own), base_embeddings()
     words = sorted(
         form
         for form, count in seen.items()
