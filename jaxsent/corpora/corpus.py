@@ -96,7 +96,7 @@ def unscaled(corpus: Corpus, found: scales.Found) -> Corpus:
     """Mark a corpus's scale as provisional, if it has all the labels that were found."""
     if not found or not scales.has_all(corpus.labels, found):
         return corpus
-    return UnscaledCorpus(**vars(corpus) | {"found": found})
+    return UnscaledCorpus(**vars(settled(corpus)), found=found)
 
 
 def settled(corpus: Corpus) -> Corpus:

@@ -63,20 +63,20 @@ class Model(Trained):
       labels: its labels, from the most negative up.
       vocabulary: the words that it has embeddings for. Row 0 is the unknown word.
       vectors: its pretrained word embeddings, if it has any.
-      parser: finds the trees of raw text. By default it is the bundled model's.
+      parser: finds the trees of raw text.
       neutral_odds: if it is set and there are over three labels, `polarity` is neutral only where
         that is so many times as likely as each other polarity. Otherwise it is that of `label`.
       config: the settings that it was trained with.
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
     """
 
-    parser: Parser = dataclasses.field(default=None, repr=False)  # type: ignore[assignment]
+    parser: Parser = dataclasses.field(repr=False)
     neutral_odds: float | None = dataclasses.field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         odds = None if self.neutral_odds is None else float(self.neutral_odds)
-        vars(self).update(parser=self.parser or bundled_parser(), neutral_odds=odds)
+        vars(self).update(neutral_odds=odds)
 
     def predict(
         self,

@@ -16,7 +16,6 @@ from jaxsent.config import Config
 from jaxsent.errors import InvalidModelError, JaxsentError
 from jaxsent.inference.scoring import Scorer
 from jaxsent.models.architecture import Architecture, aspect_network
-from jaxsent.models.model_types import architecture_for
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import Label
 from jaxsent.text.vectors import Vectors
@@ -54,9 +53,8 @@ class Trained:
     params: Params = dataclasses.field(repr=False)
     data_checksum: str = dataclasses.field(repr=False)
     metrics: Mapping[str, Any] = dataclasses.field(repr=False)
-    vectors: Vectors | None = dataclasses.field(default=None, repr=False)
-    # By default it is the one that training with `config` makes.
-    architecture: Architecture = dataclasses.field(default=None, kw_only=True)  # type: ignore[assignment]
+    vectors: Vectors | None = dataclasses.field(repr=False)
+    architecture: Architecture = dataclasses.field(kw_only=True)
     # Runs that differ only in their seed or fold share this. An edited model has none.
     _experiment: str = dataclasses.field(default="", kw_only=True, repr=False)
 
@@ -65,10 +63,8 @@ class Trained:
         if not all(isinstance(x, str | int | float) and x == _as_json(x) for x in labels):
             raise InvalidModelError(f"labels must be strings or finite numbers, not {labels}")
         vector_size = self.vectors.matrix.shape[1] if self.vectors else 0
-        architecture = self.architecture or architecture_for(self.config, len(labels), vector_size)
-        vars(self).update(
-            labels=labels, metrics=_as_json(dict(self.metrics)), architecture=architecture
-        )
+        architecture = self.architecture
+        vars(self).update(labels=labels, metrics=_as_json(dict(self.metrics)))
 
         given = len(labels), vector_size, jax.tree.map(np.shape, self.params)
         shapes = jax.tree.map(np.shape, shapes_of(architecture, len(self.vocabulary)))

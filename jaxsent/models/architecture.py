@@ -100,27 +100,19 @@ class Architecture:
             params = params._replace(terms=aspects._replace(words=None))
         return params
 
-    def encode(self, params: Params, batch: Batch) -> Float[Array, "outputs d"]:
-        """Return the vector that the classifier reads, for each output of the batch."""
-        rows = network.word_rows(self.network, network.for_batch(params, batch), batch)
-        composition = self.network.composition
-        return (composition.states or composition.compose)(params.shared, rows, batch.layout)
-
-    def apply(self, params: Params, batch: Batch) -> Float[Array, "outputs levels"]:
-        """Return the log-probability of each label, for each output of the batch."""
-        return jnp.asarray(network.predict(self.network, params, batch).log_probabilities)
-
 
 def encode(architecture: Architecture, params: Params, batch: Batch) -> Float[Array, "outputs d"]:
     """Return a vector for each phrase of a `Model.batch`. It works under jit, vmap and grad."""
-    return architecture.encode(params, batch)
+    net = architecture.network
+    rows = network.word_rows(net, network.for_batch(params, batch), batch)
+    return (net.composition.states or net.composition.compose)(params.shared, rows, batch.layout)
 
 
 def apply(
     architecture: Architecture, params: Params, batch: Batch
 ) -> Float[Array, "outputs levels"]:
     """Return the log-probabilities of each phrase of a `Model.batch`. It is pure, like `encode`."""
-    return architecture.apply(params, batch)
+    return jnp.asarray(network.predict(architecture.network, params, batch).log_probabilities)
 
 
 def described(architecture: Architecture) -> dict[str, str | int]:

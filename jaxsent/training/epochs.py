@@ -112,18 +112,17 @@ def _models_by_epoch(plan: Plan, job: Job) -> Iterator[tuple[Model | Parser, Arr
 
 def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:
     """Return the parameters of the job's network as a model, with no metrics yet."""
-    config, checksum, params = plan.config, plan.corpus.checksum, params._replace(corrections=None)
+    fields: dict[str, Any] = {
+        "config": plan.config,
+        "data_checksum": plan.corpus.checksum,
+        "metrics": {},
+        "architecture": job.architecture,
+        "vocabulary": job.vocabulary,
+        "vectors": job.vectors,
+    }
+    params = params._replace(corrections=None)
     if job.parser is None:
-        return Parser(
-            config,
-            (0, 1),
-            job.vocabulary,
-            params,
-            checksum,
-            {},
-            job.vectors,
-            architecture=job.architecture,
-        )
+        return Parser(labels=(0, 1), params=params, **fields)
     labels, neutral_odds = plan.corpus.labels, None
     if isinstance(job.start, Model) and job.network.composition.top_down:
         # Only the aspect classifier was trained. The rest of the model stays as it was.
@@ -132,16 +131,7 @@ def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:
     elif job.start:  # The aspect classifier was not trained, and goes on as it was.
         params = params._replace(terms=job.start.params.terms)
     return Model(
-        config,
-        labels,
-        job.vocabulary,
-        params,
-        checksum,
-        {},
-        job.vectors,
-        job.parser,
-        architecture=job.architecture,
-        neutral_odds=neutral_odds,
+        labels=labels, params=params, parser=job.parser, neutral_odds=neutral_odds, **fields
     )
 
 
