@@ -1,6 +1,6 @@
 """Runs the benchmarks, on a machine that is otherwise idle.
 
-python -m benchmarks [predicting | streaming | training | NAME ...]
+python -m benchmarks [predicting | large | streaming | training | NAME ...]
 """
 
 import math
@@ -39,6 +39,9 @@ GROUPS: dict[str, dict[str, tuple[Side, list[Side]]]] = {
             [(work.process, "-c", "import jax.numpy as j; print(j.ones(2) + j.ones(2))")],
         ),
     },
+    "large": {
+        "large_pytorch": ((predicting.large,), [(predicting.large_encoder, n) for n in (16, 64)]),
+    },
     "streaming": {
         "summarise_json": (
             (predicting.reviews, 10_000, "summarise"),
@@ -62,7 +65,7 @@ GROUPS: dict[str, dict[str, tuple[Side, list[Side]]]] = {
 }
 BENCHMARKS = {name: sides for group in GROUPS.values() for name, sides in group.items()}
 # Text is unseen only once, so these sides get a few processes each, in turn with the others'.
-_ROUNDS = dict.fromkeys(GROUPS["predicting"], 3)
+_ROUNDS = dict.fromkeys(GROUPS["predicting"] | GROUPS["large"], 3)
 _ABOUT = "Predictions are timed on text that the process has not seen. The times are medians."
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import jaxsent
 from benchmarks.work import Work, process
+from jaxsent.inference.model import as_model
 from jaxsent.recipe import everyday
 from jaxsent.recipe.measuring.peers import DISTILBERT
 
@@ -61,11 +62,13 @@ def distilbert_onnx(batch_size: int) -> Work:
     return _in_batches(lambda batch: session.run(None, dict(batch)), "np", batch_size)
 
 
-def _in_batches(score: Callable[[Any], object], tensors: str, batch_size: int) -> Work:
+def _in_batches(
+    score: Callable[[Any], object], tensors: str, batch_size: int, name: str = DISTILBERT
+) -> Work:
     """Score a sample of the sentences in batches of like length, after one call to warm up."""
     from transformers import AutoTokenizer
 
-    tokenizer, everything = AutoTokenizer.from_pretrained(DISTILBERT), _sentences()
+    tokenizer, everything = AutoTokenizer.from_pretrained(name), _sentences()
     sample = everything[::_PEERS_TAKE_ONE_IN]
 
     def run(texts: Sequence[str] = sample) -> None:
@@ -76,6 +79,24 @@ def _in_batches(score: Callable[[Any], object], tensors: str, batch_size: int) -
 
     run(everything[1:_PEERS_TAKE_ONE_IN])
     return Work(run, None, sum(map(len, sample)) / sum(map(len, everything)), 1, False)
+
+
+def large() -> Work:
+    """The large model, with its parser and its cell, on the sentences that the peers read."""
+    model, everything = as_model(jaxsent.load("large")).warm_up(), _sentences()
+    sample = everything[::_PEERS_TAKE_ONE_IN]
+    share = sum(map(len, sample)) / sum(map(len, everything))
+    return Work(lambda: model.predict(sample, phrases=False), None, share, 1, False)
+
+
+def large_encoder(batch_size: int) -> Work:
+    """The large model's encoder alone, in PyTorch."""
+    import torch
+    from transformers import AutoModel
+
+    name = jaxsent.configure("large").encoder
+    model = AutoModel.from_pretrained(name)
+    return _in_batches(torch.inference_mode()(lambda batch: model(**batch)), "pt", batch_size, name)
 
 
 def reviews(count: int, *arguments: str, is_cold: bool = False) -> Work:

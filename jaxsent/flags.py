@@ -51,5 +51,6 @@ def setting_flags(names: Collection[str], with_defaults: bool = True) -> dict[st
 
 
 def given_settings(values: flags.FlagValues) -> dict[str, Any]:
-    """Return the settings whose flags were given."""
-    return {n: values[n].value for n in names_in(Config) if n in values and values[n].present}
+    """Return the settings whose flags were given. Beside --checkpoint, --encoder is none."""
+    names = [n for n in names_in(Config) if n != "encoder" or "checkpoint" not in values]
+    return {n: values[n].value for n in names if n in values and values[n].present}

@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 from jaxsent.errors import JaxsentError
 
 FOLDS = 10
+# These stand for the models in the package, wherever a checkpoint is named.
+BUNDLED, LARGE = PACKAGED = "bundled", "large"
 
 T = TypeVar("T")
 
@@ -106,12 +108,20 @@ class ModelSettings(Settings):
         "Pretrained word embeddings: a file of GloVe, word2vec or fastText, or the name or folder "
         "of a Hugging Face encoder; or bundled, for those of the model that comes with jaxsent.",
     )
+    encoder: str = _setting(
+        "",
+        "The name or folder of a BERT or RoBERTa encoder. A word is then its state in the whole "
+        "text, and only low-rank updates to the encoder are trained.",
+    )
+    rank: int = _setting(16, "The rank of the updates to --encoder.", least=1, most=1024)
     components: int = _setting(0, "Keep this many principal components of --vectors; 0 is all.")
     hidden: int = _setting(
-        0, "Hidden units in the projection of --vectors; with 0 it is linear.", most=8192
+        0,
+        "Hidden units in the projection of --vectors or --encoder; with 0 it is linear.",
+        most=8192,
     )
     init: str = _setting(
-        "", "Fine-tune a saved neural model: bundled, or a work directory. It sets --model."
+        "", "Fine-tune a saved neural model: bundled, large or a work directory. It sets --model."
     )
     minibatches: bool = _setting(
         False,
@@ -157,6 +167,9 @@ class OptimiserSettings(Settings):
     smoothing: float = _setting(1.0, "Naive Bayes: added to every count.", least=1e-10)
 
     epochs: int = _setting(10, "Passes over the training data; 0 gives less data more passes.")
+    epochs_per_pass: int = _setting(
+        1, "Cut each pass into so many epochs, since a run is saved after each.", least=1
+    )
     batch_size: int = _setting(25, "Trees or phrases in a minibatch.", least=1)
     optimizer: str = _setting(
         "adagrad",
@@ -167,8 +180,9 @@ class OptimiserSettings(Settings):
     word_rate: float = _setting(1.0, "Multiplies the learning rate of the embeddings.")
     tensor_rate: float = _setting(1.0, "Multiplies the learning rate of the RNTN's tensor.")
     projection_rate: float = _setting(
-        1.0, "Multiplies the learning rate of the projection of --vectors."
+        1.0, "Multiplies the learning rate of the projection of --vectors or --encoder."
     )
+    encoder_rate: float = _setting(1.0, "Multiplies the learning rate of the updates to --encoder.")
     clip: float = _setting(0.0, "Clip the gradient to this global norm; 0 is never.")
     dropout: float = _setting(0.0, "Dropout on the embeddings.", most=0.99)
     rare_dropout: float = _setting(
@@ -210,8 +224,8 @@ def flag_values(given: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, A
         if name not in known:
             raise JaxsentError(f"there is no setting {name!r}; there are {', '.join(known)}")
         if isinstance(value, os.PathLike):
-            # Only the string "bundled" stands for the package's model, never a folder of that name.
-            values[name] = "./bundled" if os.fspath(value) == "bundled" else os.fspath(value)
+            # Only a string stands for one of the package's models, never a folder of that name.
+            values[name] = ("./" if os.fspath(value) in PACKAGED else "") + os.fspath(value)
         elif name in ("labels", "class_weights") and isinstance(value, Iterable):
             values[name] = value if isinstance(value, str) else ",".join(map(str, value))
         elif name.endswith(("_column", "sheet")) and isinstance(value, int):

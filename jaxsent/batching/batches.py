@@ -11,24 +11,32 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxsent.corpora.targets import Targets
 from jaxsent.text.examples import Example
 from jaxsent.text.vocabulary import Vocabulary
+from jaxsent.text.windows import Window
 
 Tensor = Array | np.ndarray  # Batches are made on the host and used on the device.
 
 
 class Encoded(NamedTuple):
-    """An example as arrays. A phrase has one label and no children."""
+    """An example as arrays. A phrase has one label and no children.
+
+    For an encoder a text stays whole. It then has its `windows`, and its tree or its phrases are
+    `parts`, whose rows are positions in the text.
+    """
 
     rows: Int[np.ndarray, " words"]
     labels: Int[np.ndarray, " nodes"]
     children: Int[np.ndarray, "inner 2"] | None = None
     depths: Int[np.ndarray, " inner"] | None = None
+    parts: Sequence["Encoded"] = ()
+    windows: Sequence[Window] = ()
 
 
 class Batch(NamedTuple):
     """Examples packed for one call of a model, which has an output for each of their labels.
 
     Attributes:
-      rows: the distinct vocabulary rows in use, padded with numbers past the vocabulary's end.
+      rows: the distinct vocabulary rows in use, padded with numbers past the vocabulary's end. For
+        an encoder there is one for each occurrence of a word, and all are past that end.
       layout: `Waves`, `Sequences` or `Chart`, whose `words` are places in `rows`.
       targets: for each output, the weight of each level in the loss; zero for padding and for
         unlabelled nodes. Prediction needs none.
@@ -37,6 +45,9 @@ class Batch(NamedTuple):
       corpus_ids: the corpus of an output's label, if any corpus has its own conventions.
       roots: from `Model.batch`, the output for each whole input.
       spans: from `Model.batch`, each output's input, start and end; −1 for padding.
+      contexts: for an encoder, the texts' subwords as `Contexts`.
+      context_slots: the slot in `contexts` of each of `rows`.
+      encoder: its frozen weights, which are no part of a model's parameters.
     """
 
     rows: Int[Tensor, " rows"]
@@ -47,6 +58,9 @@ class Batch(NamedTuple):
     corpus_ids: Int[Tensor, "*shards outputs"] | None = None
     roots: Int[Tensor, " inputs"] | None = None
     spans: Int[Tensor, "outputs 3"] | None = None
+    contexts: Any = None
+    context_slots: Int[Tensor, "*shards rows"] | None = None
+    encoder: Any = None
 
 
 class Packing(NamedTuple):
@@ -65,7 +79,7 @@ class Packing(NamedTuple):
     capacity: int
     steps: int = 1
     wide: bool = False
-    least: tuple[int, int] = (1, 1)
+    least: tuple[int, ...] = (1, 1)
     least_rows: int = 1
 
 
@@ -80,14 +94,14 @@ class Bucket(NamedTuple):
 class Packed(NamedTuple):
     """A batch, and the position among its `outputs` of each node of its examples.
 
-    For one capacity, the two numbers in `shape` fix the shapes of the layout. Where a layout has
+    For one capacity, the numbers in `shape` fix the shapes of the layout. Where a layout has
     `slots`, they are the place of each of the examples' words in its flattened `words`.
     """
 
     batch: Batch
     positions: Int[np.ndarray, " nodes"]
     outputs: int
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
     slots: Int[np.ndarray, " words"] | None = None
 
 
@@ -182,8 +196,12 @@ def in_shards(
     packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
     parts = [pack_with_targets(layout, group, packing, targets) for group in groups]
 
+    stacked = jax.tree.map(
+        lambda *a: np.stack(a), *(part._replace(rows=np.zeros(0)) for part in parts)
+    )
+    if stacked.contexts is not None:  # Each shard's rows are its own occurrences.
+        return stacked._replace(rows=parts[0].rows)
     words = np.stack([part.rows[part.layout.words] for part in parts])
     rows, places = distinct_rows(words.ravel(), words.size, packing)
-    stacked = jax.tree.map(lambda *a: np.stack(a), *(part._replace(rows=rows) for part in parts))
     places = places.reshape(words.shape).astype(np.int32)
     return stacked._replace(rows=rows, layout=stacked.layout._replace(words=places))

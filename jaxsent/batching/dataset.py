@@ -1,7 +1,7 @@
 """Labelled examples as arrays, from which training batches are made."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -18,6 +18,7 @@ class Dataset(NamedTuple):
     Attributes:
       targets: what each of the examples' labels stands for.
       pretrained: each row's pretrained vector. Row r + vocabulary_size is word r with no residual.
+      encoder: the frozen weights of the model's encoder, if it has one.
     """
 
     layout: Layout
@@ -25,6 +26,7 @@ class Dataset(NamedTuple):
     targets: Targets
     vocabulary_size: int
     pretrained: Float[np.ndarray, "words size"] | None = None
+    encoder: Any = None
 
     def packing(self, capacity: int, steps: int) -> Packing:
         """Return how to pack `capacity` of the examples. `steps` is as for `round_up`."""
@@ -32,12 +34,12 @@ class Dataset(NamedTuple):
         return Packing(rows, capacity, steps, wide=jax.default_backend() != "cpu")
 
     def batch(self, examples: Sequence[Encoded], packing: Packing, shards: int = 1) -> Batch:
-        """Pack some examples, with their targets and any pretrained vectors."""
+        """Pack some examples, with their targets and any pretrained vectors or weights."""
         if shards > 1:
             batch = batches.in_shards(self.layout, examples, packing, self.targets, shards)
         else:
             batch = batches.pack_with_targets(self.layout, examples, packing, self.targets)
-        return batches.with_vectors(batch, self.pretrained)
+        return batches.with_vectors(batch, self.pretrained)._replace(encoder=self.encoder)
 
     def first(self, count: int, steps: int) -> Batch:
         """Pack the first `count` examples."""

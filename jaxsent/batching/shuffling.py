@@ -15,11 +15,18 @@ _ORDINARY = 1.15  # Times the median number of words in a batch.
 
 
 def epoch_batches(
-    data: Dataset, batch_size: int, seed: int, epoch: int, rare_dropout: float = 0, shards: int = 1
+    data: Dataset,
+    batch_size: int,
+    seed: int,
+    epoch: int,
+    rare_dropout: float = 0,
+    shards: int = 1,
+    part: slice = slice(None),
 ) -> Iterator[Batch]:
     """Yield shuffled batches, with some words hidden so that the unknown word is trained.
 
-    A hidden word keeps any pretrained vector and loses its residual, as an unseen word would.
+    A hidden word keeps any pretrained vector and loses its residual, as an unseen word would. Only
+    `part` of the batches are made.
     """
     rng = np.random.default_rng([seed, epoch])
     rows = np.concatenate([example.rows for example in data.examples])
@@ -31,9 +38,9 @@ def epoch_batches(
 
     capacity, padded = min(batch_size, len(sizes)), data.layout.padded
     packing = data.packing(capacity, _SIZES_A_DOUBLING)
-    if not padded and shards == 1:
+    if not padded and shards == 1 and data.encoder is None:
         packing = _with_usual_shape(data, sizes, packing)
-    for numbers in _deal(sizes, capacity, padded, rng).tolist():
+    for numbers in _deal(sizes, capacity, padded, rng)[part].tolist():
         examples = [
             data.examples[i]._replace(rows=rows[ends[i] : ends[i + 1]]) for i in numbers if i >= 0
         ]

@@ -13,9 +13,12 @@ from jaxsent.settings import TableSettings, names_in
 
 _SHARED = {
     "checkpoint": Flag(
-        str, None, "A folder that train's --workdir wrote. By default, the bundled model."
+        str, None, "A folder that train's --workdir wrote, or large. By default, the fast model."
     ),
     "parser": Flag(str, None, "The folder of a trained parser. By default, the model's own."),
+    "encoder": Flag(
+        str, None, "A folder with the model's encoder, if it has moved or there is no network."
+    ),
     "input": Flag(
         str, None, "A table, or a file with one input on each line; - is standard input."
     ),
@@ -64,4 +67,4 @@ def texts(values: flags.FlagValues, arguments: list[str]) -> list[str] | Path:
 
 def load_model(values: flags.FlagValues) -> Model:
     """Load the sentiment model that the flags name."""
-    return as_model(load(values.checkpoint, parser=values.parser))
+    return as_model(load(values.checkpoint, parser=values.parser, encoder=values.encoder))

@@ -1,10 +1,11 @@
-"""Make a small model of phrases from a Hugging Face classifier and unlabelled text.
+"""Make a small model of phrases from a larger one and unlabelled text.
 
-usage: jaxsent distil --teacher=NAME|DIR --input=PATH --workdir=DIR
+usage: jaxsent distil --teacher=large|NAME|DIR --input=PATH --workdir=DIR
 
-The teacher labels each text, its sentences, some of their phrases and their words. That needs the
-encoders extra, but the model that comes of it does not. The same command resumes.
+The teacher labels each text, its sentences, some of their phrases and their words. A Hugging Face
+classifier needs the encoders extra, but the result never does. The same command resumes.
 
+  jaxsent distil --teacher=large --input=messages.txt --workdir=runs/messages
   jaxsent distil --teacher=distilbert/distilbert-base-uncased-finetuned-sst-2-english \\
       --input=messages.txt --workdir=runs/messages
 """
@@ -24,7 +25,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define(
         values,
         {
-            "teacher": Flag(str, None, "The name or the folder of a classifier."),
+            "teacher": Flag(str, None, "large, a work directory, or a Hugging Face classifier."),
             **common.shared("input", "input_format", "workdir", "overwrite"),
             **common.READING,
             "labels": Flag(

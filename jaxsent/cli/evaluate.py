@@ -24,7 +24,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define(
         values,
         {
-            **common.shared("checkpoint", "parser"),
+            **common.shared("checkpoint", "parser", "encoder"),
             **common.shared("data", "split", "data_dir"),
             **common.READING,
             **setting_flags(["label_column", "labels"]),
@@ -44,7 +44,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     out = output.chosen(values, arguments)
     if not values.data:
         raise flags.Error("--data is required")
-    model = load(values.checkpoint, parser=values.parser)
+    model = load(values.checkpoint, parser=values.parser, encoder=values.encoder)
     figures = evaluate(
         model,
         from_text=values.from_text,

@@ -34,7 +34,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define(
         values,
         {
-            **common.shared("checkpoint", "parser", "input", "input_format"),
+            **common.shared("checkpoint", "parser", "encoder", "input", "input_format"),
             **common.READING_COLUMNS,
             "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
             "explain": Flag(bool, False, "Give each word its share of the score. It is slower."),

@@ -18,10 +18,11 @@ from scipy.linalg import block_diag
 from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch, Packing, Tensor, pack_with_targets, with_vectors
+from jaxsent.batching.contexts import in_context
 from jaxsent.corpora.brackets import parse_trees
 from jaxsent.corpora.targets import Targets
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
-from jaxsent.models import network
+from jaxsent.models import encoder, network
 from jaxsent.models.architecture import Architecture, aspect_network, initialise
 from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES, architecture_for, model_type_for
 from jaxsent.models.network import Network, Penalty
@@ -30,6 +31,7 @@ from jaxsent.models.pretrained import Layer
 from jaxsent.settings import ModelSettings
 from jaxsent.text.examples import Example, flatten
 from jaxsent.text.vocabulary import Vocabulary
+from jaxsent.text.windows import LENGTH, SubwordTokeniser, Window
 
 TOLERANCE = 1e-6
 
@@ -43,7 +45,7 @@ _TARGETS = Targets(
     np.arange(_LEVELS + 2) == _LEVELS + 1,
     (np.arange(_LEVELS + 2) >= _LEVELS).astype(int),
 )
-_VOCABULARY = Vocabulary(tuple("abcde"))
+_VOCABULARY, _WINDOW = Vocabulary(tuple("abcde")), 3
 _PENALTY = Penalty(0.3, 0.2, 0.1)
 _AWKWARD = {
     "one word": "(3 a)",
@@ -115,7 +117,7 @@ def relative_error(a: Array | np.ndarray, b: Array | np.ndarray, absolute: float
 
 
 def _forms(settings: ModelSettings) -> Iterator[tuple[str, Architecture, Network]]:
-    """Yield a model type as it comes, then with vectors and its other head, then with aspects."""
+    """Yield a model type as it comes, then with vectors and its other head, and so on."""
     name, model_type = settings.model, model_type_for(settings)
     plain = architecture_for(settings, _LEVELS, 0)
     yield name, plain, plain.network
@@ -124,17 +126,57 @@ def _forms(settings: ModelSettings) -> Iterator[tuple[str, Architecture, Network
         settings = dataclasses.replace(settings, head=head, vectors="random", hidden=2)
         other = architecture_for(settings, _LEVELS, 3)
         yield f"{name}+vectors+{head}", other, other.network
+    if name in ("tree_lstm", "vector_average"):  # One for each layout.
+        sizes: dict[str, Any] = {
+            "vector_size": 4,
+            "encoder_layers": 1,
+            "encoder_inner": 5,
+            "rank": 2,
+        }
+        yield f"{name}+encoder", dataclasses.replace(plain, **sizes), plain.network
     if name == "tree_lstm":
         with_aspects = dataclasses.replace(plain, outside=settings.dim)
         yield f"{name}+outside", with_aspects, aspect_network(with_aspects)
 
 
+class _MadeUpTokeniser(SubwordTokeniser):
+    """Gives each word two subwords, one of which it shares with the next. Windows are short."""
+
+    def __init__(self) -> None:
+        pass
+
+    def windows(self, vocabulary: Vocabulary, example: Example) -> list[Window]:
+        rows = vocabulary.encode(example.words)
+        return [
+            Window(np.pad(own, (1, 2)), np.arange(len(own))[:, None] + [1, 3])
+            for own in np.split(rows, range(_WINDOW, len(rows), _WINDOW))
+        ]
+
+
+def _made_up_encoder(architecture: Architecture, rng: np.random.Generator) -> encoder.Weights:
+    d = architecture.vector_size
+    shapes = encoder.matrix_shapes(d, architecture.encoder_inner)
+
+    def affine(*shape: int) -> encoder.Affine:
+        return encoder.Affine(rng.normal(size=shape), rng.normal(size=shape[-1]))
+
+    layers = tuple(
+        {name: affine(*shape) for name, shape in shapes.items()}
+        | {"attention_norm": affine(d), "output_norm": affine(d)}
+        for _ in range(architecture.encoder_layers)
+    )
+    tokens, positions = (rng.normal(size=(count, d)) for count in (len(_VOCABULARY), LENGTH))
+    return encoder.Weights(tokens, positions, affine(d), layers, encoder.Constants(2, 1e-2))
+
+
 def _check(name: str, architecture: Architecture, net: Network) -> Iterator[Check]:
     """Check one network on random and awkward inputs, and then its head alone."""
     rng = np.random.default_rng(0)
-    hand, layout = with_gradients(net, "hand"), net.composition.layout
+    weights = _made_up_encoder(architecture, rng) if architecture.rank else None
+    layout = in_context(net.composition.layout, _MadeUpTokeniser() if weights else None)
+    hand = with_gradients(net, "hand")
     size, width = architecture.vector_size, 1 if net.head.ordinal else _LEVELS
-    vectors = rng.normal(size=(len(_VOCABULARY), size)) if size else None
+    vectors = rng.normal(size=(len(_VOCABULARY), size)) if size and not weights else None
     first = initialise(architecture, net, _LEVELS, jax.random.key(0), len(_VOCABULARY))
     features = width if first.readout is None else len(first.readout)
     first = first._replace(corrections=Layer(jnp.zeros((features, width)), jnp.zeros(width)))
@@ -146,10 +188,11 @@ def _check(name: str, architecture: Architecture, net: Network) -> Iterator[Chec
     }
     spread = 0.7 * min(1, 4 / architecture.dim)  # So that a wide cell is not saturated.
     for case, trees in cases.items():
-        whole = net.composition.cell or layout.padded
+        whole = net.composition.cell or layout.padded or weights
         encoded = layout.encode(_VOCABULARY, trees if whole else flatten(trees, "nodes"))
         packing = Packing(len(_VOCABULARY), _CAPACITY * (1 if whole else 8))
         batch = with_vectors(pack_with_targets(layout, encoded, packing, targets), vectors)
+        batch = batch._replace(encoder=weights)
         local = network.for_batch(first, batch)
         local = jax.tree.map(lambda a: np.asarray(a) + rng.uniform(-spread, spread, a.shape), local)
         yield from _compare(name, case, _loss, net, hand, local, batch)

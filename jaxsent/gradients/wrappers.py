@@ -7,7 +7,7 @@ import jax
 from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
-from jaxsent.gradients import cells, heads, phrases, structure, top_down
+from jaxsent.gradients import cells, encoder, heads, phrases, structure, top_down
 from jaxsent.models import (
     bag_of_words,
     hinge,
@@ -17,6 +17,7 @@ from jaxsent.models import (
     softmax,
     vector_average,
 )
+from jaxsent.models.encoder import low_rank
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Arrays, Cell, CellRule
 from jaxsent.models.top_down import compose as up_and_down
@@ -31,6 +32,7 @@ RULES: dict[_Forward, Callable[..., tuple[object, ...]]] = {
     hinge.loss: heads.hinge,
     network.linear: heads.linear,
     network.half_square: heads.half_square,
+    low_rank: encoder.low_rank,
     bag_of_words.compose: phrases.bag_of_words,
     vector_average.compose: phrases.vector_average,
 }
@@ -59,6 +61,7 @@ def with_gradients(plain: Network, gradients: str) -> Network:
         plain.head._replace(loss=_wrap(plain.head.loss)),
         _wrap(plain.linear),
         _wrap(plain.half_square),
+        _wrap(plain.low_rank),
     )
 
 

@@ -75,7 +75,7 @@ def shares(
 ) -> list[Shares]:
     """Return each text's shares, given its tree and the characters of its words."""
     if not reads_trees(model.architecture):
-        trees = [Example(tree.words) for tree in trees]
+        trees = [Example(tree.words, breaks=tree.breaks) for tree in trees]
     found: dict[int, Shares] = {}
     waiting = list(range(len(trees)))
     for pieces in _PIECES:

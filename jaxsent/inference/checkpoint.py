@@ -25,6 +25,7 @@ from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
 from jaxsent.inference import locations
+from jaxsent.inference.encoders import Encoder
 from jaxsent.inference.locations import BASE_EMBEDDINGS, FROZEN_PARSER, INDEX, part_path
 from jaxsent.inference.trained import Trained, check_process, parser_of, shapes_of
 from jaxsent.inference.upgrades import FORMAT_VERSION, Index, upgraded
@@ -60,6 +61,7 @@ def save(model: Trained, folder: Path, *, finished: bool = True) -> None:
         "metrics": model.metrics,
         "versions": _versions(),
         "architecture": described(model.architecture),
+        "encoder": model.encoder and dataclasses.asdict(model.encoder),
         "neutral_odds": getattr(model, "neutral_odds", None),
         "labels": model.labels,
         "vocabulary": {
@@ -127,6 +129,7 @@ def read_fields(folder: Path, index: Index) -> dict[str, Any]:
         "metrics": index.get("metrics", {}),
         "vectors": vectors,
         "architecture": architecture,
+        "encoder": index["encoder"] and Encoder(**index["encoder"]),
         "_experiment": index["experiment"],
     }
 
@@ -175,7 +178,14 @@ def _params_file(params: Params) -> bytes:
         small = quantised(arrays["words"])
         if (small * WORD_UNIT).tobytes() == arrays["words"].tobytes():
             arrays |= {"words": small, "words_unit": np.array(WORD_UNIT)}
+    if params.updates is not None and all(map(_fits_float16, arrays.values())):
+        arrays = {name: array.astype(np.float16) for name, array in arrays.items()}
     return _serialise(arrays)
+
+
+def _fits_float16(array: np.ndarray) -> bool:
+    with np.errstate(over="ignore"):
+        return np.array_equal(array.astype(np.float16), array)
 
 
 @functools.lru_cache(maxsize=1)  # They are large, and the same after every epoch.

@@ -17,6 +17,7 @@ from jaxsent.text import informal
 from jaxsent.text.memo import Memo
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import UNKNOWN, Vocabulary
+from jaxsent.text.windows import SubwordTokeniser
 
 _WORDS_AT_ONCE = 256
 
@@ -31,11 +32,16 @@ class Embeddings:
     """Looks up normalised words for one network. None stands for the unknown word."""
 
     def __init__(
-        self, net: Network, params: Params, vocabulary: Vocabulary, vectors: Vectors | None
+        self,
+        net: Network,
+        params: Params,
+        vocabulary: Vocabulary,
+        vectors: Vectors | None,
+        tokeniser: SubwordTokeniser | None,
     ) -> None:
         self._network, self._params = net, params
         self.vocabulary, self.vectors = vocabulary, vectors
-        self._readable = Memo(functools.partial(_can_read, vocabulary, vectors))
+        self._readable = Memo(functools.partial(_can_read, vocabulary, vectors, tokeniser))
 
     def known_share(self, words: Sequence[str]) -> float:
         """Return the share of some words that can be read. Marks and numbers do not count."""
@@ -70,10 +76,14 @@ class Embeddings:
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(forms)], *fetch(projected))
 
 
-def _can_read(vocabulary: Vocabulary, vectors: Vectors | None, word: str) -> bool | None:
-    """Say whether a token has an embedding or a vector, or return None if it is no word."""
+def _can_read(
+    vocabulary: Vocabulary, vectors: Vectors | None, tokeniser: SubwordTokeniser | None, word: str
+) -> bool | None:
+    """Say whether a token has an embedding, a vector or subwords. It is None for a non-word."""
     if not informal.is_word(form := vocabulary.form(word)):
         return None
+    if tokeniser:
+        return tokeniser.can_read(form)
     if form in vocabulary or not vectors:
         return form in vocabulary
     return any(part in vectors for part in vectors.explained(form, vocabulary))

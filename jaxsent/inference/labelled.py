@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent import scales
+from jaxsent.batching.contexts import in_context
 from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading
@@ -88,17 +89,21 @@ def dataset_for(model: Trained, parser: Trained, data: Data, split: str) -> Data
     examples = corpus.splits[split]
     if (all_labels(examples) == UNLABELLED).all():
         raise JaxsentError(f"the {split} data holds no labels")
-    is_tree_model = reads_trees(model.architecture)
-    examples = parse(parser, examples) if is_tree_model else flatten(examples, "nodes")
+    if reads_trees(model.architecture):
+        examples = parse(parser, examples)
+    elif not model.encoder:  # An encoder reads each phrase in its text.
+        examples = flatten(examples, "nodes")
     # A new word gets a row past the end of the embedding matrix, so it is read by its vector alone.
     vocabulary = model.vocabulary.extended(examples) if model.vectors else model.vocabulary
-    layout = model.architecture.network.composition.layout
+    weights, tokeniser, _ = model.encoder.load() if model.encoder else (None, None, None)
+    layout = in_context(model.architecture.network.composition.layout, tokeniser)
     return Dataset(
         layout,
         layout.encode(vocabulary, examples),
         corpora.targets_of(corpus),
         len(vocabulary),
         model.vectors.by_row(vocabulary, examples) if model.vectors else None,
+        weights,
     )
 
 

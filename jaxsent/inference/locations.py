@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from jaxsent.files import PathLike
+from jaxsent.settings import BUNDLED, LARGE
 
 INDEX = "checkpoint.json"
-BUNDLED = "bundled"  # Stands for the model in the package wherever a checkpoint is named.
 BUNDLED_FOLDER = Path(__file__).parent.parent / "bundled"
+LARGE_FOLDER = BUNDLED_FOLDER / "large"
 TOPIC_EMBEDDINGS_FILE = BUNDLED_FOLDER / "topic_embeddings.npz"
 
 # Every release holds this parser and its vectors, so a checkpoint need only name them.
@@ -17,8 +18,9 @@ BASE_EMBEDDINGS_FILE = FROZEN_PARSER_FOLDER / "vectors-c5a638570588bdae.npz"
 
 
 def find(name: PathLike) -> Path:
-    """Return the folder of a checkpoint. Only the string "bundled" stands for the package's own."""
-    return BUNDLED_FOLDER if name == BUNDLED else Path(name).expanduser()
+    """Return the folder of a checkpoint. Only a string can stand for one of the package's own."""
+    packaged: dict[PathLike, Path] = {BUNDLED: BUNDLED_FOLDER, LARGE: LARGE_FOLDER}
+    return packaged.get(name) or Path(name).expanduser()
 
 
 def part_path(folder: Path, part: str, digest: str) -> Path:

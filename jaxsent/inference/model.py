@@ -20,7 +20,6 @@ from jaxsent.inference import checkpoint, labelled
 from jaxsent.inference.caching import keep_compiled_programs
 from jaxsent.inference.inputs import Input, Texts, as_texts, line_requests
 from jaxsent.inference.locations import (
-    BUNDLED,
     BUNDLED_FOLDER,
     FROZEN_PARSER,
     FROZEN_PARSER_FOLDER,
@@ -33,7 +32,9 @@ from jaxsent.inference.prediction import Attributions, Phrase, Prediction, Predi
 from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models import network
 from jaxsent.models.parts import Arrays
-from jaxsent.text.examples import UNLABELLED, Span, root_positions
+from jaxsent.models.recursive import take
+from jaxsent.settings import BUNDLED
+from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
 from jaxsent.text.scored import ScoredText
 from jaxsent.text.tokens import words_within
 
@@ -63,6 +64,7 @@ class Model(Trained):
       labels: its labels, from the most negative up.
       vocabulary: the words that it has embeddings for. Row 0 is the unknown word.
       vectors: its pretrained word embeddings, if it has any.
+      encoder: the name and digest of its pretrained encoder, if it has one.
       parser: finds the trees of raw text.
       neutral_odds: if it is set and there are over three labels, `polarity` is neutral only where
         that is so many times as likely as each other polarity. Otherwise it is that of `label`.
@@ -204,14 +206,19 @@ class Model(Trained):
         """Return the embedding of each word: weights, a vector or a matrix.
 
         For a cell it is the word's state as a leaf: (vector, matrix) for the MV-RNN, and for the
-        Tree-LSTM the vector h.
+        Tree-LSTM the vector h. An encoder reads each word alone.
         """
         words = [words] if isinstance(words, str) else words
         scorer, forms = scorer_of(self), list(map(self.vocabulary.form, words))
         if phrases := [f for f in forms if len(f.split()) > 1 and f not in self.vocabulary]:
             raise JaxsentError(f"{phrases[0]!r} is not one word; for a phrase, use jaxsent.encode")
-        batch = scorer.embeddings.batch(forms, len(forms))
-        rows = network.word_rows(scorer.network, network.for_batch(scorer.params, batch), batch)
+        if self.encoder:
+            batch = scorer.pack_whole([Example((word,)) for word in words]).batch
+        else:
+            batch = scorer.embeddings.batch(forms, len(forms))
+        params = network.for_batch(jax.device_put(self.params), batch)
+        rows = network.word_rows(scorer.network, params, batch)
+        rows = take(rows, slice(len(words)))
         states = jax.vmap(scorer.network.composition.word, (None, 0))(scorer.params.shared, rows)
         return getattr(states, "hidden", states)
 
@@ -260,18 +267,29 @@ def as_model(model: object) -> Model:
 
 
 @overload
-def load(path: None = None, *, parser: PathLike | None = None) -> Model: ...
+def load(
+    path: None = None, *, parser: PathLike | None = None, encoder: PathLike | None = None
+) -> Model: ...
 @overload
-def load(path: PathLike, *, parser: PathLike | None = None) -> Model | Parser: ...
-def load(path: PathLike | None = None, *, parser: PathLike | None = None) -> Model | Parser:
+def load(
+    path: PathLike, *, parser: PathLike | None = None, encoder: PathLike | None = None
+) -> Model | Parser: ...
+def load(
+    path: PathLike | None = None, *, parser: PathLike | None = None, encoder: PathLike | None = None
+) -> Model | Parser:
     """Open a model. A parser's folder gives a `Parser`.
 
     Args:
-      path: a work directory that `train` wrote. By default, the bundled model.
+      path: a work directory that `train` wrote, or "large". By default, the fast bundled model.
       parser: a parser's work directory, to use in place of the model's own.
+      encoder: a folder that holds the model's encoder, if that is not where the model looks for it.
     """
     folder = find(BUNDLED if path is None else path)
-    model = _read_packaged(folder) if folder == BUNDLED_FOLDER else read(folder)
+    model = _read_packaged(folder) if folder.is_relative_to(BUNDLED_FOLDER) else read(folder)
+    if encoder:
+        if model.encoder is None:
+            raise JaxsentError("--encoder gives the place of a model's encoder, and this has none")
+        model = dataclasses.replace(model, encoder=model.encoder.at(encoder))
     if parser is None:
         return model
     other = as_parser(load(parser), parser)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
+from tqdm import tqdm
 
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import attribution, chunking, overlap, scoring
@@ -40,6 +41,7 @@ class Prepared(NamedTuple):
     groups: Iterable[scoring.Group]
     nodes: Int[np.ndarray, "..."]
     has_aspects: bool
+    examples: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,14 +64,16 @@ class Pipeline:
         else:  # An example's labels are the last of its tree's: a text has only the root's.
             shifts = root_positions(trees) - root_positions(examples)
             nodes = np.arange(sum(counts)) + np.repeat(shifts, counts)
-        return Prepared(scorer.pack(trees), nodes, has_aspects)
+        return Prepared(scorer.pack(trees), nodes, has_aspects, len(trees))
 
     def run(self, prepared: Prepared) -> HeadOutput:
         """Return the prediction for each label of the prepared examples, in order.
 
         An aspect has the mean of its words' probabilities.
         """
-        by_node = scorer_of(self.model, prepared.has_aspects).predict(prepared.groups)
+        by_node = scorer_of(self.model, prepared.has_aspects).predict(
+            prepared.groups, prepared.examples
+        )
         if not prepared.has_aspects:
             return take(by_node, prepared.nodes)
         probabilities = np.pad(np.exp(by_node.log_probabilities), ((0, 1), (0, 0)))
@@ -129,7 +133,7 @@ class Pipeline:
         if phrases or (explain and reads_trees(self.model.architecture)):
             examples = parse(self.parser, examples)
         elif not reads_trees(self.model.architecture):
-            examples = [Example(example.words) for example in examples]
+            examples = [Example(example.words, breaks=example.breaks) for example in examples]
         scores, roots, labels = self.scores(examples), root_positions(examples), self.model.labels
         wholes = scores.at(roots).sentiments(labels)
         scored, known_share = [], scorer_of(self.model).embeddings.known_share
@@ -156,6 +160,7 @@ class Pipeline:
         A refused request stops no other. With `interactive`, each is answered before the next is
         read.
         """
+        scorer_of(self.model)  # Any encoder is loaded once, before there are threads.
         known, faults = array.array("f"), []
         with_mail: set[int] = set()
 
@@ -186,7 +191,11 @@ class Pipeline:
         if interactive:
             yield from (answer_chunk([request]) for request in readable())
         else:
-            yield from overlap.map_in_order(answer_chunk, chunking.chunks(readable()))
+            with tqdm(desc="reading", unit=" texts", delay=3, leave=False, disable=None) as bar:
+                for answers in overlap.map_in_order(answer_chunk, chunking.chunks(readable())):
+                    bar.clear()  # The caller may print to the same terminal.
+                    yield answers
+                    bar.update(len(answers))
         if faults:
             raise faults[0]
         warn_of_mail(sorted(with_mail))

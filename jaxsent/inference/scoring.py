@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch, Bucket, Packed, Packing, round_up
+from jaxsent.batching.contexts import in_context
 from jaxsent.inference.embeddings import Embeddings
 from jaxsent.inference.overlap import Result, fetch
+from jaxsent.inference.states import StateReader
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import HeadOutput, Params
@@ -16,6 +19,7 @@ from jaxsent.models.recursive import take
 from jaxsent.text.examples import Example
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
+from jaxsent.text.windows import Window
 
 _SMALLEST_CAPACITY = 16
 
@@ -23,28 +27,39 @@ predict_batch = jax.jit(network.predict, static_argnums=0)
 
 
 class Group(NamedTuple):
-    """A batch, the indices of the examples in it, and the vocabulary that its rows belong to."""
+    """A batch, the indices of the examples in it, and the vocabulary that its rows belong to.
+
+    For a model with an encoder, it also has its examples' windows.
+    """
 
     numbers: list[int]
     packed: Packed
     vocabulary: Vocabulary
+    windows: Sequence[Window] = ()
 
 
 class Scorer:
     """A network, its parameters on the device, and the way that it reads words."""
 
     def __init__(
-        self, net: Network, params: Params, vocabulary: Vocabulary, vectors: Vectors | None
+        self,
+        net: Network,
+        params: Params,
+        vocabulary: Vocabulary,
+        vectors: Vectors | None,
+        reader: StateReader | None,
     ) -> None:
         self.network, self.params = net, jax.device_put(params)
-        self.embeddings = Embeddings(net, self.params, vocabulary, vectors)
+        tokeniser = reader.frozen.tokeniser if reader else None
+        self.embeddings = Embeddings(net, self.params, vocabulary, vectors, tokeniser)
+        self._reader, self._layout = reader, in_context(net.composition.layout, tokeniser)
 
     def pack(self, examples: Sequence[Example], *, whole: bool = False) -> Iterator[Group]:
         """Pack at least one example into buckets or, with `whole`, into a single batch.
 
         With pretrained vectors any word can be read, so the examples get a vocabulary of their own.
         """
-        layout, vocabulary = self.network.composition.layout, self.embeddings.vocabulary
+        layout, vocabulary = self._layout, self.embeddings.vocabulary
         rows = len(vocabulary)
         if self.embeddings.vectors:
             vocabulary = vocabulary.fit(examples)
@@ -56,11 +71,15 @@ class Scorer:
         for numbers, bucket in everything if whole else grouping(sizes, layout.buckets):
             wide = jax.default_backend() != "cpu"
             packing = Packing(rows, bucket.capacity, wide=wide, least=bucket.least)
-            yield Group(numbers, layout.pack([encoded[i] for i in numbers], packing), vocabulary)
+            own = [encoded[i] for i in numbers]
+            windows = [window for example in own for window in example.windows]
+            yield Group(numbers, layout.pack(own, packing), vocabulary, windows)
 
     def pack_whole(self, examples: Sequence[Example]) -> Packed:
         """Pack examples into one batch that goes with the model's own parameters."""
-        [(_, packed, vocabulary)] = self.pack(examples, whole=True)
+        [(_, packed, vocabulary, _)] = self.pack(examples, whole=True)
+        if self._reader:
+            return packed._replace(batch=packed.batch._replace(encoder=self._reader.frozen.weights))
         forms, rows = (None, *vocabulary.entries), packed.batch.rows.tolist()
         words = self.embeddings.batch([forms[row] for row in rows if row < len(forms)], len(rows))
         return packed._replace(batch=words._replace(layout=packed.batch.layout))
@@ -78,13 +97,22 @@ class Scorer:
                 rows = jax.tree.map(lambda a, b=batch: a.take(b.rows, 0, mode="clip"), matrix)
                 params = params._replace(words=rows, projection=None)
                 batch = batch._replace(rows=np.arange(len(batch.rows), dtype=np.int32))
+            elif self._reader:
+                states = np.concatenate(self._reader.states(group.windows))
+                vectors = np.pad(states, ((0, len(batch.rows) - len(states)), (0, 0)))
+                batch = batch._replace(vectors=vectors, contexts=None, context_slots=None)
             yield group, fetch(program(self.network, params, batch))
 
-    def predict(self, groups: Iterable[Group]) -> HeadOutput:
-        """Return the prediction for each node of the packed examples, in order."""
-        outputs = [
-            take(out, group.packed.positions) for group, out in self.run(predict_batch, groups)
-        ]
+    def predict(self, groups: Iterable[Group], total: int | None = None) -> HeadOutput:
+        """Return the prediction for each node of the packed examples, in order.
+
+        Long work shows its progress towards `total` examples, if that is given.
+        """
+        outputs, is_hidden = [], None if total else True
+        with tqdm(desc="scoring", total=total, delay=3, leave=False, disable=is_hidden) as bar:
+            for group, output in self.run(predict_batch, groups):
+                outputs.append(take(output, group.packed.positions))
+                bar.update(len(group.numbers))
         return HeadOutput(*(np.concatenate(parts) for parts in zip(*outputs, strict=True)))
 
     def examples_for_each_bucket(self) -> Iterator[list[Example]]:

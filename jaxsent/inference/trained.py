@@ -14,22 +14,25 @@ import orjson
 from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.errors import InvalidModelError, JaxsentError
+from jaxsent.inference.encoders import Encoder
 from jaxsent.inference.scoring import Scorer
+from jaxsent.inference.states import StateReader
 from jaxsent.models.architecture import Architecture, aspect_network
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import Label
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 
-# The fields that a digest covers, beside the parameters, the vectors and the parser. Each is left
-# out when it has the value here: the one that models had before the field existed. So a new field
-# changes the digest of no saved model. A test checks that no field is missing from these lists.
+# The fields that a digest covers, beside the parameters, the vectors, the parser and the encoder.
+# Each is left out when it has the value here: the one that models had before the field existed. So
+# a new field changes the digest of no saved model. A test checks that none is missing from these.
 ALWAYS = object()
 IDENTITY: dict[str, dict[str, object]] = {
     "model": {"labels": ALWAYS, "neutral_odds": 1.4},
     "architecture": {
         **dict.fromkeys(["composition", "head", "dim", "levels", "join"], ALWAYS),
         **{"vector_size": 0, "hidden": 0, "cell": "", "outside": 0},
+        **{"encoder_layers": 0, "encoder_inner": 0, "rank": 0},
     },
     "vocabulary": {
         "entries": ALWAYS,
@@ -55,6 +58,7 @@ class Trained:
     metrics: Mapping[str, Any] = dataclasses.field(repr=False)
     vectors: Vectors | None = dataclasses.field(repr=False)
     architecture: Architecture = dataclasses.field(kw_only=True)
+    encoder: Encoder | None = dataclasses.field(default=None, kw_only=True, repr=False)
     # Runs that differ only in their seed or fold share this. An edited model has none.
     _experiment: str = dataclasses.field(default="", kw_only=True, repr=False)
 
@@ -62,8 +66,11 @@ class Trained:
         labels = tuple(x.item() if isinstance(x, np.generic) else x for x in self.labels)
         if not all(isinstance(x, str | int | float) and x == _as_json(x) for x in labels):
             raise InvalidModelError(f"labels must be strings or finite numbers, not {labels}")
-        vector_size = self.vectors.matrix.shape[1] if self.vectors else 0
         architecture = self.architecture
+        if bool(self.encoder) != bool(architecture.rank):
+            raise InvalidModelError("a model has an encoder only if its architecture has a rank")
+        vector_size = self.vectors.matrix.shape[1] if self.vectors else 0
+        vector_size = architecture.vector_size if self.encoder else vector_size
         vars(self).update(labels=labels, metrics=_as_json(dict(self.metrics)))
 
         given = len(labels), vector_size, jax.tree.map(np.shape, self.params)
@@ -91,14 +98,19 @@ class Trained:
             "vocabulary": _identifying(self.vocabulary, "vocabulary"),
         }
         parts = [part.digest if part else None for part in (self.vectors, parser_of(self))]
+        parts += [self.encoder.digest] if self.encoder else []
         text = json.dumps([fields, parts], sort_keys=True)
         arrays = (np.ascontiguousarray(a, np.float32).data for a in jax.tree.leaves(self.params))
         return files.checksum([text.encode(), *arrays])
 
     @functools.cached_property
+    def _state_reader(self) -> StateReader | None:
+        return StateReader(self.encoder.load(), self.params.updates) if self.encoder else None
+
+    @functools.cached_property
     def _scorer(self) -> Scorer:
-        params = self.params._replace(terms=None)
-        return Scorer(self.architecture.network, params, self.vocabulary, self.vectors)
+        net, params = self.architecture.network, self.params._replace(terms=None, updates=None)
+        return Scorer(net, params, self.vocabulary, self.vectors, self._state_reader)
 
     @functools.cached_property
     def _aspect_scorer(self) -> Scorer:
@@ -107,8 +119,9 @@ class Trained:
                 "this model has not learned the polarity of aspects. Use the bundled model, or "
                 "train one with --init=DIR on a table of text,start,end,label"
             )
+        net = aspect_network(self.architecture)
         params = self.params.terms._replace(words=self.params.words)
-        return Scorer(aspect_network(self.architecture), params, self.vocabulary, self.vectors)
+        return Scorer(net, params, self.vocabulary, self.vectors, self._state_reader)
 
 
 def scorer_of(model: Trained, aspects: bool = False) -> Scorer:

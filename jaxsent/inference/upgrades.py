@@ -14,12 +14,12 @@ from jaxsent.config import Config
 from jaxsent.inference.locations import (
     BASE_EMBEDDINGS,
     BASE_EMBEDDINGS_FILE,
-    BUNDLED,
     FROZEN_PARSER,
     part_path,
 )
 from jaxsent.models.architecture import described
 from jaxsent.models.model_types import architecture_for
+from jaxsent.settings import BUNDLED
 
 Index = dict[str, Any]  # The contents of `checkpoint.json`.
 
@@ -79,8 +79,8 @@ def _from_2_to_3(index: Index, folder: Path) -> Index:
 
 
 def _from_3_to_4(index: Index, folder: Path) -> Index:
-    """Change nothing. What format 4 adds to a run is made by `upgraded_plan`."""
-    return index
+    """Say that the model has no encoder. What a run gains is made by `upgraded_plan`."""
+    return index | {"encoder": None}
 
 
 _UPGRADES = (_from_1_to_2, _from_2_to_3, _from_3_to_4)

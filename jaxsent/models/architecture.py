@@ -14,6 +14,7 @@ from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,
+    encoder,
     hinge,
     lifted,
     matrix_space,
@@ -60,11 +61,14 @@ class Architecture:
       head: how a score becomes a label: "softmax", "ordered_logit" or "hinge".
       dim: the size of a vector, or of a matrix's side.
       levels: the number of labels.
-      vector_size: the size of the pretrained vector that each word has, if any.
+      vector_size: the size of each word's pretrained vector or state in an encoder, if it has one.
       hidden: the units between that vector and the word; with 0 the map is linear.
       cell: the settings of a registered cell, as in "rank=4".
       join: how the sentences of a text become one tree.
       outside: the size of the top-down states of its aspect classifier, if it has one.
+      encoder_layers: the number of layers in its encoder, if it has one.
+      encoder_inner: the units inside each of those layers' feed-forward networks.
+      rank: that of the updates to the encoder.
     """
 
     composition: str
@@ -76,6 +80,9 @@ class Architecture:
     cell: str = ""
     join: str = "balanced"
     outside: int = 0
+    encoder_layers: int = 0
+    encoder_inner: int = 0
+    rank: int = 0
     network: Network = dataclasses.field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -97,7 +104,7 @@ class Architecture:
         params = initialise(self, self.network, self.levels, key, vocabulary_size)
         if self.outside:
             aspects = initialise(self, aspect_network(self), len(ASPECT_LABELS), key, 1)
-            params = params._replace(terms=aspects._replace(words=None))
+            params = params._replace(terms=aspects._replace(words=None, updates=None))
         return params
 
 
@@ -122,6 +129,12 @@ def described(architecture: Architecture) -> dict[str, str | int]:
     }
 
 
+def over_encoder(architecture: Architecture, weights: encoder.Weights, rank: int) -> Architecture:
+    """Return the architecture with a word as its state in an encoder that has these weights."""
+    layers, inner = len(weights.layers), len(weights.layers[0]["up"].bias)
+    return dataclasses.replace(architecture, encoder_layers=layers, encoder_inner=inner, rank=rank)
+
+
 def reads_trees(architecture: Architecture) -> bool:
     """Say whether the model composes over a parse tree."""
     return architecture.network.composition.cell is not None
@@ -141,10 +154,12 @@ def initialise(
     width = 1 if net.head.ordinal else levels
     params = net.composition.init(key, architecture.dim, vocabulary_size, width)
     if size := architecture.vector_size:
-        layers = pretrained.init(
-            jax.random.fold_in(key, 2), size, architecture.hidden, params.words
-        )
+        filled = jax.tree.leaves(params.words)[: None if architecture.rank else 1]
+        layers = pretrained.init(jax.random.fold_in(key, 2), size, architecture.hidden, filled)
         params = params._replace(projection=layers)
+    if rank := architecture.rank:
+        sizes = architecture.encoder_layers, size, architecture.encoder_inner, rank
+        params = params._replace(updates=encoder.init(jax.random.fold_in(key, 3), *sizes))
     return params._replace(head=net.head.init(levels))
 
 

@@ -64,6 +64,20 @@ _PHRASE_WITH_VECTORS = {
     "l2_words": 1e-3,
     "dropout": 0.3,
 }
+_WITH_ENCODER = {
+    "epochs": 3,
+    "batch_size": 16,
+    "optimizer": "adam",
+    "learning_rate": 0.002,
+    "projection_rate": 10.0,
+    "encoder_rate": 0.3,
+    "l2": 0.0,
+    "l2_words": 0.0,
+    "l2_tensor": 0.0,
+    "clip": 1.0,
+    "dropout": 0.1,
+    "averaging": 0.4,
+}
 _LIFTED: dict[str, object] = {
     "optimizer": "adam",
     "learning_rate": 0.003,
@@ -132,13 +146,17 @@ def model_type_for(settings: ModelSettings) -> ModelType:
         )
     model_type = MODEL_TYPES[settings.model]
     head = model_type.head if settings.head == "own" else settings.head
-    if settings.minibatches or settings.vectors or settings.init or head != model_type.head:
+    if settings.encoder and (settings.vectors or settings.model == "parser"):
+        raise JaxsentError("--encoder is not for the parser, and takes the place of --vectors")
+    is_pretrained = bool(settings.vectors or settings.encoder)
+    if settings.minibatches or is_pretrained or settings.init or head != model_type.head:
         model_type = IN_MINIBATCHES.get(settings.model, model_type)
         if model_type.fit != "minibatches":
             raise JaxsentError(
-                f"--vectors, --head, --init, --minibatches: not for {settings.model}"
+                f"--vectors, --encoder, --head, --init, --minibatches: not for {settings.model}"
             )
-    defaults = {**model_type.defaults, **(model_type.pretrained if settings.vectors else {})}
+    defaults = {**model_type.defaults, **(model_type.pretrained if is_pretrained else {})}
+    defaults |= _WITH_ENCODER if settings.encoder else {}
     return dataclasses.replace(model_type, head=head, defaults=defaults)
 
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxsent.batching.batches import Batch, Tensor
-from jaxsent.models import pretrained
+from jaxsent.models import encoder, pretrained
 from jaxsent.models.parts import Arrays, Composition, Head, HeadOutput, Params, Tree
 
 Scalar = float | Float[Array, ""]
@@ -42,6 +42,7 @@ class Network(NamedTuple):
     head: Head
     linear: Callable[..., Array] = linear
     half_square: Callable[..., Array] = half_square
+    low_rank: Callable[..., Array] = encoder.low_rank
 
 
 def gather(embeddings: Tree, rows: Tensor) -> Tree:
@@ -74,10 +75,14 @@ def word_rows(
     dropout: Scalar | None = None,
     key: PRNGKeyArray | None = None,
 ) -> Arrays:
-    """Return the embeddings of the batch's words. Dropout acts on them, or on their vectors."""
+    """Return the embeddings of the batch's words. Dropout acts on them, or on their inputs."""
     if local.projection is None:
         return _drop(local.words, dropout, key)
-    vectors = _drop(jnp.asarray(batch.vectors, local.projection[0].matrix.dtype), dropout, key)
+    vectors = batch.vectors
+    if batch.contexts is not None:
+        states = encoder.word_states(batch.encoder, local.updates, batch.contexts, network.low_rank)
+        vectors = states[batch.context_slots]
+    vectors = _drop(jnp.asarray(vectors, local.projection[0].matrix.dtype), dropout, key)
     return pretrained.add_to_rows(network.linear, local.projection, vectors, local.words)
 
 

@@ -21,9 +21,12 @@ class Params(NamedTuple):
       shared: the composition's own weights, if it has any.
       readout: turns a phrase's vector into the head's input; None if it is that already.
       head: thresholds or biases.
-      projection: from pretrained vectors to rows, to which `words` is then a residual.
+      projection: from pretrained vectors or an encoder's states to rows,
+        to which `words` is then a residual.
       corrections: while training, a change to the classifier for each corpus that has its own.
-      terms: those of the aspect classifier, if there is one, without `words`, which it shares.
+      terms: those of the aspect classifier, if there is one, without `words` and `updates`,
+        which it shares.
+      updates: the low-rank updates to the encoder, if there is one.
     """
 
     words: Arrays
@@ -33,6 +36,7 @@ class Params(NamedTuple):
     projection: Arrays = None
     corrections: Arrays = None
     terms: "Params | None" = None
+    updates: Arrays = None
 
 
 class CellRule(NamedTuple):

@@ -1,6 +1,7 @@
 """Pretrained embeddings: a word's embedding is f(its vector) plus a residual of its own.
 
 f is linear or has one hidden layer. It fills the first array of a row: the MV-RNN's vector, say.
+An encoder's state takes the place of the vector. Then there is no residual, so f fills every array.
 """
 
 import math
@@ -20,9 +21,9 @@ class Layer(NamedTuple):
     bias: Float[Array, " outputs"]
 
 
-def init(key: PRNGKeyArray, size: int, hidden: int, words: Arrays) -> tuple[Layer, ...]:
-    """Initialise the layers from vectors of `size` to rows of `words`. The last starts small."""
-    outputs = math.prod(jax.tree.leaves(words)[0].shape[1:])
+def init(key: PRNGKeyArray, size: int, hidden: int, filled: Arrays) -> tuple[Layer, ...]:
+    """Initialise the layers from vectors of `size` to rows of `filled`. The last starts small."""
+    outputs = sum(math.prod(array.shape[1:]) for array in jax.tree.leaves(filled))
     layers = [(size, hidden, 1.0), (hidden, outputs, 0.1)] if hidden else [(size, outputs, 0.1)]
     return tuple(
         Layer(uniform(k, (a, b), gain), jnp.zeros(b, jnp.float32))
@@ -43,5 +44,9 @@ def add_to_rows(
     for number, (matrix, bias) in enumerate(layers):
         inputs = jax.nn.gelu(vectors) if number else vectors
         vectors = linear(matrix, inputs) / math.sqrt(len(matrix)) + bias[None]
-    (first, *rest), structure = jax.tree.flatten(rows)
-    return jax.tree.unflatten(structure, [first + vectors.reshape(first.shape), *rest])
+    arrays, structure = jax.tree.flatten(rows)
+    for i, array in enumerate(arrays):
+        if vectors.size:
+            own, vectors = jnp.split(vectors, [array[0].size], axis=1)
+            arrays[i] = array + own.reshape(array.shape)
+    return jax.tree.unflatten(structure, arrays)

@@ -22,7 +22,7 @@ def reproduce(
 
     def summary(group: Sequence[Model]) -> dict[str, object]:
         figures = [probes.probe(model, cases, corpus.levels) for model in group]
-        return over_runs(figures) | {"vectors": group[0].config.vectors}
+        return over_runs(figures) | {"vectors": group[0].config.vectors or group[0].config.encoder}
 
     results = {name: summary([model]) for name, model in models.items()}
     if not checkpoints:

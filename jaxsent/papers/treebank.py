@@ -32,7 +32,8 @@ PAPER = {
     "rntn": (80.7, 45.7, 87.6, 85.4),
 }
 ROWS = (*references.RULES, *PAPER)
-FURTHER = ("lifted",)  # Given only when they are asked for.
+# Given only when they are asked for.
+FURTHER = ("lifted", "vector_average_encoder", "tree_lstm_encoder")
 PRETRAINED = (
     "matrix_space_vectors",
     "matrix_space_vectors_softmax",
@@ -97,7 +98,8 @@ def _score(
     together = np.log(np.maximum(np.mean(probabilities, axis=0), 1e-30))
     ensemble = measure(trees, output._replace(label=together.argmax(1), log_probabilities=together))
     row = over_runs(figures) | {"ensemble": {m: ensemble[m] for m in METRICS}}
-    return row | {"vectors": five_class[0].plan.config.vectors}, {
+    config = five_class[0].plan.config
+    return row | {"vectors": config.vectors or config.encoder}, {
         "accuracy_by_length": over_runs(by_length),
         "confusion": {
             k: np.sum([c[k] for c in confusions], axis=0).tolist() for k in confusions[0]

@@ -1,4 +1,4 @@
-"""Rebuild the model that comes with the package. It needs the `encoders` extra.
+"""Rebuild one of the models that come with the package.
 
 Each stage has a folder in the work directory, so the same command goes on after an interruption.
 """
@@ -8,19 +8,28 @@ import logging
 from pathlib import Path
 
 from jaxsent.errors import log
-from jaxsent.inference.locations import BUNDLED, BUNDLED_FOLDER
-from jaxsent.recipe.stages import rebuild
+from jaxsent.inference.locations import BUNDLED_FOLDER, LARGE_FOLDER
+from jaxsent.recipe import fast, large
+from jaxsent.settings import BUNDLED, LARGE
 
-_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_TOPIC_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m jaxsent.recipe", description=__doc__)
-    parser.add_argument("workdir", nargs="?", type=Path, default="runs/bundle")
-    parser.add_argument("--data_dir", help="Where the corpora are; else $JAXSENT_DATA.")
-    parser.add_argument("--output", type=Path, default=BUNDLED_FOLDER, help="The model's folder.")
-    parser.add_argument("--teacher_base", default="FacebookAI/roberta-base", help="An encoder.")
-    parser.add_argument("--earlier", default=BUNDLED, help="A model that teaches too.")
-    parser.add_argument("--encoder", default=_ENCODER, help="It teaches what clauses are about.")
+    models = parser.add_subparsers(required=True)
+    for name, folder, module in (LARGE, LARGE_FOLDER, large), (BUNDLED, BUNDLED_FOLDER, fast):
+        own = models.add_parser(name)
+        own.set_defaults(rebuild=module.rebuild)
+        own.add_argument("workdir", nargs="?", type=Path, default=f"runs/{name}")
+        own.add_argument("--data_dir", help="Where the corpora are; else $JAXSENT_DATA.")
+        own.add_argument("--output", type=Path, default=folder, help="The model's folder.")
+        if name == LARGE:
+            own.add_argument("--encoder", default=argparse.SUPPRESS, help="Else the config's.")
+        else:
+            own.add_argument("--teacher", default=LARGE, help="The model that labels its text.")
+            own.add_argument("--earlier", default=BUNDLED, help="A model that teaches too.")
+            own.add_argument("--encoder", default=_TOPIC_ENCODER, help="It teaches the topics.")
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
-    rebuild(**vars(parser.parse_args()))
+    arguments = vars(parser.parse_args())
+    arguments.pop("rebuild")(**arguments)

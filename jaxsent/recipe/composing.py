@@ -55,7 +55,7 @@ def training_grammar(teacher: Teacher, data_dir: PathLike | None) -> Grammar:
 def _sure_signs(teacher: Teacher, texts: Sequence[str]) -> dict[str, int]:
     """Return -1, 0 or 1 for each text whose polarity the teacher is sure of."""
     outputs = teacher.predict(texts)
-    polarities = softmax([outputs[text].logits for text in texts], axis=1) @ by_polarity(5, 3)
+    polarities = softmax([outputs[text] for text in texts], axis=1) @ by_polarity(5, 3)
     return {
         t: int(p.argmax()) - 1 for t, p in zip(texts, polarities, strict=True) if p.max() >= _SURE
     }
@@ -121,7 +121,7 @@ def real(teacher: Teacher, data_dir: PathLike | None, parser: Parser) -> Corpus:
 def labelled_as(teacher: Teacher, pairs: Sequence[tuple[str, str]], parser: Parser) -> Corpus:
     """Parse the first text of each pair, and give its root the teacher's label of the second."""
     outputs = teacher.predict([shown for _, shown in pairs])
-    shares = softmax(np.reshape([outputs[shown].logits for _, shown in pairs], (-1, 5)), axis=1)
+    shares = softmax(np.reshape([outputs[shown] for _, shown in pairs], (-1, 5)), axis=1)
     inputs = sentences.inputs([text for text, _ in pairs])
     texts = [dataclasses.replace(given.example, labels=(i,)) for i, given in enumerate(inputs)]
     return corpora.with_targets(parse(parser, texts), soft(_REAL_WEIGHT * shares), _LEVELS)

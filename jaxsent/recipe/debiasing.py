@@ -98,7 +98,7 @@ def families(teacher: Teacher, data_dir: PathLike | None) -> list[list[str]]:
     found = _lookalikes(listed, data_dir)
     outputs = teacher.predict([FRAGMENT.format(word) for word in found])
     for word, family in found.items():
-        level = softmax(outputs[FRAGMENT.format(word)].logits) @ np.arange(-2, 3)
+        level = softmax(outputs[FRAGMENT.format(word)]) @ np.arange(-2, 3)
         if abs(level) < _FARTHEST_FROM_NEUTRAL:
             listed[family].append(word)
     # "Somalis" is too rare to have a vector, so it goes by "Somali".

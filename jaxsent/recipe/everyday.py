@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from jaxsent import files
+from jaxsent import files, scales
 from jaxsent.corpora import loading
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import CorpusSettings, TableSettings
@@ -26,6 +26,13 @@ SCALES = {
     "apps": (1, 2, 3, 4, 5),
     "clothing": (1, 2, 3, 4, 5),
     "films": (-1, 1),
+}
+# Four more domains, which only the large model has learned from.
+NEWER = {
+    "survey": (-1, 0, 1),
+    "market_news": (-1, 0, 1),
+    "daily_life": (-1, 0, 1),
+    "products": (1, 2, 3, 4, 5),
 }
 # Those of the ten domains that models are tested on.
 DOMAINS = {
@@ -54,6 +61,19 @@ def rows(data_dir: files.PathLike | None, domain: str, split: str) -> list[tuple
     return [
         (r["text"], int(r["label"])) for r in records(data_dir, f"domains/{domain}/{split}.csv")
     ]
+
+
+def with_polarity(
+    data_dir: files.PathLike | None, domains: Sequence[str], split: str, sign: int
+) -> list[str]:
+    """Return the texts of some domains whose labels have a polarity. Three stars have none."""
+    found = []
+    for domain in domains:
+        scale = (SCALES | NEWER)[domain]
+        signs = dict(zip(scale, scales.signs(len(scale)), strict=True))
+        if sign or len(scale) == 3:
+            found += [text for text, y in rows(data_dir, domain, split) if signs[y] == sign]
+    return found
 
 
 def lines(data_dir: files.PathLike | None, name: str) -> list[str]:

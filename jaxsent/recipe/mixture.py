@@ -72,7 +72,7 @@ def _without_strays(teacher: Teacher, trees: Sequence[Example]) -> list[Example]
         if word.isalpha() and word.islower()
     }
     outputs = teacher.predict(list(asked.values()))
-    level = {word: softmax(outputs[text].logits) @ np.arange(5) for word, text in asked.items()}
+    level = {word: softmax(outputs[text]) @ np.arange(5) for word, text in asked.items()}
     strays = {word for word, label in rated if abs(level.get(word, label) - label) > _STRAY}
 
     def kept(tree: Example) -> tuple[int, ...]:
@@ -115,7 +115,7 @@ def _long_texts(teacher: Teacher, pool: Sequence[str]) -> tuple[list[str], np.nd
     are left over follow the reviews.
     """
     outputs, rng = teacher.predict(pool), np.random.default_rng(0)
-    scores = softmax([outputs[text].logits for text in pool], axis=1) @ np.arange(-2, 3)
+    scores = softmax([outputs[text] for text in pool], axis=1) @ np.arange(-2, 3)
     left, reviews, shares = np.ones(len(pool), bool), [], []
     for size in rng.integers(3, 34, _LONG_TEXTS):
         if size > left.sum():

@@ -12,6 +12,7 @@ from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.recipe import everyday, sentences
 from jaxsent.text import huggingface
+from jaxsent.training.word_vectors import text_encoder
 
 _SENTENCES = {
     **{"dynasent": 26_000, "support": 11_000, "hotels_cars_gadgets": 5000, "subtitles": 4000},
@@ -21,7 +22,6 @@ _SENTENCES = {
 _PAUSE = re.compile(r"[,;:] | (?:and|but|because|so) | - ")
 _WORDS_OF_A_CLAUSE = range(3, 9)
 _USES_OF_A_WORD = 3
-_MOST_TOKENS = 64
 
 
 def texts(data_dir: PathLike | None) -> list[str]:
@@ -55,12 +55,7 @@ def _with_words(clauses: Sequence[str], words: Sequence[str]) -> Iterator[str]:
 
 def embedded(teacher: str, texts: Sequence[str]) -> Float[np.ndarray, "texts size"]:
     """Return the mean of a sentence encoder's outputs on each text, with a length of 1."""
-
-    loaded = functools.cache(lambda: huggingface.load(teacher, "encoder"))
-
-    def encode(texts: list[str]) -> Iterator[dict[str, huggingface.Output]]:
-        return huggingface.mean_states(*loaded(), texts, _MOST_TOKENS)
-
-    found = huggingface.cached_outputs(teacher, "meaning", texts, encode)
+    loaded = functools.cache(lambda: text_encoder(teacher, "encoder"))
+    found = huggingface.cached_outputs(teacher, "topics", texts, lambda t: loaded().mean_states(t))
     vectors = np.array([found[text] for text in texts])
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

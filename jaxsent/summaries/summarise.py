@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from jaxsent.errors import JaxsentError, keeping_warnings, log
 from jaxsent.inference.inputs import Texts, read_text
 from jaxsent.inference.model import Model, as_model, load, pipeline_of
@@ -117,13 +115,11 @@ def _read(stream: Stream, tally: Tally) -> dict[str, list[int]]:
     """Score and tally every text, and return the rows that were left out."""
     refused: set[int] = set()
     blank: set[int] = set()
-    with tqdm(desc="reading", unit=" texts", delay=2, leave=False, disable=None) as bar:
-        for answers in pipeline_of(tally.model).answer(stream.requests):
-            refused.update(log_refusals(answers))
-            scored = ((a.number, a.result) for a in answers if isinstance(a.result, ScoredText))
-            blank.update(number for number, text in scored if not text.offsets)
-            tally.add(answers)
-            bar.update(len(answers))
+    for answers in pipeline_of(tally.model).answer(stream.requests):
+        refused.update(log_refusals(answers))
+        scored = ((a.number, a.result) for a in answers if isinstance(a.result, ScoredText))
+        blank.update(number for number, text in scored if not text.offsets)
+        tally.add(answers)
     if blank:
         log.warning("left out %d with no text: %s", len(blank), listed(sorted(blank)))
     return {"blank_rows": sorted(blank), "refused_rows": sorted(refused)}

@@ -119,6 +119,21 @@ def numbered_tree(
     return Example(tuple(words), tuple(in_order), tuple(pairs))
 
 
+def joined(left: Example, right: Example) -> Example:
+    """Return one tree of two, which become sentences under an unlabelled root."""
+    a, b = len(left.words), len(right.words)
+    of_left = [*range(a), *range(a + b, 2 * a + b - 1)]
+    of_right = [*range(a, a + b), *range(2 * a + b - 1, 2 * (a + b) - 2)]
+    children = [(of_left[i], of_left[j]) for i, j in left.children or ()]
+    children += [(of_right[i], of_right[j]) for i, j in right.children or ()]
+    return Example(
+        left.words + right.words,
+        (*left.labels[:a], *right.labels[:b], *left.labels[a:], *right.labels[b:], UNLABELLED),
+        (*children, (of_left[-1], of_right[-1])),
+        (*left.breaks, a, *(a + first for first in right.breaks)),
+    )
+
+
 def right_branching(parts: Sequence[Nested]) -> Nested:
     """Join the parts from the right, as in a (b (c d))."""
     return parts[0] if len(parts) == 1 else (parts[0], right_branching(parts[1:]))

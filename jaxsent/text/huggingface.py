@@ -1,4 +1,4 @@
-"""Runs a Hugging Face model on texts, and caches its outputs. It needs the `encoders` extra.
+"""Caches a large model's outputs on texts, and runs Hugging Face models that need PyTorch.
 
 Outputs are saved as they come, so a killed run loses none, and PyTorch and the network are needed
 only for texts that are new to the cache.
@@ -18,7 +18,7 @@ from tqdm import tqdm
 from jaxsent import files
 from jaxsent.errors import JaxsentError, log, needing_extra
 
-_TOKENS_AT_ONCE, _TEXTS_AT_ONCE = 2400, 8000
+_TOKENS_AT_ONCE, _TEXTS_AT_ONCE = 2400, 2000
 
 Output = Float[np.ndarray, " numbers"]
 
@@ -39,9 +39,14 @@ def load(name: str, flag: str, auto_class: str = "AutoModel") -> tuple[Any, Any]
     except Exception as error:  # Its HTTP clients and file formats each raise their own.
         raise JaxsentError(
             f"--{flag}={name} could not be loaded as a Hugging Face model "
-            f"({str(error).partition(chr(10))[0][:200]}). Check the name and the connection to "
+            f"({reason(error)}). Check the name and the connection to "
             "huggingface.co, or download the model elsewhere and give its folder"
         ) from None
+
+
+def reason(error: Exception) -> str:
+    """Return the start of a library's long message."""
+    return str(error).partition("\n")[0][:200]
 
 
 def identity(name: str) -> object:
@@ -77,7 +82,11 @@ def cached_outputs(
             return cache.execute("SELECT numbers FROM outputs WHERE text = ?", [key]).fetchone()
 
         if missing := [key for key in dict.fromkeys(keys.values()) if not find(key)]:
-            log.info("Running %s on %d texts; its outputs are kept in %s", name, len(missing), path)
+            log.info(
+                "Reading %d texts with a large model; its outputs are kept in %s",
+                len(missing),
+                path,
+            )
         with tqdm(desc=purpose, total=len(missing), leave=False, disable=None) as bar:
             for first in range(0, len(missing), _TEXTS_AT_ONCE):
                 for outputs in compute(missing[first : first + _TEXTS_AT_ONCE]):
@@ -94,7 +103,7 @@ def mean_states(
     """Yield the mean of an encoder's last states on each text, a batch at a time."""
     import torch
 
-    ids = tokenizer(list(texts), truncation=True, max_length=most_tokens).input_ids
+    ids = tokenizer([" " + t for t in texts], truncation=True, max_length=most_tokens).input_ids
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model
     for batch in by_length(ids):
         with torch.inference_mode():

@@ -251,6 +251,12 @@ def _cleaned(text: str) -> str:
     return _NOT_TEXT.sub(lambda match: " " if match[0].isspace() else "\ufffd", text)
 
 
+def is_attached(before: str, word: str) -> bool:
+    """Say whether a token is typed with no space between it and the one before."""
+    is_closing = word in ("''", "'", "-RRB-", ")") or not word.strip(".,;:!?%")
+    return is_closing or before in ("``", "`", "-LRB-", "(", "$") or bool(_CLITIC.fullmatch(word))
+
+
 def as_typed(words: tuple[str, ...]) -> str:
     """Detokenise the treebank's words into the text that a person would type.
 
@@ -260,12 +266,7 @@ def as_typed(words: tuple[str, ...]) -> str:
     spelt = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"', "`": "'"}
     text = ""
     for before, word in itertools.pairwise(("``", *words)):
-        joined = before in ("``", "`", "-LRB-", "$") or (
-            word in ("''", "'", "-RRB-", "...")
-            or not word.strip(".,;:!?%")
-            or _CLITIC.fullmatch(word)
-        )
-        text += ("" if joined else " ") + spelt.get(word, word)
+        text += ("" if is_attached(before, word) else " ") + spelt.get(word, word)
     return text.replace("\\/", "/").replace("\\*", "*").replace("\xa0", " ")
 
 

@@ -13,12 +13,9 @@ import numpy as np
 from jaxtyping import Float, Real
 
 from jaxsent import files
-from jaxsent.errors import JaxsentError
 from jaxsent.text import huggingface, informal
-from jaxsent.text.encoders import encoder_vectors
 from jaxsent.text.examples import Example
 from jaxsent.text.subwords import SubwordIndex
-from jaxsent.text.vector_files import read_vectors
 from jaxsent.text.vocabulary import AS_TYPED, Vocabulary
 
 _GUESSES_KEPT, _GUESSED_AT_ONCE = 10_000, 128
@@ -120,32 +117,6 @@ class Vectors:
             kept.clear()
         kept.update((word, found[word]) for word in new[:_GUESSES_KEPT])
         return found
-
-
-def load_vectors(source: str, training_words: Sequence[str], components: int = 0) -> Vectors:
-    """Load what `--vectors` names, and standardise it by the statistics of the training words.
-
-    With `components`, only so many of their principal components are kept.
-    """
-    path = Path(source).expanduser()
-    if path.is_file() or path.parent.is_file():
-        words, matrix = read_vectors(path, training_words)
-    elif not path.exists() and (
-        path.suffix in (".txt", ".vec", ".bin", ".gz", ".zip") or source.startswith(tuple("./~"))
-    ):
-        raise JaxsentError(f"--vectors={source}: there is no such file or folder")
-    else:
-        words, matrix = encoder_vectors(source, training_words)
-    wanted = set(training_words)
-    trained = np.array([word in wanted for word in words])
-    matrix = matrix - matrix[trained].mean(axis=0, dtype=np.float32)
-    if 0 < components < matrix.shape[1]:
-        _, axes = np.linalg.eigh(matrix[trained].T @ matrix[trained])
-        # Turned at random, so that every entry has a like size and dropout costs each the same.
-        turn, _ = np.linalg.qr(np.random.RandomState(0).normal(size=(components, components)))
-        matrix = matrix @ (axes[:, -components:] @ turn).astype(np.float32)
-    spread = float(np.std(matrix[trained])) or 1.0
-    return Vectors(tuple(words), np.clip(matrix / spread, -1e4, 1e4).astype(np.float16))
 
 
 def identity(source: str) -> object:

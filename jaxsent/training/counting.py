@@ -42,7 +42,7 @@ def fit_prank(job: Job) -> Iterator[Epoch]:
     examples = [(example.rows.tolist(), int(example.labels[0])) for example in job.examples]
     done, state = resumed(job, (np.zeros(len(job.vocabulary), int), np.zeros(job.levels - 1, int)))
     weights, cuts = (array.tolist() for array in state)
-    for epoch in trange(done + 1, job.epochs + 1, desc="epoch", leave=False, disable=None):
+    for epoch in trange(done + 1, job.passes + 1, desc="epoch", leave=False, disable=None):
         rng, lost = np.random.default_rng([job.settings.seed, epoch]), 0
         for i in rng.permutation(len(examples)).tolist():
             rows, label = examples[i]
@@ -61,5 +61,5 @@ def fit_prank(job: Job) -> Iterator[Epoch]:
         # Scores are whole numbers, so half a step down turns PRank's ≥ into the head's >.
         head = Thresholds(*jax.tree.map(np.asarray, (cuts[0] - 0.5, np.diff(cuts))))
         params = Params(np.array(weights)[:, None], head=head)
-        kept = (np.array(weights), np.array(cuts)) if epoch < job.epochs else None
+        kept = (np.array(weights), np.array(cuts)) if epoch < job.passes else None
         yield Epoch(on_device(params), {"train_loss": lost / len(examples)}, kept)

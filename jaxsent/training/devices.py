@@ -17,10 +17,8 @@ from jaxsent.models.parts import Tree
 
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec("data")
 # Words are gathered and updated on every device; the trees and their targets are shared out.
-_BATCH = Batch._make(
-    _SPLIT if name in ("layout", "targets", "sets", "corpus_ids") else _WHOLE
-    for name in Batch._fields
-)
+_SHARED_OUT = "layout", "targets", "sets", "corpus_ids", "contexts", "context_slots"
+_BATCH = Batch._make(_SPLIT if name in _SHARED_OUT else _WHOLE for name in Batch._fields)
 _SECONDS_TO_JOIN = 300
 _LOST = re.compile("gloo|nccl|connection|coordination|heartbeat", re.IGNORECASE)
 
@@ -112,8 +110,8 @@ def mean_over_shards(mesh: Mesh | None, function: Callable[..., Tree]) -> Callab
         return function
 
     def on_one(batch: Batch, rest: object) -> Tree:
-        own = jax.tree.map(lambda a: a[0], batch)._replace(rows=batch.rows, vectors=batch.vectors)
-        return jax.lax.pmean(function(own, rest), "data")
+        own = jax.tree.map(lambda a: a[0], {name: getattr(batch, name) for name in _SHARED_OUT})
+        return jax.lax.pmean(function(batch._replace(**own), rest), "data")
 
     return jax.shard_map(
         on_one, mesh=mesh, in_specs=(_BATCH, _WHOLE), out_specs=_WHOLE, check_vma=False

@@ -15,6 +15,7 @@ from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
 from jaxsent.inference.inputs import Input, Texts
+from jaxsent.inference.locations import INDEX, find
 from jaxsent.inference.model import Model, Parser, as_model, load
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.stream import open_stream
@@ -23,12 +24,13 @@ from jaxsent.tables.columns import column_names
 from jaxsent.text import informal
 from jaxsent.text.examples import UNLABELLED, Example
 from jaxsent.text.vocabulary import RESPELT
-from jaxsent.training.teacher import Teacher
+from jaxsent.training.teacher import Classifier, ModelTeacher, Teacher
 from jaxsent.training.train import train
 from jaxsent.training.workdir import check_free
 
 # How much a sentence or a whole text, a phrase and a word count in the loss.
 _SENTENCE_WEIGHT, _PHRASE_WEIGHT, _WORD_WEIGHT = 4.0, 2.0, 0.1
+_EVERY_PHRASE_WEIGHT = 0.25  # Where all of a sentence's phrases are labelled, and not two.
 _LONGEST_PHRASE, _LONGEST_TEXT = 7, 100  # Words.
 
 
@@ -70,12 +72,13 @@ def distil(
     with the teacher, unless `dev_data` gives labels of your own.
 
     Args:
-      teacher: the name or the folder of a Hugging Face classifier.
+      teacher: "large", a work directory, or the name or the folder of a Hugging Face classifier.
       texts: a `pathlib.Path` to a table or to lines, a list of texts, or a DataFrame.
       workdir: as for `jaxsent.train`.
       overwrite: likewise.
       labels: the teacher's labels from the most negative up, if their names do not tell.
-      phrases: how many phrases of each sentence it labels, besides the sentence and its words.
+      phrases: how many phrases of each sentence a Hugging Face classifier labels, besides the
+        sentence and its words. One of our models labels them all.
       input_format: "text" or "table", if a file's name does not tell.
       **settings: as for `jaxsent.train`.
     """
@@ -92,10 +95,30 @@ def distil(
                 inputs.append(given)
     if not inputs:
         raise JaxsentError("there is no text to label")
-    corpus = teacher_labelled(Teacher(teacher, labels), inputs, start.parser, Sampling(phrases))
+    if (find(teacher) / INDEX).is_file():
+        corpus = wholly_labelled(ModelTeacher(as_model(load(teacher))), inputs, start.parser)
+    else:
+        sampling = Sampling(phrases)
+        corpus = teacher_labelled(Classifier(teacher, labels), inputs, start.parser, sampling)
     return as_model(
         train("table_distilled", corpus, workdir=workdir, overwrite=overwrite, **settings)
     )
+
+
+def wholly_labelled(teacher: ModelTeacher, inputs: Sequence[Input], parser: Parser) -> Corpus:
+    """Parse the inputs, and give every node the teacher's probabilities."""
+    trees = parse(parser, [given.example for given in inputs])
+    weights: list[float] = []
+    probabilities, labelled = softmax(teacher.by_node(trees), axis=1), []
+    for tree in trees:
+        rows = range(len(weights), len(weights) + len(tree.labels))
+        labelled.append(dataclasses.replace(tree, labels=tuple(rows)))
+        whole = {*tree.sentence_spans(), (0, len(tree.words))}
+        for start, end in tree.spans():
+            of_a_part = _WORD_WEIGHT if end - start == 1 else _EVERY_PHRASE_WEIGHT
+            weights.append(_SENTENCE_WEIGHT if (start, end) in whole else of_a_part)
+    targets = soft(probabilities * np.array(weights)[:, None])
+    return with_targets(labelled, targets, teacher.labels, from_table=True)
 
 
 def teacher_labelled(
@@ -113,7 +136,7 @@ def teacher_labelled(
             labels[node] = rows.setdefault(query, len(rows))
         labelled.append(dataclasses.replace(tree, labels=tuple(labels)))
     outputs = teacher.predict([query.text for query in rows])
-    probabilities = softmax([outputs[query.text].logits for query in rows], axis=1)
+    probabilities = softmax([outputs[query.text] for query in rows], axis=1)
     targets = soft(probabilities * [[query.weight] for query in rows])
     return with_targets(labelled, targets, teacher.labels, from_table=True)
 

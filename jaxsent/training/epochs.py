@@ -119,6 +119,7 @@ def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:
         "architecture": job.architecture,
         "vocabulary": job.vocabulary,
         "vectors": job.vectors,
+        "encoder": job.encoder,
     }
     params = params._replace(corrections=None)
     if job.parser is None:
@@ -127,7 +128,9 @@ def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:
     if isinstance(job.start, Model) and job.network.composition.top_down:
         # Only the aspect classifier was trained. The rest of the model stays as it was.
         labels, neutral_odds = job.start.labels, job.start.neutral_odds
-        params = job.start.params._replace(words=params.words, terms=params._replace(words=None))
+        params = job.start.params._replace(
+            words=params.words, terms=params._replace(words=None, updates=None)
+        )
     elif job.start:  # The aspect classifier was not trained, and goes on as it was.
         params = params._replace(terms=job.start.params.terms)
     return Model(

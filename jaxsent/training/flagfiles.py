@@ -19,7 +19,18 @@ from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES, model_type_f
 from jaxsent.settings import flag_values, names_in
 
 # The settings that a model takes over from the one that it is fine-tuned from.
-_INHERITED = ("model", "dim", "hidden", "vectors", "components", "lemmatise", "respell", "cell")
+_INHERITED = (
+    "model",
+    "dim",
+    "hidden",
+    "vectors",
+    "components",
+    "lemmatise",
+    "respell",
+    "cell",
+    "encoder",
+    "rank",
+)
 
 
 def configure(config: PathLike | Config | None = None, **settings: object) -> Config:
@@ -48,7 +59,9 @@ def resolve(
 
     if config is None:
         asked = Config(**settings)
-        if is_table() and (asked.init or not {"model", "init"} & settings.keys()):
+        if checkpoint.read_index(find(asked.init))["encoder"] if asked.init else asked.encoder:
+            settings = settings if asked.init else {"model": "tree_lstm"} | settings
+        elif is_table() and (asked.init or not {"model", "init"} & settings.keys()):
             config = "table_tree_lstm"
         elif (asked.data, asked.model, asked.init) == (Config.data, Config.model, ""):
             config = "demo_matrix_space"
@@ -74,6 +87,8 @@ def _inherited(start: str, settings: Mapping[str, object]) -> dict[str, Any]:
     if model_type_for(saved).fit != "minibatches":
         raise JaxsentError(f"--init={start} is not a model that was trained in minibatches")
     shape = {name: getattr(saved, name) for name in _INHERITED}
+    if index["encoder"]:  # It may be read from another place.
+        shape["encoder"] = settings.get("encoder") or index["encoder"]["name"]
     for name, value in shape.items():
         # A Config always has `respell`, so that one is simply replaced.
         if name != "respell" and settings.get(name, value) != value:
@@ -100,7 +115,7 @@ def _defaults_by_model_type(setting: str) -> str:
     text = f" One of {', '.join(MODEL_TYPES)}." if setting == "model" else ""
     text += "".join(f" For {', '.join(own)} the default is {x}." for x, own in by_default.items())
     if any(setting in t.pretrained for t in (*MODEL_TYPES.values(), *IN_MINIBATCHES.values())):
-        text += " With --vectors it may differ."
+        text += " With --vectors or --encoder it may differ."
     return text
 
 

@@ -11,17 +11,18 @@ from jaxsent import files
 from jaxsent.config import Config
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus, fingerprint
-from jaxsent.inference.locations import BUNDLED
+from jaxsent.inference.encoders import open_encoder
 from jaxsent.inference.model import bundled_parser, load
 from jaxsent.models.model_types import architecture_for
 from jaxsent.models.parts import Arrays, Cell
 from jaxsent.models.recursive import take
+from jaxsent.settings import PACKAGED
 from jaxsent.text import vectors
 
 # The digest of each thing that a run reads, by name. Their order is part of a run's identity.
 Inputs = dict[str, object]
 
-_PATHS = ("data", "dev_data", "vectors", "init", "lexicon")  # These count by their contents.
+_PATHS = ("data", "dev_data", "vectors", "encoder", "init", "lexicon")  # They count by contents.
 _PACKAGED = "packaged "  # It starts the name of an input that a later release may replace.
 
 
@@ -32,11 +33,13 @@ def inputs_of(config: Config, corpus: Corpus, *, any_fold: bool = False) -> Inpu
     dev_varies = any_fold and loading.has_folds(config.data)
     inputs: Inputs = {"data": fingerprint(corpus, not dev_varies), "labels": corpus.labels}
     if config.init:
-        name = _PACKAGED + config.init if config.init == BUNDLED else "init"
+        name = _PACKAGED + config.init if config.init in PACKAGED else "init"
         inputs[name] = load(config.init).digest
     else:
         inputs["vectors"] = config.vectors and vectors.identity(config.vectors)
         inputs[_PACKAGED + "parser"] = cell and corpus.from_table and bundled_parser().digest
+    if config.encoder and not config.init:
+        inputs["encoder"] = open_encoder(config.encoder).digest
     inputs["lexicon"] = config.lexicon and vectors.identity(config.lexicon)
     if cell and architecture.composition.startswith("cell:"):
         inputs["cell"] = _program(cell, config.dim)

@@ -10,8 +10,10 @@ import optax
 from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Encoded
+from jaxsent.batching.contexts import in_context
 from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora.targets import Targets
+from jaxsent.inference.encoders import Encoder
 from jaxsent.inference.model import Model, Parser
 from jaxsent.models.architecture import Architecture
 from jaxsent.models.network import Network
@@ -67,20 +69,31 @@ class Job(NamedTuple):
     devices: Sequence[jax.Device] = ()
     progress: Progress | None = None
     custom: Custom = Custom()
+    encoder: Encoder | None = None
 
     @property
     def data(self) -> Dataset:
         """The examples, ready to be packed for the network."""
-        layout, size = self.network.composition.layout, len(self.vocabulary)
-        return Dataset(layout, self.examples, self.targets, size, self.pretrained)
+        weights, tokeniser, _ = self.encoder.load() if self.encoder else (None, None, None)
+        layout, size = in_context(self.network.composition.layout, tokeniser), len(self.vocabulary)
+        return Dataset(layout, self.examples, self.targets, size, self.pretrained, weights)
 
     @property
     def levels(self) -> int:
         return self.targets.shares.shape[1]
 
     @property
-    def epochs(self) -> int:
-        """The number of epochs to train for. With `--epochs=0`, less data gets more."""
+    def steps_per_pass(self) -> int:
+        return math.ceil(len(self.examples) / self.settings.batch_size)
+
+    @property
+    def epochs_per_pass(self) -> int:
+        """The setting, unless that would leave an epoch with no step."""
+        return min(self.settings.epochs_per_pass, self.steps_per_pass)
+
+    @property
+    def passes(self) -> int:
+        """The number of passes over the data. With `--epochs=0`, less data gets more."""
         enough = math.ceil(_STEPS_WANTED * self.settings.batch_size / len(self.examples))
         return self.settings.epochs or min(max(enough, _FEWEST_EPOCHS), _MOST_EPOCHS)
 

@@ -54,11 +54,12 @@ class Recipe(NamedTuple):
 
 
 class Hyperparameters(NamedTuple):
-    """What a step can change without being compiled again. The first four are learning rates."""
+    """What a step can change without being compiled again. The first five are learning rates."""
 
     words: float
     tensor: float
     projection: float
+    updates: float
     rest: float
     penalty: Penalty
     dropout: float | None
@@ -72,6 +73,7 @@ def hyperparameters_of(settings: OptimiserSettings) -> Hyperparameters:
         words=settings.learning_rate * settings.word_rate,
         tensor=settings.learning_rate * settings.tensor_rate,
         projection=settings.learning_rate * settings.projection_rate,
+        updates=settings.learning_rate * settings.encoder_rate,
         rest=settings.learning_rate,
         penalty=Penalty(settings.l2_words, settings.l2, settings.l2_tensor),
         dropout=settings.dropout or None,
@@ -104,8 +106,9 @@ def _step(
     loss, gradient = devices.mean_over_shards(recipe.mesh, differentiate)(
         batch, (local, hyper, state.steps)
     )
-    if recipe.network.composition.top_down:  # The embeddings also serve the rest of the model.
-        gradient = gradient._replace(words=jax.tree.map(jnp.zeros_like, gradient.words))
+    if recipe.network.composition.top_down:  # These also serve the rest of the model.
+        words, updates = jax.tree.map(jnp.zeros_like, (gradient.words, gradient.updates))
+        gradient = gradient._replace(words=words, updates=updates)
     if hyper.clip is not None:
         gradient, _ = optax.clip_by_global_norm(hyper.clip).update(gradient, optax.EmptyState())
     if isinstance(recipe.optimizer, str):
@@ -129,10 +132,11 @@ def _by_rows(
     tensors = network.tensors(recipe.network, direction)
     sizes = jax.tree.map(lambda is_tensor: hyper.tensor if is_tensor else hyper.rest, tensors)
     projection = jax.tree.map(lambda _: hyper.projection, sizes.projection)
+    updates = jax.tree.map(lambda _: hyper.updates, sizes.updates)
     rest = jax.tree.map(
         lambda p, size, d: p - size * d,
         state.params._replace(words=None),
-        sizes._replace(projection=projection),
+        sizes._replace(projection=projection, updates=updates),
         direction,
     )
     # The optimiser's scalars, such as Adam's count, are the same for every row.
@@ -188,8 +192,15 @@ def epoch_batches(job: Job, epoch: int) -> Iterator[Batch]:
     """Yield an epoch's batches, weighted so that the shards' mean loss is a mean over examples."""
     settings, shards = job.settings, max(1, len(job.devices))
     weight = np.float32(shards / min(settings.batch_size, len(job.examples)))
+    passes_done, part = divmod(epoch - 1, job.epochs_per_pass)
     for batch in shuffling.epoch_batches(
-        job.data, settings.batch_size, settings.seed, epoch, settings.rare_dropout, shards
+        job.data,
+        settings.batch_size,
+        settings.seed,
+        passes_done + 1,
+        settings.rare_dropout,
+        shards,
+        slice(part, None, job.epochs_per_pass),
     ):
         yield batch._replace(targets=np.asarray(batch.targets) * weight)
 
@@ -210,17 +221,19 @@ def fit(job: Job) -> Iterator[Epoch]:
     state, average = devices.replicated(mesh, arrays)
 
     step = jitted_step(compiling.options_for(job.architecture))
-    steps = math.ceil(len(job.examples) / settings.batch_size)
+    frozen = devices.replicated(mesh, job.data.encoder)
+    steps, epochs = job.steps_per_pass // job.epochs_per_pass, job.passes * job.epochs_per_pass
     averaged_at = set(np.linspace(steps, 0, _AVERAGES_PER_EPOCH, endpoint=False, dtype=int) - 1)
     averaged_at = averaged_at - {-1} if settings.averaging else set()
     blends = done * len(averaged_at)
 
-    for epoch in range(done + 1, job.epochs + 1):
+    for epoch in range(done + 1, epochs + 1):
         losses, weight = [], 0.0
         batches = tqdm(epoch_batches(job, epoch), f"epoch {epoch}", steps, False, disable=None)
         for i, batch in enumerate(batches):
-            state, loss = step(recipe, state, devices.shared_out(mesh, batch), hyper)
-            losses.append(loss)
+            placed = devices.shared_out(mesh, batch._replace(encoder=None))._replace(encoder=frozen)
+            state, loss = step(recipe, state, placed, hyper)
+            losses.append(loss.block_until_ready() if frozen else loss)  # So that progress shows.
             weight += float(np.sum(batch.targets)) / (mesh.size if mesh else 1)
             if i in averaged_at:
                 blends += 1
@@ -238,5 +251,5 @@ def fit(job: Job) -> Iterator[Epoch]:
         params = thresholds.constrain(params)
         if net.head.ordinal and not job.custom.loss:
             params = thresholds.refit(job, params)
-        kept = (state, average) if epoch < job.epochs else None
+        kept = (state, average) if epoch < epochs else None
         yield Epoch(jax.block_until_ready(params), {"train_loss": mean_loss}, kept)

@@ -130,7 +130,10 @@ def ignored_settings(config: Config) -> list[str]:
     ignored -= {"seed", *fitter_for(config).settings}
     composition = model_type.composition
     applies = {
-        ("hidden", "components", "projection_rate"): config.vectors,
+        ("hidden", "projection_rate"): config.vectors or config.encoder,
+        ("components",): config.vectors,
+        ("rank", "encoder_rate"): config.encoder,
+        ("word_rate", "l2_words", "rare_dropout"): not config.encoder,
         ("half_neutral",): config.binary,
         ("train_on",): composition in ("sum", "mean", "matrices", "free_matrices"),
         ("l2_tensor", "tensor_rate"): composition == "rntn" or composition.startswith("cell:"),

@@ -4,25 +4,27 @@ import collections
 import dataclasses
 from collections.abc import Container, Sequence
 
+from jaxsent.batching.contexts import in_context
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import checkpoint
-from jaxsent.inference.locations import BUNDLED
+from jaxsent.inference.encoders import Encoder, open_encoder
 from jaxsent.inference.model import Model, Parser, bundled_parser, load
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.pipeline import READABLE
-from jaxsent.models.architecture import Architecture, aspect_network, reads_trees
+from jaxsent.models.architecture import Architecture, aspect_network, over_encoder, reads_trees
 from jaxsent.models.model_types import architecture_for, model_type_for
-from jaxsent.settings import ModelSettings, OptimiserSettings, part_of
+from jaxsent.settings import BUNDLED, ModelSettings, OptimiserSettings, part_of
 from jaxsent.text import emoji, informal
 from jaxsent.text.examples import Example, flatten
-from jaxsent.text.vectors import Vectors, load_vectors
+from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import devices
 from jaxsent.training.job import Job
 from jaxsent.training.plan import Plan
 from jaxsent.training.weighting import by_occurrences, training_targets
+from jaxsent.training.word_vectors import load_vectors
 
 _TEXTS_SAMPLED = 10_000
 
@@ -42,24 +44,31 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         examples, targets = training_targets(corpus, config, config.data)
         if reads_trees(architecture_for(config, 2, 0)):
             examples = parse(parser, examples)
+        elif config.encoder and config.train_on != "sentences":
+            pass  # An encoder reads each phrase in its text.
         elif not (examples := flatten(examples, config.train_on)):
             raise JaxsentError(f"{config.data} has no labelled sentences; try --train_on=phrases")
         elif config.train_on == "between":
             examples, targets = by_occurrences(examples, targets)
 
+    encoder = _encoder(config, start)
+    weights, tokeniser, _ = encoder.load() if encoder else (None, None, None)
+    with_rows = () if encoder else examples  # An encoder's words need no embeddings of their own.
     if start:
-        vocabulary, vectors = start.vocabulary.extended(examples), start.vectors
+        vocabulary, vectors = start.vocabulary.extended(with_rows), start.vectors
     else:
         names = emoji.CLDR if config.respell else Vocabulary.emoji_names
         empty = Vocabulary((), config.lemmatise, model_type.pairs, config.respell, names)
-        vocabulary = empty.fit(examples)
+        vocabulary = empty.fit(with_rows)
         vectors = _pretrained_vectors(config, vocabulary)
-    if corpus.from_table and not kept:
+    if corpus.from_table and not kept and not encoder:
         known = start.vocabulary if start else (), vectors or ()
         _warn_if_unreadable(corpus.splits["train"], vocabulary, known)
 
-    size = vectors.matrix.shape[1] if vectors else 0
+    size = vectors.matrix.shape[1] if vectors else weights.tokens.shape[1] if weights else 0
     architecture = architecture_for(config, targets.shares.shape[1], size)
+    if weights:
+        architecture = over_encoder(architecture, weights, config.rank)
     if has_aspects:
         architecture = _with_aspect_classifier(start)
     elif start:  # A cell keeps the settings that it was saved with, whatever its defaults now are.
@@ -70,7 +79,7 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         settings=part_of(config, OptimiserSettings),
         architecture=architecture,
         network=network,
-        examples=network.composition.layout.encode(vocabulary, examples),
+        examples=in_context(network.composition.layout, tokeniser).encode(vocabulary, examples),
         vocabulary=vocabulary,
         targets=targets,
         vectors=vectors,
@@ -79,7 +88,15 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         parser=parser,
         devices=devices.in_use(),
         custom=custom,
+        encoder=encoder,
     )
+
+
+def _encoder(settings: ModelSettings, start: Model | Parser | None) -> Encoder | None:
+    """Return the encoder that the settings name, which must be that of any starting model."""
+    if start is None or start.encoder is None:
+        return open_encoder(settings.encoder) if settings.encoder else None
+    return start.encoder.at(settings.encoder)
 
 
 def _with_aspect_classifier(start: Model | Parser | None) -> Architecture:

@@ -49,6 +49,7 @@ def _for_aspects(job: Job, start: Trained, old: Params, fresh: Params) -> Params
     """Start from the model's aspect classifier or, if it has none, from its bottom-up pass."""
     both = fresh.shared._replace(inside=old.shared)
     params = old.terms or fresh._replace(shared=both, projection=old.projection)
+    params = params._replace(updates=old.updates)
     # With vectors, a word that the model lacks is read with no residual.
     keeps_row = (np.arange(len(job.vocabulary)) < len(start.vocabulary)) | (job.vectors is None)
     return params._replace(words=jax.tree.map(lambda matrix: (matrix.T * keeps_row).T, old.words))

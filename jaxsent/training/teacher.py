@@ -1,10 +1,8 @@
-"""Labels texts with a Hugging Face classifier. It needs the `encoders` extra."""
+"""Labels texts with one of our models or, with the `encoders` extra, a Hugging Face classifier."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -12,35 +10,59 @@ from jaxtyping import Float
 from jaxsent import scales
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
+from jaxsent.inference.inputs import read_text
+from jaxsent.inference.model import Model, pipeline_of
 from jaxsent.text import huggingface
-from jaxsent.text.examples import Label
+from jaxsent.text.examples import Example, Label, root_positions
 
-# Beside a classifier: the matrix from a token's last state, and a 1, to the logits of an aspect.
-ASPECT_HEAD = "aspects.npy"
 _MOST_TOKENS = 128
 _BAD_AND_GOOD = ("This is terrible, a very bad result.", "This is excellent, a very good result.")
 
 
-class TeacherOutput(NamedTuple):
-    """A text's logits and, with an `ASPECT_HEAD`, each token's start, end and aspect logits."""
-
-    logits: Float[np.ndarray, " levels"]
-    tokens: Float[np.ndarray, "tokens 5"]
+Logits = Float[np.ndarray, " levels"]
 
 
-class Teacher:
-    """A classifier whose `labels` are its own, from the most negative up.
+class ModelTeacher:
+    """One of our sentiment models. Its labels are kept in the cache, under its digest."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.labels = model, model.labels
+
+    def predict(self, texts: Sequence[str]) -> dict[str, Logits]:
+        """Return the logits of each distinct text."""
+
+        def run(some: list[str]) -> Iterator[dict[str, Logits]]:
+            respell = self.model.vocabulary.respell
+            examples = [read_text(text, "a text", respell).example for text in some]
+            logits = np.asarray(pipeline_of(self.model).outputs(examples).log_probabilities)
+            yield dict(zip(some, logits, strict=True))
+
+        return huggingface.cached_outputs(self.model.digest, "labels", texts, run)
+
+    def by_node(self, trees: Sequence[Example]) -> Float[np.ndarray, "nodes levels"]:
+        """Return the logits of every node of some trees, which are each read in one pass."""
+        keys = [repr((tree.words, tree.children)) for tree in trees]
+        tree_of = dict(zip(keys, trees, strict=True))
+
+        def run(some: list[str]) -> Iterator[dict[str, Logits]]:
+            own = [tree_of[key] for key in some]
+            logits = np.asarray(pipeline_of(self.model).outputs(own).log_probabilities)
+            yield dict(zip(some, np.split(logits, root_positions(own)[:-1] + 1), strict=True))
+
+        found = huggingface.cached_outputs(self.model.digest, "phrases", keys, run)
+        return np.concatenate([found[key] for key in keys]).reshape(-1, len(self.labels))
+
+
+class Classifier:
+    """A Hugging Face classifier whose `labels` are its own, from the most negative up.
 
     Args:
       name: a model on the hub, or a folder.
       labels: the order of its labels, if their names do not tell.
-      quick: whether to compute in bfloat16, on a processor that has it.
     """
 
-    def __init__(
-        self, name: PathLike, labels: str | Sequence[Label] = "", quick: bool = False
-    ) -> None:
-        self._name, self._quick = os.fspath(name), quick
+    def __init__(self, name: PathLike, labels: str | Sequence[Label] = "") -> None:
+        self._name = os.fspath(name)
         self._tokenizer, self._model = huggingface.load(
             self._name, "teacher", "AutoModelForSequenceClassification"
         )
@@ -52,15 +74,13 @@ class Teacher:
         stated = scales.stated(labels if isinstance(labels, str) else scales.as_flag(labels))
         self.labels = _scale(names, stated, self._name)
         self._order = [list(map(scales.key, names)).index(scales.key(x)) for x in self.labels]
-        path = Path(name).expanduser() / ASPECT_HEAD
-        self._aspect_head = np.load(path) if path.is_file() else None
         if not stated and not set(map(scales.key, names)) <= set(scales.POLARITY_WORDS):
             self._check_order()
 
     def _check_order(self) -> None:
         """Refuse an order that was guessed from numbers, unless two plain sentences bear it out."""
         outputs = self.predict(_BAD_AND_GOOD)
-        bad, good = (int(outputs[text].logits.argmax()) for text in _BAD_AND_GOOD)
+        bad, good = (int(outputs[text].argmax()) for text in _BAD_AND_GOOD)
         if scales.signs(len(self.labels))[[bad, good]].tolist() != [-1, 1]:
             raise JaxsentError(
                 f"{self._name} calls a bad text {self.labels[bad]} and a good one "
@@ -69,56 +89,28 @@ class Teacher:
             )
         log.info("Taking the teacher's labels to run %s", scales.as_flag(self.labels))
 
-    def predict(self, texts: Sequence[str]) -> dict[str, TeacherOutput]:
-        """Return its output for each distinct text, from the cache if it is there."""
-        purpose = "quick labels" if self._quick else "labels"
-        is_multi_label = self._model.config.problem_type == "multi_label_classification"
-        outputs = {}
-        for text, numbers in huggingface.cached_outputs(
-            self._name, purpose, texts, self._run
-        ).items():
-            logits, tokens = numbers[self._order], numbers[len(self.labels) :].reshape(-1, 5)
-            if (
-                is_multi_label
-            ):  # Each label has a sigmoid, and a softmax of their logs rescales them.
-                logits = -np.logaddexp(0, -logits)
-            outputs[text] = TeacherOutput(logits, tokens)
-        return outputs
+    def predict(self, texts: Sequence[str]) -> dict[str, Logits]:
+        """Return the logits of each distinct text, from the cache if they are there."""
+        found = huggingface.cached_outputs(self._name, "labels", texts, self._run)
+        if self._model.config.problem_type == "multi_label_classification":
+            # Each label has a sigmoid, and a softmax of their logs rescales them.
+            found = {text: -np.logaddexp(0, -logits) for text, logits in found.items()}
+        return {text: logits[self._order] for text, logits in found.items()}
 
-    def _run(self, texts: list[str]) -> Iterator[dict[str, huggingface.Output]]:
-        """Yield the logits of a batch at a time, each followed by the numbers of its tokens."""
+    def _run(self, texts: list[str]) -> Iterator[dict[str, Logits]]:
+        """Yield the logits of a batch at a time."""
         import torch
 
-        model, has_aspects = self._model, self._aspect_head is not None
-        if torch.cuda.is_available():
-            model.cuda()
-        elif self._quick and has_bfloat16():
-            model.bfloat16()
-        tokens = self._tokenizer(
-            [" " + text for text in texts],
-            truncation=True,
-            max_length=_MOST_TOKENS,
-            return_offsets_mapping=has_aspects,
-        )
-        for batch in huggingface.by_length(tokens.input_ids):
-            ids = torch.tensor([tokens.input_ids[i] for i in batch], device=model.device)
+        model = self._model.cuda() if torch.cuda.is_available() else self._model
+        spaced = [" " + text for text in texts]
+        ids = self._tokenizer(spaced, truncation=True, max_length=_MOST_TOKENS).input_ids
+        for batch in huggingface.by_length(ids):
             with torch.inference_mode():
-                output = model(input_ids=ids, output_hidden_states=has_aspects)
-            numbers = output.logits.float().cpu().numpy()
-            if self._aspect_head is not None:
-                states = output.hidden_states[-1].float().cpu().numpy()
-                logits = states @ self._aspect_head[:-1] + self._aspect_head[-1]
-                offsets = np.array([tokens.offset_mapping[i] for i in batch]) - 1
-                numbers = np.hstack([numbers, np.dstack([offsets, logits]).reshape(len(batch), -1)])
-            yield dict(zip([texts[i] for i in batch], numbers, strict=True))
+                logits = model(torch.tensor([ids[i] for i in batch], device=model.device)).logits
+            yield dict(zip([texts[i] for i in batch], logits.cpu().numpy(), strict=True))
 
 
-def has_bfloat16() -> bool:
-    """Say whether the processor multiplies in bfloat16, which doubles a transformer's speed."""
-    import torch
-
-    found: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
-    return any(has for name, has in found.items() if name.endswith("bf16"))
+Teacher = ModelTeacher | Classifier
 
 
 def _scale(names: list[Label], stated: scales.Scale, teacher: str) -> scales.Scale:

@@ -10,8 +10,9 @@ import pytest
 import jaxsent
 from jaxsent.batching.batches import Packing, pack_with_targets
 from jaxsent.corpora.targets import plain
-from jaxsent.gradients import cells, check, heads, phrases, structure, top_down, wrappers
+from jaxsent.gradients import cells, check, encoder, heads, phrases, structure, top_down, wrappers
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
+from jaxsent.models.encoder import low_rank, matrix_shapes
 from jaxsent.models.model_types import MODEL_TYPES
 from jaxsent.text.vocabulary import Vocabulary
 from tests.samples import architecture, trees
@@ -48,7 +49,7 @@ def test_the_reference_is_plain_and_every_part_has_a_rule(name):
     assert wrappers.left_to_autodiff(net) == []
 
 
-@pytest.mark.parametrize("module", [cells, heads, top_down, phrases, structure])
+@pytest.mark.parametrize("module", [cells, encoder, heads, top_down, phrases, structure])
 def test_the_rules_use_no_autodiff(module):
     nodes = ast.walk(ast.parse(Path(module.__file__).read_text(encoding="utf-8")))
     names = {getattr(node, "attr", getattr(node, "id", None)) for node in nodes}
@@ -90,6 +91,16 @@ def test_messages_sent_to_the_wrong_child_are_caught(replant, monkeypatch):
     assert {
         name.split(".")[0] for name in failures(jaxsent.gradcheck("rnn"))
     } == below_the_classifier
+
+
+def test_an_error_in_the_low_rank_update_is_caught(replant, monkeypatch):
+    def wrong(*arguments):
+        update, x = encoder.low_rank(*arguments)
+        return update._replace(a=update.a * 1.001), x
+
+    monkeypatch.setitem(wrappers.RULES, low_rank, wrong)
+    found = failures(jaxsent.gradcheck("vector_average"))
+    assert found == {f"updates.0.{name}.a" for name in matrix_shapes(1, 1)}
 
 
 def test_a_gradient_that_is_not_finite_is_a_mismatch():

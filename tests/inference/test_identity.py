@@ -92,7 +92,7 @@ def test_every_field_is_in_the_digest_or_is_only_a_record():
 
     assert fields(Architecture) == trained.IDENTITY["architecture"].keys()
     assert fields(Vocabulary) == trained.IDENTITY["vocabulary"].keys()
-    parts = {"architecture", "vocabulary", "params", "vectors", "parser"}
+    parts = {"architecture", "vocabulary", "params", "vectors", "parser", "encoder"}
     record = {"config", "data_checksum", "metrics", "_experiment"}
     assert fields(jaxsent.Model) == {*trained.IDENTITY["model"], *parts, *record}
 

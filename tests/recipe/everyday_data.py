@@ -23,7 +23,7 @@ def write_corpora(folder):
             (f"John and the waiter found the {a} {b}.", polarity) for a, b, polarity in said[::3]
         ]
         people += [(f"A woman said that the {nouns[0]} was not bad.", 1)]
-        for domain, scale in (everyday.SCALES | everyday.DOMAINS).items():
+        for domain, scale in (everyday.SCALES | everyday.DOMAINS | everyday.NEWER).items():
             rows = [
                 (t, scale[(polarity + 1) * (len(scale) - 1) // 2]) for t, polarity in plain + people
             ]
@@ -44,6 +44,8 @@ def write_corpora(folder):
         if split == "train":
             for name in "dynasent", "support", "hotels_cars_gadgets", "subtitles":
                 write(folder / f"unlabelled/{name}.txt", [[text] for text, _ in plain + people])
+            write(folder / "unlabelled/bank_complaints.txt", [["The XXXX bank was bad."]])
+            write(folder / "lexicons/afinn.csv", [("text", "score"), ("awful", -3), ("cold", -1)])
             held_out = "It was tested, tested, tested and tested."
             clauses = "The tea was hot, but the soup was cold."
             support = [text for text, _ in plain + people] + [held_out, clauses]

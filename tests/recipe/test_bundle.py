@@ -1,10 +1,11 @@
-"""The recipe of the bundled model, from end to end, on tiny made-up corpora."""
+"""The recipes of both models that ship, from end to end, on tiny made-up corpora."""
 
 import logging
 import runpy
 import sys
 import types
 
+import numpy as np
 import pytest
 
 import jaxsent
@@ -13,39 +14,46 @@ from jaxsent.training import flagfiles
 from tests.recipe import everyday_data
 
 
-def test_the_one_command_builds_a_whole_bundle_and_resumes(
-    tiny_encoder, tmp_path, monkeypatch, caplog
-):
+def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "jaxsent")  # The command sets it, and this puts it back.
     data_dir = everyday_data.write_corpora(tmp_path / "data")
     for name in "_FRAMED", "_FRAMED_LAST":
-        monkeypatch.setattr(f"jaxsent.recipe.stages.{name}", {"sentences": 1, "plain": 1})
+        monkeypatch.setattr(f"jaxsent.recipe.fast.{name}", {"sentences": 1, "plain": 1})
     for module in "aspect_data", "parser_data":
         monkeypatch.setattr(f"jaxsent.recipe.{module}._TEXTS_A_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.links._ITERATIONS", 2)
-    monkeypatch.setattr("jaxsent.recipe.teacher_data._FRAMED_OF_A_KIND", 2)
+    monkeypatch.setattr("jaxsent.recipe.large_data._FRAMED", {"plain": 4, "feedback": 1})
+    monkeypatch.setattr("jaxsent.recipe.large_data._FROM_AN_ASPECT_FRAME", 1)
+    monkeypatch.setattr("jaxsent.recipe.large._ASPECT_SETTINGS", {"batch_size": 8})
     few_words = types.SimpleNamespace(words=("rice", "cake"))
     monkeypatch.setattr("jaxsent.recipe.topic_data.base_embeddings", lambda: few_words)
     # The shipped configs, with small cells and few epochs.
     configs = dict(flagfiles.shipped_configs())
-    for name in [name for name in configs if name.startswith("bundled_")]:
+    for name in [name for name in configs if name.startswith(("bundled_", "large"))]:
         text = (
             configs[name].read_text()
             + "--dim=8\n--epochs=2\n--batch_size=64\n--learning_rate=0.02\n"
+            + "--epochs=6\n--epochs_per_pass=1\n--averaging=1\n" * (name == "large")
         )
         configs[name] = tmp_path / f"{name}.cfg"
         configs[name].write_text(text)
     monkeypatch.setattr(flagfiles, "shipped_configs", lambda: configs)
-    output = tmp_path / "bundled"
+    output, large = tmp_path / "bundled", tmp_path / "large"
 
-    def run():
-        options = f"--teacher_base={tiny_encoder}", f"--data_dir={data_dir}", f"--output={output}"
-        options += (f"--encoder={tiny_encoder}",)
-        monkeypatch.setattr(sys, "argv", ["bundle", str(tmp_path / "work"), *options])
+    def run(name, output, *options):
+        options += f"--encoder={tiny_encoder}", f"--data_dir={data_dir}", f"--output={output}"
+        monkeypatch.setattr(sys, "argv", ["recipe", name, str(tmp_path / "work" / name), *options])
         runpy.run_module("jaxsent.recipe", run_name="__main__")
         return jaxsent.load(output)
 
-    model = run()
+    teacher = run("large", large)
+    bad, good = teacher.predict(["The tea was bad.", "The tea was good."])
+    assert (bad.polarity, good.polarity) == ("negative", "positive")
+    assert teacher.params.terms is not None
+    with np.load(next(large.glob("params-*"))) as arrays:
+        assert {arrays[name].dtype.name for name in arrays} == {"float16"}
+
+    model = run("bundled", output, f"--teacher={large}")
     bad, good = model.predict(["The tea was bad.", "The tea was good."])
     assert bad.score < good.score
     [[bad], [good]] = model.aspects([bad.text, good.text], [[(4, 7)]] * 2)
@@ -62,5 +70,7 @@ def test_the_one_command_builds_a_whole_bundle_and_resumes(
     assert (model.config.data, model.neutral_odds) == (shipped.config.data, shipped.neutral_odds)
     assert str(tmp_path) not in (output / "checkpoint.json").read_text()
 
-    monkeypatch.setattr("jaxsent.recipe.stages.train", None)  # Every stage has finished.
-    assert run().digest == model.digest
+    for module in "fast", "large":
+        monkeypatch.setattr(f"jaxsent.recipe.{module}.train", None)  # Every stage has finished.
+    assert run("large", large).digest == teacher.digest
+    assert run("bundled", output, f"--teacher={large}").digest == model.digest

@@ -7,9 +7,10 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.text import encoders, huggingface, vector_files
+from jaxsent.text import huggingface, vector_files
 from jaxsent.text.subwords import SubwordIndex
-from jaxsent.text.vectors import Vectors, load_vectors
+from jaxsent.text.vectors import Vectors
+from jaxsent.training.word_vectors import encoder_vectors, load_vectors
 from tests.samples import ENCODER_WORDS
 
 GLOVE = "good 1 2\nbad -1 0.5\nthe 0 1e-2\n"
@@ -121,30 +122,38 @@ def test_a_missing_file_is_not_taken_for_an_encoder():
         load_vectors("glove.6B.50d.txt", ["good"])
 
 
-def test_a_missing_extra_says_what_to_install(monkeypatch):
+def test_an_encoder_of_another_family_needs_pytorch(tiny_encoder, tmp_path, monkeypatch):
+    import transformers
+
+    sizes = {"dim": 8, "hidden_dim": 8, "n_heads": 1, "n_layers": 1, "vocab_size": 20}
+    transformers.DistilBertModel(transformers.DistilBertConfig(**sizes)).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(tiny_encoder).save_pretrained(tmp_path)
+    assert load_vectors(str(tmp_path), ["good", "bad"]).matrix.shape == (len(ENCODER_WORDS), 8)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(JaxsentError, match=r"\[encoders\]"):
-        load_vectors("some/encoder", ["good"])
+        load_vectors(str(tmp_path), ["goodly"])
 
 
 def test_an_encoder_s_vectors_are_made_once(tiny_encoder, tmp_path, monkeypatch):
     folder = tiny_encoder
     tokenizer, model = huggingface.load(folder, "vectors")
-    words, matrix = encoders.encoder_vectors(folder, ["badly", "good"])
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "torch", None)
+        words, matrix = encoder_vectors(folder, ["badly", "good"])
     assert words == [*ENCODER_WORDS, "badly"]
     expected = model(**tokenizer("badly", return_tensors="pt")).last_hidden_state[0].mean(0)
     np.testing.assert_allclose(matrix[-1], expected.detach().numpy(), atol=2e-3)
     jaxsent.train(model="vector_average", vectors=folder, epochs=1, workdir=tmp_path / "run")
 
-    monkeypatch.setitem(sys.modules, "torch", None)
-    again = encoders.encoder_vectors(folder, ["badly"])
+    monkeypatch.setattr("jaxsent.training.word_vectors.text_encoder", None)
+    again = encoder_vectors(folder, ["badly"])
     assert again[0] == words  # Words cached for other data do not leak into this model.
     np.testing.assert_array_equal(again[1], matrix)
     assert jaxsent.load(tmp_path / "run").predict("goodish")
 
 
 def test_an_unreachable_hub_says_what_to_do(tiny_encoder):
-    with pytest.raises(JaxsentError, match="download the model elsewhere"):
+    with pytest.raises(JaxsentError, match="elsewhere and give their folder"):
         load_vectors("absent/encoder", ["good"])
 
 

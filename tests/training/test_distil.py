@@ -5,30 +5,46 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.training.teacher import Teacher
+from jaxsent.training.teacher import Classifier
 
 TEXTS = [f"the {thing} was {state}" for thing in ("tea", "soup") for state in ("hot", "cold")]
 
 
-def test_a_student_learns_what_its_teacher_was_taught(cli, tiny_encoder, tmp_path, monkeypatch):
+def test_a_student_learns_from_one_of_our_models(cli, tiny_encoder, tmp_path, monkeypatch):
     """The teacher learns to like cold things, which the bundled model does not."""
-    from jaxsent.recipe import fine_tuning
-
-    examples = [
-        fine_tuning.TrainingExample(t, (4,) if "cold" in t else (0,), ((4, 7, 1),)) for t in TEXTS
-    ]
-    fine_tuning.fine_tune(examples * 500, folder := tmp_path / "teacher", tiny_encoder, 5e-3)
-    outputs = Teacher(str(folder)).predict(TEXTS)
-    assert [int(np.argmax(outputs[text].logits)) for text in TEXTS] == [0, 4, 0, 4]
-
-    (tmp_path / "texts.txt").write_text("\n".join(TEXTS * 20))
-    flags = f"--input={tmp_path / 'texts.txt'}", f"--workdir={tmp_path / 'student'}", "--epochs=6"
-    assert cli("distil", f"--teacher={folder}", *flags).status == 0
-    monkeypatch.setattr(Teacher, "_run", None)  # Its labels were kept.
-    assert Teacher(str(folder)).predict(TEXTS).keys() == outputs.keys()
     monkeypatch.setitem(sys.modules, "torch", None)
-    found = jaxsent.load(tmp_path / "student").predict(TEXTS)
-    assert [p.label for p in found] == ["very negative", "very positive"] * 2
+    rows = [(text, "positive" if "cold" in text else "negative") for text in TEXTS] * 16
+    jaxsent.train(data=rows, encoder=tiny_encoder, dim=8, epochs=12, workdir=tmp_path / "teacher")
+    (tmp_path / "texts.txt").write_text("\n".join(TEXTS * 20))
+    flags = f"--teacher={tmp_path / 'teacher'}", f"--input={tmp_path / 'texts.txt'}", "--epochs=6"
+    assert cli("distil", *flags, f"--workdir={tmp_path / 'student'}").status == 0
+    student = jaxsent.load(tmp_path / "student")
+    assert student.encoder is None
+    assert [p.label for p in student.predict(TEXTS)] == ["negative", "positive"] * 2
+
+    monkeypatch.setattr("jaxsent.training.teacher.pipeline_of", None)  # Its labels were kept.
+    assert cli("distil", *flags, f"--workdir={tmp_path / 'again'}").status == 0
+
+
+def test_a_student_learns_from_a_hugging_face_classifier(tiny_encoder, tmp_path):
+    import torch
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_encoder)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        tiny_encoder, id2label={0: "negative", 1: "positive"}
+    )
+    optimizer = torch.optim.Adam(model.parameters(), 0.01)
+    for _ in range(100):
+        optimizer.zero_grad()
+        model(
+            **tokenizer(TEXTS, return_tensors="pt"), labels=torch.tensor([0, 1] * 2)
+        ).loss.backward()
+        optimizer.step()
+    for part in tokenizer, model:
+        part.save_pretrained(tmp_path)
+    student = jaxsent.distil(tmp_path, TEXTS * 20, epochs=6)
+    assert [p.label for p in student.predict(TEXTS)] == ["negative", "positive"] * 2
 
 
 def test_an_encoder_that_classifies_nothing(tiny_encoder):
@@ -48,9 +64,9 @@ def teacher(tiny_encoder, tmp_path, monkeypatch):
         model.half().save_pretrained(folder := tmp_path / "".join(names))
         transformers.AutoTokenizer.from_pretrained(tiny_encoder).save_pretrained(folder)
         monkeypatch.setattr(
-            Teacher, "_run", lambda _, texts: [{t: good if "good" in t else bad for t in texts}]
+            Classifier, "_run", lambda _, texts: [{t: good if "good" in t else bad for t in texts}]
         )
-        return Teacher(folder, labels)
+        return Classifier(folder, labels)
 
     return make
 
@@ -58,7 +74,7 @@ def teacher(tiny_encoder, tmp_path, monkeypatch):
 def test_numbered_labels_are_sorted_and_their_order_is_checked(teacher):
     found = teacher(["-1", "-2", "0", "1", "2"], [0, 9, 0, 0, 0], [0, 0, 0, 0, 9])
     assert found.labels == (-2, -1, 0, 1, 2)
-    assert found.predict(["bad"])["bad"].logits.argmax() == 0
+    assert found.predict(["bad"])["bad"].argmax() == 0
     assert str(found._model.dtype) == "torch.float32"
     neutral_first = ["LABEL_0", "LABEL_1", "LABEL_2"], [0, 0, 9], [0, 9, 0]
     with pytest.raises(JaxsentError, match=r"a bad text LABEL_2 and a good one LABEL_1.*--labels"):
@@ -69,6 +85,6 @@ def test_numbered_labels_are_sorted_and_their_order_is_checked(teacher):
 def test_a_multi_label_head_has_sigmoids_and_a_regression_is_refused(teacher):
     names = ["negative", "positive"]
     found = teacher(names, [0, 4], [0, 0], problem_type="multi_label_classification")
-    assert np.exp(found.predict(["a"])["a"].logits) == pytest.approx([0.5, 0.982], abs=1e-3)
+    assert np.exp(found.predict(["a"])["a"]) == pytest.approx([0.5, 0.982], abs=1e-3)
     with pytest.raises(JaxsentError, match="predicts a number"):
         teacher(names, [0, 0], [0, 0], problem_type="regression")

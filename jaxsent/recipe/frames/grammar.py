@@ -24,6 +24,7 @@ EFFECTS = {
     "positive": (POSITIVE, POSITIVE),
     "negative": (NEGATIVE, NEGATIVE),
     "neutral": (NEUTRAL, NEUTRAL),
+    "asks": (1.5, 1.5),  # A request lies between a complaint and no opinion.
 }
 _SIGNS = {"+ ": (1,), "- ": (-1,)}
 # The words that agree with a subject, in the singular and in the plural.
@@ -76,13 +77,20 @@ def sign(level: float) -> int:
 
 
 def frames(name: str, split: str) -> list[Frame]:
-    """Return the frames of "sentences" or of "aspects" that belong to a split."""
+    """Return the frames of a file, such as "sentences", that belong to a split."""
     return [
         Frame(kind, effect, wording)
         for kind, effects in wordings.read(name).items()
         for effect, own in effects.items()
         for wording in wordings.part(own, split)
     ]
+
+
+def chosen(wording: str, rng: random.Random) -> str:
+    """Make each of a wording's choices, the innermost first."""
+    while _CHOICE.search(wording):
+        wording = _CHOICE.sub(lambda choice: rng.choice(choice[1].split("|")), wording)
+    return wording
 
 
 class Grammar:
@@ -127,7 +135,7 @@ class Grammar:
             self._fillers[sign] = common | own
 
     def sample(self, name: str, count: int) -> list[Framed]:
-        """Return `count` texts of each kind in "sentences" or "aspects", frame by frame."""
+        """Return `count` texts of each kind in a file, frame by frame."""
         by_kind = collections.defaultdict(list)
         for frame in frames(name, self._split):
             by_kind[frame.kind].append(frame)
@@ -165,8 +173,7 @@ class Grammar:
             firsts["X"] = clause.text
 
         def expand(text: str, sign: int) -> str:
-            while _CHOICE.search(text):
-                text = _CHOICE.sub(lambda choice: rng.choice(choice[1].split("|")), text)
+            text = chosen(text, rng)
             return _SLOT.sub(lambda slot: filler(slot[2], -sign if slot[1] else sign), text)
 
         def filler(name: str, sign: int) -> str:

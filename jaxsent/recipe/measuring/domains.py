@@ -1,4 +1,4 @@
-"""Measures a model on ten domains of everyday English, beside VADER and DistilBERT."""
+"""Measures a model on the domains of everyday English, beside VADER and DistilBERT."""
 
 from collections.abc import Sequence
 
@@ -22,13 +22,13 @@ def reproduce(
     split: str = "test",
 ) -> Report:
     """Measure `checkpoints`, or else the bundled model, and those peers that are installed."""
-    sets = {name: everyday.rows(data_dir, name, split)[:_MOST_ROWS] for name in everyday.DOMAINS}
+    scales = everyday.DOMAINS | everyday.NEWER
+    sets = {name: everyday.rows(data_dir, name, split)[:_MOST_ROWS] for name in scales}
     models = peers.models(rows, checkpoints)
     results: dict[str, dict[str, Metrics]] = {}  # By model, metric and domain.
     for name, model in models.items():
         figures = {
-            domain: evaluate(model, pairs, labels=everyday.DOMAINS[domain])
-            for domain, pairs in sets.items()
+            domain: evaluate(model, pairs, labels=scales[domain]) for domain, pairs in sets.items()
         }
         results[name] = {
             metric: _with_mean({domain: own[metric] for domain, own in figures.items()})
@@ -43,12 +43,13 @@ def reproduce(
 
     def grid(columns: dict[str, Metrics], digits: int) -> list[list[str]]:
         lines = (
-            [d, *(number(own[d], digits) for own in columns.values())] for d in [*sets, "mean"]
+            [d, *(number(own[d], digits) for own in columns.values())]
+            for d in [*everyday.DOMAINS, "mean", *everyday.NEWER]
         )
         return [["domain", *columns], *lines]
 
     correlations = {name: row["spearman"] for name, row in results.items()}
-    note = f"On the first {_MOST_ROWS:,} {split} rows of each."
+    note = f"On the first {_MOST_ROWS:,} {split} rows of each. The mean is of the ten above it."
     sections = [Section("Spearman's correlation of score and label", grid(correlations, 3), note)]
     for name in models:
         own = grid({metric: results[name][metric] for metric in _FIGURES}, 1)
@@ -61,4 +62,4 @@ def reproduce(
 
 
 def _with_mean(figures: Metrics) -> Metrics:
-    return figures | {"mean": float(np.mean([figure or 0 for figure in figures.values()]))}
+    return figures | {"mean": float(np.mean([figures[name] or 0 for name in everyday.DOMAINS]))}

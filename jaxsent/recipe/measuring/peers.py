@@ -11,11 +11,11 @@ from jaxtyping import Float, Int
 from jaxsent.errors import JaxsentError, log
 from jaxsent.evaluation.metrics import Metrics
 from jaxsent.files import PathLike
-from jaxsent.inference.locations import BUNDLED
 from jaxsent.inference.model import Model, as_model, load
 from jaxsent.report.document import Section, by_measure, number
+from jaxsent.settings import BUNDLED
 from jaxsent.text.examples import Span
-from jaxsent.training.teacher import Teacher
+from jaxsent.training.teacher import Classifier
 
 ROWS = (BUNDLED, "vader", "distilbert")
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -100,11 +100,11 @@ def _vader() -> Reader:
 
 def _distilbert() -> Reader:
     """Return DistilBERT's reader, which sees a text's first 128 tokens and is never neutral."""
-    classifier = Teacher(DISTILBERT)
+    classifier = Classifier(DISTILBERT)
 
     def read(texts: Sequence[str]) -> Readings:
         outputs = classifier.predict(texts)
-        scores = np.array([outputs[text].logits @ [-1, 1] for text in texts])
+        scores = np.array([outputs[text] @ [-1, 1] for text in texts])
         return Readings(scores, np.where(scores > 0, 1, -1))
 
     return read

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from jaxsent.evaluation.metrics import Metrics
+from jaxsent.evaluation.metrics import Metrics, mean
 from jaxsent.files import PathLike
 from jaxsent.inference.model import Model
 from jaxsent.recipe import everyday
-from jaxsent.recipe.frames import clauses, grammar, identity
+from jaxsent.recipe.frames import clauses, courtesies, grammar, identity
 from jaxsent.recipe.frames.grammar import Framed
 from jaxsent.recipe.measuring import peers
 from jaxsent.report.document import Report, by_measure
 
 _TEXTS_A_KIND, _TEXTS_A_CHANGE = 400, 2000
 _PLAIN_DOMAINS = ("dynasent_natural", "reddit", "tweets", "restaurants")
+_WITH_COMPLAINTS = ("apps", "products", "restaurants", "survey")
 _LONGEST = 200  # Characters.
 
 Pairs = list[tuple[str, str]]
@@ -51,12 +52,25 @@ def reproduce(
         name: {change: _altered(read, pairs) for change, pairs in changes.items()}
         for name, read in readers.items()
     }
+    feedback = source.sample("feedback", _TEXTS_A_KIND)
+    complaints = everyday.with_polarity(data_dir, _WITH_COMPLAINTS, split, -1)
+    complaints = everyday.sample([t for t in complaints if len(t) <= _LONGEST], _TEXTS_A_KIND)
+    of_feedback: dict[str, Metrics] = {
+        name: {**_feedback(read, feedback), "a polite complaint": _polite(read, complaints, split)}
+        for name, read in readers.items()
+    }
     sections = [
         peers.section(
             "Right polarity on unseen frames and clauses, in percent",
             right,
             f"Up to {_TEXTS_A_KIND} texts of each kind, from the {split} split. Neutral is wrong. "
             "The last two kinds ask for the polarity of aspect terms.",
+        ),
+        peers.section(
+            "Right polarity on what feedback holds, in unseen wordings, in percent",
+            of_feedback,
+            "A request is right unless it is positive. A polite complaint is a real one that the "
+            "model calls negative, put between courtesies.",
         ),
         peers.section("Degree under negation, in percent", milder, "X is a positive adjective."),
         peers.section(
@@ -65,7 +79,7 @@ def reproduce(
             f"Up to {_TEXTS_A_CHANGE:,} real {split} texts for each. A swap compares two terms.",
         ),
     ]
-    data = {"frames": right, "degree": milder, "changes": altered}
+    data = {"frames": right, "degree": milder, "changes": altered, "feedback": of_feedback}
     records = [record for table in data.values() for record in by_measure("measure", table)]
     return Report(data, sections, _records=records)
 
@@ -80,6 +94,23 @@ def _by_kind(read: peers.Reader, model: Model | None, made: Sequence[Framed]) ->
             signs = read([framed.text for framed in own]).signs
             figures[kind] = 100 * float(np.mean(signs == [grammar.sign(f.level) for f in own]))
     return {**figures, "mean": float(np.mean(list(figures.values())))}
+
+
+def _feedback(read: peers.Reader, made: Sequence[Framed]) -> dict[str, float]:
+    by_kind: dict[str, list[bool]] = {}
+    for framed, sign in zip(made, read([framed.text for framed in made]).signs, strict=True):
+        is_request = framed.frame.effect == "asks"
+        is_right = sign <= 0 if is_request else sign == grammar.sign(framed.level)
+        by_kind.setdefault(framed.frame.kind, []).append(is_right)
+    return {kind: 100 * float(np.mean(own)) for kind, own in by_kind.items()}
+
+
+def _polite(read: peers.Reader, complaints: Sequence[str], split: str) -> float | None:
+    """Return the share of the complaints that are negative alone and stay so between courtesies."""
+    alone, polite = (
+        read(own).signs for own in (complaints, [*courtesies.wrapped(complaints, split)])
+    )
+    return mean(100.0 * (polite < 0), alone < 0)
 
 
 def _milder(read: peers.Reader, adjectives: Sequence[str]) -> float:

@@ -22,7 +22,6 @@ from jaxsent.recipe import (
     composing,
     debiasing,
     everyday,
-    fine_tuning,
     links,
     mixture,
     parser_data,
@@ -30,10 +29,9 @@ from jaxsent.recipe import (
     topic_embeddings,
 )
 from jaxsent.recipe.nouns import find_nouns
-from jaxsent.recipe.teacher_data import training_examples
 from jaxsent.text.nouns import NOUNS
 from jaxsent.training.flagfiles import configure
-from jaxsent.training.teacher import ASPECT_HEAD, Teacher
+from jaxsent.training.teacher import ModelTeacher
 from jaxsent.training.train import train
 from jaxsent.training.workdir import is_finished
 
@@ -51,7 +49,7 @@ def rebuild(
     workdir: Path,
     data_dir: PathLike | None,
     output: Path,
-    teacher_base: str,
+    teacher: str,
     earlier: str,
     encoder: str,
 ) -> None:
@@ -62,11 +60,8 @@ def rebuild(
             train(configure(config, **settings), data(), workdir=workdir / name, data_dir=data_dir)
         return load(workdir / name)
 
-    if not (workdir / "teacher" / ASPECT_HEAD).exists():
-        fine_tuning.fine_tune(training_examples(data_dir), workdir / "teacher", teacher_base)
-    teacher = Teacher(workdir / "teacher", quick=True)
-
-    alike = debiasing.families(teacher, data_dir)
+    labeller = ModelTeacher(as_model(load(teacher)))
+    alike = debiasing.families(labeller, data_dir)
 
     trees = parser_data.corpus(data_dir)
     parser = as_parser(stage("parser", "bundled_parser", lambda: trees), "parser")
@@ -77,16 +72,16 @@ def rebuild(
     if not is_finished(workdir / "earlier"):  # By a second run, the output may have replaced it.
         as_model(load(earlier)).replace(parser=parser).save(workdir / "earlier")
 
-    people = mixture.by_people(teacher, data_dir, parser)
-    texts, words = mixture.by_teacher(teacher, data_dir, parser, people)
-    real = composing.real(teacher, data_dir, parser)
-    grammar = composing.training_grammar(teacher, data_dir)
+    people = mixture.by_people(labeller, data_dir, parser)
+    texts, words = mixture.by_teacher(labeller, data_dir, parser, people)
+    real = composing.real(labeller, data_dir, parser)
+    grammar = composing.training_grammar(labeller, data_dir)
 
     def mixed(*parts: Corpus) -> Corpus:
         # With no dev split, the last average of the weights is kept.
         return corpora.with_splits(debiasing.substituted(corpora.mixed(parts), data_dir), dev=[])
 
-    swaps = debiasing.swaps(teacher, data_dir, parser)
+    swaps = debiasing.swaps(labeller, data_dir, parser)
     everything = mixed(
         *people, texts, words, real, swaps, composing.framed(grammar, parser, _FRAMED)
     )
@@ -111,7 +106,7 @@ def rebuild(
     with_aspects = stage(
         "aspects",
         "bundled_terms",
-        lambda: aspect_data.corpus(teacher, data_dir, frozenset(nouns)),
+        lambda: aspect_data.corpus(labeller, data_dir, frozenset(nouns)),
         init=workdir / "small",
         dev_data=everyday.find(data_dir, "aspects/mams-dev.csv"),
     )
