@@ -24,8 +24,8 @@ from jaxsent.report.grids import markdown_grid
 _TREE_MODELS = "rnn", "mvrnn", "rntn", "tree_lstm", "lifted"
 _TREEBANK_TREES, _TEXTS, _SEEDS = 8544, 6000, 4
 _WORDS = 15_000
-# An accelerator rounds products more coarsely, which can tip a parse that was nearly a tie.
-_USUAL_GAP, _MOST_CHANGED = 0.01, 0.01
+# An accelerator adds in another order, which can tip a parse that was nearly a tie.
+_USUAL_GAP, _MOST_CHANGED = 1e-4, 0.002
 
 
 class Finding(NamedTuple):
@@ -75,7 +75,7 @@ class Checks:
         )
         on_cpu, here = map(json.loads, lines.splitlines()), jaxsent.load().predict(texts)
         pairs = list(zip(here, on_cpu, strict=True))
-        gaps = [abs(ours.score - theirs["score"]) for ours, theirs in pairs]
+        gaps = [abs(ours.score - theirs["score"]) for ours, theirs in pairs if ours.score]
         changed = np.mean([ours.polarity != theirs["polarity"] for ours, theirs in pairs])
         yield Finding(
             f"the bundled model against the CPU, on {len(texts):,} texts",

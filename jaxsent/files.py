@@ -2,6 +2,7 @@
 
 import bz2
 import contextlib
+import functools
 import gzip
 import hashlib
 import io
@@ -9,7 +10,8 @@ import json
 import lzma
 import os
 import re
-import shutil
+import stat
+import tempfile
 import threading
 import zipfile
 import zlib
@@ -29,6 +31,7 @@ SWEEP = "sweep.tsv"  # It has a line for each run: its folder, a tab, and its sw
 # What reading a damaged file may raise, packed or not.
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _UNREADABLE = (".zst", ".7z", ".rar", ".xls", ".xlsb", ".ods", ".numbers")
+_SUBTITLES = (".vtt", ".srt", ".sbv", ".ass")
 # What the wrong encoding leaves: escaped bytes, or a zero beside each letter.
 _UNDECODED = re.compile("[\udc80-\udcff]|\0[^\0]\0[^\0]\0")
 
@@ -68,6 +71,10 @@ def open_bytes(path: Path) -> io.BufferedReader:
     """Open a file for reading, and unpack it if its suffix is in `PACKED`."""
     if (suffix := path.suffix.lower()) in _UNREADABLE:
         raise JaxsentError(f"cannot read {path}: unpack it, or save it as CSV or xlsx")
+    if suffix in _SUBTITLES:
+        raise JaxsentError(
+            f"cannot read {path}: docs/tables.md shows how to make subtitles a table"
+        )
     try:
         return io.BufferedReader(PACKED[suffix](path)) if suffix in PACKED else path.open("rb")
     except (*DAMAGED, RuntimeError) as error:  # The last is a zip with a password.
@@ -113,22 +120,71 @@ def checksum(parts: Iterable[bytes | memoryview]) -> str:
     return digest.hexdigest()
 
 
+class _Written(io.FileIO):
+    """A file that is being written, whose errors name the file that the user asked for."""
+
+    def __init__(self, path: Path, mode: str, permissions: int, shown: Path) -> None:
+        self._shown = shown
+        with _naming(shown):
+            super().__init__(path, mode, opener=functools.partial(os.open, mode=permissions))
+
+    def write(self, data: Any) -> int:
+        with _naming(self._shown):
+            return super().write(data)
+
+
+@contextlib.contextmanager
+def _naming(place: object) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise JaxsentError(f"cannot write {place}: {error.strerror or error}") from None
+
+
+def in_temporary_folder() -> contextlib.AbstractContextManager[None]:
+    """Return a context for writing temporary files, whose errors name their folder."""
+    return _naming(f"to the temporary folder {tempfile.gettempdir()}, which TMPDIR sets")
+
+
+def discard(file: IO[Any]) -> None:
+    """Close a file whose buffer is of no more use, and may not fit on the disk."""
+    with contextlib.suppress(OSError, JaxsentError):
+        file.close()
+
+
+@contextlib.contextmanager
+def appending(path: Path) -> Iterator[IO[bytes]]:
+    """Open a device or a pipe, which cannot be replaced."""
+    file = io.BufferedWriter(_Written(path, "a", 0o666, path))
+    try:
+        yield file
+        file.flush()
+    finally:
+        discard(file)
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that replaces `path` once it is written in full, and otherwise never."""
+    """Open a file that replaces `path` once it is written in full, and otherwise never.
+
+    It is at no time open to anyone whom `path` is closed to.
+    """
     partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
+    old = path.stat() if path.exists() else None
+    with contextlib.ExitStack() as stack:
+        stack.callback(partial.unlink, missing_ok=True)
+        file = io.BufferedWriter(_Written(partial, "w", 0o600 if old else 0o666, path))
+        stack.callback(discard, file)
+        yield file
+        with _naming(path):
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
-    except OSError as error:
-        raise JaxsentError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
+            file.close()
+            if old:
+                partial.chmod(stat.S_IMODE(old.st_mode))
+            partial.replace(path)
 
 
 def write(path: Path, content: bytes) -> None:

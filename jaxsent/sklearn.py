@@ -17,6 +17,7 @@ from jaxsent.training.train import train
 
 with needing_extra("jaxsent.sklearn", "sklearn", ImportError):
     from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.metrics import accuracy_score
     from sklearn.utils import Tags
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -68,7 +69,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
         """
         settings: dict[str, Any] = dict(self.settings or {})
         self.text_column_ = ""
-        if isinstance(X, sheets.Frame):
+        if sheets.is_frame(X):
             table = frame_table(X, settings.get("text_column", ""))
             self.text_column_ = table.header[table.text_columns[0]]
         texts, labels = self._texts(X), column_or_1d(y).tolist()
@@ -100,19 +101,34 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Texts) -> Float[np.ndarray, "texts classes"]:
-        """Return the probability of each of `classes_`."""
+        """Return the probability of each of `classes_`. They are NaN for a row that is unscored."""
         check_is_fitted(self)
         predictions = self.model_.predict(self._texts(X), input_format="text", phrases=False)
-        probabilities = np.reshape(
-            [p.probabilities for p in predictions], (-1, len(self.model_.labels))
-        )
+        missing = [np.nan] * len(self.model_.labels)
+        rows = [p.probabilities or missing for p in predictions]
+        probabilities = np.reshape(rows, (-1, len(missing)))
         probabilities = probabilities[:, self._levels] + np.finfo(float).tiny
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: Texts) -> np.ndarray:
-        """Return the likeliest of `classes_`. Under an ordered logit, `model_` gives the median."""
+        """Return the likeliest of `classes_`. Under an ordered logit, `model_` gives the median.
+
+        A row that is unscored gets NaN if the labels are numbers, and otherwise None.
+        """
         probabilities = self.predict_proba(X)
-        return self.classes_[probabilities.argmax(axis=1)]
+        labels, is_unscored = self.classes_[probabilities.argmax(1)], np.isnan(probabilities[:, 0])
+        if is_unscored.any():
+            labels = labels.astype(float if labels.dtype.kind in "iuf" else object)
+            labels[is_unscored] = None
+        return labels
+
+    def score(self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy on the rows that are scored."""
+        probabilities = self.predict_proba(X)
+        is_scored = ~np.isnan(probabilities[:, 0])
+        labels = self.classes_[probabilities[is_scored].argmax(axis=1)]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[is_scored]
+        return accuracy_score(column_or_1d(y)[is_scored], labels, sample_weight=weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,5 +152,5 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
         return weights / usable.mean() if len(usable) else weights
 
     def _texts(self, X: Texts) -> list[str]:
-        is_column = not isinstance(X, sheets.Frame) and len(getattr(X, "shape", ())) == 2
+        is_column = not sheets.is_frame(X) and len(getattr(X, "shape", ())) == 2
         return list(as_texts(column_or_1d(X) if is_column else X, self.text_column_))

@@ -101,14 +101,24 @@ def test_the_recipe_for_a_large_parquet_file(folder):
     assert list(scored.score) == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_recipe_for_quoted_mail(cli, tmp_path, monkeypatch):
+def test_the_recipes_for_chats_and_subtitles(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    quoted = "\n\nOn Mon, 2 Mar 2026 at 10:04, Shop <shop@mail.example> wrote:\n> We love you!"
-    said = ["The lamp is ugly.", "Your courier was rude."]
-    pd.DataFrame({"id": [1, 2], "body": [text + quoted for text in said]}).to_csv("tickets.csv")
-    assert "quoted e-mail messages in rows 2, 3" in cli("predict", "--input=tickets.csv").err
-    exec(*blocks(ROOT / "docs/tables.md", "python"), {})
-    assert list(pd.read_csv("replies.csv").body) == said
+    Path("chat.txt").write_text(
+        "12/03/2026, 09:00 - Messages are encrypted.\n"
+        "12/03/2026, 09:02 - Joy: The lift is\nbroken: again\n"
+        "[3/12/26, 9:03:10 PM] Sam Sample: <Media omitted>\n"
+    )
+    Path("call.vtt").write_text(
+        "WEBVTT\n\n1\n00:00:05.000 --> 00:00:09.500\nCaller Two: My router\nis useless.\n\n"
+        "00:10.000 --> 00:14.500 align:start\n<v Ann>Sorry.\n"
+    )
+    for code in blocks(ROOT / "docs/tables.md", "python"):
+        exec(code, {})
+    chat, call = pd.read_csv("chat.csv"), pd.read_csv("call.csv")
+    assert list(chat.sender) == ["Joy", "Sam Sample"]
+    assert list(chat.text) == ["The lift is\nbroken: again", "<Media omitted>"]
+    assert list(call.speaker) == ["Caller Two", "Ann"]
+    assert list(call.text) == ["My router is useless.", "Sorry."]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -1,14 +1,13 @@
 """Flags and output that several subcommands share."""
 
-import os
 from pathlib import Path
 
 from absl import flags
 
 from jaxsent.corpora.corpus import SPLITS
-from jaxsent.errors import log
 from jaxsent.flags import Flag, setting_flags
-from jaxsent.inference.model import Model, as_model, load
+from jaxsent.inference.inputs import names_a_file
+from jaxsent.inference.model import Model, Parser, as_model, load
 from jaxsent.settings import TableSettings, names_in
 
 _SHARED = {
@@ -18,6 +17,9 @@ _SHARED = {
     "parser": Flag(str, None, "The folder of a trained parser. By default, the model's own."),
     "encoder": Flag(
         str, None, "A folder with the model's encoder, if it has moved or there is no network."
+    ),
+    "languages": Flag(
+        str, None, "The languages to score, as in en,fr, or any. By default those that it learned."
     ),
     "input": Flag(
         str, None, "A table, or a file with one input on each line; - is standard input."
@@ -60,11 +62,20 @@ def texts(values: flags.FlagValues, arguments: list[str]) -> list[str] | Path:
     """Return the texts on the command line, or else the file to read them from."""
     if arguments and (values.input or values.input_format == "table"):
         raise flags.Error("give either TEXT or an input file, not both")
-    for name in filter(os.path.isfile, arguments):
-        log.warning("scoring the words %r; to read that file, pass --input=%s", name, name)
+    for name in filter(names_a_file, () if values.input_format else arguments):
+        raise flags.Error(
+            f"to read that file, pass --input={name}; to score its name, --input_format=text"
+        )
     return arguments or Path(values.input or "-")
 
 
 def load_model(values: flags.FlagValues) -> Model:
     """Load the sentiment model that the flags name."""
-    return as_model(load(values.checkpoint, parser=values.parser, encoder=values.encoder))
+    return as_model(load_checkpoint(values))
+
+
+def load_checkpoint(values: flags.FlagValues) -> Model | Parser:
+    """Load the sentiment model or the parser that the flags name."""
+    return load(
+        values.checkpoint, parser=values.parser, encoder=values.encoder, languages=values.languages
+    )

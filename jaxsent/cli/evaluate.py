@@ -16,7 +16,6 @@ from absl import flags
 from jaxsent.cli import common, output
 from jaxsent.evaluation.evaluate import evaluate
 from jaxsent.flags import Flag, define, given_settings, setting_flags
-from jaxsent.inference.model import load
 from jaxsent.report import results
 
 
@@ -24,7 +23,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define(
         values,
         {
-            **common.shared("checkpoint", "parser", "encoder"),
+            **common.shared("checkpoint", "parser", "encoder", "languages"),
             **common.shared("data", "split", "data_dir"),
             **common.READING,
             **setting_flags(["label_column", "labels"]),
@@ -44,7 +43,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     out = output.chosen(values, arguments)
     if not values.data:
         raise flags.Error("--data is required")
-    model = load(values.checkpoint, parser=values.parser, encoder=values.encoder)
+    model = common.load_checkpoint(values)
     figures = evaluate(
         model,
         from_text=values.from_text,

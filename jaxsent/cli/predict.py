@@ -34,7 +34,9 @@ def define_flags(values: flags.FlagValues) -> None:
     define(
         values,
         {
-            **common.shared("checkpoint", "parser", "encoder", "input", "input_format"),
+            **common.shared(
+                "checkpoint", "parser", "encoder", "languages", "input", "input_format"
+            ),
             **common.READING_COLUMNS,
             "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
             "explain": Flag(bool, False, "Give each word its share of the score. It is slower."),
@@ -60,7 +62,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
 
     def answers(stream: Stream) -> Iterator[Answer]:
         phrases = values.phrases and out.format not in ("csv", "markdown", *exports.FORMATS)
-        is_typed = not (arguments or values.input) and sys.stdin.isatty()
+        is_typed = not (arguments or values.input or stream.table) and sys.stdin.isatty()
         for chunk in pipeline_of(model).answer(stream.requests, phrases, is_typed, values.explain):
             refused.extend(log_refusals(chunk))
             if tally:
@@ -78,13 +80,17 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         is_several = stream.table is not None and len(stream.table.text_columns) > 1
         table = rows.Columns(stream.header, model.labels, is_several, values.explain)
         if out.format in exports.FORMATS:
-            rows.export(file.buffer, out.format, answers(stream), table, stream.survey())
+            rows.export(
+                file.buffer, out.format, answers(stream), table, stream.survey, stream.table
+            )
         else:
-            in_array = out.path is not None and out.path.suffix.lower() == ".json"
+            in_array = out.suffix == ".json"
             context = Context(
                 table,
                 lambda: summary_of(tally, texts, warnings) if tally and tally.texts else None,
                 in_array,
+                stream.table is not None,
+                out.separator,
             )
             FORMATS["json" if out.format == "jsonl" else out.format](file, answers(stream), context)
     return int(bool(refused))

@@ -1,7 +1,8 @@
 """The flags of every command. They are applied before JAX starts its backend."""
 
-import contextlib
 import importlib
+import importlib.util
+import os
 import runpy
 import sys
 import traceback
@@ -54,9 +55,19 @@ def choose_device(device: str) -> None:
     """Start the backend, and refuse to go on without the device that was asked for."""
     if device == "cpu":  # JAX prefers an accelerator, so only the CPU has to be asked for.
         jax.config.update("jax_platforms", "cpu")
-    with contextlib.suppress(RuntimeError):
-        if device == "auto" or jax.default_backend() == device:
-            return
-    extra = {"gpu": "cuda", "tpu": "tpu"}.get(device)
-    hint = f'; if there is one, pip install ".[{extra}]"' if extra else ""
-    raise JaxsentError(f"--device={device}: JAX finds no such device{hint}")
+    try:
+        jax.devices(None if device == "auto" else device)
+    except (RuntimeError, AssertionError) as error:  # It asserts if it skipped every platform.
+        platforms = os.environ.get("JAX_PLATFORMS")
+        asked = (
+            f"JAX_PLATFORMS={platforms}" if device == "auto" and platforms else f"--device={device}"
+        )
+        # JAX's own message tells a missing build from an old driver.
+        cause = str(error).partition("\n")[0]
+        extra = {"gpu": "cuda", "tpu": "tpu"}.get(device)
+        lacks_build = extra and not any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
+        raise JaxsentError(
+            f"{asked}: JAX finds no such device"
+            + (f" ({cause})" if cause else "")
+            + (f'; if there is one, pip install ".[{extra}]"' if lacks_build else "")
+        ) from None

@@ -24,7 +24,9 @@ def define_flags(values: flags.FlagValues) -> None:
     define(
         values,
         {
-            **common.shared("checkpoint", "parser", "encoder", "input", "input_format"),
+            **common.shared(
+                "checkpoint", "parser", "encoder", "languages", "input", "input_format"
+            ),
             **common.READING_COLUMNS,
             "themes": Flag(
                 str, "", "Names the themes and any keywords: price,baggage:bag+luggage."

@@ -16,10 +16,11 @@ from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
 from jaxsent.scales import Scale
 from jaxsent.tables.sheets import as_cell, is_missing
-from jaxsent.tables.table import Table, warn_of_mail, warn_skipped
+from jaxsent.tables.table import Table, warn_skipped
 from jaxsent.text.examples import Example, Label, Origin
-from jaxsent.text.markup import quotes_mail
-from jaxsent.text.tokens import split_text, words_within
+from jaxsent.text.markup import without_markup
+from jaxsent.text.placeholders import is_blank
+from jaxsent.text.tokens import check_size, split_plain, words_within
 
 
 class LabelledRow(NamedTuple):
@@ -85,7 +86,6 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
     examples: list[Example] = []
     targets: list[_Target] = []
     skipped: dict[str, list[int]] = {}
-    with_mail = []
     known = set(map(scales.key, expected))
     for row in rows:
         usage = scales.Usage(name, row.number, 1)
@@ -94,14 +94,15 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
             scales.is_absent(row.label) if isinstance(row.label, str) else is_missing(row.label)
         )
         try:
-            offsets, example = split_text(row.text, "too long", respell)
-            reason = "no text" if not offsets else "no label" if is_absent and not is_known else ""
+            check_size(row.text, "too long")
+            offsets, example = split_plain(plain := without_markup(row.text), "too long", respell)
+            reason = "no label" if is_absent and not is_known else ""
+            reason = "no text" if not offsets or is_blank(plain.text) else reason
         except JaxsentError as error:
             reason = str(error)
         if reason:
             skipped.setdefault(reason, []).append(row.number)
             continue
-        with_mail += [row.number] if quotes_mail(row.text) else []
         aspects = (words_within(row.aspect, row.text, offsets, str(usage)),) if row.aspect else ()
         term = row.text[int(row.aspect[0]) : int(row.aspect[1])] if row.aspect else ""
         origins = (Origin(name, row.number, row.text, term),)
@@ -113,7 +114,6 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
 
     for reason, numbers in skipped.items():
         warn_skipped(name, reason, numbers)
-    warn_of_mail(with_mail)
     if not examples:
         raise JaxsentError(f"{name} has no rows with both a text and a label")
     return _as_corpus(_one_for_each_text(examples), targets, expected)

@@ -69,6 +69,11 @@ def is_table(data: Data) -> bool:
     return data.from_table if isinstance(data, Corpus) else True
 
 
+def is_built_in(name: str) -> bool:
+    """Say whether a name is that of one of the public English corpora, and not a user's data."""
+    return name in ("sst", "demo") or has_folds(name)
+
+
 def has_folds(data: Data) -> bool:
     """Say whether the data is MPQA, by its name or path, so that each model has its own fold."""
     path = Path(name_of(data)).expanduser()
@@ -153,7 +158,7 @@ def read(
         corpus = data
     elif isinstance(data, str) and data == IN_MEMORY:
         raise JaxsentError("these settings were for data in memory; give the data again")
-    elif isinstance(data, str | os.PathLike | sheets.Frame):
+    elif isinstance(data, str | os.PathLike) or sheets.is_frame(data):
         sheet = sheets.open_sheet(data, settings)
         columns = column_names(settings.text_column)
         table = open_table(sheet, settings, columns, settings.label_column, hints, expected)
@@ -178,7 +183,7 @@ def _parts_to_mix(data: Data) -> Sequence[Data]:
 
     def is_corpus(part: object) -> bool:
         is_pairs = isinstance(part, list) and bool(part) and isinstance(part[0], tuple)
-        return is_pairs or isinstance(part, str | os.PathLike | Corpus | sheets.Frame)
+        return is_pairs or isinstance(part, str | os.PathLike | Corpus) or sheets.is_frame(part)
 
     return data if isinstance(data, list | tuple) and all(map(is_corpus, data)) else ()
 

@@ -16,6 +16,7 @@ from jaxsent.files import PathLike
 from jaxsent.inference.labelled import in_two_classes, read_for
 from jaxsent.inference.model import Model, Parser, as_model, pipeline_of
 from jaxsent.inference.parsing import parse
+from jaxsent.inference.pipeline import warn_unscored
 from jaxsent.models.parts import HeadOutput
 from jaxsent.scales import ASPECT_LABELS, Scale
 from jaxsent.text.examples import UNLABELLED, Example, all_labels
@@ -84,15 +85,31 @@ def evaluate(
     corpus = read_for(model, data, split, data_dir, reading)
     if isinstance(model, Parser):
         return measurer(model, corpus.splits[split])(model)
+    corpus, foreign = _in_its_languages(model, corpus, split)
     outcome = outcome_on(model, corpus, split, from_text)
     counts = analysis.confusion(outcome.examples, outcome.output)["root"]
     classes = dict(zip(map(str, outcome.labels), metrics.by_class(np.array(counts)), strict=True))
     figures: dict[str, Any] = measure(*outcome)
+    figures |= {"unscored": len(foreign), "unread_rows": foreign} if corpus.from_table else {}
     warn_if_one_class(outcome.examples, "the data")
     if from_text:
         figures["fine_root"] = figures["accuracy"] if len(model.labels) > 2 else None
     figures |= {"labels": list(outcome.labels), "confusion": counts, "classes": classes}
     return figures | ({"errors": analysis.worst_errors(*outcome, errors)} if errors else {})
+
+
+def _in_its_languages(model: Model, corpus: Corpus, split: str) -> tuple[Corpus, list[int]]:
+    """Return the corpus without the rows that `predict` would not score, and their numbers."""
+    pipeline, kept, foreign = pipeline_of(model), [], []
+    for example in corpus.splits[split]:
+        if example.origins and pipeline.is_foreign(example):
+            foreign += [origin.row for origin in example.origins]
+        else:
+            kept.append(example)
+    if foreign and not kept:
+        raise JaxsentError("every row is in a language that the model did not learn")
+    warn_unscored("language", foreign)
+    return dataclasses.replace(corpus, splits={split: kept}), sorted(foreign)
 
 
 def outcome_on(model: Model, corpus: Corpus, split: str, from_text: bool = False) -> Outcome:

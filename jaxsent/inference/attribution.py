@@ -3,11 +3,12 @@
 share_i = (x_i − b) · ∫₀¹ ∂score(b + α (x − b)) / ∂x_i dα
 
 x_i is the embedding of one occurrence of a word, and b is that of a blank word. The tree stays as
-it is. The shares sum to score(x) − score(b), and the integral is refined until they do.
+it is. The shares sum to score(x) − score(b), and the path is halved where they do not.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,9 +16,9 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Batch
-from jaxsent.errors import log
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.inference.overlap import fetch
+from jaxsent.inference.precision import precise
 from jaxsent.inference.scoring import Group, Scorer
 from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models import network
@@ -30,14 +31,15 @@ from jaxsent.text.scored import Shares
 
 TOLERANCE = 0.005  # Of the sum: in units of the score, or as a part of its change if that is more.
 _POINTS = 8  # Of Gauss-Legendre quadrature, in each piece of the path.
-_PIECES = (1, 2, 4, 16, 64)
+_MOST_HALVINGS = 6  # So that no text costs more than 13 passes, however steep its score.
 
 
 @functools.partial(jax.jit, static_argnums=0)
+@precise
 def integrate(
-    net: Network, params: Params, batch: Batch, blank: Arrays, piece: int, pieces: int
+    net: Network, params: Params, batch: Batch, blank: Arrays, start: float, end: float
 ) -> tuple[Float[Array, " slots"], Float[Array, "2 roots"]]:
-    """Return each slot's share along one piece of the path, and each root's score at b and at x.
+    """Return each slot's share along one piece of the path, and each root's score at its ends.
 
     `blank` is the embedding of the blank word, as a matrix of one row.
     """
@@ -60,13 +62,13 @@ def integrate(
     nodes, weights = map(jnp.asarray, np.polynomial.legendre.leggauss(_POINTS))
 
     def add_point(k: Array, total: Arrays) -> Arrays:
-        alpha = (piece + (nodes[k] + 1) / 2) / pieces
+        alpha = start + (end - start) * (nodes[k] + 1) / 2
         gradient = jax.grad(lambda rows: scores(rows).sum())(between(alpha))
-        return jax.tree.map(lambda t, g: t + weights[k] / (2 * pieces) * g, total, gradient)
+        return jax.tree.map(lambda t, g: t + weights[k] * (end - start) / 2 * g, total, gradient)
 
     mean = jax.lax.fori_loop(0, _POINTS, add_point, jax.tree.map(jnp.zeros_like, x))
     by_array = jax.tree.map(lambda x, b, g: ((x - b) * g).reshape(len(g), -1).sum(1), x, b, mean)
-    ends = jax.lax.map(lambda alpha: scores(between(alpha)), jnp.array([0.0, 1.0]))
+    ends = jax.lax.map(lambda alpha: scores(between(alpha)), jnp.array([start, end]))
     return jax.tree.reduce(jnp.add, by_array), ends
 
 
@@ -76,28 +78,43 @@ def shares(
     """Return each text's shares, given its tree and the characters of its words."""
     if not reads_trees(model.architecture):
         trees = [Example(tree.words, breaks=tree.breaks) for tree in trees]
-    found: dict[int, Shares] = {}
-    waiting = list(range(len(trees)))
-    for pieces in _PIECES:
-        results = _integrated(scorer_of(model), [trees[i] for i in waiting], pieces)
-        missed = []
-        for i, (weights, baseline, score) in zip(waiting, results, strict=True):
-            found[i] = Shares(offsets[i], weights[: len(offsets[i])].tolist(), baseline)
-            change = score - baseline
-            if not offsets[i]:  # A blank text has no words to share anything.
-                found[i] = Shares([], [], score)
-            elif not abs(weights.sum() - change) <= TOLERANCE * max(1, abs(change)):
-                missed.append(i)
-        if not (waiting := missed):
-            break
-    else:
-        log.warning(
-            "in %d of %d texts the words' shares do not add up to the change in score, which "
-            "is too steep to integrate",
-            len(waiting),
-            len(trees),
-        )
-    return [found[i] for i in range(len(trees))]
+    scorer = scorer_of(model)
+    paths = _integrated(scorer, trees, 0)
+    if steep := [i for i, path in enumerate(paths) if path.excess > 1]:
+        refined = _integrated(scorer, [trees[i] for i in steep], _MOST_HALVINGS)
+        for i, path in zip(steep, refined, strict=True):
+            paths[i] = path
+    return [
+        Shares(own, path.completed().tolist(), path.baseline)
+        for own, path in zip(offsets, paths, strict=True)
+    ]
+
+
+class _Path(NamedTuple):
+    """One text's shares along some of the path, and its score at the two ends of that."""
+
+    weights: Float[np.ndarray, " words"]
+    baseline: float
+    score: float
+
+    @property
+    def gap(self) -> float:
+        return self.score - self.baseline - float(self.weights.sum())
+
+    @property
+    def excess(self) -> float:
+        """The gap, as a multiple of what is tolerated."""
+        return abs(self.gap) / (TOLERANCE * max(1, abs(self.score - self.baseline)))
+
+    def completed(self) -> Float[np.ndarray, " words"]:
+        """Return the shares. A gap that is too wide is divided among them, by their sizes."""
+        sizes = np.abs(self.weights) + 1e-12
+        return self.weights + (self.excess > 1) * self.gap * sizes / sizes.sum()
+
+
+def _joined(pieces: Sequence[_Path]) -> _Path:
+    weights = np.sum([piece.weights for piece in pieces], axis=0)
+    return _Path(weights, pieces[0].baseline, pieces[-1].score)
 
 
 def _blank_word(scorer: Scorer) -> Arrays:
@@ -108,35 +125,51 @@ def _blank_word(scorer: Scorer) -> Arrays:
     return jax.tree.map(lambda matrix: composition.blank(matrix[0])[None], scorer.params.words)
 
 
-def _integrated(
-    scorer: Scorer, examples: Sequence[Example], pieces: int
-) -> list[tuple[Float[np.ndarray, " words"], float, float]]:
-    """Return each example's shares, its baseline and its score."""
+def _integrated(scorer: Scorer, examples: Sequence[Example], halvings: int) -> list[_Path]:
+    """Integrate each example. Up to `halvings` times, halve the piece in which it misses most."""
+    blank, hand = _blank_word(scorer), with_gradients(scorer.network, "hand")
+    found: list[_Path] = []
+    for group, params, batch in scorer.arguments(scorer.pack(examples)):
+        own, outputs = [examples[i] for i in group.numbers], group.packed.outputs
+        roots = np.full(outputs, outputs, np.int32)  # Padded, to keep one shape.
+        roots[: len(own)] = group.packed.positions[root_positions(own)]
+        program = functools.partial(integrate, hand, params, batch._replace(roots=roots), blank)
+        found += _refined(functools.partial(_piece, program, group, own), halvings)
+    return found
 
-    def with_roots(group: Group) -> Group:
-        packed = group.packed
-        roots = np.full(packed.outputs, packed.outputs, np.int32)  # Padded, to keep one shape.
-        own = [examples[i] for i in group.numbers]
-        roots[: len(own)] = packed.positions[root_positions(own)]
-        return group._replace(packed=packed._replace(batch=packed.batch._replace(roots=roots)))
 
-    blank = _blank_word(scorer)
+def _refined(piece: Callable[[float, float], list[_Path]], halvings: int) -> list[_Path]:
+    """Return the whole path of each text of a batch. `piece` integrates them all over a stretch."""
+    pieces = {
+        ends: piece(*ends) for ends in ([(0.0, 0.5), (0.5, 1.0)] if halvings else [(0.0, 1.0)])
+    }
+    while True:
+        paths = [_joined(own) for own in zip(*map(pieces.get, sorted(pieces)), strict=True)]
+        missed = [i for i, path in enumerate(paths) if path.excess > 1]
+        if not missed or len(pieces) > halvings:
+            return paths
+        start, end = max(pieces, key=lambda ends: sum(abs(pieces[ends][i].gap) for i in missed))
+        del pieces[start, end]
+        middle = (start + end) / 2
+        pieces |= {ends: piece(*ends) for ends in [(start, middle), (middle, end)]}
 
-    def program(net: Network, params: Params, batch: Batch) -> tuple[np.ndarray, Array]:
-        """Integrate a piece at a time, so that no call is too long to interrupt."""
-        hand = with_gradients(net, "hand")
-        parts = [fetch(integrate(hand, params, batch, blank, k, pieces)) for k in range(pieces)]
-        return np.sum([by_slot for by_slot, _ in parts], axis=0), parts[0][1]
 
-    found = []
-    for group, (by_slot, ends) in scorer.run(program, map(with_roots, scorer.pack(examples))):
-        by_entry, first = np.asarray(by_slot, np.float64)[group.packed.slots], 0
-        for i, baseline, score in zip(group.numbers, *ends.tolist(), strict=False):
-            words = len(examples[i].words) or 1
-            end = first + (2 * words - 1 if group.vocabulary.pairs else words)
-            weights, of_pairs = np.split(by_entry[first:end], [words])
-            if len(of_pairs):  # Each word of a pair gets half of its share.
-                weights = weights + np.convolve(of_pairs, [0.5, 0.5])
-            found.append((weights, baseline, score))
-            first = end
+def _piece(
+    program: Callable[[float, float], tuple[Array, Array]],
+    group: Group,
+    examples: Sequence[Example],
+    start: float,
+    end: float,
+) -> list[_Path]:
+    """Integrate a batch over one stretch of the path. Each is a call, so it can be interrupted."""
+    by_slot, ends = fetch(program(start, end))
+    by_entry, first, found = np.asarray(by_slot, np.float64)[group.packed.slots], 0, []
+    for example, baseline, score in zip(examples, *ends.tolist(), strict=False):
+        words = len(example.words)
+        last = first + (2 * words - 1 if group.vocabulary.pairs else words)
+        weights, of_pairs = np.split(by_entry[first:last], [words])
+        if len(of_pairs):  # Each word of a pair gets half of its share.
+            weights = weights + np.convolve(of_pairs, [0.5, 0.5])
+        found.append(_Path(weights, baseline, score))
+        first = last
     return found

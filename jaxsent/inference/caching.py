@@ -14,6 +14,8 @@ _LARGEST = 500_000_000  # Bytes. Past this, the programs that were used longest 
 
 def keep_compiled_programs() -> None:
     """Turn on JAX's cache, unless the user has set it up or has nowhere to keep it."""
+    if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:  # Ours compile quickly.
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
     folder = cache_folder() / "programs"
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
@@ -29,6 +31,5 @@ def keep_compiled_programs() -> None:
                     (folder / name).unlink()
     if os.access(folder, os.W_OK):
         jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
         jax.config.update("jax_compilation_cache_max_size", _LARGEST)
         warnings.filterwarnings("ignore", "Error writing persistent compilation cache")

@@ -27,7 +27,7 @@ from jaxsent.errors import JaxsentError
 from jaxsent.inference import locations
 from jaxsent.inference.encoders import Encoder
 from jaxsent.inference.locations import BASE_EMBEDDINGS, FROZEN_PARSER, INDEX, part_path
-from jaxsent.inference.trained import Trained, check_process, parser_of, shapes_of
+from jaxsent.inference.trained import Trained, parser_of, shapes_of, stored_params
 from jaxsent.inference.upgrades import FORMAT_VERSION, Index, upgraded
 from jaxsent.models.architecture import Architecture, described
 from jaxsent.models.parts import Params
@@ -63,6 +63,7 @@ def save(model: Trained, folder: Path, *, finished: bool = True) -> None:
         "architecture": described(model.architecture),
         "encoder": model.encoder and dataclasses.asdict(model.encoder),
         "neutral_odds": getattr(model, "neutral_odds", None),
+        "languages": getattr(model, "languages", None),
         "labels": model.labels,
         "vocabulary": {
             f.name: getattr(model.vocabulary, f.name) for f in dataclasses.fields(Vocabulary)
@@ -71,7 +72,7 @@ def save(model: Trained, folder: Path, *, finished: bool = True) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder / ".saving"):
         files.remove_partial(folder)
-        _write_if_changed(paths["params"], _params_file(model.params))
+        _write_if_changed(paths["params"], _params_file(stored_params(model)))
         if vectors and vectors.digest != BASE_EMBEDDINGS:
             _write_if_changed(paths["vectors"], vectors_file(vectors))
         if parser and parser.digest != FROZEN_PARSER and not (paths["parser"] / INDEX).exists():
@@ -110,7 +111,6 @@ def recorded_config(settings: Mapping[str, Any] | None) -> Config:
 
 def read_fields(folder: Path, index: Index) -> dict[str, Any]:
     """Return the constructor's arguments that a model and a parser have in common."""
-    check_process()
     architecture = Architecture(**index["architecture"])
     words = index["vocabulary"]
     vocabulary = Vocabulary(**words | {"entries": tuple(words["entries"])})
@@ -160,7 +160,7 @@ def _read_params(path: Path, shapes: Params) -> Params:
     arrays = files.read_arrays(path)
     if "words_unit" in arrays:
         arrays["words"] = arrays["words"] * np.float32(arrays["words_unit"])
-    leaves = [jax.device_put(np.asarray(arrays[name], np.float32)) for name in _by_name(shapes)]
+    leaves = [np.asarray(arrays[name], np.float32) for name in _by_name(shapes)]
     return jax.tree.unflatten(jax.tree.structure(shapes), leaves)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxsent.batching.batches import Batch
 from jaxsent.inference.overlap import fetch
+from jaxsent.inference.precision import precise
 from jaxsent.models import network
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Arrays, Params
@@ -23,6 +24,7 @@ _WORDS_AT_ONCE = 256
 
 
 @functools.partial(jax.jit, static_argnums=0)
+@precise
 def project(net: Network, params: Params, batch: Batch) -> Arrays:
     """Return each word's projection plus its residual."""
     return network.word_rows(net, network.for_batch(params, batch), batch)

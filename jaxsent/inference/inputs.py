@@ -1,6 +1,7 @@
 """Turns a user's input into words, with each word's offsets into its text."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -42,22 +43,27 @@ class Request(NamedTuple):
     values: Sequence[object] = ()
 
 
-def frame_table(frame: sheets.Frame, text_column: str = "") -> Table:
-    """Return a DataFrame as a table whose text column has been chosen."""
+def frame_table(frame: sheets.Frame, text_column: str = "", hint: str = "") -> Table:
+    """Return a DataFrame as a table whose text column has been chosen, as in `open_table`."""
     if isinstance(text_column, list | tuple):
         raise JaxsentError(
             "there is one prediction for each row, so name one text_column at a time"
         )
     sheet = sheets.open_sheet(frame, TableSettings())
-    return open_table(sheet, TableSettings(), column_names(text_column))
+    return open_table(sheet, TableSettings(), column_names(text_column), None, (hint, ""))
 
 
-def as_texts(texts: Texts, text_column: str = "") -> Iterator[str]:
+def as_texts(texts: Texts, text_column: str = "", hint: str = "") -> Iterator[str]:
     """Yield a string, the strings of an iterable, or a DataFrame's. A missing value is empty."""
-    if isinstance(texts, sheets.Frame):
-        table = frame_table(texts, text_column)
+    if isinstance(texts, str) and names_a_file(texts):
+        raise JaxsentError(
+            f"{texts!r} is the name of a file. Read the file, or pass Path({texts!r}) where a path "
+            "is taken; to score these words, put them in a list"
+        )
+    if sheets.is_frame(texts):
+        table = frame_table(texts, text_column, hint)
         texts = (row.cells[table.text_columns[0]] for row in table.sheet.rows() if row.number)
-    elif not isinstance(texts, Iterable) or _holds_columns(texts):
+    elif not isinstance(texts, Iterable) or isinstance(texts, Mapping):
         raise JaxsentError(
             f"texts must be a list, a column or a DataFrame, not {type(texts).__name__}"
         )
@@ -67,10 +73,9 @@ def as_texts(texts: Texts, text_column: str = "") -> Iterator[str]:
         yield text if isinstance(text, str) else ""
 
 
-def _holds_columns(texts: object) -> bool:
-    """Say whether it is like {"review": [a, b]}, whose keys are not the texts."""
-    columns = texts.values() if isinstance(texts, Mapping) else ()
-    return any(isinstance(c, list) and c and isinstance(c[0], str) for c in columns)
+def names_a_file(text: str) -> bool:
+    """Say whether a text is the name of a file that exists, with a suffix or in a folder."""
+    return bool(re.search(r"\.\w+$|/", text[-300:])) and os.path.isfile(text)  # noqa: PTH113
 
 
 def line_requests(

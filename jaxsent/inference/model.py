@@ -19,6 +19,7 @@ from jaxsent.files import PathLike
 from jaxsent.inference import checkpoint, labelled
 from jaxsent.inference.caching import keep_compiled_programs
 from jaxsent.inference.inputs import Input, Texts, as_texts, line_requests
+from jaxsent.inference.languages import LanguageCheck, languages_named
 from jaxsent.inference.locations import (
     BUNDLED_FOLDER,
     FROZEN_PARSER,
@@ -27,15 +28,15 @@ from jaxsent.inference.locations import (
     part_path,
 )
 from jaxsent.inference.parsing import parse
-from jaxsent.inference.pipeline import Pipeline
+from jaxsent.inference.pipeline import Pipeline, warn_unscored
 from jaxsent.inference.prediction import Attributions, Phrase, Prediction, Predictions
-from jaxsent.inference.trained import Trained, scorer_of
+from jaxsent.inference.trained import Trained, scorer_of, stored_params
 from jaxsent.models import network
 from jaxsent.models.parts import Arrays
 from jaxsent.models.recursive import take
 from jaxsent.settings import BUNDLED
 from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
-from jaxsent.text.scored import ScoredText
+from jaxsent.text.scored import ScoredText, Unscored
 from jaxsent.text.tokens import words_within
 
 # A model's metrics describe it only while these are as training left them.
@@ -68,17 +69,25 @@ class Model(Trained):
       parser: finds the trees of raw text.
       neutral_odds: if it is set and there are over three labels, `polarity` is neutral only where
         that is so many times as likely as each other polarity. Otherwise it is that of `label`.
+      languages: the ISO codes of those that it learned. A text in any other is not scored. With an
+        empty tuple every text is, and with None its vocabulary tells.
       config: the settings that it was trained with.
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
     """
 
     parser: Parser = dataclasses.field(repr=False)
     neutral_odds: float | None = dataclasses.field(default=None, kw_only=True, repr=False)
+    languages: tuple[str, ...] | None = dataclasses.field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         odds = None if self.neutral_odds is None else float(self.neutral_odds)
-        vars(self).update(neutral_odds=odds)
+        languages = None if self.languages is None else tuple(self.languages)
+        vars(self).update(neutral_odds=odds, languages=languages)
+
+    @functools.cached_property
+    def _language_check(self) -> LanguageCheck:
+        return LanguageCheck(self.vocabulary, self.languages)
 
     def predict(
         self,
@@ -96,12 +105,14 @@ class Model(Trained):
           input_format: "text" or "trees". By default an input is text unless it opens as a
             bracketed tree does, with `(3 (` or `(_ (`.
           phrases: whether to keep `phrases` and `sentences`, or only the text-level prediction.
-          text_column: a DataFrame's column of text, if it is not obvious.
+          text_column: a DataFrame's column of text, if it is neither the one that the model was
+            trained on nor obvious.
 
         Returns:
-          One prediction for each input, in order.
+          One prediction for each input, in order. That of a blank text, or of one in a language
+          that the model did not learn, has `unscored` set and no label.
         """
-        scored = self._scored(as_texts(texts, text_column), input_format, phrases)
+        scored = self._scored(self._texts(texts, text_column), input_format, phrases)
         predictions = list(map(Prediction, scored))
         return Predictions(predictions, getattr(texts, "index") if hasattr(texts, "iloc") else None)  # noqa: B009
 
@@ -117,7 +128,7 @@ class Model(Trained):
           weights sum to the list's `score` less its `baseline`, which is the score of the same tree
           with every word blank. They miss by at most 0.005, or by 0.5% if that is more.
         """
-        scored = self._scored(as_texts(texts, text_column), input_format, False, explain=True)
+        scored = self._scored(self._texts(texts, text_column), input_format, False, explain=True)
         return list(map(Attributions, scored))
 
     def warm_up(self) -> "Model":
@@ -144,7 +155,8 @@ class Model(Trained):
           spans: for each text, the (start, end) of each term, in characters.
 
         Returns:
-          For each text, a `Phrase` for each term. Its label is −1, 0 or 1.
+          For each text, a `Phrase` for each term. Its label is −1, 0 or 1, or None if the text is
+          in a language that the model did not learn.
         """
         scorer_of(self, aspects=True)  # It raises if the model has no aspect classifier.
         inputs, terms = self._read(texts, "text"), [list(own) for own in spans]
@@ -154,14 +166,19 @@ class Model(Trained):
             [words_within(span, given.text, given.offsets, f"input {number}") for span in own]
             for number, (given, own) in enumerate(zip(inputs, terms, strict=True), start=1)
         ]
-        found = pipeline_of(self).score_aspects([given.example for given in inputs], words)
-        return [
-            [
-                Phrase(given.text[start:end], int(start), int(end), *next(found))
-                for start, end in own
-            ]
+        pipeline, examples = pipeline_of(self), [given.example for given in inputs]
+        found = pipeline.score_aspects(examples, words)
+        answers = [
+            [Phrase(given.text[a:b], int(a), int(b), *next(found)) for a, b in own]
             for given, own in zip(inputs, terms, strict=True)
         ]
+        foreign = [i for i, example in enumerate(examples) if pipeline.is_foreign(example)]
+        warn_unscored("language", [i + 1 for i in foreign])
+        for i in foreign:
+            answers[i] = [
+                Phrase(p.text, p.start, p.end, None, None, None, None) for p in answers[i]
+            ]
+        return answers
 
     def batch(self, texts: Texts, *, input_format: str | None = None) -> Batch:
         """Parse and pack inputs for `jaxsent.apply`, `jaxsent.encode` and `jaxsent.loss`.
@@ -216,8 +233,7 @@ class Model(Trained):
             batch = scorer.pack_whole([Example((word,)) for word in words]).batch
         else:
             batch = scorer.embeddings.batch(forms, len(forms))
-        params = network.for_batch(jax.device_put(self.params), batch)
-        rows = network.word_rows(scorer.network, params, batch)
+        rows = network.word_rows(scorer.network, network.for_batch(self.params, batch), batch)
         rows = take(rows, slice(len(words)))
         states = jax.vmap(scorer.network.composition.word, (None, 0))(scorer.params.shared, rows)
         return getattr(states, "hidden", states)
@@ -235,15 +251,18 @@ class Model(Trained):
         """Write a checkpoint that `jaxsent.load` opens, in place of any that the folder has."""
         checkpoint.save(self, Path(path).expanduser())
 
+    def _texts(self, texts: Texts, text_column: str = "") -> Iterator[str]:
+        return as_texts(texts, text_column, self.config.text_column)
+
     def _scored(
         self, lines: Iterable[str], input_format: str | None, phrases: bool, explain: bool = False
-    ) -> Iterator[ScoredText]:
+    ) -> Iterator[ScoredText | Unscored]:
         requests = line_requests(lines, input_format, "input", self.vocabulary.respell)
         chunks = pipeline_of(self).answer(requests, phrases, explain=explain)
         return (_accepted(answer.result) for answer in itertools.chain.from_iterable(chunks))
 
     def _read(self, texts: Texts, input_format: str | None) -> list[Input]:
-        requests = line_requests(as_texts(texts), input_format, "input", self.vocabulary.respell)
+        requests = line_requests(self._texts(texts), input_format, "input", self.vocabulary.respell)
         return [_accepted(request.given) for request in requests]
 
 
@@ -256,7 +275,7 @@ def _accepted(result: T | JaxsentError) -> T:
 
 def pipeline_of(model: Model) -> Pipeline:
     """Return the steps by which a model goes from words to answers."""
-    return Pipeline(model, model.parser, model.neutral_odds)
+    return Pipeline(model, model.parser, model.neutral_odds, model._language_check)
 
 
 def as_model(model: object) -> Model:
@@ -268,14 +287,26 @@ def as_model(model: object) -> Model:
 
 @overload
 def load(
-    path: None = None, *, parser: PathLike | None = None, encoder: PathLike | None = None
+    path: None = None,
+    *,
+    parser: PathLike | None = None,
+    encoder: PathLike | None = None,
+    languages: str | None = None,
 ) -> Model: ...
 @overload
 def load(
-    path: PathLike, *, parser: PathLike | None = None, encoder: PathLike | None = None
+    path: PathLike,
+    *,
+    parser: PathLike | None = None,
+    encoder: PathLike | None = None,
+    languages: str | None = None,
 ) -> Model | Parser: ...
 def load(
-    path: PathLike | None = None, *, parser: PathLike | None = None, encoder: PathLike | None = None
+    path: PathLike | None = None,
+    *,
+    parser: PathLike | None = None,
+    encoder: PathLike | None = None,
+    languages: str | None = None,
 ) -> Model | Parser:
     """Open a model. A parser's folder gives a `Parser`.
 
@@ -283,17 +314,20 @@ def load(
       path: a work directory that `train` wrote, or "large". By default, the fast bundled model.
       parser: a parser's work directory, to use in place of the model's own.
       encoder: a folder that holds the model's encoder, if that is not where the model looks for it.
+      languages: those to score in place of the model's own, as in "en,fr", or "any".
     """
     folder = find(BUNDLED if path is None else path)
     model = _read_packaged(folder) if folder.is_relative_to(BUNDLED_FOLDER) else read(folder)
+    changes: dict[str, Any] = {}
     if encoder:
         if model.encoder is None:
             raise JaxsentError("--encoder gives the place of a model's encoder, and this has none")
-        model = dataclasses.replace(model, encoder=model.encoder.at(encoder))
-    if parser is None:
-        return model
-    other = as_parser(load(parser), parser)
-    return model.replace(parser=other) if isinstance(model, Model) else model
+        changes["encoder"] = model.encoder.at(encoder)
+    if parser is not None and isinstance(model, Model):
+        changes["parser"] = as_parser(load(parser), parser)
+    if languages and isinstance(model, Model):
+        changes["languages"] = languages_named(languages)
+    return dataclasses.replace(model, params=stored_params(model), **changes) if changes else model
 
 
 def read(folder: Path, *, warn: bool = True) -> Model | Parser:
@@ -306,7 +340,8 @@ def read(folder: Path, *, warn: bool = True) -> Model | Parser:
             model = Parser(**fields)
         else:
             parser = _parser_named(index["parser_sha256"], folder)
-            model = Model(**fields, parser=parser, neutral_odds=index["neutral_odds"])
+            rules = {name: index[name] for name in ("neutral_odds", "languages")}
+            model = Model(**fields, parser=parser, **rules)
         # The package's own files are checked by its tests, and by their archives' checksums.
         is_checked = index.get("verified") or folder.is_relative_to(BUNDLED_FOLDER)
         if not is_checked and model.digest != index["params_sha256"]:

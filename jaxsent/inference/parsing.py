@@ -11,6 +11,7 @@ from jaxtyping import Array, Int
 from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch
+from jaxsent.inference.precision import precise
 from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models import network
 from jaxsent.models.network import Network
@@ -25,6 +26,7 @@ InnerNodes = Int[np.ndarray, "3 inner"]
 
 
 @functools.partial(jax.jit, static_argnums=0)
+@precise
 def decode_batch(net: Network, params: Params, batch: Batch) -> Int[Array, "count length length"]:
     """Return the splits of the trees that have the most right brackets in expectation."""
     sentences, length = batch.layout.words.shape

@@ -2,7 +2,6 @@
 
 import array
 import dataclasses
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,22 +12,28 @@ from tqdm import tqdm
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import attribution, chunking, overlap, scoring
 from jaxsent.inference.inputs import Input, Request
+from jaxsent.inference.languages import LanguageCheck
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import HeadOutput
 from jaxsent.models.recursive import take
 from jaxsent.scales import ASPECT_LABELS, signs
-from jaxsent.tables.table import warn_of_mail
-from jaxsent.text import markup
+from jaxsent.tables.table import listed
 from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
-from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores, Sentiment
+from jaxsent.text.placeholders import is_blank
+from jaxsent.text.scored import (
+    POLARITIES,
+    UNSCORED,
+    Answer,
+    ScoredText,
+    Scores,
+    Sentiment,
+    Unscored,
+)
 
-READABLE = 0.6  # English text seldom has a smaller share of known words.
 # Under `neutral_odds`, nothing is neutral whose expected level is this far towards an end.
 _LEAN = 0.2
-
-_warned: weakref.WeakSet[Trained] = weakref.WeakSet()  # Models that have met unreadable text.
 
 
 class Prepared(NamedTuple):
@@ -51,6 +56,7 @@ class Pipeline:
     model: Trained
     parser: Trained
     neutral_odds: float | None
+    language_check: LanguageCheck
 
     def prepare(self, examples: Sequence[Example]) -> Prepared:
         """Parse and pack at least one example. The packing is lazy, and can be used once."""
@@ -161,8 +167,8 @@ class Pipeline:
         read.
         """
         scorer_of(self.model)  # Any encoder is loaded once, before there are threads.
-        known, faults = array.array("f"), []
-        with_mail: set[int] = set()
+        faults = []
+        unscored = {reason: array.array("q") for reason in UNSCORED}
 
         def readable() -> Iterator[Request]:
             try:
@@ -171,21 +177,13 @@ class Pipeline:
                 faults.append(fault)
 
         def answer_chunk(chunk: list[Request]) -> list[Answer]:
-            scored = self.score_texts(
-                [r.given for r in chunk if isinstance(r.given, Input)], phrases, explain
-            )
-            known.extend([text.known for text in scored if text.tree.words])
-            with_mail.update(r.number for r in chunk if _quotes_mail(r.given))
-            results = iter(scored)
+            given = [self._sorted(request.given) for request in chunk]
+            inputs = [own for own in given if isinstance(own, Input)]
+            scored = iter(self.score_texts(inputs, phrases, explain))
+            results = (next(scored) if isinstance(own, Input) else own for own in given)
             return [
-                Answer(
-                    number,
-                    cells,
-                    next(results) if isinstance(given, Input) else given,
-                    name,
-                    values,
-                )
-                for number, cells, given, name, values in chunk
+                Answer(request.number, request.cells, result, request.column, request.values)
+                for request, result in zip(chunk, results, strict=True)
             ]
 
         if interactive:
@@ -193,29 +191,40 @@ class Pipeline:
         else:
             with tqdm(desc="reading", unit=" texts", delay=3, leave=False, disable=None) as bar:
                 for answers in overlap.map_in_order(answer_chunk, chunking.chunks(readable())):
+                    for number, _, result, _, _ in answers:
+                        if isinstance(result, Unscored):
+                            unscored[result.reason].append(number)
                     bar.clear()  # The caller may print to the same terminal.
                     yield answers
                     bar.update(len(answers))
+        for reason, numbers in unscored.items():
+            warn_unscored(reason, numbers)
         if faults:
             raise faults[0]
-        warn_of_mail(sorted(with_mail))
-        if (warning := unreadable_warning(known)) and self.model not in _warned:
-            _warned.add(self.model)
-            log.warning("%s", warning)
+
+    def is_foreign(self, text: Example) -> bool:
+        """Say whether raw text is in a language that the model did not learn. A tree never is."""
+        return text.children is None and bool(self.language_check.foreign(text.words))
+
+    def _sorted(self, given: Input | JaxsentError) -> Input | Unscored | JaxsentError:
+        """Return an input that is to be scored, or else the reason why it is not."""
+        if isinstance(given, JaxsentError) or given.example.children is not None:
+            return given
+        is_empty = not given.offsets or is_blank(given.plain.text)
+        if not is_empty and not self.is_foreign(given.example):
+            return given
+        known = (
+            0.0 if is_empty else scorer_of(self.model).embeddings.known_share(given.example.words)
+        )
+        reason = "blank" if is_empty else "language"
+        return Unscored(given.text, self.model.labels, known, reason, given.plain)
 
 
-def unreadable_warning(known: Sequence[float]) -> str:
-    """Return a warning if many texts have few known words, and otherwise an empty string."""
-    if 5 * (unreadable := sum(share < READABLE for share in known)) <= len(known):
-        return ""
-    return (
-        f"the model cannot read many of the words in {unreadable} of {len(known)} inputs (see "
-        "`known`), so those predictions mean little. Is the text in another language?"
-    )
-
-
-def _quotes_mail(given: Input | JaxsentError) -> bool:
-    return isinstance(given, Input) and markup.quotes_mail(given.text)
+def warn_unscored(reason: str, numbers: Sequence[int]) -> None:
+    """Name the rows that have no answer for one reason, if there are any."""
+    if numbers:
+        rows = listed(sorted(set(numbers)))
+        log.warning("did not score %d with %s: %s", len(numbers), UNSCORED[reason], rows)
 
 
 def log_refusals(answers: Iterable[Answer]) -> list[int]:

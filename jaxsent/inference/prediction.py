@@ -1,13 +1,14 @@
 """The records that `Model.predict` and `Model.attribute` return."""
 
 import dataclasses
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from jaxsent.errors import needing_extra
 from jaxsent.report import page, terminal
 from jaxsent.text.examples import Label
-from jaxsent.text.scored import ScoredText
+from jaxsent.text.scored import ScoredText, Sentiment, Unscored
 
 if TYPE_CHECKING:
     import pandas
@@ -22,16 +23,17 @@ class Phrase:
       label: on the scale of the training data.
       score: higher is more positive.
       probabilities: one for each label, from the most negative up.
-      polarity: "negative", "neutral" or "positive".
+      polarity: "negative", "neutral" or "positive". It is None, as the three above are, only for an
+        aspect term in a text that is not scored.
     """
 
     text: str
     start: int
     end: int
-    label: Label
-    score: float
-    probabilities: tuple[float, ...]
-    polarity: str
+    label: Label | None
+    score: float | None
+    probabilities: tuple[float, ...] | None
+    polarity: str | None
 
 
 @dataclasses.dataclass(frozen=True, init=False)
@@ -48,22 +50,30 @@ class Prediction:
       labels: the model's labels, from the most negative up.
       polarity: "negative", "neutral" or "positive".
       known: the share of its words that the model can read, from 0 to 1.
+      unscored: None, or why the input has no answer: "blank" or "language". Then it has no phrases,
+        and its `label`, `score`, `probabilities` and `polarity` are None.
     """
 
     text: str
-    label: Label
-    score: float
-    probabilities: tuple[float, ...]
+    label: Label | None
+    score: float | None
+    probabilities: tuple[float, ...] | None
     phrases: tuple[Phrase, ...] = dataclasses.field(repr=False)
     sentences: tuple[Phrase, ...] = dataclasses.field(repr=False)
     labels: tuple[Label, ...] = dataclasses.field(repr=False)
-    polarity: str
+    polarity: str | None
     known: float
+    unscored: str | None
 
-    def __init__(self, scored: ScoredText) -> None:
+    def __init__(self, scored: ScoredText | Unscored) -> None:
         """Keep a model's arrays, from which `phrases` and `sentences` are made on demand."""
-        vars(self).update(scored.whole._asdict(), _scored=scored)
-        vars(self).update(text=scored.text, labels=scored.labels, known=scored.known)
+        own = vars(self)
+        own.update(text=scored.text, labels=scored.labels, known=scored.known, _scored=scored)
+        if isinstance(scored, Unscored):
+            own.update(dict.fromkeys(Sentiment._fields), phrases=(), sentences=())
+            own.update(unscored=scored.reason)
+        else:
+            own.update(scored.whole._asdict(), unscored=None)
 
     def __getattr__(self, name: str) -> Any:
         """Make `phrases` or `sentences`, the first time that it is read."""
@@ -106,12 +116,16 @@ class Predictions(list[Prediction]):
             import pandas
         names = ["text", "label", "score", "polarity", "known"]
         probabilities = [f"probability_{label}" for label in (self[0].labels if self else ())]
-        rows = [[*(getattr(p, name) for name in names), *p.probabilities] for p in self]
+        missing = [math.nan] * len(probabilities)
+        rows = [
+            [*(getattr(p, name) for name in names), *(p.probabilities or missing), p.unscored]
+            for p in self
+        ]
         places = {id(prediction): place for place, prediction in enumerate(self._indexed)}
         index = None
         if self._index is not None and all(id(prediction) in places for prediction in self):
             index = self._index[[places[id(prediction)] for prediction in self]]
-        return pandas.DataFrame(rows, index, names + probabilities)
+        return pandas.DataFrame(rows, index, [*names, *probabilities, "unscored"])
 
     def _repr_html_(self) -> str:
         return page.in_notebook((prediction._scored for prediction in self), len(self))
@@ -131,11 +145,14 @@ class Attributions(list[Attribution]):
     """A text's words, whose weights sum to `score` less `baseline`.
 
     Attributes:
-      score: the text's.
+      score: the text's. If it is not scored, this and `baseline` are None, and there are no words.
       baseline: the score of the same tree with every word blank.
     """
 
-    def __init__(self, scored: ScoredText) -> None:
-        assert scored.shares is not None
-        super().__init__(Attribution(*word) for word in scored.explained())
-        self.score, self.baseline = scored.whole.score, scored.shares.baseline
+    score: float | None = None
+    baseline: float | None = None
+
+    def __init__(self, scored: ScoredText | Unscored) -> None:
+        if isinstance(scored, ScoredText) and scored.shares:
+            super().__init__(Attribution(*word) for word in scored.explained())
+            self.score, self.baseline = scored.whole.score, scored.shares.baseline

@@ -11,6 +11,7 @@ from jaxsent.batching.batches import Batch, Bucket, Packed, Packing, round_up
 from jaxsent.batching.contexts import in_context
 from jaxsent.inference.embeddings import Embeddings
 from jaxsent.inference.overlap import Result, fetch
+from jaxsent.inference.precision import precise
 from jaxsent.inference.states import StateReader
 from jaxsent.models import network
 from jaxsent.models.network import Network
@@ -23,7 +24,7 @@ from jaxsent.text.windows import Window
 
 _SMALLEST_CAPACITY = 16
 
-predict_batch = jax.jit(network.predict, static_argnums=0)
+predict_batch = jax.jit(precise(network.predict), static_argnums=0)
 
 
 class Group(NamedTuple):
@@ -88,6 +89,11 @@ class Scorer:
         self, program: Callable[[Network, Params, Batch], Result], groups: Iterable[Group]
     ) -> Iterator[tuple[Group, Result]]:
         """Yield each group with the program's result on it, as NumPy arrays."""
+        for group, params, batch in self.arguments(groups):
+            yield group, fetch(program(self.network, params, batch))
+
+    def arguments(self, groups: Iterable[Group]) -> Iterator[tuple[Group, Params, Batch]]:
+        """Yield each group with the parameters and the batch that a program takes for it."""
         params, matrix = self.params, None
         for group in groups:
             batch = group.packed.batch
@@ -101,7 +107,7 @@ class Scorer:
                 states = np.concatenate(self._reader.states(group.windows))
                 vectors = np.pad(states, ((0, len(batch.rows) - len(states)), (0, 0)))
                 batch = batch._replace(vectors=vectors, contexts=None, context_slots=None)
-            yield group, fetch(program(self.network, params, batch))
+            yield group, params, batch
 
     def predict(self, groups: Iterable[Group], total: int | None = None) -> HeadOutput:
         """Return the prediction for each node of the packed examples, in order.

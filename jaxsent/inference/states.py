@@ -9,6 +9,7 @@ from jaxtyping import Float
 from jaxsent.batching.contexts import pack_windows
 from jaxsent.inference.encoders import Loaded
 from jaxsent.inference.overlap import fetch
+from jaxsent.inference.precision import precise
 from jaxsent.models import encoder
 from jaxsent.models.recursive import take
 from jaxsent.text.windows import Window
@@ -16,8 +17,8 @@ from jaxsent.text.windows import Window
 # A summary reads each chunk twice, for its phrases and for its aspects. This many words are kept.
 _WORDS_KEPT = 50_000
 
-read_sequences = jax.jit(encoder.word_states)
-_merged = jax.jit(encoder.merged)
+read_sequences = jax.jit(precise(encoder.word_states))
+_merged = jax.jit(precise(encoder.merged))
 
 States = Float[np.ndarray, "words size"]
 

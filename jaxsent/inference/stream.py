@@ -1,7 +1,9 @@
 """Opens a file, standard input, a DataFrame or a list as a stream of requests."""
 
 import contextlib
+import itertools
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -20,6 +22,10 @@ from jaxsent.tables.columns import open_table
 from jaxsent.tables.header import is_header_line
 from jaxsent.tables.table import Table
 from jaxsent.text.tokens import MAX_CHARACTERS
+
+# How files open whose lines are not texts.
+_SUBTITLES = re.compile(r"WEBVTT\b|\d\d:\d\d:\d\d,\d{3} --> ")
+_CHAT = re.compile(r"\W{0,2}\d{1,4}[./-]\d\d?[./-]\d{2,4},? \d\d?[:.]\d\d.{0,9}(?: -|\]) ")
 
 
 class Stream(NamedTuple):
@@ -44,17 +50,21 @@ def open_stream(
     input_format: str | None,
     settings: TableSettings,
     text_columns: Sequence[str],
+    names_columns: bool = False,
 ) -> contextlib.AbstractContextManager[Stream]:
-    """Open texts for a model to read. A file is given as a `Path`, and standard input as "-"."""
+    """Open texts for a model to read. A file is given as a `Path`, and standard input as "-".
+
+    A file is a table if a setting that only a table can use is given, or with `names_columns`.
+    """
     if isinstance(texts, os.PathLike):
         path = None if os.fspath(texts) == "-" else Path(texts).expanduser()
+        if names_columns or text_columns or settings != TableSettings(encoding=settings.encoding):
+            input_format = input_format or "table"
         return _open_file(model, path, input_format, settings, text_columns)
-    if isinstance(texts, sheets.Frame):
+    if sheets.is_frame(texts):
         return contextlib.nullcontext(
             _from_sheet(model, sheets.open_sheet(texts, settings), settings, text_columns)
         )
-    if isinstance(texts, str) and os.path.isfile(texts):  # noqa: PTH113
-        log.warning("taking %r as a text; to read that file, pass Path(%r)", texts, texts)
     requests = line_requests(as_texts(texts), input_format, "input", model.vocabulary.respell)
     return contextlib.nullcontext(Stream(requests))
 
@@ -69,8 +79,10 @@ def _open_file(
 ) -> Iterator[Stream]:
     name = str(path or "standard input")
     if input_format == "table" or (not input_format and path and sheets.is_sheet(path)):
-        with tempfile.TemporaryDirectory() as scratch:
-            path = _copy_of_pipe(path, scratch) if path is None or path.is_fifo() else path
+        with contextlib.ExitStack() as stack:
+            if path is None or path.is_fifo():
+                with files.in_temporary_folder():
+                    path = _copy_of_pipe(path, stack.enter_context(tempfile.TemporaryDirectory()))
             yield _from_sheet(
                 model, sheets.open_sheet(path, settings, name), settings, text_columns
             )
@@ -78,7 +90,7 @@ def _open_file(
         with files.open_bytes(path) if path else sys.stdin.buffer as file:
             lines = files.read_lines(file, name, settings.encoding, longest=MAX_CHARACTERS + 1)
             texts = (line.removesuffix("\n") for line in lines)
-            checked = texts if input_format else _warning_of_tables(texts, name, text_columns)
+            checked = texts if input_format else _only_texts(texts, name)
             requests = line_requests(checked, input_format, name, model.vocabulary.respell)
             yield Stream(requests, survey=lambda: _survey_of_lines(path, settings.encoding))
 
@@ -94,14 +106,22 @@ def _survey_of_lines(path: Path | None, encoding: str) -> Survey:
     return Survey(count, longest=longest)
 
 
-def _warning_of_tables(lines: Iterable[str], name: str, columns: Sequence[str]) -> Iterator[str]:
-    """Yield the lines, and warn if they seem to be a table or a column was asked for."""
-    for number, line in enumerate(lines, start=1):
-        if number == 1 and (columns or is_header_line(line)):
-            log.warning(
-                "each line of %s is taken as a text; --input_format=table reads a table", name
-            )
-        yield line
+def _only_texts(lines: Iterable[str], name: str) -> Iterator[str]:
+    """Yield the lines, unless they open as a table, subtitles or a chat log do."""
+    lines = iter(lines)
+    opening = list(itertools.islice(lines, 1))
+    if opening == ["1"]:  # The number of a subtitle.
+        opening += itertools.islice(lines, 1)
+    advice = ""
+    if opening and (_SUBTITLES.match(opening[-1]) or _CHAT.match(opening[0])):
+        advice = "subtitles or a chat log; docs/tables.md shows how to make a table of it"
+    elif opening and is_header_line(opening[0]):
+        advice = "a table; pass --input_format=table"
+    if advice:
+        raise JaxsentError(
+            f"{name} looks like {advice}. With --input_format=text each line is a text"
+        )
+    yield from itertools.chain(opening, lines)
 
 
 def _copy_of_pipe(path: Path | None, folder: str) -> Path:

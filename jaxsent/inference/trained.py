@@ -73,22 +73,22 @@ class Trained:
         vector_size = architecture.vector_size if self.encoder else vector_size
         vars(self).update(labels=labels, metrics=_as_json(dict(self.metrics)))
 
-        given = len(labels), vector_size, jax.tree.map(np.shape, self.params)
+        given = len(labels), vector_size, jax.tree.map(np.shape, stored_params(self))
         shapes = jax.tree.map(np.shape, shapes_of(architecture, len(self.vocabulary)))
         if given != (wanted := (architecture.levels, architecture.vector_size, shapes)):
             raise InvalidModelError(
                 "the architecture's number of labels, size of pretrained vectors and shapes of "
                 f"parameters are {wanted}, not {given}"
             )
-        if not are_finite(self.params):
+        if not are_finite(stored_params(self)):
             raise InvalidModelError(
                 "a model's parameters must be finite, and these hold NaN or infinity"
             )
 
     def __getstate__(self) -> dict[str, object]:
         """Pickle the fields alone, with NumPy's arrays so that unpickling needs no device."""
-        state = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return state | {"params": jax.device_get(self.params)}
+        state = {field.name: vars(self)[field.name] for field in dataclasses.fields(self)}
+        return state | {"params": jax.device_get(state["params"])}
 
     @functools.cached_property
     def digest(self) -> str:
@@ -100,7 +100,8 @@ class Trained:
         parts = [part.digest if part else None for part in (self.vectors, parser_of(self))]
         parts += [self.encoder.digest] if self.encoder else []
         text = json.dumps([fields, parts], sort_keys=True)
-        arrays = (np.ascontiguousarray(a, np.float32).data for a in jax.tree.leaves(self.params))
+        leaves = jax.tree.leaves(stored_params(self))
+        arrays = (np.ascontiguousarray(a, np.float32).data for a in leaves)
         return files.checksum([text.encode(), *arrays])
 
     @functools.cached_property
@@ -122,6 +123,25 @@ class Trained:
         net = aspect_network(self.architecture)
         params = self.params.terms._replace(words=self.params.words)
         return Scorer(net, params, self.vocabulary, self.vectors, self._state_reader)
+
+
+def stored_params(model: Trained) -> Params:
+    """Return a model's parameters from wherever they are, without starting JAX's backend."""
+    return vars(model)["params"]
+
+
+def _params_on_device(model: Trained) -> Params:
+    if "_is_on_device" not in vars(model):
+        check_process()
+        vars(model).update(params=jax.device_put(stored_params(model)), _is_on_device=True)
+    return stored_params(model)
+
+
+# The parameters move to the device when they are first read. So a process that has only loaded a
+# model has not started JAX's threads, and may fork.
+Trained.params = property(  # type: ignore[assignment]
+    _params_on_device, lambda model, params: vars(model).update(params=params)
+)
 
 
 def scorer_of(model: Trained, aspects: bool = False) -> Scorer:
@@ -153,8 +173,8 @@ def check_process() -> None:
         _computed_in.append(os.getpid())
     if _computed_in[0] != os.getpid():
         raise JaxsentError(
-            "this process was forked from one that had used JAX, and would hang. Start workers "
-            'with multiprocessing.get_context("spawn")'
+            "this process was forked from one that had used JAX, and would hang. Fork before "
+            'the first prediction, or start workers with multiprocessing.get_context("spawn")'
         )
 
 

@@ -79,8 +79,8 @@ def _from_2_to_3(index: Index, folder: Path) -> Index:
 
 
 def _from_3_to_4(index: Index, folder: Path) -> Index:
-    """Say that the model has no encoder. What a run gains is made by `upgraded_plan`."""
-    return index | {"encoder": None}
+    """Say that the model has no encoder or known languages. A run also needs `upgraded_plan`."""
+    return index | {"encoder": None, "languages": None}
 
 
 _UPGRADES = (_from_1_to_2, _from_2_to_3, _from_3_to_4)

@@ -8,10 +8,11 @@ from jaxsent.batching.batches import Batch
 from jaxsent.files import PathLike
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.inference.checkpoint import WORD_UNIT, quantised
-from jaxsent.inference.model import Model
+from jaxsent.inference.model import Model, pipeline_of
 from jaxsent.models import network
 from jaxsent.models.parts import Params
 from jaxsent.recipe import everyday, sentences
+from jaxsent.text.tokens import split_text
 from jaxsent.training import lbfgs
 
 _LINK = "https://example.com"
@@ -25,7 +26,8 @@ def fitted(model: Model, data_dir: PathLike | None) -> Model:
         t for name in ("dynasent", "reddit", "tweets") for t in sentences.texts_of(data_dir, name)
     ]
     texts = everyday.sample([text for text in pool if len(text) <= _LONGEST], _TEXTS)
-    wanted = np.array([p.probabilities for p in model.predict([*texts, ""], phrases=False)])
+    alone = [split_text(text, "a text", model.vocabulary.respell)[1] for text in (*texts, "")]
+    wanted = pipeline_of(model).scores(alone).probabilities
     batch = model.batch([*(f"{text} {_LINK}" for text in texts), _LINK], input_format="text")
     net = with_gradients(model.architecture.network, "hand")
     row = model.vocabulary.row(model.vocabulary.form(_LINK))

@@ -95,9 +95,9 @@ class Report:
         header = list(dict.fromkeys(name for record in self._records for name in record))
         return header, [[record.get(name) for name in header] for record in self._records]
 
-    def _csv(self) -> str:
+    def _csv(self, separator: str = ",") -> str:
         file, (header, rows) = io.StringIO(), self._table()
-        write = csv_writer(file)
+        write = csv_writer(file, separator)
         write(header)
         for row in rows:
             write(map(_cell, row))

@@ -2,15 +2,21 @@
 
 import contextlib
 import datetime
+import errno
+import io
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import IO
+from typing import IO, Any
 
+from jaxsent import files
 from jaxsent.errors import JaxsentError, needing_extra
+from jaxsent.tables.arrow import Picker
 from jaxsent.tables.cell_types import column_sample, utf16_length
 from jaxsent.tables.sheets import as_cell
+from jaxsent.tables.workbooks import Formatted
 
 FORMATS = ("xlsx", "parquet")
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_576, 16_384, 32_767
@@ -25,7 +31,8 @@ Rows = Iterable[Sequence[object]]
 def require(format: str) -> None:
     """Raise if the library that writes a format is not installed."""
     with needing_extra(f"writing {format}", format):
-        __import__("openpyxl" if format == "xlsx" else "pyarrow.parquet")
+        for module in ("openpyxl", "lxml") if format == "xlsx" else ("pyarrow.parquet",):
+            __import__(module)
 
 
 def check_fits(rows: int, columns: int, longest: int = 0, row: int = 0) -> None:
@@ -44,29 +51,45 @@ def check_fits(rows: int, columns: int, longest: int = 0, row: int = 0) -> None:
 def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     """Write one sheet. Every text is a string cell, so none is ever a formula."""
     import openpyxl
+    from lxml.etree import SerialisationError
     from openpyxl.cell import WriteOnlyCell
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("results")
     sheet.freeze_panes = "A2"
 
-    def cell(value: object) -> object:
-        if not _is_text(value):
-            return value
-        made = WriteOnlyCell(sheet, _ESCAPED.sub(lambda m: f"_x{ord(m[0]):04X}_", str(value)))
-        made.data_type = "s"
+    def cell(given: object) -> object:
+        value, number_format = given if isinstance(given, Formatted) else (given, "")
+        made = WriteOnlyCell(sheet)
+        if _is_text(value):
+            made.value = _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value))
+            made.data_type = "s"
+        elif isinstance(value, float):  # openpyxl would drop its last digit.
+            made.value = repr(float(value))
+            made.data_type = "n"
+        else:
+            made.value = value
+        if number_format:
+            made.number_format = number_format
         return made
 
-    try:
-        for number, row in enumerate(itertools.chain([header], rows), start=1):
-            lengths = (_stored_length(value) for value in row if isinstance(value, str))
-            check_fits(number, len(row), max(lengths, default=0), number)
-            sheet.append([cell(value) for value in row])
-    except BaseException:
-        with contextlib.suppress(Exception):
-            sheet.close()  # Or its writer would complain when it is collected.
-        raise
-    book.save(file)
+    packed = io.BytesIO()
+    with files.in_temporary_folder():  # openpyxl keeps the rows there until it saves them.
+        try:
+            for number, row in enumerate(itertools.chain([header], rows), start=1):
+                lengths = (_stored_length(value) for value in row if isinstance(value, str))
+                check_fits(number, len(row), max(lengths, default=0), number)
+                sheet.append([None if value is None else cell(value) for value in row])
+            sheet.close()
+        except BaseException as error:
+            with contextlib.suppress(Exception):
+                sheet.close()  # Or its writer would complain when it is collected.
+            if isinstance(error, SerialisationError):
+                code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
+                raise OSError(code, os.strerror(code)) from None
+            raise
+    book.save(packed)
+    file.write(packed.getbuffer())
 
 
 def _stored_length(text: str) -> int:
@@ -77,35 +100,53 @@ def _is_text(value: object) -> bool:
     """Say whether a value is a string, or one that a sheet would alter unless it were a string."""
     if isinstance(value, datetime.date) and value.year < 1900:
         return True
+    if getattr(value, "microsecond", 0) % 1000 or getattr(value, "nanosecond", 0):
+        return True
     if isinstance(value, int | float):
         return abs(value) >= _EXACT if isinstance(value, int) else not math.isfinite(value)
     return isinstance(value, str) or getattr(value, "tzinfo", None) is not None
 
 
 def write_parquet(
-    file: IO[bytes], header: Sequence[str], samples: Sequence[object], rows: Rows
+    file: IO[bytes],
+    header: Sequence[str],
+    samples: Sequence[object],
+    rows: Rows,
+    source: Picker | None = None,
 ) -> None:
-    """Write a table in which each column has the type of its sample."""
+    """Write a table in which each column has the type of its sample.
+
+    With `source`, each row opens with the number of a row there, whose columns are copied first.
+    `header` then names those too.
+    """
     import pyarrow
     from pyarrow.parquet import ParquetWriter
 
     def encodable(value: object) -> str | None:
         return None if value is None else as_cell(value).encode(errors="backslashreplace").decode()
 
-    types = [pyarrow.scalar("" if isinstance(s, str) else s).type for s in samples]
-    schema = pyarrow.schema(zip(map(encodable, distinct(header)), types, strict=True))
+    def column(values: list[object], sample: object) -> Any:
+        if isinstance(sample, str):
+            return pyarrow.array(map(encodable, values), pyarrow.string())
+        if isinstance(sample, float):
+            values = [float(v) if isinstance(v, int) else v for v in values]
+        return pyarrow.array(values, pyarrow.scalar(sample).type)
+
+    def table(part: list[Sequence[object]]) -> Any:
+        made = source.take([row[0] for row in part]) if source else None  # type: ignore[misc]
+        places = enumerate(samples, start=bool(source))
+        columns = [column([r[i] if i < len(r) else None for r in part], s) for i, s in places]
+        names = list(map(encodable, distinct(header)))[-len(samples) :]
+        if made is None:
+            return pyarrow.table(columns, names)
+        for name, own in zip(names, columns, strict=True):
+            made = made.append_column(name, own)
+        return made
+
     rows = iter(rows)
-    with ParquetWriter(file, schema) as writer:
+    with ParquetWriter(file, table([]).schema) as writer:
         while part := list(itertools.islice(rows, _ROWS_AT_ONCE)):
-            columns = [
-                [row[i] if i < len(row) else None for row in part] for i in range(len(types))
-            ]
-            for i, sample in enumerate(samples):
-                if isinstance(sample, str):
-                    columns[i] = list(map(encodable, columns[i]))
-                elif isinstance(sample, float):
-                    columns[i] = [float(v) if isinstance(v, int) else v for v in columns[i]]
-            writer.write_table(pyarrow.table(columns, schema=schema))
+            writer.write_table(table(part))
 
 
 def distinct(header: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Writes a stream of answers in each of `predict`'s formats. A refused input keeps its place."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -11,13 +12,15 @@ from typing import NamedTuple, TextIO
 import numpy as np
 import orjson
 
+from jaxsent import files
 from jaxsent.corpora.brackets import format_tree
+from jaxsent.errors import JaxsentError
 from jaxsent.report import page, terminal
 from jaxsent.report.grids import csv_writer, markdown_lines, printable
 from jaxsent.report.rows import Columns
 from jaxsent.report.wording import Summary, place
 from jaxsent.text.examples import Label, Span
-from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores
+from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores, Sentiment, Unscored
 
 _PHRASES_AT_ONCE = 200  # The phrases of a deep tree hold its text many times over.
 
@@ -29,11 +32,15 @@ class Context(NamedTuple):
       columns: those of a table of the answers.
       summary: returns a summary of the answers, once they have all been read.
       in_array: whether the lines of JSON are the entries of one array.
+      is_table: whether the input is a table.
+      separator: what stands between the cells of "csv".
     """
 
     columns: Columns
     summary: Callable[[], Summary | None]
     in_array: bool = False
+    is_table: bool = False
+    separator: str = ","
 
 
 def _text(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
@@ -42,7 +49,7 @@ def _text(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     for number, _, result, column, _ in answers:
         if column:
             print(f"row {printable(place(number, column))}", file=file)
-        if isinstance(result, ScoredText):
+        if not isinstance(result, JaxsentError):
             file.write(terminal.as_text(result, colour=colour, width=width))
         file.write("\n")
 
@@ -71,9 +78,16 @@ def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     file.write("[" if context.in_array else "")
     for count, (number, _, result, column, _) in enumerate(answers):
         file.write("," if context.in_array and count else "")
-        source = {"row": number, "column": _in_ascii(column)} if column else {}
-        if not isinstance(result, ScoredText):
+        source: dict[str, object] = {"row": number} if context.is_table else {}
+        source |= {"column": _in_ascii(column)} if column else {}
+        if isinstance(result, JaxsentError):
             print(orjson.dumps({**source, "error": _in_ascii(str(result))}).decode(), file=file)
+            continue
+        if isinstance(result, Unscored):
+            source |= {"text": _in_ascii(result.text), **dict.fromkeys(Sentiment._fields)}
+            source |= {"labels": labels, "known": result.known, "unscored": result.reason}
+            source |= {"attributions": [], "baseline": None} if context.columns.explains else {}
+            print(orjson.dumps({**source, "sentences": [], "phrases": []}).decode(), file=file)
             continue
         spans, sentences = result.spans(), np.array(result.sentences(), int)
         record = {
@@ -83,6 +97,7 @@ def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
             "label": _in_ascii(result.whole.label),
             "labels": labels,
             "known": result.known,
+            "unscored": None,
             "sentences": phrases(
                 result.text, [spans[i] for i in sentences], result.nodes.at(sentences)
             ),
@@ -118,7 +133,7 @@ def _trees(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
 
     names = [token(label) for label in context.columns.labels]
     for _, _, result, _, _ in answers:
-        if isinstance(result, ScoredText) and result.offsets:
+        if isinstance(result, ScoredText):
             words, levels = tuple(map(token, result.tree.words)), result.nodes.levels.tolist()
             file.write(
                 format_tree(dataclasses.replace(result.tree, words=words, labels=levels), names)
@@ -127,7 +142,7 @@ def _trees(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
 
 
 def _csv(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
-    write = csv_writer(file)
+    write = csv_writer(file, context.separator)
     for row in context.columns.as_text(answers):
         write(row)
 
@@ -138,9 +153,12 @@ def _markdown(file: TextIO, answers: Iterable[Answer], context: Context) -> None
 
 def _html(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
     """Write one page. Its summary comes first and is known last, so the lines wait in a file."""
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as lines:
-        lines.writelines(page.input_line(answer) + "\n" for answer in answers)
-        lines.seek(0)
+    with contextlib.ExitStack() as stack:
+        with files.in_temporary_folder():
+            lines = tempfile.TemporaryFile("w+", encoding="utf-8", errors="backslashreplace")  # noqa: SIM115
+            stack.callback(files.discard, lines)
+            lines.writelines(page.input_line(answer) + "\n" for answer in answers)
+            lines.seek(0)
         file.writelines(page.whole_page(context.summary(), lines))
     file.write("\n")
 

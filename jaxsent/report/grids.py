@@ -81,9 +81,9 @@ def escape_latex(text: str) -> str:
     return printable(text).translate(_LATEX)
 
 
-def csv_writer(file: TextIO) -> Callable[[Iterable[str]], None]:
+def csv_writer(file: TextIO, separator: str = ",") -> Callable[[Iterable[str]], None]:
     """Return a function that writes a row. It quotes every cell, so no reader splits one."""
-    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
     return lambda cells: writer.writerow(map(_inert, cells))
 
 

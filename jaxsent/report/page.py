@@ -16,13 +16,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jaxsent.errors import JaxsentError
 from jaxsent.report import trends, wording
 from jaxsent.report.grids import legible, printable
 from jaxsent.report.outline import shade, shortened, turns, word_shades
 from jaxsent.report.wording import Summary
 from jaxsent.scales import POLARITY_WORDS
 from jaxsent.tables.table import listed
-from jaxsent.text.scored import POLARITIES, Answer, ScoredText
+from jaxsent.text.scored import POLARITIES, UNSCORED, Answer, ScoredText, Unscored
 
 if TYPE_CHECKING:
     import jinja2
@@ -44,12 +45,14 @@ def of_sections(sections: Iterable[tuple[object, ...]]) -> str:
 
 def input_line(answer: Answer) -> str:
     """Return an input's line of the page, which opens to its trees."""
+    if not isinstance(answer.result, JaxsentError):  # Its markup may hide a comment or a token.
+        answer = answer._replace(result=answer.result.shown())
     return _templates().get_template("line.html").render(answer._asdict())
 
 
-def in_notebook(texts: Iterable[ScoredText], count: int) -> str:
+def in_notebook(texts: Iterable[ScoredText | Unscored], count: int) -> str:
     """Draw the first few of `count` texts in full."""
-    shown = list(itertools.islice(texts, _MOST_IN_A_NOTEBOOK))
+    shown = [text.shown() for text in itertools.islice(texts, _MOST_IN_A_NOTEBOOK)]
     return _templates().get_template("notebook.html").render(texts=shown, left=count - len(shown))
 
 
@@ -102,6 +105,7 @@ def _templates() -> "jinja2.Environment":
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         POLARITIES=POLARITIES,
+        UNSCORED=UNSCORED,
         POLARITY_WORDS=POLARITY_WORDS,
         wording=wording,
         trends=trends,

@@ -1,12 +1,14 @@
 """Lays answers out as a table: each input's own cells, and then the columns that the model adds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 from jaxsent.report import exports
+from jaxsent.tables.arrow import Picker
 from jaxsent.tables.cell_types import Survey
+from jaxsent.tables.table import Table
 from jaxsent.text.examples import Label
-from jaxsent.text.scored import Answer, ScoredText
+from jaxsent.text.scored import Answer, ScoredText, Unscored
 
 _WORDS_LISTED, _LONGEST_WORD = 10, 40
 
@@ -36,6 +38,7 @@ class Columns(NamedTuple):
         further: dict[str, object] = {"polarity": "", "known": 0.0}
         further |= {"column": ""} if self.names_columns else {}
         further |= {"attributions": ""} if self.explains else {}
+        further |= {"unscored": ""}
         for name, sample in further.items():
             while name in self.header:
                 name = f"new_{name}"
@@ -52,6 +55,7 @@ class Columns(NamedTuple):
             added = [label, *figures, polarity, f"{result.known:.3f}" if as_text else result.known]
         added += [answer.column] if self.names_columns else []
         added += [_largest_shares(result)] if self.explains else []
+        added += [result.reason if isinstance(result, Unscored) else None]
         return [*cells[: len(self.header)], *added, *cells[len(self.header) :]]
 
     def as_text(self, answers: Iterable[Answer]) -> Iterator[list[str]]:
@@ -70,14 +74,25 @@ def _largest_shares(result: object) -> str | None:
 
 
 def export(
-    file: IO[bytes], format: str, answers: Iterable[Answer], columns: Columns, survey: Survey
+    file: IO[bytes],
+    format: str,
+    answers: Iterable[Answer],
+    columns: Columns,
+    surveyed: Callable[[], Survey],
+    table: Table | None,
 ) -> None:
     """Write answers as xlsx or Parquet. Before it asks for any, it checks that they will fit."""
     added, width = columns.added(), len(columns.header)
+    if format == "parquet" and table and table.sheet.parts:
+        numbered = ([a.number, *columns.row(a, ())] for a in answers)
+        source, header = Picker(table.sheet.parts()), [*columns.header, *added]
+        exports.write_parquet(file, header, list(added.values()), numbered, source)
+        return
+    survey = surveyed()
     header = [*columns.header, *added, *[""] * (len(survey.samples) - width)]
     if format == "xlsx":
         exports.check_fits(survey.size + 1, len(header), *survey.longest)
-        rows = (columns.row(a, survey.typed(a.cells, a.values)) for a in answers)
+        rows = (columns.row(a, survey.for_a_sheet(a.cells, a.values)) for a in answers)
         exports.write_workbook(file, header, rows)
         return
 

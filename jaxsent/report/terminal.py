@@ -3,7 +3,7 @@
 from jaxsent.report.grids import printable
 from jaxsent.report.outline import shade, shortened, word_shades
 from jaxsent.scales import POLARITY_WORDS
-from jaxsent.text.scored import ScoredText, Sentiment
+from jaxsent.text.scored import UNSCORED, ScoredText, Sentiment, Unscored
 
 WIDTH = 160
 _STYLES = ("1;31", "31", "0", "36", "1;36")  # Red against cyan, which few readers confuse.
@@ -11,11 +11,15 @@ _DEEPEST_INDENT = 30
 _NARROWEST_TEXT = 24
 
 
-def as_text(scored: ScoredText, *, colour: bool = False, width: int = WIDTH) -> str:
+def as_text(scored: ScoredText | Unscored, *, colour: bool = False, width: int = WIDTH) -> str:
     """Return a line for each phrase, with its label, polarity and score, under its parent's.
 
     A text of several sentences has its own line first, and the sentences as its parts.
     """
+    if isinstance(scored, Unscored):
+        head = f"unscored ({UNSCORED[scored.reason]})  "
+        text = shortened(scored.text, max(_NARROWEST_TEXT, width - len(head)))
+        return (head + printable(text)).rstrip()
     room = max(len(printable(str(label))) for label in scored.labels)
 
     def line(text: str, branch: str, sentiment: Sentiment) -> str:

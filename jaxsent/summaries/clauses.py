@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from jaxsent.summaries.words import FILLERS, INTENSIFIERS, OPINIONS
+from jaxsent.text import private
 from jaxsent.text.tokens import lemma
 
 if TYPE_CHECKING:
@@ -137,14 +138,14 @@ class Clauses:
         return self.words[self.edges[clause] : self.edges[clause + 1]]
 
     def said(self, clause: int) -> str:
-        """Return a clause as it was written."""
+        """Return a clause as it was written, but for what is private."""
         start, end = self.characters[clause, :2]
-        return self.texts[self.owners[clause]].text[start:end]
+        return private.masked(self.texts[self.owners[clause]].text[start:end])
 
     def sentence(self, clause: int) -> str:
         """Return the sentence that holds a clause."""
         start, end = self.characters[clause, 2:]
-        return self.texts[self.owners[clause]].text[start:end]
+        return private.masked(self.texts[self.owners[clause]].text[start:end])
 
 
 def _stems(words: Sequence[str]) -> list[str]:

@@ -1,79 +1,141 @@
-"""Reads a column of dates, and names the day, week or month of each."""
+"""Reads a column of dates, and names the day, week or month of each.
 
+dateutil parses them. The one thing that is decided here is the order of a day and a month that are
+both numbers, and that is decided for the column as a whole.
+"""
+
+import contextlib
 import datetime
+import functools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from dateutil import parser
 
 from jaxsent.errors import JaxsentError
 
 PERIODS = ("day", "week", "month")
 
-_FORMATS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y"),
-    *("%m/%d/%Y", "%d/%m/%Y", "%m-%d-%Y", "%d-%m-%Y", "%m/%d/%y", "%d/%m/%y"),
-    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%d-%b-%y"),
-    *("%a %d %b %Y", "%a %b %d %Y", "%A %d %B %Y", "%A %B %d %Y"),
-)
-_TIME = re.compile(
-    r"(?:T| at | )\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp][Mm])?"
-    r"(?: ?(?:Z|[A-Z]{3,4}))?(?: ?[+-]\d\d(?::?\d\d)?)?"
+_ORDERS = ("mdy", "dmy", "ymd")
+_THREE_NUMBERS = re.compile(r"(?<![\d:./-])(\d\d?)([./ -])(\d\d?)\2(\d{4}|\d\d)(?![\d:])", re.ASCII)
+_TIME = re.compile(r"(?<![\d:])\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?")
+_UNIX_TIME = re.compile(r"(?P<seconds>\d{9,10})(?:\.\d+|\d{3})?", re.ASCII)
+# A version, an identifier or a count may look like this, unless it ends in a whole year.
+_MAY_BE_A_CODE = re.compile(
+    r"(?!\d\d?\.\d\d?\.\d{4}$)[\d.]+|\d{4}-\d\d?|\d\d?-\d\d?-\d\d", re.ASCII
 )
 _YEARS = range(1900, 2200)  # Any other is likelier to be part of a code.
-_TRIED_FIRST = 100
+_LONGEST, _TRIED_FIRST = 60, 100
+# Three days in five rule out the wrong order. A few that rule out one may be slips of the pen.
+_MOST_SLIPS = 0.25
 
 
-class AmbiguousDatesError(JaxsentError):
-    """The day could come before the month or after it."""
+class Date(NamedTuple):
+    """A date. If only its month was given, it is the first of that month."""
+
+    day: datetime.date
+    has_day: bool = True
 
 
 def read_dates(
-    cells: Collection[str], column: str, date_format: str = ""
-) -> dict[str, datetime.date]:
+    cells: Collection[str], column: str, date_format: str = "", are_dates: bool = True
+) -> dict[str, Date]:
     """Return the date of each distinct cell that has one, or nothing if most have none.
 
-    Without `date_format`, the format is the one that reads the most cells. A time is ignored.
+    Args:
+      cells: those that are not blank. Their times and zones are ignored.
+      column: its name, for messages.
+      date_format: how some or all of the cells are written.
+      are_dates: whether a cell such as 2025.1.2 or 20260315 is to be taken for a date.
     """
-    if date_format:
-        found = {
-            cell: _read(cell, date_format) or _read(_day_of(cell), date_format) for cell in cells
-        }
-        return {cell: date for cell, date in found.items() if date}
-    days = {cell: _day_of(cell) for cell in cells if any(map(str.isdigit, cell))}
-    distinct = list(dict.fromkeys(days.values()))
-    readings = {
-        format: {
-            day: date for day in distinct if (date := _read(day, format)) and date.year in _YEARS
-        }
-        for format in _FORMATS
-        if any(_read(day, format) for day in distinct[:_TRIED_FIRST])
+    found = {
+        cell: date for cell in cells if date_format and (date := _as_stated(cell, date_format))
     }
-    most = max(map(len, readings.values()), default=0)
-    if not most or 2 * most < len(distinct):
+    rest = {
+        cell: _TIME.sub("1:00", cell)  # So that each day is parsed once.
+        for cell in cells
+        if cell not in found and len(cell) <= _LONGEST
+        if are_dates or not _MAY_BE_A_CODE.fullmatch(cell)
+    }
+    days = list(dict.fromkeys(rest.values()))
+    if not found and not any(_parsed(d, order) for d in days[:_TRIED_FIRST] for order in _ORDERS):
         return {}
-    (first, dates), *others = [(f, own) for f, own in readings.items() if len(own) == most]
-    for format, own in others:
-        if own != dates:
-            example = next(day for day in dates if dates[day] != own.get(day))
-            raise AmbiguousDatesError(
-                f"the dates in {column}, such as {example}, could have the day or the month "
-                f"first; set --date_format={first} or --date_format={format}"
-            )
-    return {cell: dates[day] for cell, day in days.items() if day in dates}
+    readings = {
+        order: {day: date for day in days if (date := _parsed(day, order))}
+        for order in ([_order_in(date_format)] if date_format else _ORDERS)
+    }
+    is_read = set().union(*readings.values())
+    if 2 * (len(found) + sum(day in is_read for day in rest.values())) < len(cells):
+        return {}
+    dates = readings[_order_of(readings, column)]
+    return found | {cell: dates[day] for cell, day in rest.items() if day in dates}
 
 
-def period_of(date: datetime.date, period: str) -> str:
+def period_of(date: Date, period: str, column: str) -> str:
     """Name a date's period so that names sort by time. A week is named by its Monday."""
-    if period == "week":
-        date -= datetime.timedelta(date.weekday())
-    return date.isoformat()[: 7 if period == "month" else 10]
+    day, has_day = date
+    if period == "month":
+        return day.isoformat()[:7]
+    if not has_day:
+        raise JaxsentError(f"{column} has months with no day, so --period must be month")
+    return (day - datetime.timedelta(day.weekday() if period == "week" else 0)).isoformat()
 
 
-def _day_of(cell: str) -> str:
-    return " ".join(_TIME.sub("", cell).replace(",", " ").split())
+def _order_of(readings: Mapping[str, Mapping[str, Date]], column: str) -> str:
+    """Return the one order that reads nearly all the cells that any does, or ask for it."""
+    numbers = {
+        day: match
+        for own in readings.values()
+        for day in own
+        if (match := _THREE_NUMBERS.search(day))
+    }
+    read = {order: {numbers[d][0] for d in own if d in numbers} for order, own in readings.items()}
+    everything = set().union(*read.values())
+    fitting = [o for o in readings if len(everything - read[o]) <= _MOST_SLIPS * len(everything)]
+    if fitting and all(readings[order] == readings[fitting[0]] for order in fitting):
+        return fitting[0]
+    orders = fitting or [order for order in readings if read[order]]
+    example = next(m for d, m in numbers.items() if len({readings[o].get(d) for o in orders}) > 1)
+    year = "%Y" if len(example[4]) == 4 else "%y"
+    formats = (example[2].join(year if x == "y" else f"%{x}" for x in order) for order in orders)
+    raise JaxsentError(
+        f"the dates in {column}, such as {example[0]}, could have the day or the month first; set "
+        + " or ".join(f"--date_format={format}" for format in formats)
+    )
 
 
-def _read(cell: str, format: str) -> datetime.date | None:
-    try:
-        return datetime.datetime.strptime(cell, format).date()
-    except (ValueError, re.error):
+def _order_in(date_format: str) -> str:
+    return "".join(re.findall(r"%-?([dmy])", date_format.replace("%Y", "%y")))
+
+
+def _as_stated(cell: str, date_format: str) -> Date | None:
+    with contextlib.suppress(ValueError, re.error):
+        day = datetime.datetime.strptime(cell, date_format).date()
+        return Date(day, bool(re.search("%[djcxuw]", date_format)))
+    return None
+
+
+@functools.lru_cache(maxsize=_TRIED_FIRST * len(_ORDERS))
+def _parsed(cell: str, order: str) -> Date | None:
+    """Return a cell's date, if it has a year and a month, and any three numbers fit `order`."""
+    if unix := _UNIX_TIME.fullmatch(cell):
+        return Date(datetime.datetime.fromtimestamp(int(unix["seconds"]), datetime.UTC).date())
+    numbers = _THREE_NUMBERS.search(cell)
+    if not numbers and re.fullmatch(r"\D*|\d{6}|\d+\.\d+", cell):  # dateutil would guess at these.
         return None
+    firsts = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"} if numbers else {}
+    try:  # What a cell lacks comes from the default, so two defaults show what that is.
+        a, b = (
+            parser.parse(cell, default=datetime.datetime(n, n, n), ignoretz=True, **firsts).date()
+            for n in (1, 2)
+        )
+    except (ValueError, ArithmeticError):
+        return None
+    if (a.year, a.month) != (b.year, b.month) or a.year not in _YEARS:
+        return None
+    if numbers:  # dateutil silently takes another order where the one that it is given fails.
+        given = dict(zip(order, map(int, numbers.group(1, 3, 4)), strict=False))
+        if (given.get("d"), given.get("m")) != (a.day, a.month):
+            return None
+    return Date(a, a == b)

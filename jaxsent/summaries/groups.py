@@ -13,7 +13,7 @@ from jaxtyping import Int
 
 from jaxsent.errors import JaxsentError, log
 from jaxsent.summaries.clauses import Indices, Text
-from jaxsent.summaries.dates import AmbiguousDatesError, period_of, read_dates
+from jaxsent.summaries.dates import period_of, read_dates
 from jaxsent.tables.table import Table, cells_of, listed
 
 _MOST_GROUPS, _MOST_WITH_DATES = 40, 400
@@ -70,38 +70,39 @@ def compared_columns(
     """
     wants_dates = bool(period or date_format)
 
-    def column(index: int) -> Column:
+    def column(index: int, are_dates: bool) -> Column:
         name = table.header[index]
         rows = (row for row in table.sheet.rows() if row.number >= table.first_row)
         cells = dict.fromkeys(cell for row in rows if (cell := row.cell(index)))
-        try:
-            dates = read_dates(cells, name, date_format)
-        except AmbiguousDatesError as error:
-            if wants_dates:
-                raise
-            log.warning("%s. Until then each is a group of its own", error)
-            dates = {}
-        if dates:
+        if dates := read_dates(cells, name, date_format, are_dates):
             log.info("The dates in %s are grouped by %s", name, period or "month")
-        return Column(index, name, {c: period_of(d, period or "month") for c, d in dates.items()})
+        periods = {cell: period_of(date, period or "month", name) for cell, date in dates.items()}
+        return Column(index, name, periods)
 
-    columns = list(map(column, dict.fromkeys(table.column(name, "by") for name in by)))
-    if wants_dates and not any(own.periods for own in columns):
-        found = [i for i in range(len(table.header)) if _has_dates(table, i, date_format)]
-        how = (
-            f"in the format {date_format}" if date_format else "(--date_format says how they look)"
-        )
-        dates = column(table.only(found, f"no single column of dates {how}", "by"))
-        columns.append(dates._replace(makes_groups=not columns))
-    return columns
+    indices = list(dict.fromkeys(table.column(name, "by") for name in by))
+    columns = [column(index, are_dates=False) for index in indices]
+    if not wants_dates or any(own.periods for own in columns):
+        return columns
+    # Only if no column plainly has dates is one of versions or of long numbers taken for them.
+    found = _with_dates(table, date_format, False) or _with_dates(table, date_format, True)
+    found = [index for index in found if index in indices] or found
+    how = f"in the format {date_format}" if date_format else "(--date_format says how they look)"
+    dates = column(table.only(found, f"no single column of dates {how}", "by"), are_dates=True)
+    if dates.index_in_row in indices:
+        return [dates if own.index_in_row == dates.index_in_row else own for own in columns]
+    return [*columns, dates._replace(makes_groups=not columns)]
 
 
-def _has_dates(table: Table, index: int, date_format: str) -> bool:
-    try:
-        cells = cells_of(table.sample, index)
-        return index not in table.text_columns and bool(read_dates(cells, "", date_format))
-    except JaxsentError:
-        return True
+def _with_dates(table: Table, date_format: str, are_dates: bool) -> list[int]:
+    """Return the columns whose first cells are dates, as `read_dates` has them."""
+
+    def has_dates(index: int) -> bool:
+        try:
+            return bool(read_dates(set(cells_of(table.sample, index)), "", date_format, are_dates))
+        except JaxsentError:  # Their order is in doubt.
+            return True
+
+    return [i for i in range(len(table.header)) if i not in table.text_columns and has_dates(i)]
 
 
 def grouped(texts: Sequence[Text], columns: Sequence[Column]) -> Groups:

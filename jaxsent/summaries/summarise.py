@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxsent.errors import JaxsentError, keeping_warnings, log
+from jaxsent.errors import JaxsentError, keeping_warnings
 from jaxsent.inference.inputs import Texts, read_text
 from jaxsent.inference.model import Model, as_model, load, pipeline_of
-from jaxsent.inference.pipeline import log_refusals, unreadable_warning
+from jaxsent.inference.pipeline import log_refusals
 from jaxsent.inference.stream import Stream, open_stream
 from jaxsent.report.document import Report
 from jaxsent.report.summary import as_report
@@ -20,8 +20,8 @@ from jaxsent.summaries.groups import compared_columns
 from jaxsent.summaries.named import Themes, keywords_by_theme
 from jaxsent.summaries.tally import Tally
 from jaxsent.tables.columns import column_names
-from jaxsent.tables.table import listed
-from jaxsent.text.scored import ScoredText
+from jaxsent.text import private
+from jaxsent.text.scored import UNSCORED, Unscored
 
 _MOST_WARNINGS = 20
 
@@ -62,11 +62,12 @@ def summarise(
     if period and period not in PERIODS:
         raise JaxsentError(f"--period must be one of {', '.join(PERIODS)}, not {period!r}")
     keywords, model, names = keywords_by_theme(themes), as_model(model or load()), column_names(by)
+    compares, text_columns = bool(names or period or date_format), column_names(text_column)
     with (
         keeping_warnings() as warnings,
-        open_stream(model, texts, input_format, settings, column_names(text_column)) as stream,
+        open_stream(model, texts, input_format, settings, text_columns, compares) as stream,
     ):
-        if not stream.table and (names or period or date_format):
+        if compares and not stream.table:
             raise JaxsentError("--by and --period name columns, so the input must be a table")
         columns = (
             compared_columns(stream.table, names, period or "", date_format) if stream.table else []
@@ -74,7 +75,8 @@ def summarise(
         tally = Tally(model, [column.index_in_row for column in columns])
         left_out = _read(stream, tally)
         if not tally.texts:
-            raise JaxsentError("there is no text to summarise")
+            where = " in a language that the model learned" if left_out["unread_rows"] else ""
+            raise JaxsentError(f"there is no text to summarise{where}")
         found = summary_of(
             tally, texts, warnings, Question(top, keywords, columns, period or "month")
         )
@@ -100,9 +102,7 @@ def summary_of(
     said = [own.replace(str(path.expanduser()), path.name) for own in warnings[:_MOST_WARNINGS]]
     if len(warnings) > _MOST_WARNINGS:
         said.append("there were more warnings than these")
-    figures["warnings"] = list(
-        filter(None, dict.fromkeys([unreadable_warning(tally.known), *said]))
-    )
+    figures["warnings"] = list(dict.fromkeys(map(private.masked, said)))
 
     quoted = (own for kind in ("complaints", "praise", "themes") for own in figures[kind])
     sentences = dict.fromkeys(quote["sentence"] for own in quoted for quote in own["quotes"])
@@ -114,12 +114,15 @@ def summary_of(
 def _read(stream: Stream, tally: Tally) -> dict[str, list[int]]:
     """Score and tally every text, and return the rows that were left out."""
     refused: set[int] = set()
-    blank: set[int] = set()
+    unscored: dict[str, set[int]] = {reason: set() for reason in UNSCORED}
     for answers in pipeline_of(tally.model).answer(stream.requests):
         refused.update(log_refusals(answers))
-        scored = ((a.number, a.result) for a in answers if isinstance(a.result, ScoredText))
-        blank.update(number for number, text in scored if not text.offsets)
+        for number, _, result, _, _ in answers:
+            if isinstance(result, Unscored):
+                unscored[result.reason].add(number)
         tally.add(answers)
-    if blank:
-        log.warning("left out %d with no text: %s", len(blank), listed(sorted(blank)))
-    return {"blank_rows": sorted(blank), "refused_rows": sorted(refused)}
+    return {
+        "blank_rows": sorted(unscored["blank"]),
+        "unread_rows": sorted(unscored["language"]),
+        "refused_rows": sorted(refused),
+    }

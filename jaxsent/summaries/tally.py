@@ -12,6 +12,7 @@ from jaxsent.scales import signs
 from jaxsent.summaries.clauses import Clauses, Mentions, Text
 from jaxsent.summaries.cutting import clause_spans
 from jaxsent.summaries.terms import term_spans
+from jaxsent.text import private
 from jaxsent.text.examples import Example, Span
 from jaxsent.text.scored import POLARITIES, Answer, ScoredText
 from jaxsent.text.vocabulary import RESPELT
@@ -30,7 +31,6 @@ class Tally:
         # This turns the probabilities of the model's labels into those of the polarities.
         self._to_polarities = (self._signs[:, None] == [-1, 0, 1]).astype(float)
         self.texts: list[Text] = []
-        self.known = array.array("f")  # The share of each text's words that the model can read.
         self._forms: dict[str, int] = {}
         self._spellings: dict[str, int] = {}
         # These have the entries of the arrays in `Clauses` and `Mentions`, row after row.
@@ -45,18 +45,19 @@ class Tally:
         unscored: dict[int, Example] = {}
         trees, aspects = [], []
         for number, cells, scored, column, _ in answers:
-            if not isinstance(scored, ScoredText) or not scored.offsets:
+            if not isinstance(scored, ScoredText):
                 continue
-            plain = scored.plain  # So that no quote has half a tag.
-            scored = scored._replace(offsets=plain.from_original(scored.offsets))
-            forms = RESPELT.forms(scored.tree.words)
+            scored = scored.shown()  # So that no quote has half a tag.
+            forms, text = RESPELT.forms(scored.tree.words), private.covered(scored.text)
+            if text != scored.text:
+                hidden = (private.HIDDEN in text[start:end] for start, end in scored.offsets)
+                forms = ["*" if h else form for form, h in zip(forms, hidden, strict=True)]
             clauses = self._add_clauses(scored, forms, unscored)
             trees.append(scored.tree)
             aspects.append(self._add_terms(scored, forms, clauses))
             compared = tuple(cells[index].strip() for index in self._columns)
-            self.texts.append(Text(plain.text, number, column, compared))
+            self.texts.append(Text(text, number, column, compared))
             self._text_polarities.append(POLARITIES.index(scored.whole.polarity))
-            self.known.append(scored.known)
         self._score_alone(unscored)
         if self.model.architecture.outside:
             for sentiment in pipeline_of(self.model).score_aspects(trees, aspects):

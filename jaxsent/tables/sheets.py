@@ -2,32 +2,24 @@
 
 import collections
 import csv
-import io
 import itertools
 import json
 import re
-import warnings
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
-from xml.etree.ElementTree import ParseError
+from typing import NamedTuple, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
 from jaxsent import files
-from jaxsent.errors import JaxsentError, log, needing_extra
+from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
+from jaxsent.tables import arrow, clues, workbooks
 from jaxsent.tables.records import Records
-
-if TYPE_CHECKING:
-    from openpyxl.worksheet.worksheet import Worksheet
 
 _SEPARATORS = ",;\t|"
 _ROWS_SAMPLED = 200
 _LARGEST_CELL = 10_000_000  # Characters. A quote that is never closed is refused by then.
-_LARGEST_WORKBOOK = 1_000_000_000  # Bytes, unpacked.
 # How a table that has no name to go by opens. Anything else is read as CSV.
 _OPENINGS = {
     ".gz": rb"\x1f\x8b",
@@ -65,6 +57,7 @@ class Sheet(NamedTuple):
     name: str
     rows: Callable[[], Iterator[Row]]
     has_separators: bool = False  # If so, a stray one shifts the cells after it.
+    parts: Callable[[], Iterator[arrow.Part]] | None = None  # Its rows as Arrow stores them.
 
 
 @runtime_checkable
@@ -73,6 +66,15 @@ class Frame(Protocol):
 
     columns: Iterable[object]
     shape: tuple[int, ...]
+
+
+def is_frame(data: object) -> TypeGuard[Frame]:
+    """Say whether some data is a DataFrame, an Arrow table or a Hugging Face dataset."""
+    return isinstance(data, Frame) or _is_dataset(data)
+
+
+def _is_dataset(data: object) -> bool:
+    return hasattr(data, "with_format") and hasattr(data, "num_rows")
 
 
 def is_sheet(path: Path) -> bool:
@@ -87,8 +89,14 @@ def suffix_for(opening: bytes) -> str:
 
 def open_sheet(data: files.PathLike | Frame, settings: TableSettings, name: str = "") -> Sheet:
     """Open a DataFrame, or a file in the format that its name or else its first bytes give."""
+    if isinstance(data, Mapping) and _is_dataset(data):
+        splits = ", ".join(map(repr, data))
+        raise JaxsentError(f"that is a dict of datasets; pass one of its splits, {splits}")
+    if hasattr(data, "with_format") and _is_dataset(data):
+        table = data.with_format("arrow")[:]
+        return _of_arrow("the Dataset", lambda: arrow.parts_of_table(table))
     if hasattr(data, "to_batches"):  # The `columns` of pyarrow's Table are its data.
-        return Sheet("the Table", lambda: _numbered(_arrow_rows(data, data.to_batches()), 0))
+        return _of_arrow("the Table", lambda: arrow.parts_of_table(data))
     if isinstance(data, Frame):
         rows = [data.columns, *np.asarray(data, object)]
         return Sheet("the DataFrame", lambda: _numbered(rows, 0))
@@ -118,7 +126,9 @@ def as_cell(value: object) -> str:
     if isinstance(value, set | frozenset):
         return "|".join(sorted(map(as_cell, value)))
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return _as_text(value)
+    if isinstance(value, workbooks.Formatted):
+        return value.padded() or as_cell(value.value)
     if isinstance(value, dict):
         value = {str(key): entry for key, entry in value.items()}
     if hasattr(value, "tolist"):
@@ -126,6 +136,14 @@ def as_cell(value: object) -> str:
     if isinstance(value, list | tuple | dict | bool):
         return json.dumps(value, ensure_ascii=False, default=str)
     return "" if is_missing(value) else str(value)
+
+
+def _as_text(data: bytes) -> str:
+    """Return the text that some bytes hold or, so that no two become one, their hexadecimal."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return "0x" + data.hex()
 
 
 def _numbered(rows: Iterable[Iterable[object]], first: int) -> Iterator[Row]:
@@ -137,9 +155,9 @@ def _separated(path: Path, name: str, settings: TableSettings) -> Sheet:
     """Open a CSV or TSV file. Its separator is the one that gives most rows the same width."""
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
 
-    def rows(separator: str, strict: bool = True) -> Iterator[Row]:
+    def rows(separator: str, strict: bool = True, is_padded: bool = False) -> Iterator[Row]:
         lines = files.read_lines(files.open_bytes(path), name, settings.encoding, newline="")
-        return _separated_rows(lines, name, separator, strict)
+        return _separated_rows(lines, name, separator, strict, is_padded)
 
     def evenness(separator: str) -> tuple[int, int]:
         first = settings.skip_rows or 0
@@ -151,17 +169,25 @@ def _separated(path: Path, name: str, settings: TableSettings) -> Sheet:
 
     usual = "\t" if _suffix(path) in (".tsv", ".tab") else ","
     separator = max(dict.fromkeys(usual + _SEPARATORS), key=evenness)
-    return Sheet(name, lambda: rows(separator), has_separators=True)
+    sample = itertools.islice(rows(separator, False), _ROWS_SAMPLED)
+    is_padded = clues.mostly([c[0] == " " for row in sample for c in row.cells[1:] if c])
+    return Sheet(name, lambda: rows(separator, True, is_padded), has_separators=True)
 
 
-def _separated_rows(lines: Iterator[str], name: str, separator: str, strict: bool) -> Iterator[Row]:
+def _separated_rows(
+    lines: Iterator[str], name: str, separator: str, strict: bool, is_padded: bool
+) -> Iterator[Row]:
     """Yield the rows of a CSV or TSV file.
+
+    A space after a separator is part of the cell, unless the file `is_padded` with them or it
+    stands before a quotation mark.
 
     Many programs write tabs with no quoting. So between tabs, a quotation mark that would join
     whole rows is taken as text.
     """
     tabs = separator == "\t"
     between = re.compile("\t" if tabs else re.escape(separator) + r"(?=\S)")
+    before_a_quote = re.compile(f'(?:^|{re.escape(separator)}) +"')
     taken: list[str] = []  # The lines of the row that is being read.
     again: collections.deque[str] = collections.deque()  # Lines that were joined by mistake.
 
@@ -170,12 +196,14 @@ def _separated_rows(lines: Iterator[str], name: str, separator: str, strict: boo
         return taken[-1]
 
     for number in itertools.count(1):
+        if not again:
+            again.append(next(lines, ""))
         taken.clear()
         reader = csv.reader(
             iter(next_line, ""),
             delimiter=separator,
             strict=strict or tabs,
-            skipinitialspace=not tabs,
+            skipinitialspace=not tabs and (is_padded or bool(before_a_quote.search(again[0]))),
         )
         try:
             cells = next(reader, None)
@@ -204,92 +232,19 @@ def _json(path: Path, name: str, settings: TableSettings) -> Sheet:
 
 
 def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
-    """Open an xlsx workbook. A formula gives the value that was saved with it."""
-    with needing_extra(name, "xlsx"):
-        import openpyxl
-        from openpyxl.utils.escape import unescape
-
-    def text_of(cell: str) -> str:  # An emoji is spelt as its two halves, _xD83D__xDE00_.
-        return unescape(cell).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-    def contents() -> Iterator[list[object]]:
-        """Yield the titles of the sheet and of the other visible ones, and then its rows."""
-        try:
-            with files.open_bytes(path) as file:
-                packed = io.BytesIO(file.read(_LARGEST_WORKBOOK))
-            if sum(m.file_size for m in zipfile.ZipFile(packed).infolist()) > _LARGEST_WORKBOOK:
-                raise JaxsentError(f"{name} unpacks to over a gigabyte; save it as CSV")
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # About styles.
-                book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
-            sheet = _chosen_sheet(book.worksheets, name, settings.sheet)
-            others = [s.title for s in book.worksheets if s.sheet_state == "visible" and s != sheet]
-            yield [sheet.title if len(book.sheetnames) > 1 else "", *others]
-            sheet.reset_dimensions()  # Some programs state the wrong ones.
-            for values in sheet.iter_rows(values_only=True):
-                yield [text_of(v) if isinstance(v, str) else v for v in values]
-        except (
-            *(zipfile.BadZipFile, zlib.error, EOFError, OSError, ParseError, SyntaxError),
-            *(LookupError, ValueError, TypeError, AttributeError, RuntimeError),
-        ) as error:
-            raise JaxsentError(f"{name} is not a readable xlsx workbook ({error})") from None
-
-    title, *others = next(contents())
-    if others and not settings.sheet:
-        log.warning("%s: reading sheet %r; --sheet chooses one of %s", name, title, others)
+    title, has_others = workbooks.chosen_sheet(path, name, settings.sheet)
     return Sheet(
-        f"{name}, sheet {title!r}" if title else name,
-        lambda: _numbered(itertools.islice(contents(), 1, None), 1),
+        f"{name}, sheet {title!r}" if has_others else name,
+        lambda: _numbered(workbooks.rows_of(path, name, title), 1),
     )
 
 
-def _chosen_sheet(sheets: list["Worksheet"], name: str, wanted: str) -> "Worksheet":
-    found = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    if wanted:
-        found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
-        found += [sheet for number, sheet in enumerate(sheets, 1) if str(number) == wanted]
-    if not found:
-        titles = ", ".join(repr(sheet.title) for sheet in sheets)
-        raise JaxsentError(f"{name} has no such sheet of cells; set --sheet to one of {titles}")
-    return found[0]
-
-
 def _parquet(path: Path, name: str, settings: TableSettings) -> Sheet:
-    with needing_extra(name, "parquet"):
-        import pyarrow
-        from pyarrow.parquet import ParquetFile
-
-    def rows() -> Iterator[Iterable[object]]:
-        try:
-            with path.open("rb") as file:  # x.parquet.gz is usually compressed only inside.
-                is_packed = file.read(4) != b"PAR1"
-            with files.open_bytes(path) if is_packed else path.open("rb") as file:
-                table = ParquetFile(file)
-                empty = table.schema_arrow.empty_table()
-                yield from _arrow_rows(empty, table.iter_batches(_ROWS_SAMPLED))
-        except (pyarrow.ArrowException, *files.DAMAGED) as error:
-            raise JaxsentError(f"{name} is not a readable Parquet file ({error})") from None
-
-    return Sheet(name, lambda: _numbered(rows(), 0))
+    return _of_arrow(name, lambda: arrow.parts_of_file(path, name))
 
 
-def _arrow_rows(table: Any, batches: Iterable[Any]) -> Iterator[Iterable[object]]:
-    """Yield the names of an Arrow table's columns and their fields, and then each row."""
-
-    def with_fields(part: Any) -> list[tuple[str, Any]]:
-        flat = part.flatten()
-        fields = [(name, flat[name]) for name in flat.column_names if name not in part.column_names]
-        return [*zip(part.column_names, part.columns, strict=True), *fields]
-
-    def values(column: Any) -> list[object]:
-        try:
-            return column.to_pylist()
-        except (OverflowError, ValueError):  # Python's dates end with the year 9999.
-            return column.cast("string").to_pylist()
-
-    yield [name for name, _ in with_fields(table)]
-    for batch in batches:
-        columns = with_fields(table.from_batches([batch]))
-        yield from zip(*(values(column) for _, column in columns), strict=True)
+def _of_arrow(name: str, parts: Callable[[], Iterator[arrow.Part]]) -> Sheet:
+    return Sheet(name, lambda: _numbered(arrow.rows_of(parts()), 0), parts=parts)
 
 
 FORMATS: dict[str, Callable[[Path, str, TableSettings], Sheet]] = {

@@ -88,16 +88,6 @@ def warn_skipped(name: str, reason: str, numbers: Sequence[int]) -> None:
         log.warning("%s: skipped %s (%s): %s", name, count, reason, listed(numbers))
 
 
-def warn_of_mail(numbers: Sequence[int]) -> None:
-    """Name the rows whose texts quote earlier messages, if there are any."""
-    if numbers:
-        log.warning(
-            "there are quoted e-mail messages in %s, and their words count too; docs/tables.md "
-            "shows how to remove them",
-            listed(numbers),
-        )
-
-
 def listed(numbers: Sequence[int]) -> str:
     """Name rows by number, as in "rows 2, 3"."""
     more = f" and {len(numbers) - _ROWS_NAMED:,} more" if len(numbers) > _ROWS_NAMED else ""

@@ -72,14 +72,15 @@ def cached_outputs(
       compute: takes some texts, and yields their outputs a batch at a time.
     """
     digest = files.checksum([repr((identity(name), purpose)).encode()])
-    path = files.cache_folder() / "outputs" / f"{digest[:16]}.sqlite"
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path = files.cache_folder() / "answers" / f"{digest[:16]}.sqlite"
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     keys = {text: text.encode(errors="replace").decode() for text in texts}  # No lone surrogates.
     with contextlib.closing(sqlite3.connect(path, timeout=60)) as cache:
-        cache.execute("CREATE TABLE IF NOT EXISTS outputs (text TEXT PRIMARY KEY, numbers BLOB)")
+        cache.execute("CREATE TABLE IF NOT EXISTS outputs (digest TEXT PRIMARY KEY, numbers BLOB)")
 
         def find(key: str) -> tuple[bytes]:
-            return cache.execute("SELECT numbers FROM outputs WHERE text = ?", [key]).fetchone()
+            query = "SELECT numbers FROM outputs WHERE digest = ?"
+            return cache.execute(query, [_digest(key)]).fetchone()
 
         if missing := [key for key in dict.fromkeys(keys.values()) if not find(key)]:
             log.info(
@@ -90,11 +91,16 @@ def cached_outputs(
         with tqdm(desc=purpose, total=len(missing), leave=False, disable=None) as bar:
             for first in range(0, len(missing), _TEXTS_AT_ONCE):
                 for outputs in compute(missing[first : first + _TEXTS_AT_ONCE]):
-                    rows = [(key, np.float32(own).tobytes()) for key, own in outputs.items()]
+                    rows = [(_digest(key), np.float32(x).tobytes()) for key, x in outputs.items()]
                     with cache:
                         cache.executemany("INSERT OR REPLACE INTO outputs VALUES (?, ?)", rows)
                     bar.update(len(rows))
         return {text: np.frombuffer(find(key)[0], np.float32) for text, key in keys.items()}
+
+
+def _digest(text: str) -> str:
+    """Return what stands for a text in the cache, which must not hold users' words."""
+    return files.checksum([text.encode()])[:32]
 
 
 def mean_states(

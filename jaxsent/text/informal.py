@@ -25,7 +25,7 @@ _FACES = {
     "💔": r"</3+",
     "❤": r"<3+",
 }
-_EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IGNORECASE)
+EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IGNORECASE)
 _ADDRESS = r"(?:https?://|www\.)\S*[\w/]"
 HASHTAG = regex.compile(r"#\p{L}\w*")
 HASHTAG_PART = regex.compile(r"#|\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
@@ -56,13 +56,13 @@ def whole_tokens(in_ascii: bool) -> regex.Pattern[str]:
     any_emoji = "(?!)" if in_ascii else emoji.whole()
     return regex.compile(
         rf"{_ADDRESS}|(?<![\w.])@\w+|{any_emoji}"
-        rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{_EMOTICON.pattern})(?=[.,!?]*$|{any_emoji})"
+        rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{EMOTICON.pattern})(?=[.,!?]*$|{any_emoji})"
     )
 
 
 def respelt(word: str, emoji_names: str) -> str:
     """Return one form for the many ways to type a token. An emoticon becomes its emoji."""
-    if face := _EMOTICON.fullmatch(word):
+    if face := EMOTICON.fullmatch(word):
         return list(_FACES)[(face.lastindex or 1) - 1]
     if is_emoji(word):
         return emoji.form_of(word, emoji_names)

@@ -1,4 +1,4 @@
-"""Removes HTML and Markdown from a text, and keeps track of where each character was.
+"""Removes HTML, Markdown and quoted messages from a text, and tracks where each character was.
 
 Reviews are seldom well-formed documents, and a browser's parser would swallow "a <b and c". So only
 what is plainly markup is removed. No pattern reads past the next opening bracket of its own sort,
@@ -13,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.text import quoting
 from jaxsent.text.examples import Span
 from jaxsent.text.informal import word_set
+from jaxsent.text.placeholders import is_blank
 
 # These elements separate words, as a line break does.
 _BLOCKS = word_set(
@@ -27,6 +29,7 @@ _ELEMENTS = _BLOCKS - {"quote"} | word_set(
     tt u wbr"""
 )
 _MAY_BE_MARKED = re.compile(r"[<\[*_~`#]|&lt;")
+_MAY_HAVE_A_QUOTE = re.compile(r"<blockquote|\[quote|_quote|moz-cite", re.IGNORECASE)
 # Comments, scripts and style sheets, which a browser does not show.
 _HIDDEN = re.compile(
     r"<!--(?:(?!<!--).)*?-->|<(script|style)\b[^<>]*>(?:(?!<\1\b).)*?</\1\s*>"
@@ -51,10 +54,6 @@ _REFERENCE = re.compile(r"\[(?P<shown>[^\[\]]+)\]\[(?P<label>[^\[\]]+)\]")
 _HEADING = re.compile(r"^(?:#{2,6} +|# +(?=[A-Z]))", re.MULTILINE)
 _DELIMITERS = re.compile(r"(?P<run>\*+|_+|~~+|`+)|\n\s*\n")
 _ENTITY = re.compile(r"&(?:amp;)*(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
-_QUOTED_MAIL = re.compile(
-    r"\n(?:On .{5,200}(?:\n.{0,200})?wrote: *\r?\n|-{2,} ?(?:Original|Forwarded) [Mm]essage"
-    r"|From: .{1,200}\n(?:Sent|Date|To): |> .{0,500}\n>)"
-)
 
 _Edit = tuple[int, int, str]  # The characters from a start to an end become at most one other.
 
@@ -77,19 +76,31 @@ class Plain(NamedTuple):
 
     def from_original(self, spans: Sequence[Span]) -> list[Span]:
         """Return the offsets in the plain text of some spans of the original."""
-        if self.offsets is None:
+        if self.offsets is None or not spans:
             return list(spans)
         return [(start, end) for start, end in np.searchsorted(self.offsets[:, 0], spans).tolist()]
 
 
 def without_markup(text: str) -> Plain:
-    """Remove tags, link syntax and emphasis. In a text that has tags, decode entities too.
+    """Remove tags, link syntax, emphasis and quoted messages. With tags, decode entities too.
+
+    A text that is nothing but a quotation keeps it.
 
     >>> without_markup("It is <b>not</b> **good** &amp; 2 * 3 < 7").text
     'It is not good & 2 * 3 < 7'
     """
-    plain = Plain(text)
-    if not _MAY_BE_MARKED.search(text):
+    whole = own = _unmarked(Plain(text))
+    if has_elements := bool(_MAY_HAVE_A_QUOTE.search(text)):
+        own = _without(Plain(text), _HIDDEN)
+        for tag in _TAG, _FORUM_TAG:
+            own = _breaking(own, quoting.in_elements(tag.finditer(own.text), len(own.text)))
+        own = _unmarked(own)
+    own = _breaking(own, quoting.in_lines(own.text, has_elements))
+    return whole if own is whole or is_blank(own.text) else own
+
+
+def _unmarked(plain: Plain) -> Plain:
+    if plain.offsets is None and not _MAY_BE_MARKED.search(plain.text):
         return plain
     plain = _without(plain, _HIDDEN)
     for find in _tags, _escaped_tags:
@@ -107,11 +118,6 @@ def without_markup(text: str) -> Plain:
 def unescaped(text: str) -> Plain:
     """Decode HTML's entities, and nothing else."""
     return _edited(Plain(text), _entities(text))
-
-
-def quotes_mail(text: str) -> bool:
-    """Say whether a text seems to quote an earlier e-mail."""
-    return bool(_QUOTED_MAIL.search(text))
 
 
 def _edited(plain: Plain, found: Iterable[_Edit]) -> Plain:
@@ -132,6 +138,11 @@ def _edited(plain: Plain, found: Iterable[_Edit]) -> Plain:
 def _without(plain: Plain, pattern: re.Pattern[str]) -> Plain:
     """Remove every match of a pattern."""
     return _edited(plain, ((*match.span(), "") for match in pattern.finditer(plain.text)))
+
+
+def _breaking(plain: Plain, spans: Iterable[Span]) -> Plain:
+    """Put a line break in place of each span."""
+    return _edited(plain, ((start, end, "\n") for start, end in spans))
 
 
 def _in_place_of(tag: re.Match[str], name: str) -> _Edit:

@@ -11,6 +11,8 @@ from jaxsent.text.examples import Example, Label, Span
 from jaxsent.text.markup import Plain
 
 POLARITIES = ("negative", "neutral", "positive")
+# Why a text may have no answer: each reason's name, and its wording in messages.
+UNSCORED = {"blank": "no text", "language": "a language that the model did not learn"}
 
 
 class Sentiment(NamedTuple):
@@ -59,8 +61,7 @@ class ScoredText(NamedTuple):
       whole: the answer for the whole text.
       known: the share of the words that the model can read.
       tree: the parse of the text.
-      offsets: the characters of each word. It is empty if the text is blank, or if its phrases
-        were not asked for.
+      offsets: the characters of each word. It is empty if its phrases were not asked for.
       nodes: the answer for each node of `tree`, if there are `offsets`.
       plain: the text without its markup.
       shares: what each word did to the score, if that was asked for.
@@ -75,6 +76,16 @@ class ScoredText(NamedTuple):
     nodes: Scores
     plain: Plain
     shares: Shares | None = None
+
+    def shown(self) -> "ScoredText":
+        """Return it with the text that was read in place of the original, markup and all."""
+        plain, shares = self.plain, self.shares
+        return self._replace(
+            text=plain.text,
+            offsets=plain.from_original(self.offsets),
+            plain=Plain(plain.text),
+            shares=shares and shares._replace(offsets=plain.from_original(shares.offsets)),
+        )
 
     def explained(self) -> list[tuple[str, int, int, float]]:
         """Return each word, its start, its end and its share of the score."""
@@ -107,8 +118,22 @@ class ScoredText(NamedTuple):
                 stack += [(pair[1], depth + 1, True), (pair[0], depth + 1, False)]
 
 
+class Unscored(NamedTuple):
+    """An input that has no answer, for one of the reasons in `UNSCORED`."""
+
+    text: str
+    labels: tuple[Label, ...]
+    known: float
+    reason: str
+    plain: Plain
+
+    def shown(self) -> "Unscored":
+        """Return it with the text that was read in place of the original."""
+        return self._replace(text=self.plain.text)
+
+
 class Answer(NamedTuple):
-    """A line or a table's row, with its scores or with the reason why it was refused.
+    """A line or a table's row, with its scores, or the reason why it has none or was refused.
 
     If several of a row's cells are texts, each has an answer, which names its `column`. `values`
     are the row's cells before they became text, if its file has types.
@@ -116,6 +141,6 @@ class Answer(NamedTuple):
 
     number: int
     cells: Sequence[str]
-    result: ScoredText | JaxsentError
+    result: ScoredText | Unscored | JaxsentError
     column: str = ""
     values: Sequence[object] = ()

@@ -43,6 +43,7 @@ _PLAIN = re.compile(
 )
 _ONE_SENTENCE = re.compile(r"[A-Za-z0-9 ,'-]*[.!?]?")  # Nothing in it could end one early.
 _NOT_TEXT = re.compile(r"[\x1c-\x1f\ud800-\udfff]")
+_ODD_SPACE = re.compile(r"[^\S\x00-\x7f]")  # sentencex can panic at a space outside ASCII.
 _PAUSES = frozenset([";", ":", ",", ".", "!", "?", "--", "—", "...", "…"])
 _SPELLINGS = {
     **{"-lrb-": "(", "-rrb-": ")", "—": "--", "–": "--", "…": "...", "`": "'", "‘": "'"},
@@ -190,6 +191,15 @@ def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span]
 
 def split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], Example]:
     """Do what `split_text` does, for a text whose markup has been removed already."""
+    try:
+        return _split_plain(plain, where, respell)
+    except (JaxsentError, KeyboardInterrupt, SystemExit, MemoryError):
+        raise
+    except BaseException as error:  # A panic in Rust is no Exception. It must cost only this text.
+        raise JaxsentError(f"{where}: the text could not be split into words ({error!r})") from None
+
+
+def _split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], Example]:
     text = plain.text
     long = len(text) > MAX_WORDS and len(text.split(None, MAX_WORDS)) > MAX_WORDS
     if long or len(spans := token_spans(text, respell)) > MAX_WORDS:
@@ -226,7 +236,7 @@ def _sentence_ends(text: str) -> Iterator[int]:
     sentencex takes quadratic time, so it is given a window at a time. Each window starts at the
     last sentence of the one before.
     """
-    text, start = _cleaned(text), 0
+    text, start = _ODD_SPACE.sub(" ", _cleaned(text)), 0
     while True:
         found = sentencex.get_sentence_boundaries("en", text[start : start + _WINDOW])
         ends = [start + boundary["end_index"] for boundary in found]

@@ -23,6 +23,7 @@ from jaxsent.settings import TableSettings, flag_values, names_in
 from jaxsent.tables.columns import column_names
 from jaxsent.text import informal
 from jaxsent.text.examples import UNLABELLED, Example
+from jaxsent.text.placeholders import is_blank
 from jaxsent.text.vocabulary import RESPELT
 from jaxsent.training.teacher import Classifier, ModelTeacher, Teacher
 from jaxsent.training.train import train
@@ -91,7 +92,7 @@ def distil(
         for given in (request.given for request in stream.requests):
             if isinstance(given, JaxsentError):
                 log.warning("skipped %s", given)
-            elif given.offsets:
+            elif given.offsets and not is_blank(given.plain.text):
                 inputs.append(given)
     if not inputs:
         raise JaxsentError("there is no text to label")

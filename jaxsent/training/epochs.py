@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxsent.corpora import corpus as corpora
@@ -112,12 +113,15 @@ def _models_by_epoch(plan: Plan, job: Job) -> Iterator[tuple[Model | Parser, Arr
 
 def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:
     """Return the parameters of the job's network as a model, with no metrics yet."""
+    vocabulary = job.saved_vocabulary or job.vocabulary
+    if len(vocabulary) < len(job.vocabulary):
+        params = params._replace(words=jax.tree.map(lambda a: a[: len(vocabulary)], params.words))
     fields: dict[str, Any] = {
         "config": plan.config,
         "data_checksum": plan.corpus.checksum,
         "metrics": {},
         "architecture": job.architecture,
-        "vocabulary": job.vocabulary,
+        "vocabulary": vocabulary,
         "vectors": job.vectors,
         "encoder": job.encoder,
     }
@@ -133,9 +137,8 @@ def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:
         )
     elif job.start:  # The aspect classifier was not trained, and goes on as it was.
         params = params._replace(terms=job.start.params.terms)
-    return Model(
-        labels=labels, params=params, parser=job.parser, neutral_odds=neutral_odds, **fields
-    )
+    fields |= {"parser": job.parser, "neutral_odds": neutral_odds, "languages": job.languages}
+    return Model(labels=labels, params=params, **fields)
 
 
 def _merit(model: Model | Parser) -> float:

@@ -54,6 +54,8 @@ class Job(NamedTuple):
       start: the model to fine-tune, or the best so far of a run that resumes.
       parser: the one that the model will have, or None if the job trains a parser.
       devices: those to share each minibatch between.
+      saved_vocabulary: the first entries of `vocabulary`, which are all that the model keeps.
+      languages: as in `Model`.
     """
 
     settings: OptimiserSettings
@@ -70,6 +72,8 @@ class Job(NamedTuple):
     progress: Progress | None = None
     custom: Custom = Custom()
     encoder: Encoder | None = None
+    saved_vocabulary: Vocabulary | None = None
+    languages: tuple[str, ...] = ()
 
     @property
     def data(self) -> Dataset:

@@ -6,13 +6,14 @@ from collections.abc import Container, Sequence
 
 from jaxsent.batching.contexts import in_context
 from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora.loading import is_built_in
 from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import checkpoint
 from jaxsent.inference.encoders import Encoder, open_encoder
-from jaxsent.inference.model import Model, Parser, bundled_parser, load
+from jaxsent.inference.languages import ENGLISH, languages_in
+from jaxsent.inference.model import Model, Parser, bundled_parser, load, pipeline_of
 from jaxsent.inference.parsing import parse
-from jaxsent.inference.pipeline import READABLE
 from jaxsent.models.architecture import Architecture, aspect_network, over_encoder, reads_trees
 from jaxsent.models.model_types import architecture_for, model_type_for
 from jaxsent.settings import BUNDLED, ModelSettings, OptimiserSettings, part_of
@@ -23,10 +24,13 @@ from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import devices
 from jaxsent.training.job import Job
 from jaxsent.training.plan import Plan
+from jaxsent.training.privacy import shareable
 from jaxsent.training.weighting import by_occurrences, training_targets
 from jaxsent.training.word_vectors import load_vectors
 
 _TEXTS_SAMPLED = 10_000
+_READABLE = 0.6  # English text seldom has a smaller share of known words.
+_MULTILINGUAL = 100_000  # Subwords. An encoder of one language has half as many at most.
 
 
 def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
@@ -55,12 +59,16 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
     weights, tokeniser, _ = encoder.load() if encoder else (None, None, None)
     with_rows = () if encoder else examples  # An encoder's words need no embeddings of their own.
     if start:
-        vocabulary, vectors = start.vocabulary.extended(with_rows), start.vectors
+        before = start.vocabulary
     else:
         names = emoji.CLDR if config.respell else Vocabulary.emoji_names
-        empty = Vocabulary((), config.lemmatise, model_type.pairs, config.respell, names)
-        vocabulary = empty.fit(with_rows)
-        vectors = _pretrained_vectors(config, vocabulary)
+        before = Vocabulary((), config.lemmatise, model_type.pairs, config.respell, names)
+    saved = before if kept else before.extended(with_rows)
+    if not is_built_in(config.data):
+        has_vectors = bool(start.vectors if start else config.vectors)
+        saved = shareable(saved, before, corpus.splits["train"], has_vectors and corpus.from_table)
+    vocabulary = saved.extended(with_rows)  # The rest are trained, in rows that are then dropped.
+    vectors = start.vectors if start else _pretrained_vectors(config, saved)
     if corpus.from_table and not kept and not encoder:
         known = start.vocabulary if start else (), vectors or ()
         _warn_if_unreadable(corpus.splits["train"], vocabulary, known)
@@ -72,8 +80,8 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
     if has_aspects:
         architecture = _with_aspect_classifier(start)
     elif start:  # A cell keeps the settings that it was saved with, whatever its defaults now are.
-        saved = start.architecture
-        architecture = dataclasses.replace(architecture, cell=saved.cell, outside=saved.outside)
+        old = start.architecture
+        architecture = dataclasses.replace(architecture, cell=old.cell, outside=old.outside)
     network = aspect_network(architecture) if has_aspects else architecture.network
     return Job(
         settings=part_of(config, OptimiserSettings),
@@ -89,7 +97,19 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         devices=devices.in_use(),
         custom=custom,
         encoder=encoder,
+        saved_vocabulary=saved,
+        languages=_languages(plan, start, len(weights.tokens) if weights else 0) if parser else (),
     )
+
+
+def _languages(plan: Plan, start: Model | Parser | None, subwords: int) -> tuple[str, ...]:
+    """Return the languages that the model will have learned, or none if it may read any."""
+    texts = [text.words for text in plan.corpus.splits["train"]]
+    found = ENGLISH if is_built_in(plan.config.data) else languages_in(texts)
+    if isinstance(start, Model):
+        before = pipeline_of(start).language_check.languages
+        found = tuple(sorted({*before, *found})) if before else ()
+    return () if subwords > _MULTILINGUAL or (subwords and found != ENGLISH) else found
 
 
 def _encoder(settings: ModelSettings, start: Model | Parser | None) -> Encoder | None:
@@ -120,7 +140,7 @@ def _warn_if_unreadable(
         form for form in forms if " " not in form and informal.is_word(form)
     )
     lone = sum(n == 1 and not any(form in words for words in known) for form, n in counts.items())
-    if lone > (1 - READABLE) * counts.total():
+    if lone > (1 - _READABLE) * counts.total():
         log.warning(
             "the model cannot read %.0f%% of the words: they are new to it and occur once. It "
             "needs more rows or, for a language written without spaces, spaces between the words",

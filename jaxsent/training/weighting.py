@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
@@ -16,6 +16,7 @@ from jaxsent.settings import TargetSettings
 from jaxsent.text.examples import UNLABELLED, Example, all_labels
 
 _USUAL_LENGTH = 3  # Words. A phrase of this length keeps its weight.
+_LARGEST_MEAN = 100
 
 
 def training_targets(
@@ -43,7 +44,15 @@ def training_targets(
         weights = targets.shares @ (balancing * _class_weights(settings.class_weights, len(totals)))
         factors = weights / np.maximum(targets.shares.sum(axis=1), 1e-9)
         targets = targets._replace(shares=targets.shares * factors[:, None])
-    return examples, smoothed(targets, settings.label_blur)
+    return examples, smoothed(_of_usual_size(targets, counts), settings.label_blur)
+
+
+def _of_usual_size(targets: Targets, counts: Int[np.ndarray, " targets"]) -> Targets:
+    """Give weights that are all small, or huge, a mean of 1, which the penalties are chosen for."""
+    weights = targets.shares.sum(axis=1)
+    mean = np.average(weights, weights=counts)
+    is_usual = weights[counts > 0].max() > 0.99 and mean <= _LARGEST_MEAN
+    return targets if is_usual else targets._replace(shares=targets.shares / float(mean))
 
 
 def _class_weights(flag: str, levels: int) -> Float[np.ndarray, " levels"]:

@@ -51,6 +51,7 @@ def load_vectors(source: str, training_words: Sequence[str], components: int = 0
         words, matrix = encoder_vectors(source, training_words)
     wanted = set(training_words)
     trained = np.array([word in wanted for word in words])
+    trained |= np.count_nonzero(trained) < 2  # Too few to have a spread, so all the words stand in.
     matrix = matrix - matrix[trained].mean(axis=0, dtype=np.float32)
     if 0 < components < matrix.shape[1]:
         _, axes = np.linalg.eigh(matrix[trained].T @ matrix[trained])

@@ -62,7 +62,7 @@ def test_a_word_is_the_mean_of_its_subwords_states_in_transformers(family, reque
 
 @given(st.lists(st.text(max_size=30) | st.sampled_from(["good " * 70, "Bad. ", "😍" * 90])))
 def test_windows_hold_every_word_once_and_fit(tiny_roberta, parts):
-    text = "".join(parts).replace("\xa0", " ")
+    text = "".join(parts)
     windows = windows_of(open_encoder(tiny_roberta).load(), text)
     words = split_text(text, "a text", True)[1].words
     assert sum(len(window.spans) for window in windows) == (len(words) or 1)

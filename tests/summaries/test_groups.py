@@ -1,7 +1,6 @@
 """Groups, dates and trends."""
 
 import csv
-import datetime
 import io
 import itertools
 import json
@@ -14,7 +13,7 @@ from scipy import stats
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.evaluation import significance
-from jaxsent.summaries import dates, differences
+from jaxsent.summaries import differences
 
 CRASH, SLOW, NICE = "It keeps crashing.", "The delivery was awfully slow.", "A lovely screen."
 
@@ -82,29 +81,11 @@ def test_a_complaint_that_rose_is_dated():
     assert (names(by_shop), by_shop.data["trend"]["periods"]) == (["a"], trend["periods"])
 
 
-@pytest.mark.parametrize(
-    "written",
-    [
-        *("2026-03-15", "2026/03/15 10:30", "2026-03-15T10:30:00.250Z", "3/15/2026 9:05 PM"),
-        *("15/03/26", "15.03.2026", "March 15, 2026", "15 Mar 2026", "2026-03-15 11:35:52 -0800"),
-        *("Sun Mar 15 11:35:52 +0000 2026", "Sun, 15 Mar 2026 11:35:52 GMT"),
-    ],
-)
-def test_dates_as_programs_write_them(written):
-    assert dates.read_dates([written], "day") == {written: datetime.date(2026, 3, 15)}
-
-
-@pytest.mark.parametrize("code", ["4711-10-01", "1.2.10", "20260315", "May", "10-11-12"])
-def test_a_code_is_no_date(code):
-    assert dates.read_dates([code], "part") == {}
-
-
-def test_dates_that_could_be_either_way_round(caplog):
+def test_dates_that_could_be_either_way_round():
     frame = pd.DataFrame({"text": NICE, "day": ["1/2/2026", "1/3/2026", "soon"]})
-    with pytest.raises(JaxsentError, match="%m/%d/%Y or --date_format=%d/%m/%Y"):
-        jaxsent.summarise(frame, period="month")
-    assert names(jaxsent.summarise(frame, by="day")) == list(frame.day)
-    assert "--date_format" in caplog.text
+    for asked in {"period": "month"}, {"by": "day"}:
+        with pytest.raises(JaxsentError, match="%m/%d/%Y or --date_format=%d/%m/%Y"):
+            jaxsent.summarise(frame, **asked)
     report = jaxsent.summarise(frame, by="day", date_format="%d/%m/%Y")
     assert names(report) == ["2026-02", "2026-03", "(no date)"]
     assert report.data["warnings"] == ["day has no date that can be read in row 3"]

@@ -165,14 +165,13 @@ def test_packed_files(texts):
             texts(packed, name)
 
 
-def test_a_workbook_with_a_side_note_an_emoji_and_another_sheet(texts, caplog):
+def test_a_workbook_with_a_side_note_an_emoji_and_an_empty_sheet(texts):
     book = openpyxl.Workbook()
     book.create_sheet("More")
     for row in [["id", "text"], [1, "Good _xD83D__xDE00_"], [2, "Bad"], [3, "Poor", None, "note"]]:
         book.active.append(row)
     book.save(file := io.BytesIO())
     assert texts(file.getvalue(), "a.xlsx") == ["Good 😀", "Bad", "Poor"]
-    assert "--sheet chooses one of ['More']" in caplog.text
 
 
 def test_arrow_s_types(texts, phrase_run):

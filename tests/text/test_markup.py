@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxsent
-from jaxsent.text.markup import quotes_mail, without_markup
+from jaxsent.text.markup import without_markup
 from jaxsent.text.tokens import split_text
 
 MARKS = [
@@ -111,17 +111,3 @@ def test_training_and_summaries_read_through_markup():
     assert marked == clean
     assert all(theme["quotes"] for theme in clean["themes"])
     assert jaxsent.summarise(["Good.", "<p>&nbsp;</p>"]).data["blank_rows"] == [2]
-
-
-@pytest.mark.parametrize(
-    ("text", "quotes"),
-    [
-        ("No.\n\nOn Mon, 2 Mar 2026, A <a@mail.example>\nwrote:\n\nYes", True),
-        ("No.\n-----Original Message-----\nYes", True),
-        ("No.\r\nFrom: A\r\nSent: Monday\r\n", True),
-        ("No.\n> Yes\n> Yes", True),
-        ("Fine.\nOn Monday I wrote: it broke", False),
-    ],
-)
-def test_quoted_mail_is_noticed(text, quotes):
-    assert quotes_mail(text) == quotes

@@ -60,7 +60,7 @@ def test_it_learns_and_saves_only_its_updates_and_what_lies_above(run):
 def test_merged_weights_predict_what_training_computes(choice, settings, trees_dir):
     jaxsent.register_cell("own", rnn.CELL._replace(leaf=lambda shared, row: 2 * row))
     trees = {"data": trees_dir, "dev_data": None, "epochs": 1, "batch_size": 64}
-    model, texts = jaxsent.train(**settings | trees | choice), [*TEXTS[:2], "", LONG]
+    model, texts = jaxsent.train(**settings | trees | choice), [*TEXTS[:2], "a", LONG]
     batch = model.batch(texts)
     log_p = jax.jit(jaxsent.apply)(model.architecture, model.params, batch)[batch.roots]
     for phrases in True, False:

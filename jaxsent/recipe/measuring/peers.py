@@ -20,7 +20,7 @@ from jaxsent.training.teacher import Classifier
 ROWS = (BUNDLED, "vader", "distilbert")
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _VADER_NEUTRAL = 0.05  # Its authors call a text neutral within this of zero.
-_SIGNS = {"negative": -1, "neutral": 0, "positive": 1}
+_SIGNS = {"negative": -1, "neutral": 0, "positive": 1, None: 0}  # A blank text takes no side.
 
 
 class Readings(NamedTuple):
@@ -34,8 +34,12 @@ Reader = Callable[[Sequence[str]], Readings]
 
 
 def models(rows: Sequence[str], checkpoints: Sequence[PathLike]) -> dict[str, Model]:
-    """Load `checkpoints`, or else the bundled model if it is among the rows."""
-    return {os.fspath(name): as_model(load(name)) for name in checkpoints or {BUNDLED} & set(rows)}
+    """Load `checkpoints`, or else the bundled model if it is among the rows.
+
+    They score a row in any language, so that they are measured on the same rows as the peers.
+    """
+    names = checkpoints or {BUNDLED} & set(rows)
+    return {os.fspath(name): as_model(load(name)).replace(languages=()) for name in names}
 
 
 def installed(rows: Sequence[str]) -> dict[str, Reader]:
@@ -81,9 +85,8 @@ def section(title: str, columns: Mapping[str, Metrics], note: str, digits: int =
 
 def _read(model: Model, texts: Sequence[str]) -> Readings:
     found = model.predict(list(texts), input_format="text", phrases=False)
-    return Readings(
-        np.array([p.score for p in found]), np.array([_SIGNS[p.polarity] for p in found])
-    )
+    signs = [_SIGNS[p.polarity] for p in found]
+    return Readings(np.array([p.score or 0.0 for p in found]), np.array(signs))
 
 
 def _vader() -> Reader:

@@ -1,0 +1,80 @@
+"""Reads Parquet files and Arrow tables as rows, and gives rows back exactly as they were stored."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxsent import files
+from jaxsent.errors import JaxsentError, needing_extra
+
+Part = Any  # A `pyarrow.Table` with some of the rows.
+
+_ROWS_AT_ONCE = 200
+
+
+def parts_of_table(table: Any) -> Iterator[Part]:
+    """Yield a table a few rows at a time, after a part with none, which has its schema."""
+    return _parts(table.schema.empty_table(), table.to_batches(_ROWS_AT_ONCE))
+
+
+def parts_of_file(path: Path, name: str) -> Iterator[Part]:
+    """Do the same for a Parquet file."""
+    with needing_extra(name, "parquet"):
+        import pyarrow
+        from pyarrow.parquet import ParquetFile
+    try:
+        with files.open_bytes(path) if _is_packed(path) else path.open("rb") as file:
+            stored = ParquetFile(file)
+            yield from _parts(stored.schema_arrow.empty_table(), stored.iter_batches(_ROWS_AT_ONCE))
+    except (pyarrow.ArrowException, *files.DAMAGED) as error:
+        raise JaxsentError(f"{name} is not a readable Parquet file ({error})") from None
+
+
+def rows_of(parts: Iterator[Part]) -> Iterator[Iterable[object]]:
+    """Yield the names of the columns, and then each row's values."""
+
+    def values(column: Any) -> list[object]:
+        try:
+            return column.to_pylist()
+        except (OverflowError, ValueError):  # Python's dates end with the year 9999.
+            return column.cast("string").to_pylist()
+
+    yield next(parts).column_names
+    for part in parts:
+        yield from zip(*map(values, part.columns), strict=True)
+
+
+class Picker:
+    """Takes rows from a stream of parts by their numbers, which start at 1 and never fall."""
+
+    def __init__(self, parts: Iterator[Part]) -> None:
+        self._parts, self._part, self._first = parts, next(parts), 1
+
+    def take(self, numbers: Sequence[int]) -> Part:
+        """Return these rows. They are sliced out, since Arrow cannot gather every type."""
+        import pyarrow
+
+        slices = [self._part.slice(0, 0)]
+        for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+            wanted = [number for _, number in run]
+            while wanted:
+                while wanted[0] >= self._first + len(self._part):
+                    self._first, self._part = self._first + len(self._part), next(self._parts)
+                slices.append(self._part.slice(wanted[0] - self._first, len(wanted)))
+                del wanted[: len(slices[-1])]
+        return pyarrow.concat_tables(slices)
+
+
+def _is_packed(path: Path) -> bool:
+    with path.open("rb") as file:  # x.parquet.gz is usually compressed only inside.
+        return file.read(4) != b"PAR1"
+
+
+def _parts(empty: Part, batches: Iterable[Any]) -> Iterator[Part]:
+    """Yield each part with the fields of its nested columns as further columns."""
+    for part in itertools.chain([empty], (empty.from_batches([batch]) for batch in batches)):
+        flat, names = part.flatten(), set(part.column_names)
+        for name, column in zip(flat.column_names, flat.columns, strict=True):
+            part = part if name in names else part.append_column(name, column)
+        yield part
