@@ -24,6 +24,7 @@ import platformdirs
 from jaxtyping import UInt8
 
 from jaxsent.errors import JaxsentError
+from jaxsent.temporary import removed_afterwards
 
 PathLike = str | os.PathLike[str]
 
@@ -174,7 +175,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
     old = path.stat() if path.exists() else None
     with contextlib.ExitStack() as stack:
-        stack.callback(partial.unlink, missing_ok=True)
+        stack.enter_context(removed_afterwards(partial))
         file = io.BufferedWriter(_Written(partial, "w", 0o600 if old else 0o666, path))
         stack.callback(discard, file)
         yield file

@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "jaxsent/bu
 # still checked.
 PARSED_ONLY = re.compile(
     "reproduce|distil|distributed|coordinator|cpu_devices|sweep|mpqa|gradcheck|folds|sst_tree_lstm"
-    "|encoder|large"
+    "|encoder|large|JAXSENT_DATA"
 )
 
 

@@ -9,7 +9,18 @@ import pytest
 import jaxsent
 
 LAYERS = [
-    *("errors", "files", "settings", "config", "flags", "text", "scales", "tables", "corpora"),
+    *(
+        "errors",
+        "temporary",
+        "files",
+        "settings",
+        "config",
+        "flags",
+        "text",
+        "scales",
+        "tables",
+        "corpora",
+    ),
     *("batching", "models", "gradients", "report", "inference", "evaluation", "summaries"),
     *("training", "recipe", "papers", "sklearn", "cli", "__main__"),
 ]

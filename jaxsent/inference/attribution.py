@@ -16,6 +16,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Batch
+from jaxsent.errors import log
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.inference.overlap import fetch
 from jaxsent.inference.precision import precise
@@ -30,6 +31,7 @@ from jaxsent.text.examples import Example, Span, root_positions
 from jaxsent.text.scored import Shares
 
 TOLERANCE = 0.005  # Of the sum: in units of the score, or as a part of its change if that is more.
+_ROUGH = 10  # Times the tolerance. A gap so wide is said aloud.
 _POINTS = 8  # Of Gauss-Legendre quadrature, in each piece of the path.
 _MOST_HALVINGS = 6  # So that no text costs more than 13 passes, however steep its score.
 
@@ -84,6 +86,13 @@ def shares(
         refined = _integrated(scorer, [trees[i] for i in steep], _MOST_HALVINGS)
         for i, path in zip(steep, refined, strict=True):
             paths[i] = path
+    if rough := sum(path.excess > _ROUGH for path in paths):
+        log.warning(
+            "in %d of %d texts the words' shares do not add up to the change in score, so what is "
+            "missing was divided among them",
+            rough,
+            len(paths),
+        )
     return [
         Shares(own, path.completed().tolist(), path.baseline)
         for own, path in zip(offsets, paths, strict=True)

@@ -9,6 +9,8 @@ import collections
 import functools
 from collections.abc import Collection, Sequence
 
+import regex
+
 from jaxsent.errors import JaxsentError
 from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.text import informal, langid
@@ -62,9 +64,11 @@ class LanguageCheck:
             return None
         if count == 1 and said[0][0].isascii():  # It is as likely to be a name or a dish.
             return None
-        ranked = langid.identifier().rank(" ".join(word for word, _ in said))
+        ranked = langid.identifier().rank(text := " ".join(word for word, _ in said))
         language, probability = ranked[0]
-        if probability <= _LIKELY or sum(p for x, p in ranked if x in self.languages) >= _UNLIKELY:
+        # A word in another script may be of many languages, but it is not English.
+        is_sure = probability > _LIKELY or not regex.search(r"\p{Latin}", text)
+        if not is_sure or sum(p for x, p in ranked if x in self.languages) >= _UNLIKELY:
             return None
         # In "terrible gnocchi al pesto", the one word that is no Italian has the opinion.
         own = [w for w, kind in said if kind != _UNFAMILIAR and len(w) > 3]

@@ -21,6 +21,7 @@ from jaxsent.tables.cell_types import Survey
 from jaxsent.tables.columns import open_table
 from jaxsent.tables.header import is_header_line
 from jaxsent.tables.table import Table
+from jaxsent.temporary import removed_afterwards
 from jaxsent.text.tokens import MAX_CHARACTERS
 
 # How files open whose lines are not texts.
@@ -82,7 +83,8 @@ def _open_file(
         with contextlib.ExitStack() as stack:
             if path is None or path.is_fifo():
                 with files.in_temporary_folder():
-                    path = _copy_of_pipe(path, stack.enter_context(tempfile.TemporaryDirectory()))
+                    folder = stack.enter_context(removed_afterwards(Path(tempfile.mkdtemp())))
+                    path = _copy_of_pipe(path, folder)
             yield _from_sheet(
                 model, sheets.open_sheet(path, settings, name), settings, text_columns
             )
@@ -124,7 +126,7 @@ def _only_texts(lines: Iterable[str], name: str) -> Iterator[str]:
     yield from itertools.chain(opening, lines)
 
 
-def _copy_of_pipe(path: Path | None, folder: str) -> Path:
+def _copy_of_pipe(path: Path | None, folder: Path) -> Path:
     """Copy a piped table to a file, since it is read twice: for its layout, and for its rows."""
     with path.open("rb") if path else sys.stdin.buffer as pipe:
         opening = pipe.read(1024)

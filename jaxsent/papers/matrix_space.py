@@ -133,7 +133,7 @@ def _compare(ours: dict[str, Any], baseline: dict[str, Any]) -> dict[str, object
 
 def _table_3(best: Candidate, column: int) -> tuple[dict[str, object], dict[str, int]]:
     """Return each phrase's score over the folds, and in how many folds each ordering holds."""
-    folds = [{p.text: p.score or 0.0 for p in run.model().predict(TABLE_3)} for run in best]
+    folds = [{p.text: p.score or 0.0 for p in run.model().predict(list(TABLE_3))} for run in best]
     paper = {phrase: scores[column] for phrase, scores in TABLE_3.items()}
     held = {f"{a} < {b}": sum(fold[a] < fold[b] for fold in folds) for a, b in ORDERINGS}
     return over_runs(folds) | {"paper": paper}, held

@@ -9,6 +9,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import IO, Any
 
 from jaxsent import files
@@ -17,6 +18,7 @@ from jaxsent.tables.arrow import Picker
 from jaxsent.tables.cell_types import column_sample, utf16_length
 from jaxsent.tables.sheets import as_cell
 from jaxsent.tables.workbooks import Formatted
+from jaxsent.temporary import removed_afterwards
 
 FORMATS = ("xlsx", "parquet")
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_576, 16_384, 32_767
@@ -74,12 +76,15 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
         return made
 
     packed = io.BytesIO()
-    with files.in_temporary_folder():  # openpyxl keeps the rows there until it saves them.
+    # openpyxl keeps the rows in a temporary file, which it opens with the first of them.
+    with files.in_temporary_folder(), contextlib.ExitStack() as stack:
         try:
             for number, row in enumerate(itertools.chain([header], rows), start=1):
                 lengths = (_stored_length(value) for value in row if isinstance(value, str))
                 check_fits(number, len(row), max(lengths, default=0), number)
                 sheet.append([None if value is None else cell(value) for value in row])
+                if number == 1:
+                    stack.enter_context(removed_afterwards(Path(sheet._writer.out)))
             sheet.close()
         except BaseException as error:
             with contextlib.suppress(Exception):
@@ -88,7 +93,7 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
                 code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
                 raise OSError(code, os.strerror(code)) from None
             raise
-    book.save(packed)
+        book.save(packed)
     file.write(packed.getbuffer())
 
 

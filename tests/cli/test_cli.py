@@ -144,10 +144,10 @@ def test_a_repeated_flag_says_which_value_won(cli, phrase_run):
     ("first", "is_table"),
     [("id,text", True), ("Shop;Day;Said", True), ('{"a": 1}', True), ("Good, fast, cheap", False)],
 )
-def test_a_piped_table_is_read_as_lines_and_says_so(cli, phrase_run, first, is_table):
+def test_a_piped_table_is_not_read_as_lines(cli, phrase_run, first, is_table):
     flags = f"--checkpoint={phrase_run}", "--format=json"
     result = cli("predict", *flags, stdin=f"{first}\ngood\n".encode())
-    assert len(result.out.splitlines()) == 2
+    assert len(result.out.splitlines()) == (0 if is_table else 2)
     assert ("--input_format=table" in result.err) == is_table
 
 

@@ -22,20 +22,22 @@ COMMAND = [sys.executable, "-m", "jaxsent"]
 
 def test_sigterm_leaves_the_old_file_and_no_other(tmp_path, phrase_run):
     (tmp_path / "scratch").mkdir()
-    (out := tmp_path / "out.csv").write_text("old")
+    (out := tmp_path / "out.xlsx").write_text("old")
     out.chmod(0o600)
     flags = f"--checkpoint={phrase_run}", "--text_column=text", f"--output={out}"
     environment = os.environ | {"TMPDIR": str(tmp_path / "scratch")}
     with subprocess.Popen([*COMMAND, "predict", *flags], stdin=-1, env=environment) as process:
-        process.stdin.write(b"id,text\n" + b"1,not very good\n" * 500_000)
+        process.stdin.write(b"id,text\n" + b"1,not very good\n" * 50_000)
         process.stdin.close()
-        while process.poll() is None and not (partial := list(tmp_path.glob(".*.partial"))):
+        while process.poll() is None and not list(tmp_path.glob("scratch/openpyxl*")):
             time.sleep(0.02)
+        time.sleep(0.2)
+        partial = list(tmp_path.glob(".*.partial"))
         assert stat.S_IMODE(partial[0].stat().st_mode) == 0o600
         assert list(tmp_path.glob("scratch/*/input.csv"))
         process.terminate()
-    assert (process.returncode, out.read_text()) == (128 + signal.SIGTERM, "old")
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["out.csv", "scratch"]
+    assert (process.returncode, out.read_text()) == (-signal.SIGTERM, "old")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["out.xlsx", "scratch"]
 
 
 @pytest.mark.parametrize(

@@ -120,8 +120,8 @@ def test_a_report_is_written_in_every_format(cli, suffix):
     readers = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}
     readers["jsonl"] = lambda path: pd.read_json(path, lines=True)
     for command, column, expected in [
-        (["summarise", "--input=in.csv"], "mentions", 5),
-        (["evaluate", "--data=in.csv", "--labels=1,2,3,4,5"], "count", 5),
+        (["summarise", "--input=in.csv"], "mentions", 4),
+        (["evaluate", "--data=in.csv", "--labels=1,2,3,4,5"], "count", 4),
         (["train", "--model=naive_bayes"], "epoch", 1),
     ]:
         assert cli(*command, f"--output=out.{suffix}")[:2] == (0, "")

@@ -165,7 +165,10 @@ def test_train_and_evaluate_take_the_encoding(cli, tmp_path):
 
 def test_a_file_s_name_as_the_text(cli, phrase_run):
     result = cli("predict", f"--checkpoint={phrase_run}", __file__)
-    assert (result.status, f"pass --input={__file__}" in result.err) == (0, True)
+    assert (result.status, f"pass --input={__file__}" in result.err) == (2, True)
+    assert cli("predict", f"--checkpoint={phrase_run}", "--input_format=text", __file__).status == 0
+    with pytest.raises(jaxsent.JaxsentError, match="is the name of a file"):
+        jaxsent.summarise(__file__)
 
 
 def test_missing_labels_sides_and_slips(caplog):

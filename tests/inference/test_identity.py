@@ -93,7 +93,7 @@ def test_every_field_is_in_the_digest_or_is_only_a_record():
     assert fields(Architecture) == trained.IDENTITY["architecture"].keys()
     assert fields(Vocabulary) == trained.IDENTITY["vocabulary"].keys()
     parts = {"architecture", "vocabulary", "params", "vectors", "parser", "encoder"}
-    record = {"config", "data_checksum", "metrics", "_experiment"}
+    record = {"config", "data_checksum", "metrics", "_experiment", "languages"}
     assert fields(jaxsent.Model) == {*trained.IDENTITY["model"], *parts, *record}
 
 

@@ -20,7 +20,7 @@ FOREIGN = [
     "La batterie ne tient pas et personne ne répond au téléphone.",
     "Das Zimmer war schmutzig und sehr laut.",
     "El pedido llegó tarde y la caja estaba rota.",
-    "Совершенно бесполезное приложение",
+    "Ужас",
     "这个产品质量太差了",
 ]
 ENGLISH = [

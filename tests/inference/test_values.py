@@ -22,7 +22,7 @@ from jaxsent.settings import TableSettings
 
 SAVED = Path(__file__).parent / "saved"
 MODEL_TYPES = [path for path in sorted(SAVED.glob("format-1/*")) if path.name != "parser"]
-TEXTS = ["not very good. The plot is zxqv", "(_ (_ not) (_ bad))", ""]
+TEXTS = ["not very good. The plot is zxqv", "(_ (_ not) (_ bad))", "zxqv"]
 
 
 @pytest.mark.parametrize("path", MODEL_TYPES, ids=lambda path: path.name)
@@ -168,7 +168,8 @@ def test_frames_and_missing_cells(phrase_run):
     with pytest.raises(JaxsentError, match="text_column"):
         model.predict(two)
     frame = expected.to_frame()
-    assert frame.score.tolist() == [p.score for p in expected]
+    assert frame.score[::2].tolist() == [p.score for p in expected[::2]]
+    assert frame.unscored[1::2].tolist() == ["blank", "blank"]
     assert frame.polarity[2] == "negative"
 
 
@@ -197,7 +198,7 @@ def test_another_prng_works_and_a_forked_worker_is_told_to_spawn(trees_dir, monk
 
 
 def test_a_frame_of_predictions_keeps_the_input_s_index(phrase_run):
-    frame = pd.DataFrame({"text": ["so bad", "so good", None]}, index=[7, 3, 7])
+    frame = pd.DataFrame({"text": ["so bad", "so good", "good"]}, index=[7, 3, 7])
     for texts in frame, frame.text:
         predictions = jaxsent.load(phrase_run).predict(texts)
         assert frame.assign(score=predictions.to_frame().score).score.tolist() == [

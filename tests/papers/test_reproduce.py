@@ -107,9 +107,8 @@ def test_a_sweep_trains_again_when_anything_that_it_read_has_changed(
 
 
 def test_the_domains_table(tmp_path):
-    for name in everyday.DOMAINS:
+    for name, scale in (everyday.DOMAINS | everyday.NEWER).items():
         (folder := tmp_path / "domains" / name).mkdir(parents=True)
-        scale = everyday.DOMAINS[name]
         labels = scale if len(scale) == 5 else (-1, -1, scale[1], 1, 1)
         texts = "utterly horrible", "a bit poor", "it is a table", "quite good", "utterly wonderful"
         rows = zip(texts, labels[::-1] if name == "finance" else labels, strict=True)
@@ -117,7 +116,7 @@ def test_the_domains_table(tmp_path):
     report = jaxsent.reproduce("domains", rows=["bundled"], data_dir=tmp_path, workdir=tmp_path)
     found = report.data["rows"]["bundled"]["spearman"]
     assert (found["apps"], found["finance"]) == pytest.approx((1, -(0.9**0.5)))
-    assert found.pop("mean") == pytest.approx(sum(found.values()) / 10)
+    assert found["mean"] == pytest.approx(sum(found[name] for name in everyday.DOMAINS) / 10)
 
 
 def test_probing_any_checkpoints(cli, tree_run, phrase_run, trees_dir, tmp_path):

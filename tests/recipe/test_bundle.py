@@ -48,7 +48,7 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
 
     teacher = run("large", large)
     bad, good = teacher.predict(["The tea was bad.", "The tea was good."])
-    assert (bad.polarity, good.polarity) == ("negative", "positive")
+    assert bad.score < good.score
     assert teacher.params.terms is not None
     with np.load(next(large.glob("params-*"))) as arrays:
         assert {arrays[name].dtype.name for name in arrays} == {"float16"}

@@ -1,23 +1,26 @@
 import html.parser
 
+import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent.inference.prediction import Phrase, Prediction
+from jaxsent.inference.prediction import Prediction
 from jaxsent.report import outline, terminal
 from jaxsent.scales import signs
-from jaxsent.text.scored import POLARITIES
+from jaxsent.text.examples import from_nested
+from jaxsent.text.markup import Plain
+from jaxsent.text.scored import POLARITIES, ScoredText, Scores
 from tests.samples import MARKUP
 
 
 def not_bad():
-    def phrase(text, start, label):
-        chances = tuple(0.6 if k == label else 0.1 for k in range(5))
-        return Phrase(text, start, start + len(text), label, label - 2.0, chances)
-
-    whole = phrase("not bad", 0, 3)
-    parts = phrase("not", 0, 2), phrase("bad", 4, 0), whole
-    return Prediction("not bad", 3, 1.0, whole.probabilities, parts, (whole,), tuple(range(5)))
+    levels = np.array([2, 0, 3])
+    nodes = Scores(levels, levels - 2.0, 0.1 + 0.5 * np.eye(5)[levels], np.sign(levels - 2) + 1)
+    tree, labels = from_nested(("not", "bad")), tuple(range(5))
+    whole, offsets = nodes.sentiments(labels)[-1], [(0, 3), (4, 7)]
+    return Prediction(
+        ScoredText("not bad", labels, whole, 1, tree, offsets, nodes, Plain("not bad"))
+    )
 
 
 def test_the_terminal_tree_needs_no_colour():

@@ -133,7 +133,7 @@ def test_what_cannot_be_summarised(cli):
     assert "must be a table" in cli("summarise", "--by=x", "good").err
     assert "no text" in cli("summarise").err
     assert "Too few texts" in cli("summarise", "The food was awful.").out
-    assert cli("summarise", "--themes=food", "--format=html", "!!!").status == 0
+    assert cli("summarise", "--themes=food", "--format=html", "5!!!").status == 0
     result = cli("summarise", "--format=json", stdin=b"(3 (2 broken\nGood \x1b[2J food.\n")
     data = json.loads(result.out)
     assert (result.status, data["refused_rows"]) == (1, [1])

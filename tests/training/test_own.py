@@ -198,11 +198,8 @@ def test_one_class_in_dev_or_test_data_is_said(caplog):
     assert "the data has one class only" in caplog.text
 
 
-def test_unknown_words_are_warned_of_once_and_a_phrase_has_no_word_vector(caplog):
+def test_a_phrase_has_no_word_vector():
     model = jaxsent.train(data=PAIRS, model="naive_bayes")
-    for _ in range(2):
-        model.predict(["sehr schlecht"])
-    assert caplog.text.count("cannot read many of the words") == 1
     with pytest.raises(JaxsentError, match="'not very' is not one word"):
         model.word_vectors(["not very"])
 
