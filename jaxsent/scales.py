@@ -167,9 +167,9 @@ def meanings(scale: Scale) -> dict[Label, Float[np.ndarray, " levels"]]:
     return {name: levels for name, levels in [*by_word, *by_label] if levels.any()}
 
 
-def check_known(found: Found, scale: Scale, hint: str = "") -> None:
+def check_known(found: Found, scale: Scale, hint: str = "", by_polarity: bool = True) -> None:
     """Raise an error that names the first row whose label has no meaning on `scale`."""
-    known = meanings(scale)
+    known = meanings(scale).keys() if by_polarity else set(map(key, scale))
     for label, usage in found.items():
         if key(label) not in known:
             raise JaxsentError(

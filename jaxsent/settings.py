@@ -65,7 +65,27 @@ class TableSettings(Settings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class CorpusSettings(TableSettings):
+class OrderSettings(Settings):
+    """Whether labels have an order, which both the corpus and the model depend on."""
+
+    unordered: bool = _setting(
+        False, "The labels are classes with no order, so there is no polarity and no score."
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StartSettings(Settings):
+    """Where Algorithm 1 starts, which both the form of the model and its fitting depend on."""
+
+    start: str = _setting(
+        "bag_of_words",
+        "Algorithm 1: the starting point. init is the matrices of --init.",
+        choices=("bag_of_words", "random", "init"),
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CorpusSettings(TableSettings, OrderSettings):
     """Which labelled data to read, and how."""
 
     data: str = _setting(
@@ -92,7 +112,7 @@ class CorpusSettings(TableSettings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ModelSettings(Settings):
+class ModelSettings(OrderSettings, StartSettings):
     """Which architecture to train, and where its word embeddings come from."""
 
     model: str = _setting("matrix_space", "The model type.")
@@ -101,6 +121,11 @@ class ModelSettings(Settings):
         "own",
         "How a neural model's scores become a label; own is the choice of its paper.",
         choices=("own", "softmax", "ordered_logit"),
+    )
+    trees: str = _setting(
+        "parsed",
+        "The trees that a cell composes over: the gold or parsed ones, or one shape for all texts.",
+        choices=("parsed", "balanced", "left", "right", "random"),
     )
     cell: str = _setting("", "The settings of a cell of your own, as in rank=4,gated=true.")
     vectors: str = _setting(
@@ -121,7 +146,8 @@ class ModelSettings(Settings):
         most=8192,
     )
     init: str = _setting(
-        "", "Fine-tune a saved neural model: bundled, large or a work directory. It sets --model."
+        "",
+        "Go on from a saved model: bundled, large or a work directory. It sets --model.",
     )
     minibatches: bool = _setting(
         False,
@@ -148,13 +174,14 @@ class TargetSettings(Settings):
     train_on: str = _setting(
         "phrases",
         "What a model without a tree learns from, given trees: whole sentences, distinct "
-        "phrases, every node, or between the two: every node, weighted by its length.",
+        "phrases, every node, or between the two: every node, weighted by its length. With "
+        "sentences, a tree model too learns from its roots alone.",
         choices=("sentences", "phrases", "nodes", "between"),
     )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OptimiserSettings(Settings):
+class OptimiserSettings(StartSettings):
     """How the parameters are fitted."""
 
     seed: int = _setting(0, "Seeds the initial parameters, shuffling and dropout.", most=2**32 - 1)
@@ -196,9 +223,6 @@ class OptimiserSettings(Settings):
         choices=("auto", "scipy", "device"),
     )
     float64: bool = _setting(False, "Run L-BFGS-B in double precision.")
-    start: str = _setting(
-        "bag_of_words", "Algorithm 1: the starting point.", choices=("bag_of_words", "random")
-    )
     rounds: int = _setting(25, "Algorithm 1: rounds of solving and projecting (T).", least=1)
     iterations: int = _setting(7, "Algorithm 1: L-BFGS-B iterations in a round.", least=1)
     shrink: float = _setting(0.1, "Algorithm 1: singular values go to this power (h).", most=1)

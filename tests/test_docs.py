@@ -1,5 +1,6 @@
 """Runs the manual's commands and Python, on small made-up corpora in place of the real ones."""
 
+import pkgutil
 import re
 import shlex
 import shutil
@@ -7,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -87,7 +90,30 @@ def test_the_python_reference_runs_and_has_every_public_name(folder):
     # These two are tested with a teacher and corpora of their own.
     code = re.sub(r"^.*jaxsent\.(distil|reproduce)\(.*$", "", code, flags=re.MULTILINE)
     pytest.importorskip("matplotlib", reason="needs the notebooks extra")
-    exec(code, {})
+    exec(code, names := {})
+
+    params, batch, architecture = names["params"], names["batch"], names["rntn"].architecture
+    plain = jax.jit(jax.grad(lambda params: jaxsent.loss(architecture, params, batch)))
+    assert len(set(names["losses"].tolist())) == 4
+    halves = names["per_example"].shared.matrix
+    assert not np.allclose(*halves)
+    np.testing.assert_allclose(halves.mean(0), plain(params).shared.matrix, atol=1e-5)
+    _, expected = jax.jvp(plain, (params,), (plain(params),))
+    np.testing.assert_allclose(names["hessian_vector"].readout, expected.readout, 1e-3, 1e-4)
+
+
+def test_a_checkpoint_runs_without_jaxsent(folder):
+    exec(*blocks(ROOT / "docs/checkpoints.md", "python"), names := {})
+    [expected] = jaxsent.load("runs/rntn").predict("(_ (_ not) (_ (_ very) (_ good)))")
+    assert list(names["probabilities"]) == pytest.approx(expected.probabilities, abs=1e-5)
+
+
+def test_the_table_of_equations_names_functions_and_tests_that_exist():
+    page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
+    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/*/*.py"))
+    for name in re.findall(r"`((?:models|gradients|training)\.\w+\.\w+)`", page):
+        assert callable(pkgutil.resolve_name(f"jaxsent.{name}"))
+    assert [name for name in re.findall(r"`(test_\w+)`", page) if f"def {name}(" not in tests] == []
 
 
 def test_the_recipe_for_a_large_parquet_file(folder):

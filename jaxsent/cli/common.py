@@ -28,7 +28,7 @@ _SHARED = {
         str,
         None,
         "By default a table is known by its name, and a line is text unless it opens with (3 (.",
-        ("text", "trees", "table"),
+        ("text", "tokens", "trees", "table"),
     ),
     "data": Flag(str, None, "A table, trees, a folder, sst, mpqa or demo."),
     "split": Flag(str, "test", "Which split. A lone file is used whole.", SPLITS),

@@ -1,8 +1,8 @@
 """Check the hand-derived gradients against jax.grad and finite differences.
 
-usage: jaxsent gradcheck [--model=TYPE] [--dim=N] [--import=FILE] [--format=text|json]
+usage: jaxsent gradcheck [--model=TYPE] [--dim=N] [--data=TREES] [--import=FILE]
 
-Prints the largest relative error of each gradient over random and awkward inputs, in float64.
+Prints the largest relative error of each gradient over long and awkward trees, in float64.
 Exits with status 1 if any reaches 1e-6.
 """
 
@@ -24,6 +24,8 @@ def define_flags(values: flags.FlagValues) -> None:
             ),
             "dim": Flag(int, None, "The size to check at. By default 3 or 4.", range(1, 1025)),
             **setting_flags(["cell"]),
+            "data": Flag(str, None, "A file or a folder of trees, or sst, to check on as well."),
+            **common.shared("data_dir"),
             "format": common.format_flag("text", "json"),
             **output.FLAG,
         },
@@ -32,6 +34,8 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
     out = output.chosen(values, arguments)
-    result = gradcheck(values.model, dim=values.dim, cell=values.cell)
+    result = gradcheck(
+        values.model, dim=values.dim, cell=values.cell, data=values.data, data_dir=values.data_dir
+    )
     out.write(results.gradient_checks(result, TOLERANCE))
     return 0 if result["passed"] else 1

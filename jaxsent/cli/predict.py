@@ -54,7 +54,8 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         raise flags.Error("--format=trees has no place for --explain")
     model, refused = common.load_model(values), []
     tally = None
-    if out.format == "html":  # The page opens with a summary. No other format pays for its imports.
+    # The page opens with a summary. No other format pays for its imports.
+    if out.format == "html" and model.architecture.ordered:
         from jaxsent.summaries.summarise import summary_of
         from jaxsent.summaries.tally import Tally
 

@@ -4,6 +4,7 @@ usage: jaxsent reproduce TABLE [CHECKPOINT ...] [--workdir=DIR]
 
   matrix_space  Tables 2 and 3 of Yessenalina and Cardie (2011), on MPQA
   treebank      the table of Socher et al. (2013), with analyses by length and label
+  trees         the RNTN and the Tree-LSTM on the parse, and on trees of fixed shapes
   composition   "X but Y" and negation, for the checkpoints named or else the treebank's models
   domains       everyday English: the bundled model or the checkpoints, VADER and DistilBERT
   frames        the same on constructions such as negation, and on swapped names and groups
@@ -36,7 +37,7 @@ def define_flags(values: flags.FlagValues) -> None:
             "seeds": Flag(
                 int,
                 None,
-                "How many. By default 2 for matrix_space's random start, and otherwise 5.",
+                "How many. By default 2 for matrix_space, 3 for trees, and otherwise 5.",
             ),
             **common.shared("workers", "data_dir"),
             "format": common.format_flag("text", "json", "markdown", "latex"),

@@ -1,7 +1,7 @@
 """Labelled examples in memory, and the ways to rescale, mix and split them."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -43,6 +43,28 @@ class Corpus:
 
     def __add__(self, other: "Corpus") -> "Corpus":
         return mixed([self, other])
+
+    def map(self, change: Callable[[tuple[str, ...]], Sequence[str] | None]) -> "Corpus":
+        """Return the corpus with each example's words changed, in every split.
+
+        Args:
+          change: takes an example's words, and returns others or, to leave the example out, None.
+            A tree, or a text with aspects, must keep its number of words.
+        """
+
+        def changed(example: Example, words: tuple[str, ...]) -> Example:
+            if len(words) == len(example.words):
+                return dataclasses.replace(example, words=words)
+            if example.children is not None or example.aspects:
+                raise JaxsentError("a tree, or a text with aspects, must keep its number of words")
+            return dataclasses.replace(example, words=words, breaks=())
+
+        splits = {
+            name: [changed(e, tuple(words)) for e in examples if (words := change(e.words))]
+            for name, examples in self.splits.items()
+        }
+        checksum = checksum_of(splits["train"])
+        return dataclasses.replace(self, splits=splits, checksum=checksum, _name=IN_MEMORY)
 
     def onto(self, labels: Iterable[Label], *, same_labels: bool = False) -> "Corpus":
         """Return the corpus on another label scale, with each row's meaning kept.

@@ -24,6 +24,7 @@ from jaxsent.text.examples import Example
 Data = PathLike | sheets.Frame | Corpus | Iterable[object]
 
 _NAMED_LABELS = tuple(range(5))
+_MOST_CLASSES = 1000
 
 
 def read_corpus(
@@ -125,11 +126,28 @@ def load(
     """
     scale = scale or scales.stated(settings.labels)
     if parts := _parts_to_mix(data):
-        return corpora.mixed([read(p, settings, splits, data_dir, scale) for p in parts], scale)
+        each = [read(part, settings, splits, data_dir, scale) for part in parts]
+        return corpora.mixed(each, _classes(each, scale) if settings.unordered else scale)
     corpus = read(data, settings, splits, data_dir, scale, hints)
+    scale = _classes([corpus], scale) if settings.unordered else scale
     if scale and isinstance(corpus, UnscaledCorpus):
         scales.check_known(corpus.found, scale)
     return corpora.mixed([corpus], scale) if corpus.from_table else corpus
+
+
+def _classes(parts: Sequence[Corpus], stated: Scale) -> Scale:
+    """Return the classes that were stated, which must have every row's, or else those in use."""
+    open_parts = [part for part in parts if isinstance(part, UnscaledCorpus)]
+    found = scales.together(usage for part in open_parts for usage in part.found.items())
+    if stated:
+        scales.check_known(found, stated, by_polarity=False)
+        return stated
+    labels = {scales.key(x): x for part in parts for x in getattr(part, "found", part.labels)}
+    if not 2 <= len(labels) <= _MOST_CLASSES:
+        raise JaxsentError(
+            f"there are {len(labels):,} classes; there may be 2 to {_MOST_CLASSES:,}"
+        )
+    return tuple(labels[key] for key in sorted(labels, key=lambda x: (isinstance(x, str), x)))
 
 
 def read(

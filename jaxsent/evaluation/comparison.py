@@ -68,7 +68,7 @@ def compare(
         for model, _ in group:
             made = model.config
             fold = (made.fold, made.fold_by, made.neutral) if loading.has_folds(data) else None
-            key = fold, model.labels, model.vocabulary.respell
+            key = fold, model.labels, model.vocabulary.respell, model.architecture.ordered
             if key not in corpora:
                 corpora[key] = read_for(model, data, split, data_dir, reading)
             outcome = outcome_on(model, corpora[key], split)

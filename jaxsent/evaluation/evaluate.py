@@ -119,6 +119,7 @@ def outcome_on(model: Model, corpus: Corpus, split: str, from_text: bool = False
         raise JaxsentError(f"the {split} data holds no labels to measure by")
     if from_text:
         examples = [_retyped(example, model.vocabulary.respell) for example in examples]
+    examples = pipeline_of(model).own_trees(examples)
     own = ASPECT_LABELS if examples[0].aspects else model.labels
     labels = corpus.labels
     if len(own) == 2 < len(labels):
@@ -147,6 +148,7 @@ def measurer(
             raise JaxsentError("a parser is measured on bracketed trees")
         bare = [Example(example.words) for example in examples]
         return lambda parser: metrics.measure_brackets(examples, parse(parser, bare))
+    examples = pipeline_of(model).own_trees(examples)
     prepared = pipeline_of(model).prepare(examples)
     prepared = prepared._replace(groups=list(prepared.groups))
     labels = ASPECT_LABELS if prepared.has_aspects else model.labels

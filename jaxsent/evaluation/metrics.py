@@ -28,7 +28,7 @@ def measure(
       and `binary_root` of the whole examples that have a label; and for trees `fine_all`,
       `fine_root` and `binary_all`. Accuracies are percentages. Ranking loss is in the units of
       `labels` if they are numbers. A figure that has nothing to count is None, as `fine_*` is
-      with two levels.
+      with two levels, and as those that need an order are if the scores are NaN.
     """
     by_node, gold = _by_node(examples, output, labels), all_labels(examples)
     means = {name: mean(*pair) for name, pair in by_node.items()}
@@ -41,7 +41,7 @@ def measure(
         **{name: means.pop(name) for name in ("accuracy", "ranking_loss", "log_loss")},
         "calibration_error": _calibration_error(confidence[whole], right[whole]),
         "macro_f1": float(np.mean(f1)) if f1 else None,
-        "spearman": spearman(output.score[whole], gold[whole]),
+        "spearman": spearman(output.score[whole], gold[whole]) if _has_order(output) else None,
     }
     has_trees = any(example.children is not None for example in examples)
     return metrics | (means if has_trees else {"binary_root": means["binary_root"]})
@@ -66,7 +66,7 @@ def _by_node(
 ) -> dict[str, tuple[Float[np.ndarray, " nodes"], Bool[np.ndarray, " nodes"]]]:
     """For each metric that is a mean, return every label's value and whether it counts."""
     gold, levels = all_labels(examples), output.log_probabilities.shape[1]
-    labelled = gold != UNLABELLED
+    labelled, has_order = gold != UNLABELLED, _has_order(output)
     whole = labelled & is_whole(examples)
     numeric = labels and all(isinstance(label, int) for label in labels)
     values, sign = np.array(labels if numeric else range(levels)), signs(levels)[gold]
@@ -75,13 +75,17 @@ def _by_node(
     right_sign = 100.0 * ((positive > negative) == (sign > 0))
     return {
         "accuracy": (right, whole),
-        "ranking_loss": (np.abs(values[output.label] - values[gold]), whole),
+        "ranking_loss": (np.abs(values[output.label] - values[gold]), whole & has_order),
         "log_loss": (-output.log_probabilities[np.arange(len(gold)), gold], whole),
         "fine_all": (right, labelled & (levels > 2)),
         "fine_root": (right, whole & (levels > 2)),
-        "binary_all": (right_sign, labelled & (sign != 0)),
-        "binary_root": (right_sign, whole & (sign != 0)),
+        "binary_all": (right_sign, labelled & (sign != 0) & has_order),
+        "binary_root": (right_sign, whole & (sign != 0) & has_order),
     }
+
+
+def _has_order(output: HeadOutput) -> bool:
+    return not np.isnan(output.score).any()
 
 
 def measure_brackets(gold: Sequence[Example], parsed: Sequence[Example]) -> Metrics:

@@ -19,8 +19,9 @@ from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch, Packing, Tensor, pack_with_targets, with_vectors
 from jaxsent.batching.contexts import in_context
-from jaxsent.corpora.brackets import parse_trees
 from jaxsent.corpora.targets import Targets
+from jaxsent.files import PathLike
+from jaxsent.gradients import cases
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
 from jaxsent.models import encoder, network
 from jaxsent.models.architecture import Architecture, aspect_network, initialise
@@ -35,7 +36,7 @@ from jaxsent.text.windows import LENGTH, SubwordTokeniser, Window
 
 TOLERANCE = 1e-6
 
-_LEVELS, _CAPACITY, _STEP = 5, 4, 1e-5
+_LEVELS, _CAPACITY, _STEP = cases.LEVELS, 4, 1e-5
 # Finite differences are good to about this in any one coordinate, however small the gradient is.
 _ABSOLUTE = 1e-7
 _MOST_COORDINATES = 100  # Of an array. A larger one is checked along random directions.
@@ -47,15 +48,6 @@ _TARGETS = Targets(
 )
 _VOCABULARY, _WINDOW = Vocabulary(tuple("abcde")), 3
 _PENALTY = Penalty(0.3, 0.2, 0.1)
-_AWKWARD = {
-    "one word": "(3 a)",
-    "repeats": "(1 (3 (2 a) (2 a)) (0 (4 b) (2 a))) (2 (1 b) (1 b))",
-    "end classes": "(0 (4 a) (0 b)) (4 (4 c) (0 unseen))",
-    "padding": "(_ (_ a) (_ b)) (2 (_ (1 c) (_ d)) (_ e)) (1 d)",
-    "soft and set": "(5 (6 a) (6 (5 b) (2 c)))",
-    "chains": "(1 (2 (3 (0 (2 a) (2 b)) (4 c)) (1 d)) (3 e)) "
-    "(3 (2 e) (1 (0 d) (2 (4 c) (3 (2 b) (1 a)))))",
-}
 
 
 class Check(NamedTuple):
@@ -69,7 +61,12 @@ class Check(NamedTuple):
 
 
 def gradcheck(
-    model: str | None = None, *, dim: int | None = None, cell: str = ""
+    model: str | None = None,
+    *,
+    dim: int | None = None,
+    cell: str = "",
+    data: PathLike | None = None,
+    data_dir: PathLike | None = None,
 ) -> dict[str, Any]:
     """Check the gradients of one model type, or of every distinct network.
 
@@ -77,11 +74,16 @@ def gradcheck(
       model: the model type. The parser, which has no hand-derived LSTM, is checked only when named.
       dim: the size to check at; by default a small one.
       cell: the settings of a registered cell.
+      data: trees of your own, or "sst". Some of them are checked too.
+      data_dir: where named corpora are kept.
 
     Returns:
       `max_relative_error`, whether it `passed` (is under 1e-6), and the `checks`. `unchecked` names
       each part that has no hand-derived rule, where only finite differences can tell anything.
     """
+    trees = cases.made_up(_VOCABULARY.entries)
+    own = cases.from_data(data, data_dir) if data else {}
+    vocabulary = _VOCABULARY.extended(tree for some in own.values() for tree in some)
     forms: dict[tuple[Network, int], tuple[str, Architecture]] = {}
     for name in [model] if model else [name for name in MODEL_TYPES if name != "parser"]:
         settings = ModelSettings(model=name, dim=dim or (4 if name == "lifted" else 3), cell=cell)
@@ -90,7 +92,11 @@ def gradcheck(
     device = jax.devices("cpu")[0] if jax.default_backend() == "tpu" else None  # For float64.
     with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(device):
         progress = tqdm(forms.items(), "gradcheck", leave=False, disable=None)
-        checks = [check for (net, _), (name, own) in progress for check in _check(name, own, net)]
+        checks = [
+            check
+            for (net, _), (name, architecture) in progress
+            for check in _check(name, architecture, net, vocabulary, trees | own)
+        ]
     worst = max(max(check.against_autodiff, check.against_differences) for check in checks)
     return {
         "max_relative_error": worst,
@@ -153,7 +159,9 @@ class _MadeUpTokeniser(SubwordTokeniser):
         ]
 
 
-def _made_up_encoder(architecture: Architecture, rng: np.random.Generator) -> encoder.Weights:
+def _made_up_encoder(
+    architecture: Architecture, subwords: int, rng: np.random.Generator
+) -> encoder.Weights:
     d = architecture.vector_size
     shapes = encoder.matrix_shapes(d, architecture.encoder_inner)
 
@@ -165,36 +173,48 @@ def _made_up_encoder(architecture: Architecture, rng: np.random.Generator) -> en
         | {"attention_norm": affine(d), "output_norm": affine(d)}
         for _ in range(architecture.encoder_layers)
     )
-    tokens, positions = (rng.normal(size=(count, d)) for count in (len(_VOCABULARY), LENGTH))
+    tokens, positions = (rng.normal(size=(count, d)) for count in (subwords, LENGTH))
     return encoder.Weights(tokens, positions, affine(d), layers, encoder.Constants(2, 1e-2))
 
 
-def _check(name: str, architecture: Architecture, net: Network) -> Iterator[Check]:
-    """Check one network on random and awkward inputs, and then its head alone."""
-    rng = np.random.default_rng(0)
-    weights = _made_up_encoder(architecture, rng) if architecture.rank else None
+def _check(
+    name: str, architecture: Architecture, net: Network, vocabulary: Vocabulary, trees: cases.Cases
+) -> Iterator[Check]:
+    """Check one network on each case's trees, and then its head alone."""
+    rng, words = np.random.default_rng(0), len(vocabulary)
+    weights = _made_up_encoder(architecture, words, rng) if architecture.rank else None
     layout = in_context(net.composition.layout, _MadeUpTokeniser() if weights else None)
     hand = with_gradients(net, "hand")
     size, width = architecture.vector_size, 1 if net.head.ordinal else _LEVELS
-    vectors = rng.normal(size=(len(_VOCABULARY), size)) if size and not weights else None
-    first = initialise(architecture, net, _LEVELS, jax.random.key(0), len(_VOCABULARY))
+    vectors = rng.normal(size=(words, size)) if size and not weights else None
+    first = initialise(architecture, net, _LEVELS, jax.random.key(0), words)
     features = width if first.readout is None else len(first.readout)
     first = first._replace(corrections=Layer(jnp.zeros((features, width)), jnp.zeros(width)))
+    # Words start from the blank one. A long product of matrices near zero would show nothing.
+    blank = jax.vmap(net.composition.blank)
+    first = first._replace(words=jax.tree.map(lambda rows: rows + blank(rows), first.words))
     # The hinge has no probabilities, so it takes no sets.
     targets = _TARGETS._replace(is_set=_TARGETS.is_set & (architecture.head != "hinge"))
-    cases = {"random": [_random_tree(rng, size) for size in (2, 3, 4, 5)]} | {
-        case: list(parse_trees(text, levels=len(targets.shares), source=case))
-        for case, text in _AWKWARD.items()
+
+    whole = net.composition.cell or layout.padded or weights
+    encoded = {
+        case: layout.encode(vocabulary, own if whole else flatten(own, "nodes") or own)
+        for case, own in trees.items()
     }
-    spread = 0.7 * min(1, 4 / architecture.dim)  # So that a wide cell is not saturated.
-    for case, trees in cases.items():
-        whole = net.composition.cell or layout.padded or weights
-        encoded = layout.encode(_VOCABULARY, trees if whole else flatten(trees, "nodes"))
-        packing = Packing(len(_VOCABULARY), _CAPACITY * (1 if whole else 8))
-        batch = with_vectors(pack_with_targets(layout, encoded, packing, targets), vectors)
+    # Every case is padded to one shape, so that one program checks them all.
+    packing = Packing(words, max(_CAPACITY, *map(len, encoded.values())))
+    shapes = [layout.pack(own, packing).shape for own in encoded.values()]
+    packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
+    for case, own in encoded.items():
+        batch = with_vectors(pack_with_targets(layout, own, packing, targets), vectors)
         batch = batch._replace(encoder=weights)
-        local = network.for_batch(first, batch)
-        local = jax.tree.map(lambda a: np.asarray(a) + rng.uniform(-spread, spread, a.shape), local)
+        # A wide cell must not saturate, nor a deep tree be so chaotic that differences fail.
+        longest = max(len(tree.words) for tree in trees[case])
+        spread = 0.7 * min(1, 4 / architecture.dim) * min(1, 8 / longest)
+        local = jax.tree.map(
+            lambda a, r=spread: np.asarray(a) + rng.uniform(-r, r, a.shape),
+            network.for_batch(first, batch),
+        )
         yield from _compare(name, case, _loss, net, hand, local, batch)
 
     # The head alone, for its gradient in the score ξ or the logits.
@@ -266,13 +286,3 @@ def _compare(
             relative_error(projected, differences, _ABSOLUTE),
         )
         yield Check(name, case, parameter, *errors)
-
-
-def _random_tree(rng: np.random.Generator, size: int) -> Example:
-    nodes, children = list(range(size)), []
-    for parent in range(size, 2 * size - 1):
-        at = rng.integers(len(nodes) - 1)
-        children.append((nodes[at], nodes[at + 1]))
-        nodes[at : at + 2] = [parent]
-    words = tuple(rng.choice(_VOCABULARY.entries, size).tolist())
-    return Example(words, tuple(rng.integers(_LEVELS, size=2 * size - 1).tolist()), tuple(children))

@@ -8,7 +8,7 @@ from jaxsent.batching.batches import Tensor
 from jaxsent.batching.sequences import Sequences
 from jaxsent.models import matrix_space as model
 from jaxsent.models.network import gather
-from jaxsent.models.vector_average import lengths
+from jaxsent.models.vector_average import compose_squashed, lengths
 
 # The embeddings, the sequences, and at each word its matrix, its prefix and the scale of that.
 _Saved = tuple[Array, Sequences, Array, Array, Array]
@@ -29,6 +29,14 @@ def vector_average(
 ) -> tuple[None, Float[Array, "rows d"]]:
     """Take the bag of words' gradient, with each phrase's share divided by its length."""
     return bag_of_words(g / lengths(rows, sequences), shared, rows, sequences)
+
+
+def squashed_average(
+    g: Float[Array, "phrases d"], shared: None, rows: Float[Array, "rows d"], sequences: Sequences
+) -> tuple[None, Float[Array, "rows d"]]:
+    """Take the mean's gradient of δ = g ⊙ (1 − p²)."""
+    p = compose_squashed(shared, rows, sequences)
+    return vector_average(g * (1 - p * p), shared, rows, sequences)
 
 
 def matrix_space_forward(

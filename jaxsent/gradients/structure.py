@@ -7,6 +7,7 @@ weights' gradients are one product over all nodes, after the loop.
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
@@ -40,7 +41,8 @@ def backward(
     def step(sent: Tree, wave: tuple[Arrays, ...]) -> tuple[Tree, Tree]:
         at, mentions, own, *inputs = wave
         g_parents = received(sent, mentions, own)
-        _, *g_children = rule.backward(prepared, *inputs, g_parents)
+        _, *given = rule.backward(prepared, *inputs, g_parents)
+        g_children = [jax.tree.map(_message, inputs[0], own) for own in given]
         messages = jax.tree.map(
             lambda *pair: jax.lax.collapse(jnp.stack(pair, axis=1), 0, 2), *g_children
         )
@@ -62,4 +64,20 @@ def backward(
     g_shared, _, _ = rule.backward(prepared, *everything)
     g_leaves = received(sent, waves.mentions[:leaves], g[:leaves])
     g_rows = jax.tree.map(lambda a, b: jnp.zeros_like(a).at[waves.words].add(b), rows, g_leaves)
-    return g_shared, rule.arrange(g_rows), None
+    return g_shared, as_cotangents(rule.arrange(g_rows)), None
+
+
+def as_cotangents(messages: Tree) -> Tree:
+    """Give the zeros that stand for the gradients of a state's integers the type that JAX wants."""
+    return jax.tree.map(
+        lambda g: g if _is_real(g) else np.zeros(g.shape, jax.dtypes.float0), messages
+    )
+
+
+def _message(state: Array, g: object) -> object:
+    """Return a rule's gradient for one array of a state. For integers it is always zero."""
+    return g if _is_real(state) else jnp.zeros_like(state)
+
+
+def _is_real(array: Array) -> bool:
+    return bool(jnp.issubdtype(array.dtype, jnp.inexact))

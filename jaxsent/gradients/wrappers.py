@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import jax
 from jaxtyping import Array, Float
@@ -35,6 +36,7 @@ RULES: dict[_Forward, Callable[..., tuple[object, ...]]] = {
     low_rank: encoder.low_rank,
     bag_of_words.compose: phrases.bag_of_words,
     vector_average.compose: phrases.vector_average,
+    vector_average.compose_squashed: phrases.squashed_average,
 }
 # Those whose backward pass reuses the forward pass's work, as the two functions `defvjp` takes.
 PASSES: dict[_Forward, tuple[_Pass, _Pass]] = {
@@ -113,7 +115,8 @@ def _wrap_cell(cell: Cell) -> Callable[..., Array]:
 def _automatic_rule(cell: Cell) -> CellRule:
     """Differentiate one wave of a cell automatically, so that it keeps the fast walk over trees."""
     compose = jax.vmap(cell.compose, (None, 0, 0))
-    return CellRule(
-        lambda shared, left, right: (compose(shared, left, right), None),
-        lambda shared, left, right, kept, g: jax.vjp(compose, shared, left, right)[1](g),
-    )
+
+    def backward(shared: Arrays, left: Arrays, right: Arrays, kept: None, g: Arrays) -> Any:
+        return jax.vjp(compose, shared, left, right)[1](structure.as_cotangents(g))
+
+    return CellRule(lambda shared, left, right: (compose(shared, left, right), None), backward)

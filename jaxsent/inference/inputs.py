@@ -14,7 +14,7 @@ from jaxsent.tables.columns import column_names, open_table
 from jaxsent.tables.table import Table
 from jaxsent.text.examples import Example, Span
 from jaxsent.text.markup import Plain, without_markup
-from jaxsent.text.tokens import check_size, split_plain
+from jaxsent.text.tokens import check_size, split_at_spaces, split_plain
 
 Texts = str | Iterable[str] | sheets.Frame
 
@@ -81,17 +81,20 @@ def names_a_file(text: str) -> bool:
 def line_requests(
     lines: Iterable[str], input_format: str | None, name: str, respell: bool
 ) -> Iterator[Request]:
-    """Yield a request for each line, which is read as "text" or as "trees".
+    """Yield a request for each line, which is read as "text", as "tokens" or as "trees".
 
     With no format, a line is text unless it opens as `(3 (` or `(_ (` do.
     """
-    if input_format not in (None, "text", "trees"):
-        raise JaxsentError(f"input_format must be text or trees, not {input_format!r}")
+    if input_format not in (None, "text", "tokens", "trees"):
+        raise JaxsentError(f"input_format must be text, tokens or trees, not {input_format!r}")
     for number, line in enumerate(lines, start=1):
         is_tree = input_format == "trees" or (input_format is None and _OPENS_A_TREE.match(line))
         try:
             if is_tree and line.strip():
                 yield Request(number, (line,), _read_tree(line, name, number))
+            elif input_format == "tokens":
+                found = split_at_spaces(line, f"{name}, line {number}")
+                yield Request(number, (line,), Input(line, *found, Plain(line)))
             else:
                 yield Request(number, (line,), read_text(line, f"{name}, line {number}", respell))
         except JaxsentError as error:

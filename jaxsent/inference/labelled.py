@@ -14,7 +14,7 @@ from jaxsent.corpora.corpus import IN_MEMORY, Corpus, UnscaledCorpus
 from jaxsent.corpora.loading import Data
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
-from jaxsent.inference.parsing import parse
+from jaxsent.inference.parsing import trees_of
 from jaxsent.inference.trained import Trained
 from jaxsent.models.architecture import reads_trees
 from jaxsent.scales import ASPECT_LABELS
@@ -41,12 +41,13 @@ def read_for(
         neutral=trained.neutral,
         levels=trained.levels,
         respell=model.vocabulary.respell,
+        unordered=not model.architecture.ordered,
         **flag_values(reading, ("text_column", "label_column", "labels", *names_in(TableSettings))),
     )
     # A two-class model merged its table's labels, so it is that table's scale that it knows.
     stated = scales.stated(settings.labels or (trained.labels if trained.binary else ""))
     hints = trained.text_column, trained.label_column
-    if stated:
+    if stated := stated if model.architecture.ordered else model.labels:
         corpus = loading.load(data, settings, [split], data_dir, stated, hints)
     else:
         corpus = _on_a_scale(
@@ -90,7 +91,7 @@ def dataset_for(model: Trained, parser: Trained, data: Data, split: str) -> Data
     if (all_labels(examples) == UNLABELLED).all():
         raise JaxsentError(f"the {split} data holds no labels")
     if reads_trees(model.architecture):
-        examples = parse(parser, examples)
+        examples = trees_of(examples, model.architecture.trees, parser)
     elif not model.encoder:  # An encoder reads each phrase in its text.
         examples = flatten(examples, "nodes")
     # A new word gets a row past the end of the embedding matrix, so it is read by its vector alone.

@@ -102,8 +102,9 @@ class Model(Trained):
         Args:
           texts: a list, a column or a DataFrame of inputs, each of any number of sentences. A lone
             string is one input, and a missing value is an empty one.
-          input_format: "text" or "trees". By default an input is text unless it opens as a
-            bracketed tree does, with `(3 (` or `(_ (`.
+          input_format: "text", "trees", or "tokens" for one sentence with spaces between its
+            tokens. By default an input is text unless it opens as a bracketed tree does, with
+            `(3 (` or `(_ (`.
           phrases: whether to keep `phrases` and `sentences`, or only the text-level prediction.
           text_column: a DataFrame's column of text, if it is neither the one that the model was
             trained on nor obvious.
@@ -189,7 +190,7 @@ class Model(Trained):
         """
         if not (inputs := self._read(texts, input_format)):
             raise JaxsentError("a batch needs at least one input")
-        trees = parse(self.parser, [given.example for given in inputs])
+        trees = pipeline_of(self).trees([given.example for given in inputs])
         packed = scorer_of(self).pack_whole(trees)
         spans = np.full((packed.outputs, 3), -1, np.int32)
         spans[packed.positions] = [

@@ -18,6 +18,7 @@ from jaxsent.models.network import Network
 from jaxsent.models.parser import best_splits
 from jaxsent.models.parts import Params
 from jaxsent.text.examples import UNLABELLED, Example
+from jaxsent.text.shapes import PARSED, reshaped
 
 _FOLLOWED_AT_ONCE = 32  # Batches.
 
@@ -33,6 +34,11 @@ def decode_batch(net: Network, params: Params, batch: Batch) -> Int[Array, "coun
     outputs = network.outputs(net, network.for_batch(params, batch), batch) + params.head[None]
     scores = jnp.tanh((outputs[:, 1] - outputs[:, 0]) / 2)  # The chance for, less that against.
     return best_splits(scores.reshape(sentences, length, length), batch.layout.lengths.max())
+
+
+def trees_of(texts: Sequence[Example], shape: str, parser: Trained) -> list[Example]:
+    """Return the trees that a model reads: given or parsed ones, or those of a fixed shape."""
+    return parse(parser, texts) if shape == PARSED else [reshaped(text, shape) for text in texts]
 
 
 def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:

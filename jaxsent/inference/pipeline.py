@@ -13,7 +13,7 @@ from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import attribution, chunking, overlap, scoring
 from jaxsent.inference.inputs import Input, Request
 from jaxsent.inference.languages import LanguageCheck
-from jaxsent.inference.parsing import parse
+from jaxsent.inference.parsing import trees_of
 from jaxsent.inference.trained import Trained, scorer_of
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import HeadOutput
@@ -23,6 +23,7 @@ from jaxsent.tables.table import listed
 from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
 from jaxsent.text.placeholders import is_blank
 from jaxsent.text.scored import (
+    NO_POLARITY,
     POLARITIES,
     UNSCORED,
     Answer,
@@ -58,11 +59,19 @@ class Pipeline:
     neutral_odds: float | None
     language_check: LanguageCheck
 
+    def trees(self, examples: Sequence[Example]) -> list[Example]:
+        """Return each example as the tree that the model reads."""
+        return trees_of(examples, self.model.architecture.trees, self.parser)
+
+    def own_trees(self, examples: Sequence[Example]) -> list[Example]:
+        """Give gold trees the model's shape, so that each of their labels has an output."""
+        return [self.trees([e])[0] if e.children is not None else e for e in examples]
+
     def prepare(self, examples: Sequence[Example]) -> Prepared:
-        """Parse and pack at least one example. The packing is lazy, and can be used once."""
+        """Parse and pack texts or `own_trees`. The packing is lazy, and can be used once."""
         has_aspects = bool(examples[0].aspects)
         scorer = scorer_of(self.model, has_aspects)
-        trees = parse(self.parser, examples) if reads_trees(self.model.architecture) else examples
+        trees = self.trees(examples) if reads_trees(self.model.architecture) else examples
         counts = [len(example.labels) for example in examples]
         if has_aspects:
             firsts = np.cumsum([0, *(2 * len(tree.words) - 1 for tree in trees[:-1])])
@@ -75,13 +84,15 @@ class Pipeline:
     def run(self, prepared: Prepared) -> HeadOutput:
         """Return the prediction for each label of the prepared examples, in order.
 
-        An aspect has the mean of its words' probabilities.
+        An aspect has the mean of its words' probabilities. Classes with no order score NaN.
         """
         by_node = scorer_of(self.model, prepared.has_aspects).predict(
             prepared.groups, prepared.examples
         )
         if not prepared.has_aspects:
-            return take(by_node, prepared.nodes)
+            found = take(by_node, prepared.nodes)
+            is_ordered = self.model.architecture.ordered
+            return found if is_ordered else found._replace(score=found.score * np.nan)
         probabilities = np.pad(np.exp(by_node.log_probabilities), ((0, 1), (0, 0)))
         sums = np.add.reduceat(probabilities, prepared.nodes.ravel())[::2]
         means = np.maximum(sums / np.diff(prepared.nodes), 1e-30)
@@ -96,7 +107,8 @@ class Pipeline:
         levels, scores, log_probabilities = map(np.asarray, self.outputs(examples))
         probabilities = np.exp(log_probabilities.astype(np.float64))
         probabilities /= probabilities.sum(axis=1, keepdims=True)
-        return Scores(levels, scores, probabilities, self.polarities(levels, probabilities))
+        polarities = np.where(np.isnan(scores), NO_POLARITY, self.polarities(levels, probabilities))
+        return Scores(levels, scores, probabilities, polarities)
 
     def polarities(
         self, levels: Int[np.ndarray, " nodes"], probabilities: Float[np.ndarray, "nodes levels"]
@@ -133,11 +145,13 @@ class Pipeline:
 
         With `explain`, each word also gets its share of the score.
         """
+        if explain and not self.model.architecture.ordered:
+            raise JaxsentError("classes with no order have no score to share among words")
         if not inputs:
             return []
         examples = [given.example for given in inputs]
         if phrases or (explain and reads_trees(self.model.architecture)):
-            examples = parse(self.parser, examples)
+            examples = self.trees(examples)
         elif not reads_trees(self.model.architecture):
             examples = [Example(example.words, breaks=example.breaks) for example in examples]
         scores, roots, labels = self.scores(examples), root_positions(examples), self.model.labels

@@ -23,8 +23,8 @@ class Phrase:
       label: on the scale of the training data.
       score: higher is more positive.
       probabilities: one for each label, from the most negative up.
-      polarity: "negative", "neutral" or "positive". It is None, as the three above are, only for an
-        aspect term in a text that is not scored.
+      polarity: "negative", "neutral" or "positive". It and `score` are None for classes with no
+        order. All four are None for an aspect term in a text that is not scored.
     """
 
     text: str

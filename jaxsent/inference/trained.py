@@ -33,6 +33,7 @@ IDENTITY: dict[str, dict[str, object]] = {
         **dict.fromkeys(["composition", "head", "dim", "levels", "join"], ALWAYS),
         **{"vector_size": 0, "hidden": 0, "cell": "", "outside": 0},
         **{"encoder_layers": 0, "encoder_inner": 0, "rank": 0},
+        **{"trees": "parsed", "ordered": True},
     },
     "vocabulary": {
         "entries": ALWAYS,

@@ -34,12 +34,14 @@ from jaxsent.models import (
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Cell, Composition, Params
 from jaxsent.scales import ASPECT_LABELS
+from jaxsent.text.shapes import PARSED
 
 HEADS = {"softmax": softmax.HEAD, "ordered_logit": ordered_logit.HEAD, "hinge": hinge.HEAD}
 # A cell with settings is the function that makes it.
 COMPOSITIONS: dict[str, Composition | Cell | Callable[..., Cell]] = {
     "sum": bag_of_words.COMPOSITION,
     "mean": vector_average.COMPOSITION,
+    "tanh_mean": vector_average.SQUASHED_COMPOSITION,
     "matrices": matrix_space.COMPOSITION,
     "free_matrices": matrix_space.FREE_COMPOSITION,
     "parser": parser.COMPOSITION,
@@ -57,7 +59,7 @@ class Architecture:
     """A hashable description of a model. It passes through `jax.jit` as a constant.
 
     Attributes:
-      composition: how parts compose: "sum", "mean", "matrices", "free_matrices" or a cell's name.
+      composition: how parts compose, as a name in `COMPOSITIONS`.
       head: how a score becomes a label: "softmax", "ordered_logit" or "hinge".
       dim: the size of a vector, or of a matrix's side.
       levels: the number of labels.
@@ -69,6 +71,8 @@ class Architecture:
       encoder_layers: the number of layers in its encoder, if it has one.
       encoder_inner: the units inside each of those layers' feed-forward networks.
       rank: that of the updates to the encoder.
+      trees: "parsed", or the fixed shape that takes the place of a text's parse.
+      ordered: whether its labels have an order, and so a polarity and a score.
     """
 
     composition: str
@@ -83,6 +87,8 @@ class Architecture:
     encoder_layers: int = 0
     encoder_inner: int = 0
     rank: int = 0
+    trees: str = PARSED
+    ordered: bool = True
     network: Network = dataclasses.field(init=False, repr=False)
 
     def __post_init__(self) -> None:

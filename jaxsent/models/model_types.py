@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Callable, Mapping
 
 from jaxsent.errors import JaxsentError
-from jaxsent.models.architecture import COMPOSITIONS, Architecture, with_cell_defaults
+from jaxsent.models.architecture import COMPOSITIONS, Architecture, reads_trees, with_cell_defaults
 from jaxsent.models.parts import Cell
 from jaxsent.settings import ModelSettings
+from jaxsent.text.shapes import PARSED
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,6 +118,12 @@ MODEL_TYPES: dict[str, ModelType] = {
         "minibatches",
         {"batch_size": 256, "optimizer": "adam", "learning_rate": 0.003},
     ),
+    "vector_average_tanh": ModelType(
+        "tanh_mean",
+        "softmax",
+        "minibatches",
+        {"batch_size": 256, "learning_rate": 0.1, "word_rate": 15.0, "train_on": "between"},
+    ),
     "rnn": _over_trees("rnn"),
     "mvrnn": _over_trees("mvrnn"),
     "rntn": _over_trees("rntn"),
@@ -146,10 +153,15 @@ def model_type_for(settings: ModelSettings) -> ModelType:
         )
     model_type = MODEL_TYPES[settings.model]
     head = model_type.head if settings.head == "own" else settings.head
+    if settings.unordered:
+        if settings.head == "ordered_logit":
+            raise JaxsentError("--unordered needs --head=softmax")
+        head = "softmax" if head == "ordered_logit" else head
     if settings.encoder and (settings.vectors or settings.model == "parser"):
         raise JaxsentError("--encoder is not for the parser, and takes the place of --vectors")
     is_pretrained = bool(settings.vectors or settings.encoder)
-    if settings.minibatches or is_pretrained or settings.init or head != model_type.head:
+    is_tuned = settings.init and settings.start != "init"
+    if settings.minibatches or is_pretrained or is_tuned or head != model_type.head:
         model_type = IN_MINIBATCHES.get(settings.model, model_type)
         if model_type.fit != "minibatches":
             raise JaxsentError(
@@ -164,9 +176,13 @@ def architecture_for(settings: ModelSettings, levels: int, vector_size: int) -> 
     """Return the architecture that training with these settings makes."""
     model_type, hidden = model_type_for(settings), settings.hidden if vector_size else 0
     cell = with_cell_defaults(model_type.composition, settings.cell)
-    return Architecture(
-        model_type.composition, model_type.head, settings.dim, levels, vector_size, hidden, cell
-    )
+    parts = model_type.composition, model_type.head, settings.dim, levels, vector_size, hidden, cell
+    architecture = Architecture(*parts, trees=settings.trees, ordered=not settings.unordered)
+    if settings.trees != PARSED and not reads_trees(architecture):
+        raise JaxsentError(
+            f"--trees is for a model that composes over a tree, not {settings.model}"
+        )
+    return architecture
 
 
 def register_cell(name: str, cell: Cell | Callable[..., Cell]) -> None:

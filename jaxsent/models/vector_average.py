@@ -29,4 +29,16 @@ def compose(
     return bag_of_words.compose(shared, rows, sequences) / lengths(rows, sequences)
 
 
+def compose_squashed(
+    shared: None, rows: Float[Array, "rows d"], sequences: Sequences
+) -> Float[Array, "phrases d"]:
+    """Return tanh of the mean.
+
+    A mean shrinks as a phrase grows, so one linear classifier cannot serve words and sentences.
+    Under tanh, a strong word can be large enough to carry a sentence, and saturate when alone.
+    """
+    return jnp.tanh(compose(shared, rows, sequences))
+
+
 COMPOSITION = Composition(init, compose, LAYOUT)
+SQUASHED_COMPOSITION = Composition(init, compose_squashed, LAYOUT)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jaxsent import files
 from jaxsent.errors import JaxsentError
 from jaxsent.models.model_types import registered_cells
-from jaxsent.papers import composition, matrix_space, treebank
+from jaxsent.papers import composition, matrix_space, shapes, treebank
 from jaxsent.papers.study import PaperStudy
 from jaxsent.recipe.measuring import domains, peers, robustness, tasks
 from jaxsent.report.document import Report
@@ -21,6 +21,7 @@ _BESIDE_PEERS = {
 TABLES = {
     "matrix_space": (matrix_space.ROWS, matrix_space.PRETRAINED, matrix_space.FURTHER),
     "treebank": (treebank.ROWS, treebank.PRETRAINED, treebank.FURTHER),
+    "trees": (shapes.ROWS, (), ()),
     "composition": (tuple(treebank.PAPER), treebank.PRETRAINED, treebank.FURTHER),
     **dict.fromkeys(_BESIDE_PEERS, (peers.ROWS, (), ())),
 }
@@ -48,12 +49,13 @@ def reproduce(
     """Train and test the models of a paper's table. Runs that `workdir` holds are reused.
 
     Args:
-      table: "matrix_space", "treebank", "composition", "domains", "frames" or "tasks".
+      table: "matrix_space", "treebank", "trees", "composition", "domains", "frames" or "tasks".
       workdir: holds the runs, and the report as TABLE.txt, TABLE.json and TABLE.md.
       rows: which of the table's rows, or registered cells; by default all of the paper's.
       pretrained: adds the rows that use pretrained vectors.
       folds: for matrix_space, how many of the ten folds.
-      seeds: how many seeds; by default two for matrix_space's random start, and otherwise five.
+      seeds: how many seeds; by default two for matrix_space's random start, three for trees, and
+        otherwise five.
       checkpoints: saved models to measure in place of ours, in the last four tables.
       workers: how many runs train at once; by default one more than the cores or accelerators.
       data_dir: where named corpora are kept.
@@ -67,7 +69,7 @@ def reproduce(
     known = *usual, *with_vectors, *further, *(registered_cells() if trains else ())
     if unknown := [row for row in rows or () if row not in known]:
         raise JaxsentError(f"{table} has no row {unknown[0]!r}; it has {', '.join(known)}")
-    seeds = seeds if seeds is not None else 2 if table == "matrix_space" else 5
+    seeds = seeds if seeds is not None else {"matrix_space": 2, "trees": 3}.get(table, 5)
     if not 1 <= folds <= FOLDS or seeds < 1:
         raise JaxsentError(f"--folds must be from 1 to {FOLDS}, and --seeds at least 1")
     if checkpoints and trains and (table != "composition" or rows or pretrained):
@@ -79,6 +81,8 @@ def reproduce(
         report = matrix_space.reproduce(study, rows, folds, seeds)
     elif table == "treebank":
         report = treebank.reproduce(study, rows, seeds)
+    elif table == "trees":
+        report = shapes.reproduce(study, rows, seeds)
     elif table in _BESIDE_PEERS:
         report = _BESIDE_PEERS[table](rows, checkpoints, data_dir)
     else:

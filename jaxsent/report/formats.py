@@ -20,7 +20,7 @@ from jaxsent.report.grids import csv_writer, markdown_lines, printable
 from jaxsent.report.rows import Columns
 from jaxsent.report.wording import Summary, place
 from jaxsent.text.examples import Label, Span
-from jaxsent.text.scored import POLARITIES, Answer, ScoredText, Scores, Sentiment, Unscored
+from jaxsent.text.scored import POLARITY_NAMES, Answer, ScoredText, Scores, Sentiment, Unscored
 
 _PHRASES_AT_ONCE = 200  # The phrases of a deep tree hold its text many times over.
 
@@ -68,7 +68,7 @@ def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
                 "label": labels[level],
                 "score": score,
                 "probabilities": probabilities,
-                "polarity": POLARITIES[polarity],
+                "polarity": POLARITY_NAMES[polarity],
             }
             for (start, end), level, score, probabilities, polarity in zip(
                 spans, *columns, strict=True

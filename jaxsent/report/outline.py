@@ -10,8 +10,10 @@ from jaxsent.text.scored import POLARITIES, ScoredText
 _FAINTEST = 0.3  # In a text whose shares are all smaller, none is shown as strong.
 
 
-def shade(labels: Sequence[Label], label: Label, polarity: str) -> int:
+def shade(labels: Sequence[Label], label: Label, polarity: str | None) -> int:
     """Return an index into `POLARITY_WORDS`. It is "very" so near an end of a long scale."""
+    if polarity is None:
+        return 2
     offset = 2 * labels.index(label) / (len(labels) - 1) - 1
     sign = POLARITIES.index(polarity) - 1
     return 2 + sign * (2 if sign * offset > 0.7 and len(labels) > 3 else 1)

@@ -71,7 +71,7 @@ def packed(scored: ScoredText) -> str:
     parts = [
         names,
         [name if len(name) <= 2 else "" for name in names],
-        POLARITY_WORDS,
+        POLARITY_WORDS if scored.whole.polarity else None,
         np.diff([0, *itertools.chain(*scored.offsets)]).tolist(),
         [node - child for node in range(len(shades)) for child in scored.children(node)],
         "".join(map(chr, figures.astype(int).ravel() + ord("("))),

@@ -51,7 +51,9 @@ class Columns(NamedTuple):
         added: list[object] = [None] * (len(self.labels) + 4)
         if isinstance(result, ScoredText):
             label, score, probabilities, polarity = result.whole
-            figures = [f"{x:.6f}" if as_text else x for x in (score, *probabilities)]
+            figures = [
+                f"{x:.6f}" if as_text and x is not None else x for x in (score, *probabilities)
+            ]
             added = [label, *figures, polarity, f"{result.known:.3f}" if as_text else result.known]
         added += [answer.column] if self.names_columns else []
         added += [_largest_shares(result)] if self.explains else []

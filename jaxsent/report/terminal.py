@@ -25,7 +25,8 @@ def as_text(scored: ScoredText | Unscored, *, colour: bool = False, width: int =
     def line(text: str, branch: str, sentiment: Sentiment) -> str:
         label, score, _, polarity = sentiment
         tone = shade(scored.labels, label, polarity)
-        head = f"{printable(str(label)):>{room}} {POLARITY_WORDS[tone]:<13} {score:+5.2f}  "
+        meaning = "" if score is None else f" {POLARITY_WORDS[tone]:<13} {score:+5.2f}"
+        head = f"{printable(str(label)):>{room}}{meaning}  "
         text = printable(shortened(text, max(_NARROWEST_TEXT, width - len(head + branch))))
         if colour:
             head, text = (f"\x1b[{_STYLES[tone]}m{part}\x1b[0m" for part in (head, text))

@@ -49,7 +49,7 @@ def summarise(
       period: "day", "week" or "month", by which a table's dates are grouped. The default is month.
       date_format: how those dates are written, as in "%d/%m/%Y", if that is not plain.
       top: how many complaints, pieces of praise and found themes to give.
-      input_format: "text", "trees" or "table", if a file's name does not tell.
+      input_format: "text", "tokens", "trees" or "table", if a file's name does not tell.
       text_column: a table's column of text, or a list of several, each of whose cells is a text.
       **reading: header, skip_rows, sheet or encoding, as in `Config`.
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxsent.errors import JaxsentError
 from jaxsent.inference.model import Model, pipeline_of
 from jaxsent.scales import signs
 from jaxsent.summaries.clauses import Clauses, Mentions, Text
@@ -26,6 +27,8 @@ class Tally:
     """
 
     def __init__(self, model: Model, columns: Sequence[int] = ()) -> None:
+        if not model.architecture.ordered:
+            raise JaxsentError("a summary needs polarities, and this model's classes have no order")
         self.model, self._columns = model, columns
         self._signs = signs(len(model.labels)).astype(float)
         # This turns the probabilities of the model's labels into those of the polarities.

@@ -11,21 +11,26 @@ from jaxsent.text.examples import Example, Label, Span
 from jaxsent.text.markup import Plain
 
 POLARITIES = ("negative", "neutral", "positive")
+NO_POLARITY = len(POLARITIES)  # The index for classes that have no order.
+POLARITY_NAMES = (*POLARITIES, None)
 # Why a text may have no answer: each reason's name, and its wording in messages.
 UNSCORED = {"blank": "no text", "language": "a language that the model did not learn"}
 
 
 class Sentiment(NamedTuple):
-    """A model's answer for one phrase, as plain Python values."""
+    """A model's answer for one phrase, as plain Python values.
+
+    Classes with no order have no score or polarity.
+    """
 
     label: Label
-    score: float
+    score: float | None
     probabilities: tuple[float, ...]
-    polarity: str
+    polarity: str | None
 
 
 class Scores(NamedTuple):
-    """A model's answers for many phrases, as arrays. `polarities` index `POLARITIES`."""
+    """A model's answers for many phrases, as arrays. `polarities` index `POLARITY_NAMES`."""
 
     levels: Int[np.ndarray, " nodes"]
     scores: Float[np.ndarray, " nodes"]
@@ -40,8 +45,10 @@ class Scores(NamedTuple):
         """Return each phrase's answer, with its level as one of `labels`."""
         columns = [array.tolist() for array in self]
         return [
-            Sentiment(labels[level], score, tuple(probabilities), POLARITIES[polarity])
-            for level, score, probabilities, polarity in zip(*columns, strict=True)
+            Sentiment(
+                labels[level], None if i == NO_POLARITY else score, tuple(p), POLARITY_NAMES[i]
+            )
+            for level, score, p, i in zip(*columns, strict=True)
         ]
 
 

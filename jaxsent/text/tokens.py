@@ -213,6 +213,20 @@ def _split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], E
     return plain.to_original(spans), Example(words, breaks=tuple(sorted(cuts)[1:-1]))
 
 
+def split_at_spaces(text: str, where: str) -> tuple[list[Span], Example]:
+    """Do what `split_text` does, for one sentence that has been tokenised already.
+
+    >>> split_at_spaces("It 's -LRB- not -RRB- bad .", "example")[1].words
+    ('It', "'s", '-LRB-', 'not', '-RRB-', 'bad', '.')
+    """
+    check_size(text, where)
+    spans = [match.span() for match in re.finditer(r"\S+", text, re.ASCII)]
+    if len(spans) > MAX_WORDS:
+        raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
+    words = tuple(text[start:end] for start, end in spans)
+    return spans, Example(words, breaks=tuple(_pauses(text, spans, 0, len(spans))))
+
+
 def words_within(span: Iterable[Any], text: str, offsets: Sequence[Span], where: str) -> Span:
     """Return the range of the words that overlap a user's (start, end) of characters."""
     try:

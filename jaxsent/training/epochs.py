@@ -20,6 +20,7 @@ from jaxsent.inference.model import Model, Parser
 from jaxsent.inference.trained import are_finite, check_process
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import Arrays, Params
+from jaxsent.text.shapes import with_root_label
 from jaxsent.training import workdir
 from jaxsent.training.fitters import fitter_for
 from jaxsent.training.identity import inputs_of
@@ -85,7 +86,10 @@ def _models_by_epoch(plan: Plan, job: Job) -> Iterator[tuple[Model | Parser, Arr
     """Yield the model after each epoch, with its figures on dev, and the state to resume from."""
     corpus = corpora.binarised(plan.corpus) if plan.config.binary else plan.corpus
     dev, measure = corpora.gold(corpus, "dev"), None
+    if plan.config.train_on == "sentences" and reads_trees(job.architecture):
+        dev = list(map(with_root_label, dev))  # So the epoch too is chosen by the roots alone.
     majority = references.measure_majority(corpus) if corpus.from_table and dev else {}
+    majority |= {"ranking_loss": None} if majority and plan.config.unordered else {}
     resumed = job.start if job.progress else None
     experiment = resumed._experiment if resumed else plan.identity(any_seed=True)
 

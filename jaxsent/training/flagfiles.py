@@ -58,19 +58,27 @@ def resolve(
         return loading.is_table(Config(**settings).data if data is None else data)
 
     if config is None:
-        asked = Config(**settings)
+        asked, names_a_model = Config(**settings), {"model", "init"} & settings.keys()
         if checkpoint.read_index(find(asked.init))["encoder"] if asked.init else asked.encoder:
             settings = settings if asked.init else {"model": "tree_lstm"} | settings
-        elif is_table() and (asked.init or not {"model", "init"} & settings.keys()):
+        elif is_table() and (_is_neural(asked.init) if asked.init else not names_a_model):
             config = "table_tree_lstm"
         elif (asked.data, asked.model, asked.init) == (Config.data, Config.model, ""):
             config = "demo_matrix_space"
-    settings = settings_in(config) | settings
+    unordered = {"head": "softmax"} if settings.get("unordered") else {}
+    settings = settings_in(config) | unordered | settings
     if start := Config(**settings).init:
         settings = _inherited(start, settings)
+    elif settings.get("start") == "init":
+        raise JaxsentError("--start=init needs --init, the model to start from")
     elif is_table():
         settings.setdefault("respell", True)
     return Config(**{**model_type_for(Config(**settings)).defaults, **settings})
+
+
+def _is_neural(name: str) -> bool:
+    """Say whether a saved model is any but the matrix-space model of Algorithm 1."""
+    return checkpoint.read_index(find(name))["architecture"]["composition"] != "matrices"
 
 
 def settings_in(config: PathLike | Config | None) -> dict[str, Any]:
@@ -84,8 +92,8 @@ def _inherited(start: str, settings: Mapping[str, object]) -> dict[str, Any]:
     """Add the shape of the model that training starts from, and refuse a setting that differs."""
     index = checkpoint.read_index(find(start))
     saved = checkpoint.recorded_config(index.get("config"))
-    if model_type_for(saved).fit != "minibatches":
-        raise JaxsentError(f"--init={start} is not a model that was trained in minibatches")
+    if (fit := model_type_for(saved).fit) not in ("minibatches", "algorithm_1"):
+        raise JaxsentError(f"--init={start} was trained neither in minibatches nor by Algorithm 1")
     shape = {name: getattr(saved, name) for name in _INHERITED}
     if index["encoder"]:  # It may be read from another place.
         shape["encoder"] = settings.get("encoder") or index["encoder"]["name"]
@@ -96,7 +104,9 @@ def _inherited(start: str, settings: Mapping[str, object]) -> dict[str, Any]:
                 f"the model to start from ({start}) has --{name}={value}, not {settings[name]}; "
                 "to train from nothing, give --model and no --init"
             )
-    return {"head": index["architecture"]["head"], **settings, **shape}
+    # These may be changed. Algorithm 1 goes on from the saved matrices, whatever a config says.
+    usual = {"head": index["architecture"]["head"], "trees": saved.trees}
+    return {**usual, **settings, **shape} | ({"start": "init"} if fit == "algorithm_1" else {})
 
 
 def config_flags() -> dict[str, Flag]:

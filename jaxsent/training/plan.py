@@ -23,6 +23,7 @@ from jaxsent.training.flagfiles import resolve, settings_in
 from jaxsent.training.job import Custom, Loss
 
 _FEW_DEV_ROWS = 100
+_OF_PHRASES = ("sum", "mean", "tanh_mean", "matrices", "free_matrices")
 
 
 class Plan(NamedTuple):
@@ -101,6 +102,8 @@ def make_plan(
         raise JaxsentError(
             "optimizer must be adagrad, adam or, from Python, an optax transformation"
         )
+    if resolved.unordered and (resolved.binary or resolved.label_blur or resolved.lexicon):
+        raise JaxsentError("--binary, --label_blur and --lexicon need labels that have an order")
     defaults = model_type_for(resolved).defaults
     lacks_defaults = defaults and all(getattr(resolved, k) == getattr(Config, k) for k in defaults)
     if isinstance(config, Config) and lacks_defaults:
@@ -135,7 +138,7 @@ def ignored_settings(config: Config) -> list[str]:
         ("rank", "encoder_rate"): config.encoder,
         ("word_rate", "l2_words", "rare_dropout"): not config.encoder,
         ("half_neutral",): config.binary,
-        ("train_on",): composition in ("sum", "mean", "matrices", "free_matrices"),
+        ("train_on",): config.train_on == "sentences" or composition in _OF_PHRASES,
         ("l2_tensor", "tensor_rate"): composition == "rntn" or composition.startswith("cell:"),
     }
     ignored |= {name for names, in_use in applies.items() if not in_use for name in names}

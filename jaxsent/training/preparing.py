@@ -13,12 +13,13 @@ from jaxsent.inference import checkpoint
 from jaxsent.inference.encoders import Encoder, open_encoder
 from jaxsent.inference.languages import ENGLISH, languages_in
 from jaxsent.inference.model import Model, Parser, bundled_parser, load, pipeline_of
-from jaxsent.inference.parsing import parse
+from jaxsent.inference.parsing import trees_of
 from jaxsent.models.architecture import Architecture, aspect_network, over_encoder, reads_trees
 from jaxsent.models.model_types import architecture_for, model_type_for
 from jaxsent.settings import BUNDLED, ModelSettings, OptimiserSettings, part_of
 from jaxsent.text import emoji, informal
 from jaxsent.text.examples import Example, flatten
+from jaxsent.text.shapes import with_root_label
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import devices
@@ -47,7 +48,9 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         parser = start.parser if isinstance(start, Model) else bundled_parser()
         examples, targets = training_targets(corpus, config, config.data)
         if reads_trees(architecture_for(config, 2, 0)):
-            examples = parse(parser, examples)
+            examples = trees_of(examples, config.trees, parser)
+            if config.train_on == "sentences":
+                examples = list(map(with_root_label, examples))
         elif config.encoder and config.train_on != "sentences":
             pass  # An encoder reads each phrase in its text.
         elif not (examples := flatten(examples, config.train_on)):

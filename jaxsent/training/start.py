@@ -59,9 +59,16 @@ def _carried_over(job: Job, start: Trained, old: Params, fresh: Params) -> Param
     """Start from a saved model, without its aspect classifier, which is not tuned."""
     params = old._replace(head=fresh.head, terms=None)
     was_ordinal, ordinal = start.architecture.network.head.ordinal, job.network.head.ordinal
+    has_order = start.architecture.ordered and job.architecture.ordered
+    if not has_order and old.readout is not None:
+        return params._replace(readout=fresh.readout)  # Its classes say nothing of the new ones.
     if (was_ordinal, len(start.labels)) == (ordinal, job.levels):
-        # optax moves a free number in place of each gap, so thresholds are fitted anew.
-        return params if ordinal else params._replace(head=old.head)
+        # optax moves a free number in place of each gap, so its thresholds are fitted anew.
+        is_refitted = ordinal and job.settings.start != "init"
+        return params if is_refitted else params._replace(head=old.head)
+
+    if job.settings.start == "init":  # The matrices give one score, on any scale.
+        return params
 
     # With another head or scale, keep the direction in which the outputs grow more positive.
     before, after = _slope(was_ordinal, len(start.labels)), _slope(ordinal, job.levels)

@@ -196,3 +196,13 @@ def test_a_file_with_nothing_to_learn(tmp_path, content, message):
     (tmp_path / "trees.txt").write_bytes(content)
     with pytest.raises(JaxsentError, match=message):
         jaxsent.train(model="rnn", data=tmp_path / "trees.txt")
+
+
+def test_a_corpus_s_words_can_be_changed_and_its_examples_left_out(trees_dir):
+    corpus = jaxsent.read_corpus([("not so good", 0), ("very good", 1), ("bad", 0)])
+    changed = corpus.map(lambda words: words[1:])
+    found = [(example.words, example.label) for example in changed.splits["train"]]
+    assert found == [(("so", "good"), 0), (("good",), 1)]
+    assert changed.checksum != corpus.checksum
+    with pytest.raises(JaxsentError, match="must keep its number of words"):
+        jaxsent.read_corpus(trees_dir).map(lambda words: words * 2)

@@ -36,7 +36,7 @@ def loss_program(name, gradients):
 def test_gradients_match_autodiff_and_differences(name):
     result = jaxsent.gradcheck(name)
     assert result["max_relative_error"] < 1e-6
-    cases = {"random", "one word", "repeats", "end classes", "padding", "chains"}
+    cases = {"random", "one word", "repeats", "end classes", "padding", "long, left"}
     assert cases <= {entry["case"] for entry in result["checks"]}
 
 

@@ -118,7 +118,14 @@ def test_matrix_space(m, gradients):
     assert abs(found[1] - found[2]) > 1e-3  # Order matters.
 
 
-@pytest.mark.parametrize(("name", "pool"), [("bag_of_words", np.sum), ("vector_average", np.mean)])
+@pytest.mark.parametrize(
+    ("name", "pool"),
+    [
+        ("bag_of_words", np.sum),
+        ("vector_average", np.mean),
+        ("vector_average_tanh", lambda rows, axis: np.tanh(rows.mean(axis))),
+    ],
+)
 def test_order_blind_models(name, pool):
     params = random_params(name, 4)
     expected = np.array([pool(params.words[VOCABULARY.encode(p.words)], axis=0) for p in PHRASES])

@@ -1,11 +1,13 @@
 """Algorithm 1 with larger matrices, and side by side."""
 
+import functools
 import subprocess
 import sys
 
 import numpy as np
 
 import jaxsent
+from tests.samples import same
 
 # In a process of its own, which can be ended if it hangs, and whose pool of threads is small.
 _SIDE_BY_SIDE = """
@@ -37,3 +39,9 @@ def test_projections_side_by_side_do_not_deadlock():
 def test_the_score_learns_to_read_every_axis_of_a_larger_matrix():
     words = np.asarray(jaxsent.train(dim=5, rounds=2).params.words)
     assert (np.abs(words[:, 0, 2:4]).max(axis=0) > 1e-3).all()
+
+
+def test_algorithm_1_goes_on_from_a_saved_model(tmp_path):
+    train = functools.partial(jaxsent.train, "demo_matrix_space")
+    train(rounds=2, workdir=tmp_path)
+    assert same(train(init=tmp_path, rounds=1), train(rounds=3))

@@ -165,3 +165,11 @@ def test_a_sweep_is_plotted_from_its_folder(tmp_path):
     figure = jaxsent.plot_training(tmp_path)
     assert [text.get_text() for text in figure.legends[0].get_texts()] == ["seed=1", "seed=0"]
     assert [len(line.get_xdata()) for line in figure.axes[0].lines] == [2, 2]
+
+
+def test_a_traced_dropout_needs_a_key(tree_run):
+    model = jaxsent.load(tree_run)
+    with pytest.raises(jaxsent.JaxsentError, match="needs a key"):
+        jax.jit(jaxsent.loss)(
+            model.architecture, model.params, model.batch("(1 (2 a) (1 b))"), dropout=0.5
+        )

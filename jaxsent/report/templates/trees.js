@@ -24,14 +24,15 @@ function draw(holder) {
     const [start, end] = spans[node], half = most / 2 - 2, part = (a, b) => characters.slice(a, b).join("");
     return end - start > most ? `${part(start, start + half)} … ${part(end - half, end)}` : part(start, end);
   }
-  const badge = (node) => element("b", `s${figure(node, 1)}`, polarities[figure(node, 1)]);
+  const badge = (node) => element("b", `s${figure(node, 1)}`, polarities ? polarities[figure(node, 1)] : labels[figure(node, 0)]);
   const quoted = (node) => [badge(node), " ", element("bdi", "", said(node))];
   const chances = (node) => labels.map((label, k) => `${label}: ${2 * figure(node, k + 2)}%`).join(" · ");
 
-  const readout = element("p", "readout", `Labels run from ${labels[0]}, the most negative, to ${labels.at(-1)}. Choose one for its probabilities.`);
+  const scale = polarities ? `Labels run from ${labels[0]}, the most negative, to ${labels.at(-1)}. Choose one` : "Choose a label";
+  const readout = element("p", "readout", `${scale} for its probabilities.`);
   readout.setAttribute("aria-live", "polite");
   spans.forEach(([start, end], node) => {
-    const mark = element("b", `s${figure(node, 1)}`, marks[figure(node, 0)] || ["--", "-", "·", "+", "++"][figure(node, 1)]);
+    const mark = element("b", `s${figure(node, 1)}`, marks[figure(node, 0)] || (polarities ? ["--", "-", "·", "+", "++"][figure(node, 1)] : labels[figure(node, 0)]));
     mark.title = `${said(node)}\n${chances(node)}`;
     mark.tabIndex = 0;
     for (const event of ["focus", "click"]) {

@@ -1,0 +1,52 @@
+"""Asks whether the tree matters, by training each cell on the parse and on fixed shapes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxsent.evaluation.evaluate import outcome_on
+from jaxsent.evaluation.metrics import by_example, measure, over_runs
+from jaxsent.evaluation.significance import paired
+from jaxsent.papers.study import PaperStudy
+from jaxsent.report.document import Report, Section, by_model, figure
+from jaxsent.text.shapes import PARSED, SHAPES
+
+ROWS = ("rntn_roots", "tree_lstm_roots")
+_METRICS = ("fine_root", "binary_root")
+
+
+def reproduce(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
+    """Train each row on each shape, from root labels alone so that all have equal supervision."""
+    runs = {
+        (row, shape): [
+            study.named(f"sst_{row}", trees=shape, train_on="sentences", seed=seed)
+            for seed in range(seeds)
+        ]
+        for row in rows
+        for shape in (PARSED, *SHAPES)
+    }
+    study.train([run for own in runs.values() for run in own], "trees")
+
+    results, by_sentence = {}, {}
+    for (row, shape), own in runs.items():
+        outcomes = [outcome_on(run.model(), study.corpus(run), "test") for run in own]
+        figures = [measure(*outcome) for outcome in outcomes]
+        by_sentence[row, shape] = np.array([by_example("accuracy", *each) for each in outcomes])
+        test = {} if shape == PARSED else paired(by_sentence[row, PARSED], by_sentence[row, shape])
+        results[f"{row}, {shape}"] = over_runs([{m: f[m] for m in _METRICS} for f in figures]) | {
+            "p_value": test.get("p_value")
+        }
+    lines = (
+        [
+            name,
+            *(figure(own, m) for m in _METRICS),
+            f"{own['p_value']:.2g}" if own["p_value"] else "",
+        ]
+        for name, own in results.items()
+    )
+    section = Section(
+        "Accuracy on the test sentences, by the shape of their trees",
+        [["model, trees", *_METRICS, "p"], *lines],
+        f"Mean ± standard deviation over {seeds} seeds. p tests fine_root against the parse.",
+    )
+    return Report({"seeds": seeds, "rows": results}, [section], _records=by_model(results))
