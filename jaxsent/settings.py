@@ -210,6 +210,11 @@ class OptimiserSettings(StartSettings):
         1.0, "Multiplies the learning rate of the projection of --vectors or --encoder."
     )
     encoder_rate: float = _setting(1.0, "Multiplies the learning rate of the updates to --encoder.")
+    bfloat16: bool = _setting(
+        False,
+        "Multiply by the frozen matrices of --encoder in bfloat16 while training. It is quicker on "
+        "a device that has instructions for that type, and slower on any other.",
+    )
     clip: float = _setting(0.0, "Clip the gradient to this global norm; 0 is never.")
     dropout: float = _setting(0.0, "Dropout on the embeddings.", most=0.99)
     rare_dropout: float = _setting(

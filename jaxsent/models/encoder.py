@@ -78,6 +78,33 @@ def merged(layer: Layer, updates: Mapping[str, Update]) -> Layer:
     return {**layer, **changed}
 
 
+def in_bfloat16(weights: Weights) -> Weights:
+    """Return the weights with their layers' matrices rounded to bfloat16, for mixed precision."""
+
+    def rounded(own: Affine) -> Affine:
+        return own._replace(weight=own.weight.astype(jnp.bfloat16)) if own.weight.ndim == 2 else own
+
+    layers = tuple({name: rounded(own) for name, own in layer.items()} for layer in weights.layers)
+    return weights._replace(layers=layers)
+
+
+@jax.custom_vjp
+def _times(
+    x: Float[Array, "subwords inputs"], matrix: Float[Array, "inputs outputs"]
+) -> Float[Array, "subwords outputs"]:
+    """Multiply by a frozen matrix in its precision, and add up in that of x."""
+    return jnp.dot(x.astype(matrix.dtype), matrix, preferred_element_type=x.dtype)
+
+
+def _times_backward(matrix: Array, g: Array) -> tuple[Array, None]:
+    """Round the gradient too. JAX's own rule would widen the matrix, and gain no speed."""
+    rounded = g.astype(matrix.dtype)
+    return jnp.einsum("so,io->si", rounded, matrix, preferred_element_type=g.dtype), None
+
+
+_times.defvjp(lambda x, matrix: (_times(x, matrix), matrix), _times_backward)
+
+
 def low_rank(
     update: Update, x: Float[Array, "subwords inputs"]
 ) -> Float[Array, "subwords outputs"]:
@@ -126,7 +153,7 @@ def word_states(
 
     def dense(number: int, name: str, x: Array) -> Array:
         matrix, bias = weights.layers[number][name]
-        y = x @ matrix + bias[None]
+        y = (_times(x, matrix) if matrix.dtype == jnp.bfloat16 else x @ matrix) + bias[None]
         return y + low_rank(updates[number][name], x) if updates else y
 
     x = jnp.asarray(weights.tokens)[contexts.subwords.ravel()]

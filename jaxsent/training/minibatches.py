@@ -18,6 +18,7 @@ from jaxsent.batching.batches import Batch, Tensor
 from jaxsent.errors import TrainingError, log
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
+from jaxsent.models.encoder import in_bfloat16
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Arrays, Params
 from jaxsent.settings import OptimiserSettings
@@ -221,7 +222,10 @@ def fit(job: Job) -> Iterator[Epoch]:
     state, average = devices.replicated(mesh, arrays)
 
     step = jitted_step(compiling.options_for(job.architecture))
-    frozen = devices.replicated(mesh, job.data.encoder)
+    frozen = job.data.encoder
+    frozen = devices.replicated(
+        mesh, in_bfloat16(frozen) if frozen and settings.bfloat16 else frozen
+    )
     steps, epochs = job.steps_per_pass // job.epochs_per_pass, job.passes * job.epochs_per_pass
     averaged_at = set(np.linspace(steps, 0, _AVERAGES_PER_EPOCH, endpoint=False, dtype=int) - 1)
     averaged_at = averaged_at - {-1} if settings.averaging else set()

@@ -135,7 +135,7 @@ def ignored_settings(config: Config) -> list[str]:
     applies = {
         ("hidden", "projection_rate"): config.vectors or config.encoder,
         ("components",): config.vectors,
-        ("rank", "encoder_rate"): config.encoder,
+        ("rank", "encoder_rate", "bfloat16"): config.encoder,
         ("word_rate", "l2_words", "rare_dropout"): not config.encoder,
         ("half_neutral",): config.binary,
         ("train_on",): config.train_on == "sentences" or composition in _OF_PHRASES,

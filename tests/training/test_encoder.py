@@ -113,6 +113,17 @@ def test_a_pass_in_several_epochs_resumes_within_it(settings, tmp_path, monkeypa
     assert (history(tmp_path)[:3], len(history(tmp_path))) == (before, 4)
 
 
+def test_mixed_precision_learns_nearly_the_same_model(run, settings):
+    exact, mixed = jaxsent.load(run), jaxsent.train(**settings, bfloat16=True)
+    assert {a.dtype for a in jax.tree.leaves(mixed.params)} == {np.dtype("float32")}
+    first, second = (
+        np.concatenate([np.ravel(a) for a in jax.tree.leaves(model.params.updates[0])])
+        for model in (exact, mixed)
+    )
+    assert 0 < np.linalg.norm(first - second) < 0.1 * np.linalg.norm(first)
+    assert jaxsent.evaluate(mixed, ROWS)["accuracy"] == 100
+
+
 def test_several_devices_give_the_model_of_one(tiny_encoder, trees_dir, tmp_path):
     settings = {"encoder": tiny_encoder, "data": trees_dir, "dim": 8, "epochs": 1, "dropout": 0}
     settings |= {"optimizer": "adagrad", "batch_size": 160}
