@@ -112,7 +112,8 @@ def test_explaining_a_steep_text_takes_a_bounded_number_of_passes(monkeypatch):
     monkeypatch.setattr(attribution, "integrate", lambda *a: passes.append(1) or integrate(*a))
     [words] = jaxsent.load().attribute("It is not at all bad, but it is far too long.")
     assert len(passes) == 13
-    assert sum(word.weight for word in words) == pytest.approx(words.score - words.baseline)
+    change = words.score - words.baseline
+    assert sum(word.weight for word in words) == pytest.approx(change, abs=1e-6)  # In float32.
 
 
 def test_prediction_asks_an_accelerator_for_full_precision(tree_run):

@@ -1,6 +1,7 @@
 """The pages, in a browser."""
 
 import contextlib
+import html
 import itertools
 import os
 import re
@@ -45,7 +46,7 @@ def opened(browser, path, page, scheme, width):
 
 @pytest.mark.parametrize(("scheme", "ink"), [("light", "0, 0, 0"), ("dark", "255, 255, 255")])
 def test_the_page_draws_a_tree_when_it_is_opened(cli, browser, tmp_path, scheme, ink):
-    texts = ["😍 " + LONG, MARKUP, ""]
+    texts = ["😍 " + LONG, f"<p>{html.escape(MARKUP)}", ""]  # A page shows the text that was read.
     page, [expected] = cli("predict", "--format=html", *texts).out, jaxsent.load().predict(texts[0])
     with opened(browser, tmp_path / "page.html", page, scheme, 1100) as tab:
         inputs = tab.locator(".inputs li > details")

@@ -214,7 +214,8 @@ def test_a_new_cell_needs_no_gradient(trees_dir, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", flagfiles.shipped_configs())
 def test_shipped_configs_are_named_for_their_corpus_and_type(name, tmp_path):
     config = jaxsent.configure(name)
-    assert name.startswith((f"{config.data}_{config.model}", "table_", "bundled_", "large"))
+    model = config.model.removesuffix("_tanh")  # That is the paper's vector average.
+    assert name.startswith((f"{config.data}_{model}", "table_", "bundled_", "large"))
     assert ignored_settings(config) == []
     (tmp_path / "flags.cfg").write_text(flagfiles.format_flagfile(config))
     assert jaxsent.configure(tmp_path / "flags.cfg") == config
