@@ -188,8 +188,7 @@ def mixed(parts: Sequence[Corpus], labels: Scale = ()) -> Corpus:
         targets.append(own._replace(corpus_ids=np.where(own.corpus_ids, own.corpus_ids + taken, 0)))
         taken += int(own.corpus_ids.max())
     # A later mixture may still lengthen the scale, unless some part has settled it.
-    open_parts = [part for part in parts if isinstance(part, UnscaledCorpus)]
-    found = _found_together(open_parts) if len(open_parts) == len(parts) else {}
+    found = found_in(parts) if all(isinstance(part, UnscaledCorpus) for part in parts) else {}
     return unscaled(_joined(parts, targets, labels), found)
 
 
@@ -208,15 +207,17 @@ def _on_inferred_scales(parts: Sequence[Corpus]) -> list[Corpus]:
         families.setdefault(family, []).append(i)
     parts = list(parts)
     for members in families.values():
-        found = _found_together([open_parts[i] for i in members])
+        found = found_in([open_parts[i] for i in members])
         scale = scales.inferred(found)
         for i in members:
             parts[i] = unscaled(parts[i].onto(scale), found)
     return parts
 
 
-def _found_together(parts: Sequence[UnscaledCorpus]) -> scales.Found:
-    return scales.together(usage for part in parts for usage in part.found.items())
+def found_in(parts: Sequence[Corpus]) -> scales.Found:
+    """Return the labels of the rows of those parts whose scale is provisional."""
+    open_parts = (part for part in parts if isinstance(part, UnscaledCorpus))
+    return scales.together(usage for part in open_parts for usage in part.found.items())
 
 
 def weighted(corpus: Corpus, weight: float, own_conventions: bool = False) -> Corpus:

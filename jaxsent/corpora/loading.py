@@ -137,10 +137,8 @@ def load(
 
 def _classes(parts: Sequence[Corpus], stated: Scale) -> Scale:
     """Return the classes that were stated, which must have every row's, or else those in use."""
-    open_parts = [part for part in parts if isinstance(part, UnscaledCorpus)]
-    found = scales.together(usage for part in open_parts for usage in part.found.items())
     if stated:
-        scales.check_known(found, stated, by_polarity=False)
+        scales.check_known(corpora.found_in(parts), stated, by_polarity=False)
         return stated
     labels = {scales.key(x): x for part in parts for x in getattr(part, "found", part.labels)}
     if not 2 <= len(labels) <= _MOST_CLASSES:

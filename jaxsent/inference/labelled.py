@@ -14,6 +14,7 @@ from jaxsent.corpora.corpus import IN_MEMORY, Corpus, UnscaledCorpus
 from jaxsent.corpora.loading import Data
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
+from jaxsent.inference.encoders import weights_and_tokeniser
 from jaxsent.inference.parsing import trees_of
 from jaxsent.inference.trained import Trained
 from jaxsent.models.architecture import reads_trees
@@ -96,7 +97,7 @@ def dataset_for(model: Trained, parser: Trained, data: Data, split: str) -> Data
         examples = flatten(examples, "nodes")
     # A new word gets a row past the end of the embedding matrix, so it is read by its vector alone.
     vocabulary = model.vocabulary.extended(examples) if model.vectors else model.vocabulary
-    weights, tokeniser, _ = model.encoder.load() if model.encoder else (None, None, None)
+    weights, tokeniser = weights_and_tokeniser(model.encoder)
     layout = in_context(model.architecture.network.composition.layout, tokeniser)
     return Dataset(
         layout,

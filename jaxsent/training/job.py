@@ -13,7 +13,7 @@ from jaxsent.batching.batches import Encoded
 from jaxsent.batching.contexts import in_context
 from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora.targets import Targets
-from jaxsent.inference.encoders import Encoder
+from jaxsent.inference.encoders import Encoder, weights_and_tokeniser
 from jaxsent.inference.model import Model, Parser
 from jaxsent.models.architecture import Architecture
 from jaxsent.models.network import Network
@@ -78,7 +78,7 @@ class Job(NamedTuple):
     @property
     def data(self) -> Dataset:
         """The examples, ready to be packed for the network."""
-        weights, tokeniser, _ = self.encoder.load() if self.encoder else (None, None, None)
+        weights, tokeniser = weights_and_tokeniser(self.encoder)
         layout, size = in_context(self.network.composition.layout, tokeniser), len(self.vocabulary)
         return Dataset(layout, self.examples, self.targets, size, self.pretrained, weights)
 

@@ -10,7 +10,7 @@ from jaxsent.corpora.loading import is_built_in
 from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.inference import checkpoint
-from jaxsent.inference.encoders import Encoder, open_encoder
+from jaxsent.inference.encoders import Encoder, open_encoder, weights_and_tokeniser
 from jaxsent.inference.languages import ENGLISH, languages_in
 from jaxsent.inference.model import Model, Parser, bundled_parser, load, pipeline_of
 from jaxsent.inference.parsing import trees_of
@@ -59,7 +59,7 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
             examples, targets = by_occurrences(examples, targets)
 
     encoder = _encoder(config, start)
-    weights, tokeniser, _ = encoder.load() if encoder else (None, None, None)
+    weights, tokeniser = weights_and_tokeniser(encoder)
     with_rows = () if encoder else examples  # An encoder's words need no embeddings of their own.
     if start:
         before = start.vocabulary
