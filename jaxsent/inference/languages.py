@@ -70,9 +70,8 @@ class LanguageCheck:
         is_sure = probability > _LIKELY or not regex.search(r"\p{Latin}", text)
         if not is_sure or sum(p for x, p in ranked if x in self.languages) >= _UNLIKELY:
             return None
-        # In "terrible gnocchi al pesto", the one word that is no Italian has the opinion.
         own = [w for w, kind in said if kind != _UNFAMILIAR and len(w) > 3]
-        return None if 4 * sum(not _is_in(language, w) for w in own) >= count else language
+        return None if 4 * len(own) >= count and _are_english(own, count, language) else language
 
 
 def languages_in(texts: Sequence[Sequence[str]]) -> tuple[str, ...]:
@@ -106,10 +105,13 @@ def _is_misspelt(word: str) -> bool:
     return any(part in english for part in english.explained(RESPELT.form(word), RESPELT))
 
 
-def _is_in(language: str, word: str) -> bool:
-    import simplemma
+def _are_english(familiar: Sequence[str], count: int, language: str) -> bool:
+    """Say whether the familiar words of a foreign-looking text of `count` words are English.
 
-    try:
-        return simplemma.is_known(word, lang=language)
-    except ValueError:  # It has no dictionary of that language.
-        return False
+    In "terrible gnocchi al pesto", the one word that is no Italian has the opinion. So a short text
+    gets the benefit of the doubt, unless it looks French, which shares too many words with English.
+    """
+    if count <= 4 and language != "fr":
+        return True
+    probabilities = dict(langid.identifier().rank(" ".join(familiar)))
+    return probabilities["en"] > 3 * probabilities[language]

@@ -35,6 +35,7 @@ from jaxsent.models import network
 from jaxsent.models.parts import Arrays
 from jaxsent.models.recursive import take
 from jaxsent.settings import BUNDLED
+from jaxsent.text import langid
 from jaxsent.text.examples import UNLABELLED, Example, Span, root_positions
 from jaxsent.text.scored import ScoredText, Unscored
 from jaxsent.text.tokens import words_within
@@ -142,6 +143,7 @@ class Model(Trained):
         for vectors in filter(None, [self.vectors, self.parser.vectors]):
             vectors.prepare()
         self._read(["a/b é/b"], "text")  # The tokeniser compiles its patterns.
+        langid.identifier()
         for sentences in scorer_of(self.parser).examples_for_each_bucket():
             parse(self.parser, sentences)
         for examples in scorer_of(self).examples_for_each_bucket():
