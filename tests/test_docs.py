@@ -17,7 +17,7 @@ import jaxsent
 from jaxsent.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "jaxsent/bundled/README.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("jaxsent/bundled/**/*.md")]
 # These need other processes, a download or many runs, and have tests of their own. Their flags are
 # still checked.
 PARSED_ONLY = re.compile(

@@ -62,7 +62,11 @@ def test_the_bundled_files_are_those_that_were_saved(tmp_path):
 
 
 def test_the_bundle_is_small():
-    assert sum(path.stat().st_size for path in BUNDLED_FOLDER.rglob("*")) < 25_000_000
+    everything, large = (
+        sum(path.stat().st_size for path in folder.rglob("*"))
+        for folder in (BUNDLED_FOLDER, BUNDLED_FOLDER / "large")
+    )
+    assert (everything - large < 25_000_000, large < 8_000_000) == (True, True)
 
 
 def test_the_bundled_models_on_the_dev_sentences(sst_dir):

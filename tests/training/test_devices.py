@@ -130,6 +130,11 @@ def test_a_step_lowers_for_gpu_and_tpu(name, vectors_file):
     assert "scatter" in lowered(minibatches.jitted_step(), *step_arguments(job))
 
 
+def test_a_step_over_an_encoder_lowers_for_gpu_and_tpu(tiny_encoder):
+    job = small_job("tree_lstm", encoder=tiny_encoder)
+    assert "erf" in lowered(minibatches.jitted_step(), *step_arguments(job))
+
+
 @pytest.mark.parametrize("name", MODEL_TYPES)
 def test_a_predictor_lowers_for_gpu_and_tpu(name):
     job = small_job(name)
