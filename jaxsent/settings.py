@@ -174,9 +174,9 @@ class TargetSettings(Settings):
     train_on: str = _setting(
         "phrases",
         "What a model without a tree learns from, given trees: whole sentences, distinct "
-        "phrases, every node, or between the two: every node, weighted by its length. With "
-        "sentences, a tree model too learns from its roots alone.",
-        choices=("sentences", "phrases", "nodes", "between"),
+        "phrases or every node. between weights each node by its length, and weighted by the "
+        "root of that. With sentences, a tree model too learns from its roots alone.",
+        choices=("sentences", "phrases", "nodes", "between", "weighted"),
     )
 
 

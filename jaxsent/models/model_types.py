@@ -122,7 +122,7 @@ MODEL_TYPES: dict[str, ModelType] = {
         "tanh_mean",
         "softmax",
         "minibatches",
-        {"batch_size": 256, "learning_rate": 0.1, "word_rate": 15.0, "train_on": "between"},
+        {"batch_size": 256, "learning_rate": 0.1, "word_rate": 100.0, "train_on": "weighted"},
     ),
     "rnn": _over_trees("rnn"),
     "mvrnn": _over_trees("mvrnn"),

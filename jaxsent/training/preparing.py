@@ -26,7 +26,7 @@ from jaxsent.training import devices
 from jaxsent.training.job import Job
 from jaxsent.training.plan import Plan
 from jaxsent.training.privacy import shareable
-from jaxsent.training.weighting import by_occurrences, training_targets
+from jaxsent.training.weighting import by_occurrences, by_root_of_length, training_targets
 from jaxsent.training.word_vectors import load_vectors
 
 _TEXTS_SAMPLED = 10_000
@@ -57,6 +57,8 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
             raise JaxsentError(f"{config.data} has no labelled sentences; try --train_on=phrases")
         elif config.train_on == "between":
             examples, targets = by_occurrences(examples, targets)
+        elif config.train_on == "weighted":
+            examples, targets = by_root_of_length(examples, targets)
 
     encoder = _encoder(config, start)
     weights, tokeniser = weights_and_tokeniser(encoder)

@@ -68,7 +68,20 @@ def _class_weights(flag: str, levels: int) -> Float[np.ndarray, " levels"]:
 def by_occurrences(phrases: Sequence[Example], targets: Targets) -> tuple[list[Example], Targets]:
     """Keep each distinct phrase once, with a weight of its occurrences times its length."""
     counts = collections.Counter(phrases)
-    rows = Targets(*(column[all_labels(list(counts))] for column in targets))
-    weights = np.array([[n * len(p.words) / _USUAL_LENGTH] for p, n in counts.items()])
-    weighted, labels = indexed([rows._replace(shares=rows.shares * weights)])
-    return [Example(p.words, (k,)) for p, k in zip(counts, labels.tolist(), strict=True)], weighted
+    weights = [n * len(phrase.words) / _USUAL_LENGTH for phrase, n in counts.items()]
+    return _weighted(list(counts), targets, weights)
+
+
+def by_root_of_length(
+    phrases: Sequence[Example], targets: Targets
+) -> tuple[list[Example], Targets]:
+    """Keep every occurrence of a phrase, with a weight of the square root of its length."""
+    return _weighted(phrases, targets, [(len(p.words) / _USUAL_LENGTH) ** 0.5 for p in phrases])
+
+
+def _weighted(
+    phrases: Sequence[Example], targets: Targets, weights: Sequence[float]
+) -> tuple[list[Example], Targets]:
+    rows = Targets(*(column[all_labels(phrases)] for column in targets))
+    weighted, labels = indexed([rows._replace(shares=rows.shares * np.array(weights)[:, None])])
+    return [Example(p.words, (k,)) for p, k in zip(phrases, labels.tolist(), strict=True)], weighted

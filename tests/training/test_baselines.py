@@ -7,7 +7,9 @@ from sklearn.svm import LinearSVC
 import jaxsent
 from jaxsent.corpora import demo
 from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.targets import plain
 from jaxsent.text.examples import Example, all_labels
+from jaxsent.training import weighting
 from tests.samples import outputs
 
 TRAIN = demo.splits()["train"]
@@ -55,3 +57,16 @@ def test_prank_is_the_published_update():
     model = trained(model="prank", epochs=3)
     np.testing.assert_array_equal(model.params.words[1:, 0], w)
     np.testing.assert_array_equal(outputs(model, TRAIN).label, ((x @ w)[:, None] >= b).sum(1))
+
+
+@pytest.mark.parametrize(
+    ("weigh", "expected"),
+    [
+        (weighting.by_occurrences, [[2 / 3, 0], [0, 4]]),
+        (weighting.by_root_of_length, [[3**-0.5, 0], [0, 2], [3**-0.5, 0]]),
+    ],
+)
+def test_long_phrases_count_for_more(weigh, expected):
+    word, sentence = Example(("a",), (0,)), Example(("a",) * 12, (1,))
+    examples, targets = weigh([word, sentence, word], plain(2))
+    np.testing.assert_allclose(targets.shares[all_labels(examples)], expected)
