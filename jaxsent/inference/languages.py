@@ -21,8 +21,8 @@ ENGLISH = ("en",)
 
 # These are common in English and no word of its neighbours, as "was", "is" and "but" are.
 _ONLY_ENGLISH = informal.word_set("the and this that with you not my very are have it they were")
-_OTHER, _UNFAMILIAR, _FAMILIAR, _GRAMMAR = range(4)
-_MOST_UNFAMILIAR = 0.1  # The share of a text's words.
+_OTHER, _UNFAMILIAR, _NAME, _FAMILIAR, _GRAMMAR = range(5)  # A name is unfamiliar too.
+_MOST_UNFAMILIAR = 0.15  # The share of a text's words.
 _UNLIKELY, _LIKELY = 0.1, 0.3  # The probabilities of the model's languages, and of another one.
 _WORDS_READ, _WORDS_IN_A_BLOCK = 200, 30
 _TEXTS_SAMPLED, _LEAST_SHARE = 2000, 0.02
@@ -54,13 +54,14 @@ class LanguageCheck:
     def foreign(self, words: Sequence[str]) -> str | None:
         """Return the language of a text, if it plainly is none of the model's."""
         kinds = list(map(self._kinds.__getitem__, words[:_WORDS_READ]))
-        unfamiliar, count = kinds.count(_UNFAMILIAR), len(kinds) - kinds.count(_OTHER)
-        if unfamiliar <= _MOST_UNFAMILIAR * count or not self.languages:
+        names, count = kinds[1:].count(_NAME), len(kinds) - kinds.count(_OTHER)
+        unfamiliar = kinds.count(_UNFAMILIAR) + kinds.count(_NAME)
+        if unfamiliar - names <= _MOST_UNFAMILIAR * count or not self.languages:
             return None
         if "en" in self.languages and 8 * kinds.count(_GRAMMAR) >= unfamiliar:
             return None
         said = [(w.lower(), kind) for w, kind in zip(words, kinds, strict=False) if kind != _OTHER]
-        if count <= 2 and all(kind != _UNFAMILIAR or _is_misspelt(word) for word, kind in said):
+        if count <= 2 and all(kind >= _FAMILIAR or _is_misspelt(word) for word, kind in said):
             return None
         if count == 1 and said[0][0].isascii():  # It is as likely to be a name or a dish.
             return None
@@ -70,7 +71,7 @@ class LanguageCheck:
         is_sure = probability > _LIKELY or not regex.search(r"\p{Latin}", text)
         if not is_sure or sum(p for x, p in ranked if x in self.languages) >= _UNLIKELY:
             return None
-        own = [w for w, kind in said if kind != _UNFAMILIAR and len(w) > 3]
+        own = [w for w, kind in said if kind >= _FAMILIAR and len(w) > 3]
         return None if 4 * len(own) >= count and _are_english(own, count, language) else language
 
 
@@ -96,7 +97,7 @@ def _kind(vocabulary: Vocabulary, word: str) -> int:
     if form in _ONLY_ENGLISH:
         return _GRAMMAR
     is_familiar = form in base_embeddings() or vocabulary.form(word) in vocabulary
-    return _FAMILIAR if is_familiar else _UNFAMILIAR
+    return _FAMILIAR if is_familiar else _NAME if word.isascii() and word.istitle() else _UNFAMILIAR
 
 
 def _is_misspelt(word: str) -> bool:
