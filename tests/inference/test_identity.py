@@ -171,7 +171,7 @@ def test_the_cache_drops_half_written_programs_and_leaves_warnings_alone(tmp_pat
     (folder := tmp_path / "programs").mkdir()
     for name in "whole-cache", "whole-atime", "torn-cache":
         (folder / name).touch()
-    monkeypatch.setattr(caching, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(caching.files, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(caching, "jax", type("", (), {"config": FakeConfig()}))
     shows = warnings.showwarning
     caching.keep_compiled_programs()
