@@ -72,7 +72,10 @@ class LanguageCheck:
         if not is_sure or sum(p for x, p in ranked if x in self.languages) >= _UNLIKELY:
             return None
         own = [w for w, kind in said if kind >= _FAMILIAR and len(w) > 3]
-        return None if 4 * len(own) >= count and _are_english(own, count, language) else language
+        # In "terrible gnocchi al pesto", the opinion is English. French shares too many such words.
+        if count <= 4 and said[0][0] in own and language != "fr":
+            return None
+        return None if 4 * len(own) >= count and _are_english(own, language) else language
 
 
 def languages_in(texts: Sequence[Sequence[str]]) -> tuple[str, ...]:
@@ -106,13 +109,7 @@ def _is_misspelt(word: str) -> bool:
     return any(part in english for part in english.explained(RESPELT.form(word), RESPELT))
 
 
-def _are_english(familiar: Sequence[str], count: int, language: str) -> bool:
-    """Say whether the familiar words of a foreign-looking text of `count` words are English.
-
-    In "terrible gnocchi al pesto", the one word that is no Italian has the opinion. So a short text
-    gets the benefit of the doubt, unless it looks French, which shares too many words with English.
-    """
-    if count <= 4 and language != "fr":
-        return True
+def _are_english(familiar: Sequence[str], language: str) -> bool:
+    """Say whether the familiar words of a text that looks like `language` are English."""
     probabilities = dict(langid.identifier().rank(" ".join(familiar)))
     return probabilities["en"] > 3 * probabilities[language]

@@ -20,6 +20,7 @@ FOREIGN = [
     "La batterie ne tient pas et personne ne répond au téléphone.",
     "Das Zimmer war schmutzig und sehr laut.",
     "El pedido llegó tarde y la caja estaba rota.",
+    "Sehr schlechter Service",
     "Ужас",
     "这个产品质量太差了",
 ]
@@ -48,7 +49,7 @@ def test_which_texts_are_unscored(caplog):
     assert [p.unscored for p in found] == expected
     for p in found[: -len(ENGLISH)]:
         assert (p.label, p.score, p.probabilities, p.polarity, p.phrases) == (*[None] * 4, ())
-    assert "did not score 5 with a language that the model did not learn: rows 12," in caplog.text
+    assert "did not score 6 with a language that the model did not learn: rows 12," in caplog.text
     assert list(found.to_frame().score.isna()) == [bool(reason) for reason in expected]
 
 
