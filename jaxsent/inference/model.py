@@ -1,7 +1,9 @@
 """`Model` and `Parser`, and `load`, which opens either."""
 
+import contextlib
 import dataclasses
 import functools
+import gc
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -114,8 +116,9 @@ class Model(Trained):
           One prediction for each input, in order. That of a blank text, or of one in a language
           that the model did not learn, has `unscored` set and no label.
         """
-        scored = self._scored(self._texts(texts, text_column), input_format, phrases)
-        predictions = list(map(Prediction, scored))
+        lines = list(self._texts(texts, text_column))
+        with _without_collecting():
+            predictions = list(map(Prediction, self._scored(lines, input_format, phrases)))
         return Predictions(predictions, getattr(texts, "index") if hasattr(texts, "iloc") else None)  # noqa: B009
 
     def attribute(
@@ -140,8 +143,9 @@ class Model(Trained):
         so the next process that calls it has nothing to compile.
         """
         keep_compiled_programs()
-        for vectors in filter(None, [self.vectors, self.parser.vectors]):
-            vectors.prepare()
+        for part in self, self.parser:
+            if part.vectors:  # An unknown word makes them build their index of spellings.
+                part.vectors.lookup(["zzyzx"], part.vocabulary)
         self._read(["a/b é/b"], "text")  # The tokeniser compiles its patterns.
         langid.identifier()
         for sentences in scorer_of(self.parser).examples_for_each_bucket():
@@ -267,6 +271,18 @@ class Model(Trained):
     def _read(self, texts: Texts, input_format: str | None) -> list[Input]:
         requests = line_requests(self._texts(texts), input_format, "input", self.vocabulary.respell)
         return [_accepted(request.given) for request in requests]
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Pause the garbage collector, which takes a fifth of prediction's time and frees nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _accepted(result: T | JaxsentError) -> T:

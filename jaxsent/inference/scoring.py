@@ -1,6 +1,5 @@
 """Runs a network on examples, in batches of a few fixed shapes."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ from tqdm import tqdm
 
 from jaxsent.batching.batches import Batch, Bucket, Packed, Packing, round_up
 from jaxsent.batching.contexts import in_context
-from jaxsent.inference.caching import with_kept_trace
 from jaxsent.inference.embeddings import Embeddings
 from jaxsent.inference.overlap import Result, fetch
 from jaxsent.inference.precision import precise
@@ -24,7 +22,7 @@ from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.text.windows import Window
 
-_SMALLEST_CAPACITY, _AT_ONCE = 16, 24
+_SMALLEST_CAPACITY = 16
 
 predict_batch = jax.jit(precise(network.predict), static_argnums=0)
 
@@ -90,17 +88,9 @@ class Scorer:
     def run(
         self, program: Callable[[Network, Params, Batch], Result], groups: Iterable[Group]
     ) -> Iterator[tuple[Group, Result]]:
-        """Yield each group with the program's result on it, as NumPy arrays.
-
-        Several are started at once, so that the device has work while Python does something else.
-        """
-        program, waiting = with_kept_trace(program), self.arguments(groups)
-        while started := [
-            (group, program(self.network, params, batch))
-            for group, params, batch in itertools.islice(waiting, 1 if self._reader else _AT_ONCE)
-        ]:
-            started_groups, results = zip(*started, strict=True)
-            yield from zip(started_groups, fetch(results), strict=True)
+        """Yield each group with the program's result on it, as NumPy arrays."""
+        for group, params, batch in self.arguments(groups):
+            yield group, fetch(program(self.network, params, batch))
 
     def arguments(self, groups: Iterable[Group]) -> Iterator[tuple[Group, Params, Batch]]:
         """Yield each group with the parameters and the batch that a program takes for it."""

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 import threading
@@ -68,3 +69,12 @@ def test_an_interrupt_ends_the_chunks_that_are_running():
 def test_a_thread_that_outlives_the_main_one_can_predict(phrase_run):
     command = [sys.executable, "-c", AFTER_THE_MAIN_THREAD, phrase_run]
     assert subprocess.check_output(command, text=True, timeout=120) == "not good\n"
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_the_garbage_collector_is_left_as_it_was_even_by_a_refusal(phrase_run, is_on, request):
+    request.addfinalizer(gc.enable)
+    (gc.enable if is_on else gc.disable)()
+    with pytest.raises(jaxsent.JaxsentError):
+        jaxsent.load(phrase_run).predict(["not good", "(3 (2 unclosed"])
+    assert gc.isenabled() == is_on
