@@ -7,6 +7,7 @@ it is. The shares sum to score(x) − score(b), and the path is halved where the
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ from jaxsent.text.scored import Shares
 TOLERANCE = 0.005  # Of the sum: in units of the score, or as a part of its change if that is more.
 _ROUGH = 10  # Times the tolerance. A gap so wide is said aloud.
 _POINTS = 8  # Of Gauss-Legendre quadrature, in each piece of the path.
-_MOST_HALVINGS = 6  # So that no text costs more than 13 passes, however steep its score.
+_MOST_HALVINGS = 6  # So that no text asks for more than 13 passes, however steep its score.
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -143,24 +144,20 @@ def _integrated(scorer: Scorer, examples: Sequence[Example], halvings: int) -> l
         roots = np.full(outputs, outputs, np.int32)  # Padded, to keep one shape.
         roots[: len(own)] = group.packed.positions[root_positions(own)]
         program = functools.partial(integrate, hand, params, batch._replace(roots=roots), blank)
-        found += _refined(functools.partial(_piece, program, group, own), halvings)
+        piece = functools.cache(functools.partial(_piece, program, group, own))
+        found += [_refined(piece, text, halvings) for text in range(len(own))]
     return found
 
 
-def _refined(piece: Callable[[float, float], list[_Path]], halvings: int) -> list[_Path]:
-    """Return the whole path of each text of a batch. `piece` integrates them all over a stretch."""
-    pieces = {
-        ends: piece(*ends) for ends in ([(0.0, 0.5), (0.5, 1.0)] if halvings else [(0.0, 1.0)])
-    }
+def _refined(piece: Callable[[float, float], list[_Path]], text: int, halvings: int) -> _Path:
+    """Return the whole path of one text of a batch. `piece` integrates them all over a stretch."""
+    edges = [0.0, 0.5, 1.0] if halvings else [0.0, 1.0]
     while True:
-        paths = [_joined(own) for own in zip(*map(pieces.get, sorted(pieces)), strict=True)]
-        missed = [i for i, path in enumerate(paths) if path.excess > 1]
-        if not missed or len(pieces) > halvings:
-            return paths
-        start, end = max(pieces, key=lambda ends: sum(abs(pieces[ends][i].gap) for i in missed))
-        del pieces[start, end]
-        middle = (start + end) / 2
-        pieces |= {ends: piece(*ends) for ends in [(start, middle), (middle, end)]}
+        pieces = [piece(*ends)[text] for ends in itertools.pairwise(edges)]
+        if (path := _joined(pieces)).excess <= 1 or len(pieces) > halvings:
+            return path
+        worst = int(np.argmax([abs(own.gap) for own in pieces]))
+        edges.insert(worst + 1, (edges[worst] + edges[worst + 1]) / 2)
 
 
 def _piece(
