@@ -58,6 +58,10 @@ class Embeddings:
         """
         rows = len(self.vocabulary) + np.arange(size, dtype=np.int32)
         own = self.vocabulary.rows(forms)
+        if self.vectors and self.vocabulary.corrects_typos:  # A typo has its word's residual too.
+            new = np.flatnonzero(own == UNKNOWN).tolist()
+            meant = (self.vectors.corrected(forms[i] or "", self.vocabulary) for i in new)
+            own[new] = self.vocabulary.rows(meant)
         has_row = (own != UNKNOWN) | np.array([f is None for f in forms], bool) | (not self.vectors)
         rows[: len(forms)][has_row] = own[has_row]
         if self.vectors is None:

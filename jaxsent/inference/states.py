@@ -14,8 +14,8 @@ from jaxsent.models import encoder
 from jaxsent.models.recursive import take
 from jaxsent.text.windows import Window
 
-# A summary reads each chunk twice, for its phrases and for its aspects. This many words are kept.
-_WORDS_KEPT = 50_000
+# A teacher reads each text twice, for its phrases and for its aspects. This many words are kept.
+WORDS_KEPT = 50_000
 
 read_sequences = jax.jit(precise(encoder.word_states))
 _merged = jax.jit(precise(encoder.merged))
@@ -30,11 +30,15 @@ class StateReader:
       frozen: the encoder as it was pretrained.
     """
 
-    def __init__(self, frozen: Loaded, updates: encoder.Updates | None) -> None:
+    def __init__(
+        self, frozen: Loaded, updates: encoder.Updates | None, bfloat16: bool = False
+    ) -> None:
         self.frozen, self._weights = frozen, frozen.weights
         if updates:
             layers = tuple(map(_merged, frozen.weights.layers, updates))
             self._weights = frozen.weights._replace(layers=layers)
+        if bfloat16:
+            self._weights = encoder.in_bfloat16(self._weights)
         self._recent: dict[bytes, States] = {}
 
     def states(self, windows: Sequence[Window]) -> list[States]:
@@ -46,7 +50,7 @@ class StateReader:
             found.update(zip(new, self._computed(list(new.values())), strict=True))
             words, kept = 0, {}
             for key, own in reversed((self._recent | found).items()):
-                if (words := words + len(own)) > _WORDS_KEPT:
+                if (words := words + len(own)) > WORDS_KEPT:
                     break
                 kept[key] = own
             self._recent = dict(reversed(kept.items()))

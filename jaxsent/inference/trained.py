@@ -5,7 +5,7 @@ import functools
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -41,10 +41,13 @@ IDENTITY: dict[str, dict[str, object]] = {
         "pairs": False,
         "respell": False,
         "emoji_names": "unicode",
+        "corrects_typos": False,
     },
 }
 
 _computed_in: list[int] = []  # The process that first used JAX for us.
+
+T = TypeVar("T", bound="Trained")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -143,6 +146,14 @@ def _params_on_device(model: Trained) -> Params:
 Trained.params = property(  # type: ignore[assignment]
     _params_on_device, lambda model, params: vars(model).update(params=params)
 )
+
+
+def in_mixed_precision(model: T) -> T:
+    """Return a copy that multiplies by its encoder's matrices in bfloat16, to label much text."""
+    copy = dataclasses.replace(model)
+    if model.encoder:
+        vars(copy)["_state_reader"] = StateReader(model.encoder.load(), model.params.updates, True)
+    return copy
 
 
 def scorer_of(model: Trained, aspects: bool = False) -> Scorer:

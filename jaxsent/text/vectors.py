@@ -1,4 +1,4 @@
-"""Pretrained word embeddings, which guess from its subwords any word that they lack."""
+"""Pretrained word embeddings, which go by its spelling for any word that they lack."""
 
 import dataclasses
 import functools
@@ -15,7 +15,9 @@ from jaxtyping import Float, Real
 from jaxsent import files
 from jaxsent.text import huggingface, informal
 from jaxsent.text.examples import Example
+from jaxsent.text.memo import Memo
 from jaxsent.text.subwords import SubwordIndex
+from jaxsent.text.typos import Speller
 from jaxsent.text.vocabulary import AS_TYPED, Vocabulary
 
 _GUESSES_KEPT, _GUESSED_AT_ONCE = 10_000, 128
@@ -40,6 +42,10 @@ class Vectors:
     @functools.cached_property
     def _subwords(self) -> SubwordIndex:
         return SubwordIndex(self.words)
+
+    @functools.cached_property
+    def _corrections(self) -> Memo[str]:
+        return Memo(Speller(self.words).corrected)
 
     @functools.cached_property
     def _guesses(self) -> dict[str, Float[np.ndarray, " size"]]:
@@ -72,8 +78,9 @@ class Vectors:
         unit = np.float32(self.unit)
         found = np.multiply(self.matrix[rows], unit, dtype=np.float32)
         unknown = np.flatnonzero(rows < 0).tolist()
-        phrases = [" ".join(self.explained(words[i], vocabulary)) for i in unknown]
-        found[unknown] = unit * self._by_parts(phrases)
+        meant = (self.corrected(words[i], vocabulary) for i in unknown)
+        phrases = [" ".join(self.explained(word, vocabulary)) for word in meant]
+        found[unknown] = unit * self._by_parts(phrases, vocabulary)
         return found
 
     def by_row(
@@ -88,19 +95,23 @@ class Vectors:
         """Return the words by which a vocabulary reads a form that has no vector."""
         return self._gloss(form, vocabulary.emoji_names) if vocabulary.respell else [form]
 
-    def prepare(self) -> None:
-        """Build now the index by which unknown words are guessed."""
-        self._subwords  # noqa: B018
+    def corrected(self, form: str, vocabulary: Vocabulary) -> str:
+        """Return the word that a vocabulary takes a form to be a typo of, or else the form."""
+        is_wanted = vocabulary.corrects_typos and form not in self._rows
+        return self._corrections[form] if is_wanted else form
 
-    def _by_parts(self, phrases: Sequence[str]) -> Float[np.ndarray, "phrases size"]:
+    def _by_parts(
+        self, phrases: Sequence[str], vocabulary: Vocabulary
+    ) -> Float[np.ndarray, "phrases size"]:
         """Return the mean row of the parts of each phrase. An unknown part goes by its spelling."""
         parts = [_PART.findall(phrase)[:_MOST_PARTS] for phrase in phrases]
         known = self._rows
-        guesses = self._guessed({part for own in parts for part in own if part not in known})
+        unknown = {part for own in parts for part in own if part not in known}
+        guesses = {} if vocabulary.corrects_typos else self._guessed(unknown)
         means = np.zeros((len(parts), self.matrix.shape[1]), np.float32)
         for mean, own in zip(means, parts, strict=True):
             for part in own:
-                mean += self.matrix[known[part]] if part in known else guesses[part]
+                mean += self.matrix[known[part]] if part in known else guesses.get(part, 0)
         return means / np.array([len(own) or 1 for own in parts], np.float32)[:, None]
 
     def _guessed(self, words: Collection[str]) -> dict[str, Float[np.ndarray, " size"]]:

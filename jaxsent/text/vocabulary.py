@@ -25,6 +25,8 @@ class Vocabulary:
       pairs: whether a phrase is its words followed by its pairs of words.
       respell: whether text is read by the rules in `informal`.
       emoji_names: with `respell`, the names by which it reads emoji: "cldr" or "unicode".
+      corrects_typos: whether a word with no pretrained vector is read as the one that it is a typo
+        of, or else as unknown. Otherwise its vector is guessed from its character n-grams.
     """
 
     entries: tuple[str, ...] = ()
@@ -32,6 +34,7 @@ class Vocabulary:
     pairs: bool = False
     respell: bool = False
     emoji_names: str = emoji.UNICODE
+    corrects_typos: bool = False
 
     def __len__(self) -> int:
         return len(self.entries) + 1
