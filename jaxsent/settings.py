@@ -197,6 +197,11 @@ class OptimiserSettings(StartSettings):
     epochs_per_pass: int = _setting(
         1, "Cut each pass into so many epochs, since a run is saved after each.", least=1
     )
+    head_first: bool = _setting(
+        False,
+        "First fit the classifier alone, as epoch 0. A small table then holds out no dev rows, and "
+        "cross-validation chooses its number of epochs. It is the default for tuning on a table.",
+    )
     batch_size: int = _setting(25, "Trees or phrases in a minibatch.", least=1)
     optimizer: str = _setting(
         "adagrad",

@@ -12,7 +12,7 @@ from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import demo, labelled, mpqa, treebank
 from jaxsent.corpora.brackets import parse_trees
 from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, UnscaledCorpus, checksum_of
-from jaxsent.errors import JaxsentError, log
+from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
 from jaxsent.scales import Scale
 from jaxsent.settings import CorpusSettings, flag_values, names_in
@@ -88,7 +88,7 @@ def load_training(
     data: Data | None = None,
     dev_data: Data | None = None,
 ) -> Corpus:
-    """Read the train and dev splits. Without dev data, hold out a tenth of the training examples.
+    """Read the train split, and any dev split.
 
     `data` and `dev_data` take the place of those that the settings name.
     """
@@ -98,9 +98,6 @@ def load_training(
         same = dataclasses.replace(settings, levels=corpus.levels)
         dev = load(dev_data, same, ["dev"], data_dir, corpus.labels).onto(corpus.labels)
         corpus = corpora.with_splits(corpus, dev=corpora.gold(dev, "dev"))
-    elif "dev" not in corpus.splits:
-        corpus = corpora.with_dev(corpus)
-        log.info("Holding out %d examples as dev data", len(corpus.splits["dev"]))
     if corpora.has_aspects(corpus):
         return with_two_classes_settled(corpus).onto(scales.ASPECT_LABELS)
     return corpus

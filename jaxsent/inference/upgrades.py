@@ -35,7 +35,7 @@ _PACKAGED = (
     },
 )
 _SHAPE = ("model", "dim", "hidden", "vectors", "components")  # A tuned model takes these over.
-# The defaults for tuning on a table that were different in format 1.
+# The defaults for tuning on a table that have changed.
 _TUNING_DEFAULTS = (
     *("head", "epochs", "batch_size", "learning_rate", "word_rate", "projection_rate", "l2"),
     *("l2_words", "clip", "dropout", "averaging"),
@@ -103,8 +103,9 @@ def upgraded_plan(saved: str | dict[str, Any], index: Index) -> dict[str, Any]:
         return saved
     settings = index["config"]
     defaulted = [*_SHAPE] if settings.get("init") == BUNDLED else []
+    defaulted += ["head_first", *_TUNING_DEFAULTS] if settings.get("init") else []
     if index["format_version"] == 1:
-        defaulted += ["respell", *((*_SHAPE, *_TUNING_DEFAULTS) if settings.get("init") else ())]
+        defaulted += ["respell", *(_SHAPE if settings.get("init") else ())]
     return {"settings": settings, "defaulted": defaulted, "inputs": saved}
 
 

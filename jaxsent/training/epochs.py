@@ -5,7 +5,7 @@ import dataclasses
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ import jax
 import numpy as np
 
 from jaxsent.corpora import corpus as corpora
-from jaxsent.errors import TrainingError
+from jaxsent.errors import JaxsentError, TrainingError
 from jaxsent.evaluation import references
-from jaxsent.evaluation.evaluate import measurer
-from jaxsent.inference.model import Model, Parser
+from jaxsent.evaluation.evaluate import measurer, outcome_on
+from jaxsent.evaluation.metrics import Metrics, measure
+from jaxsent.inference.model import Model, Parser, as_model, load
 from jaxsent.inference.trained import are_finite, check_process
 from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import Arrays, Params
@@ -40,6 +41,7 @@ def run_epochs(
     callback: Callable[[Any], object] | None,
     prepared: Callable[[], None],
     more_metrics: Mapping[str, object],
+    by_epoch: Sequence[Metrics] = (),
 ) -> Model | Parser:
     """Train for `jaxsent.train`, and record each epoch in the work directory.
 
@@ -49,6 +51,7 @@ def run_epochs(
       callback: is given each epoch's model, and may return True or raise to end the run.
       prepared: is called once the data is ready, before the first step.
       more_metrics: figures to add to those of the model that is kept.
+      by_epoch: the figures of cross-validation from epoch 0 to the last to run, if it chose that.
     """
     check_process()
     recorder = None
@@ -59,9 +62,9 @@ def run_epochs(
     job = make_job(plan, kept)._replace(progress=progress)
     prepared()
     history = list(progress.history if progress else ())
-    keeps_best = fitter_for(plan.config).keeps_best
+    keeps_best = fitter_for(plan.config).keeps_best and not by_epoch
     try:
-        for model, state in _models_by_epoch(plan, job):
+        for model, state in models_by_epoch(plan, job, by_epoch):
             history.append(model.metrics)
             if kept is None or not keeps_best or _merit(model) >= _merit(kept):
                 kept = model
@@ -73,7 +76,9 @@ def run_epochs(
     except TrainingError as error:
         saved = f"{folder} keeps epoch {kept.metrics['epoch']}" if folder and kept else ""
         reason = f"{error}. {saved or 'Nothing was saved'}."
-        raise TrainingError(f"training stopped in epoch {len(history) + 1}: {reason}") from None
+        raise TrainingError(
+            f"training stopped in epoch {history[-1]['epoch'] + 1 if history else 1}: {reason}"
+        ) from None
     assert kept is not None
     # The kept epoch may be from before an interruption, but the last has this run's record.
     kept = dataclasses.replace(model, params=kept.params, metrics={**kept.metrics, **more_metrics})
@@ -82,37 +87,62 @@ def run_epochs(
     return kept
 
 
-def _models_by_epoch(plan: Plan, job: Job) -> Iterator[tuple[Model | Parser, Arrays]]:
+def models_by_epoch(
+    plan: Plan, job: Job, by_epoch: Sequence[Metrics] = ()
+) -> Iterator[tuple[Model | Parser, Arrays]]:
     """Yield the model after each epoch, with its figures on dev, and the state to resume from."""
     corpus = corpora.binarised(plan.corpus) if plan.config.binary else plan.corpus
-    dev, measure = corpora.gold(corpus, "dev"), None
+    dev, on_dev_of = corpora.gold(corpus, "dev"), None
     if plan.config.train_on == "sentences" and reads_trees(job.architecture):
         dev = list(map(with_root_label, dev))  # So the epoch too is chosen by the roots alone.
-    majority = references.measure_majority(corpus) if corpus.from_table and dev else {}
-    majority |= {"ranking_loss": None} if majority and plan.config.unordered else {}
+    others = baselines(plan._replace(corpus=corpus))
     resumed = job.start if job.progress else None
     experiment = resumed._experiment if resumed else plan.identity(any_seed=True)
 
-    first = len(job.progress.history) + 1 if job.progress else 1
+    metrics: dict[str, Any] = {"epoch": job.progress.epochs if job.progress else 0}
     started = time.perf_counter()
-    for number, (params, record, state) in enumerate(fitter_for(plan.config).epochs(job), first):
-        metrics = {"epoch": number, "train_seconds": time.perf_counter() - started, **record}
+    for params, record, state in fitter_for(plan.config).epochs(job):
+        seconds = time.perf_counter() - started
+        metrics = {"epoch": metrics["epoch"] + 1, "train_seconds": seconds, **record}
         if not are_finite(params):
             raise TrainingError("the parameters are no longer finite")
         model = _as_model(plan._replace(corpus=corpus), job, params)
         if dev:
-            measure = measure or measurer(model, dev)
-            on_dev = measure(model)
+            on_dev_of = on_dev_of or measurer(model, dev)
+            on_dev = on_dev_of(model)
             loss = on_dev.get("log_loss") or 0
             if reads_trees(job.architecture) and loss > _DIVERGED * math.log(job.levels):
                 raise TrainingError(
                     f"the loss on dev diverged to {loss:.3g}; lower --learning_rate"
                 )
-            metrics |= {f"dev_{name}": value for name, value in on_dev.items()}
-            metrics |= {f"majority_{name}": value for name, value in majority.items()}
+            metrics |= {f"dev_{name}": value for name, value in on_dev.items()} | others
+        metrics |= by_epoch[metrics["epoch"]] if by_epoch else {}
+        is_last = metrics["epoch"] + 1 == len(by_epoch)
         _log.info("%s", _one_line(metrics))
-        yield dataclasses.replace(model, metrics=metrics, _experiment=experiment), state
+        yield (
+            dataclasses.replace(model, metrics=metrics, _experiment=experiment),
+            None if is_last else state,
+        )
+        if is_last:
+            return
         started = time.perf_counter()
+
+
+def baselines(plan: Plan) -> Metrics:
+    """Return a table's dev figures for its commonest label, and for the model that is tuned."""
+    config, corpus = plan.config, plan.corpus
+    if not (corpus.from_table and corpus.splits["dev"]):
+        return {}
+    majority = references.measure_majority(corpus)
+    majority |= {"ranking_loss": None} if config.unordered else {}
+    figures = {f"majority_{name}": value for name, value in majority.items()}
+    if config.init and not config.unordered:
+        with contextlib.suppress(JaxsentError):  # It may have no answer on the table's scale.
+            start = as_model(load(config.init))
+            outcome = outcome_on(start, corpus, "dev")
+            if start.architecture.ordered and len(outcome.labels) == corpus.levels:
+                figures |= {f"untuned_{name}": x for name, x in measure(*outcome).items()}
+    return figures
 
 
 def _as_model(plan: Plan, job: Job, params: Params) -> Model | Parser:

@@ -27,7 +27,7 @@ _SOLVING = "gradients", "solver", "float64", "l2_words"
 _STEPPING = (
     *("seed", "dim", "l2", "l2_tensor", "epochs", "batch_size", "optimizer", "learning_rate"),
     *("word_rate", "tensor_rate", "projection_rate", "clip", "dropout", "rare_dropout"),
-    *("averaging", "hidden", "components", "epochs_per_pass"),
+    *("averaging", "hidden", "components", "epochs_per_pass", "head_first"),
 )
 _ROUNDS = "seed", "dim", "start", "rounds", "iterations", "shrink"
 FITTERS = {

@@ -60,7 +60,9 @@ def resolve(
     if config is None:
         asked, names_a_model = Config(**settings), {"model", "init"} & settings.keys()
         if checkpoint.read_index(find(asked.init))["encoder"] if asked.init else asked.encoder:
-            settings = settings if asked.init else {"model": "tree_lstm"} | settings
+            settings = (
+                {"head_first": is_table()} if asked.init else {"model": "tree_lstm"}
+            ) | settings
         elif is_table() and (_is_neural(asked.init) if asked.init else not names_a_model):
             config = "table_tree_lstm"
         elif (asked.data, asked.model, asked.init) == (Config.data, Config.model, ""):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -33,8 +33,12 @@ _STEPS_WANTED, _FEWEST_EPOCHS, _MOST_EPOCHS = 1500, 2, 12
 class Progress(NamedTuple):
     """How far an interrupted run had come: its lines of metrics, and its `Epoch.state`."""
 
-    history: Sequence[Mapping[str, object]]
+    history: Sequence[Mapping[str, Any]]
     leaves: Sequence[np.ndarray]
+
+    @property
+    def epochs(self) -> int:
+        return self.history[-1]["epoch"]
 
 
 class Custom(NamedTuple):
@@ -106,7 +110,7 @@ class Epoch(NamedTuple):
     """The model after an epoch or round.
 
     Attributes:
-      record: what to add to its line of `metrics.jsonl`.
+      record: what to add to its line of `metrics.jsonl`. Epoch 0 gives its number there.
       state: the arrays from which the next epoch can start, if there is one.
     """
 
@@ -119,7 +123,7 @@ def resumed(job: Job, fresh: Tree) -> tuple[int, Tree]:
     """Return the number of epochs already done, and the state after them, or else `fresh`."""
     done, state = 0, fresh
     if job.progress is not None:
-        done = len(job.progress.history)
+        done = job.progress.epochs
         state = jax.tree.unflatten(jax.tree.structure(fresh), job.progress.leaves)
     done, state = devices.from_first((done, state))
     return int(done), state

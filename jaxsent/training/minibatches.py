@@ -22,7 +22,7 @@ from jaxsent.models.encoder import in_bfloat16
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Arrays, Params
 from jaxsent.settings import OptimiserSettings
-from jaxsent.training import compiling, devices, thresholds
+from jaxsent.training import compiling, devices, head_fitting
 from jaxsent.training.job import Epoch, Job, resumed
 from jaxsent.training.start import initial_params
 
@@ -175,7 +175,7 @@ def _loss_and_gradient(
     key = jax.random.wrap_key_data(counter, impl="threefry2x32")
 
     def objective(local: Params) -> Array:
-        local = thresholds.constrain(local)
+        local = head_fitting.constrain(local)
         return network.loss(net, local, batch, hyper.penalty, hyper.dropout, key)
 
     return jax.value_and_grad(objective)(local)
@@ -217,8 +217,13 @@ def fit(job: Job) -> Iterator[Epoch]:
     )
     recipe = Recipe(net, job.custom.optimizer or settings.optimizer, mesh)
     hyper = devices.replicated(mesh, hyperparameters_of(settings))
-    state = init(recipe.optimizer, initial_params(job))
+    params = initial_params(job)
+    if settings.head_first and not job.progress:
+        params = head_fitting.fit_classifier(job, params)
+    state = init(recipe.optimizer, params)
     done, arrays = resumed(job, (state, _copy(state.params) if settings.averaging else None))
+    if settings.head_first and not done:
+        yield Epoch(head_fitting.constrain(_copy(params)), {"epoch": 0})
     state, average = devices.replicated(mesh, arrays)
 
     step = jitted_step(compiling.options_for(job.architecture))
@@ -252,8 +257,8 @@ def fit(job: Job) -> Iterator[Epoch]:
         largest = max(np.abs(a).max(initial=0) for a in jax.tree.leaves(params))
         if largest > _DIVERGED:
             raise TrainingError(f"a weight diverged to {largest:.3g}; lower --learning_rate")
-        params = thresholds.constrain(params)
+        params = head_fitting.constrain(params)
         if net.head.ordinal and not job.custom.loss:
-            params = thresholds.refit(job, params)
+            params = head_fitting.refit_thresholds(job, params)
         kept = (state, average) if epoch < epochs else None
         yield Epoch(jax.block_until_ready(params), {"train_loss": mean_loss}, kept)

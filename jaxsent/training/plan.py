@@ -1,5 +1,6 @@
 """Turns what `train` is given into a plan: resolved settings, and the data that they name."""
 
+import collections
 import dataclasses
 import functools
 import math
@@ -17,12 +18,14 @@ from jaxsent.evaluation.metrics import warn_if_one_class
 from jaxsent.files import PathLike
 from jaxsent.models.model_types import model_type_for
 from jaxsent.settings import CorpusSettings, names_in, part_of
+from jaxsent.text.examples import UNLABELLED
 from jaxsent.training import identity, workdir
 from jaxsent.training.fitters import FITTERS, fitter_for
 from jaxsent.training.flagfiles import resolve, settings_in
 from jaxsent.training.job import Custom, Loss
 
 _FEW_DEV_ROWS = 100
+_ROWS_FOR_FOLDS = range(20, 2000)  # With more, a tenth is enough to choose an epoch by.
 _OF_PHRASES = ("sum", "mean", "tanh_mean", "matrices", "free_matrices")
 
 
@@ -37,6 +40,11 @@ class Plan(NamedTuple):
     corpus: Corpus
     custom: Custom = Custom()
     defaulted: frozenset[str] = frozenset()
+
+    @property
+    def chooses_by_folds(self) -> bool:
+        """Whether cross-validation chooses the number of epochs, in place of a dev split."""
+        return not self.corpus.splits["dev"] and _suits_folds(self.config, self.corpus)
 
     def identity(self, *, any_seed: bool = False) -> str:
         """Return the SHA-256 of the run or, with `any_seed`, of all its seeds and folds.
@@ -59,6 +67,7 @@ def make_plan(
     cross_validated: bool = False,
     read: Callable[..., Corpus] = loading.load_training,
     warn: Callable[..., None] = log.warning,
+    inform: Callable[..., None] = log.info,
 ) -> Plan:
     """Resolve the settings, read the data, and warn of whatever is likely to be a mistake.
 
@@ -71,6 +80,7 @@ def make_plan(
       cross_validated: whether there will be steadier figures than those of dev.
       read: reads the train and dev splits.
       warn: logs a warning.
+      inform: logs a message.
     """
     settings, in_memory = dict(given), {}
     for name in "data", "dev_data":
@@ -81,20 +91,27 @@ def make_plan(
     optimizer = settings.get("optimizer")
     custom = Custom(None if isinstance(optimizer, str) else optimizer, loss)
     if custom != Custom():
-        settings |= {"minibatches": True} | ({"optimizer": "own"} if custom.optimizer else {})
+        settings |= {"minibatches": True, "head_first": False}
+        settings |= {"optimizer": "own"} if custom.optimizer else {}
 
     read_once = functools.cache(lambda reading: read(reading, data_dir, **in_memory))
     resolved = resolve(config, settings, in_memory.get("data"))
-    corpus = read_once(part_of(resolved, CorpusSettings))
-    if config is None and corpora.has_aspects(corpus):
+    found = read_once(part_of(resolved, CorpusSettings))
+    if config is None and corpora.has_aspects(found):
         resolved = resolve("table_terms", settings, in_memory.get("data"))
+
+    def corpus_for(config: Config) -> Corpus:
+        own = read_once(part_of(config, CorpusSettings))
+        return own if "dev" in own.splits else with_dev_split(config, own)
+
+    corpus = corpus_for(resolved)
 
     # The data and the model to start from choose the other defaults, so they never count as such.
     defaulted = frozenset(names_in(Config)) - {"data", "init", *settings, *settings_in(config)}
     if folder and (saved := workdir.saved_plan(folder)):
         old_defaults = {name: getattr(saved.config, name) for name in saved.defaulted & defaulted}
         as_begun = dataclasses.replace(resolved, **old_defaults)
-        its_corpus = read_once(part_of(as_begun, CorpusSettings))
+        its_corpus = corpus_for(as_begun)
         if as_begun != resolved and saved.is_of(as_begun, identity.inputs_of(as_begun, its_corpus)):
             resolved, corpus = as_begun, its_corpus
 
@@ -115,7 +132,8 @@ def make_plan(
     if ignored := ignored_settings(resolved):
         warn("%s ignores %s", resolved.model, ", ".join(f"--{name}" for name in ignored))
     warn_if_one_class(corpora.gold(corpus, "dev"), "dev")
-    rows = len(corpus.splits["dev"])
+    if (rows := len(corpus.splits["dev"])) and "dev" not in found.splits:
+        inform("Holding out %d examples as dev data", rows)
     if corpus.from_table and not cross_validated and 0 < rows < _FEW_DEV_ROWS:
         warn(
             "dev has only %d rows, so its accuracy may be off by %.0f points; --folds=5 gives a "
@@ -124,6 +142,22 @@ def make_plan(
             100 / math.sqrt(rows),
         )
     return Plan(resolved, corpus, custom, defaulted)
+
+
+def with_dev_split(config: Config, corpus: Corpus) -> Corpus:
+    """Hold out a tenth as dev data or, if cross-validation will take its place, nothing."""
+    is_small = _suits_folds(config, corpus)
+    return corpora.with_splits(corpus, dev=[]) if is_small else corpora.with_dev(corpus)
+
+
+def _suits_folds(config: Config, corpus: Corpus) -> bool:
+    """Say whether a run tunes on a small table, of which every fold will have two labels."""
+    rows = corpus.splits["train"]
+    is_tuning = config.head_first and "head_first" in fitter_for(config).settings
+    if not (is_tuning and corpus.from_table and len(rows) in _ROWS_FOR_FOLDS):
+        return False
+    counts = collections.Counter(row.label for row in corpora.gold(corpus, "train"))
+    return sum(count > 1 for label, count in counts.items() if label != UNLABELLED) > 1
 
 
 def ignored_settings(config: Config) -> list[str]:

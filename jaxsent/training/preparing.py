@@ -67,7 +67,8 @@ def make_job(plan: Plan, kept: Model | Parser | None = None) -> Job:
         before = start.vocabulary
     else:
         names = emoji.CLDR if config.respell else Vocabulary.emoji_names
-        before = Vocabulary((), config.lemmatise, model_type.pairs, config.respell, names)
+        corrects = config.respell and config.vectors == BUNDLED
+        before = Vocabulary((), config.lemmatise, model_type.pairs, config.respell, names, corrects)
     saved = before if kept else before.extended(with_rows)
     if not is_built_in(config.data):
         has_vectors = bool(start.vectors if start else config.vectors)

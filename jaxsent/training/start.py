@@ -12,6 +12,7 @@ from jaxsent.inference.trained import Trained
 from jaxsent.models.architecture import initialise
 from jaxsent.models.parts import Params
 from jaxsent.models.pretrained import Layer
+from jaxsent.scales import by_polarity
 from jaxsent.training.job import Job
 
 MAX_PARAMETERS = 10**9
@@ -69,6 +70,13 @@ def _carried_over(job: Job, start: Trained, old: Params, fresh: Params) -> Param
 
     if job.settings.start == "init":  # The matrices give one score, on any scale.
         return params
+
+    is_softmax = not (was_ordinal or ordinal)
+    if is_softmax and old.readout is not None and job.levels <= 3 and len(start.labels) % 2:
+        # Each polarity starts as the mean of its old levels, and is as likely as they all were.
+        means = by_polarity(job.levels, len(start.labels)).T.astype(np.float32)
+        head = old.head @ means - np.log(means.max(axis=0))
+        return params._replace(readout=old.readout @ means, head=head)
 
     # With another head or scale, keep the direction in which the outputs grow more positive.
     before, after = _slope(was_ordinal, len(start.labels)), _slope(ordinal, job.levels)

@@ -57,15 +57,15 @@ class Study:
             raise JaxsentError("--workers must be at least 1")
         self.folder, self.data_dir, self._workers = Path(folder).expanduser(), data_dir, workers
         # The runs share their data, and each warning about them is given once.
-        self._read, self._warn = (
-            functools.cache(loading.load_training),
-            functools.cache(log.warning),
-        )
+        self._read = functools.cache(loading.load_training)
+        self._warn, self._inform = functools.cache(log.warning), functools.cache(log.info)
 
     def run(self, config: PathLike | Config | None, settings: Mapping[str, object]) -> Run:
         """Plan a run as `train` would. Its settings must be values that flags can hold."""
         configure(config, **settings)  # It refuses an object, such as a DataFrame or an optimiser.
-        plan = make_plan(config, settings, self.data_dir, read=self._read, warn=self._warn)
+        plan = make_plan(
+            config, settings, self.data_dir, read=self._read, warn=self._warn, inform=self._inform
+        )
         return Run(plan, self.folder / f"{plan.config.model}-{plan.identity()[:12]}")
 
     def train(self, runs: Sequence[Run], title: str) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 
 from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
@@ -17,10 +16,10 @@ from jaxsent.evaluation.evaluate import outcome_on
 from jaxsent.evaluation.metrics import measure, over_runs
 from jaxsent.files import PathLike
 from jaxsent.inference.model import Model, Parser, as_model
-from jaxsent.training import devices
+from jaxsent.training import cross_validation, devices
 from jaxsent.training.epochs import run_epochs, without_epoch_lines
 from jaxsent.training.job import Loss
-from jaxsent.training.plan import Plan, make_plan
+from jaxsent.training.plan import Plan, make_plan, with_dev_split
 from jaxsent.training.workdir import check_free, locked
 
 _CROSS_VALIDATED = ("accuracy", "ranking_loss", "macro_f1", "spearman")
@@ -84,30 +83,21 @@ def train(
         more_metrics = _cross_validate(plan, folds) if folds else {}
         if folder and jax.process_count() > 1:
             log.info("Writing %s on %s", folder, platform.node())
-        return run_epochs(plan, folder, callback, starting.close, more_metrics)
+        by_epoch = cross_validation.figures_by_epoch(plan) if plan.chooses_by_folds else ()
+        return run_epochs(plan, folder, callback, starting.close, more_metrics, by_epoch)
 
 
 def _cross_validate(plan: Plan, folds: int) -> dict[str, object]:
-    """Test each fold with a model that chose its epoch on a tenth of the other folds."""
+    """Test each fold with a model that chose its epoch on the other folds."""
     splits = plan.corpus.splits
     examples = [*splits["train"], *(() if plan.config.dev_data else splits["dev"])]
     if not 2 <= folds <= len(examples):
         raise JaxsentError(f"--folds must be from 2 to {len(examples)}, the number of examples")
-    gold = corpora.gold(corpora.with_splits(plan.corpus, train=examples), "train")
-    # Sorted by label and then at random, so that every fold gets its share of each label.
-    order = np.lexsort(
-        (np.random.RandomState(0).rand(len(gold)), np.array([e.label for e in gold]))
-    )
     figures = []
-    for fold in range(folds):
-        tested = set(order[fold::folds].tolist())
-        corpus = corpora.with_splits(
-            plan.corpus,
-            train=[example for i, example in enumerate(examples) if i not in tested],
-            test=[example for i, example in enumerate(examples) if i in tested],
-        )
+    whole = corpora.with_splits(plan.corpus, train=examples)
+    for fold, corpus in enumerate(cross_validation.folds_of(whole, folds)):
         with without_epoch_lines():
-            model = as_model(train(plan._replace(corpus=corpora.with_dev(corpus))))
+            model = as_model(train(plan._replace(corpus=with_dev_split(plan.config, corpus))))
         on_test = measure(*outcome_on(model, corpus, "test"))
         figures.append({name: on_test.get(name) for name in _CROSS_VALIDATED})
         log.info("fold %d of %d", fold + 1, folds)

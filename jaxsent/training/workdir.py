@@ -129,8 +129,9 @@ class Recorder:
             return None, None
         with _resume_file(self._folder) as stored:
             leaves = [stored[f"arr_{i}"] for i in range(len(stored) - 1)]
-        log.info("Resuming the run in %s after epoch %d", self._folder, len(saved.history))
-        return Progress(saved.history, leaves), read(self._folder, warn=False)
+        progress = Progress(saved.history, leaves)
+        log.info("Resuming the run in %s after epoch %d", self._folder, progress.epochs)
+        return progress, read(self._folder, warn=False)
 
     def epoch(
         self, kept: Model | Parser, history: Sequence[Mapping[str, object]], state: Arrays

@@ -13,6 +13,7 @@ import jaxsent
 from jaxsent import JaxsentError, configure, files
 from jaxsent.corpora import corpus, demo, loading, mpqa, treebank
 from jaxsent.text.examples import all_labels
+from jaxsent.training.plan import make_plan
 from tests import samples
 
 CONTENTS = {name: f"(3 (2 {name}) (3 good))\n".encode() for name in treebank.SUMS}
@@ -165,8 +166,8 @@ def test_the_shown_phrases_are_held_out():
 
 def test_a_lone_file_gives_up_a_tenth_unless_there_is_dev_data(trees_dir):
     def sizes(**settings):
-        config = configure(data=str(trees_dir / "train.txt"), **settings)
-        return [len(split) for split in loading.load_training(config, None).splits.values()]
+        plan = make_plan(None, {"data": trees_dir / "train.txt", **settings}, None)
+        return [len(split) for split in plan.corpus.splits.values()]
 
     assert sizes() == [289, 31]  # One of the 32 is the first with its label.
     assert sizes(dev_data=str(trees_dir / "dev.txt")) == [320, 40]
