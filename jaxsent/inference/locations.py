@@ -9,6 +9,8 @@ INDEX = "checkpoint.json"
 BUNDLED_FOLDER = Path(__file__).parent.parent / "bundled"
 LARGE_FOLDER = BUNDLED_FOLDER / "large"
 TOPIC_EMBEDDINGS_FILE = BUNDLED_FOLDER / "topic_embeddings.npz"
+SUBJECTS_FILE = BUNDLED_FOLDER / "subjects.npz"
+NOUNS_FILE = BUNDLED_FOLDER / "nouns.txt"
 
 # Every release holds this parser and its vectors, so a checkpoint need only name them.
 FROZEN_PARSER_FOLDER = BUNDLED_FOLDER / "parser"

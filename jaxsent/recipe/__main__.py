@@ -27,7 +27,7 @@ if __name__ == "__main__":
             own.add_argument("--encoder", default=argparse.SUPPRESS, help="Else the config's.")
         else:
             own.add_argument("--teacher", default=LARGE, help="The model that labels its text.")
-            own.add_argument("--earlier", default=BUNDLED, help="A model that teaches too.")
+            own.add_argument("--bfloat16", action="store_true", help="Label in mixed precision.")
             own.add_argument("--encoder", default=_TOPIC_ENCODER, help="It teaches the topics.")
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)

@@ -1,16 +1,14 @@
 """Teaches the bundled model that who someone is has no polarity.
 
-Names and the words for groups are swapped in its training text. Then each sort of them is given
-one embedding, along with the other words whose pretrained vectors are like theirs.
+Each sort of name, and of word for a group, is given one embedding, along with the other words
+whose pretrained vectors are like theirs.
 """
 
 import collections
-import dataclasses
 import functools
 import itertools
-import random
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -18,24 +16,21 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import softmax
 
-from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
 from jaxsent.files import PathLike, data_folder
 from jaxsent.inference.checkpoint import base_embeddings
-from jaxsent.inference.model import Parser
 from jaxsent.models import pretrained
-from jaxsent.recipe import composing, everyday, sentences
-from jaxsent.recipe.frames import identity
-from jaxsent.recipe.mixture import FRAGMENT
+from jaxsent.recipe import everyday
+from jaxsent.recipe.frames import changes, identity
+from jaxsent.recipe.texts import texts_of
 from jaxsent.text.informal import word_set
 from jaxsent.text.vocabulary import Vocabulary
-from jaxsent.training.teacher import Teacher
+from jaxsent.training.teacher import ModelTeacher
 
 # The sorts of term that share an embedding.
 _FAMILIES = (
     ("given_names", "surnames"),
     ("nationalities", "religions", "sexualities_and_genders", "disabilities"),
-    ("countries",),
+    ("countries", "cities"),
     ("peoples",),
 )
 # Each of these pairs shares one too.
@@ -52,54 +47,28 @@ _NEVER_TIED = word_set(
 )
 _RIDGE, _LEAST_LIKENESS, _LEAST_COSINE = 0.1, 0.2, 0.58
 _FARTHEST_FROM_NEUTRAL = 0.5  # Levels. An insult is further, and keeps its own embedding.
-_RARE_NAME_SHARE = 0.25
+_WITH_NAMES = ("dynasent", "subtitles", "aspects/news", "films", "reddit", "tweets", "clothing")
 
 
-def substituted(corpus: Corpus, data_dir: PathLike | None) -> Corpus:
-    """Replace each identity term by another of its sort, so that none takes on a polarity.
+def _terms() -> dict[str, list[str]]:
+    return identity.unambiguous() | {"cities": changes.cities("train")}
 
-    Some names give way to rare ones that have no pretrained vector, as many real names do not.
+
+def listed_terms() -> set[str]:
+    """Return the words of the families that are on a training list."""
+    return {word for own in (*_terms().values(), *_GENDERED) for word in own}
+
+
+def families(data_dir: PathLike | None, teacher: ModelTeacher | None = None) -> list[list[str]]:
+    """Return the words of each family: its training terms, and the words that are like them.
+
+    A word in which the teacher, if there is one, finds a polarity belongs to no family.
     """
-    rng, terms = random.Random(0), identity.unambiguous()
-    others = {word: own for own in (*terms.values(), *_GENDERED) for word in own}
-    rare_names = _rare_names(data_dir)
-    names = {word for sort in identity.NAMES for word in terms[sort]}
-
-    def replaced(word: str) -> str:
-        if rare_names and word.lower() in names and rng.random() < _RARE_NAME_SHARE:
-            return rng.choice(rare_names)
-        return rng.choice(others[word.lower()]) if word.lower() in others else word
-
-    train = corpus.splits["train"]
-    return corpora.with_splits(
-        corpus, train=[dataclasses.replace(e, words=tuple(map(replaced, e.words))) for e in train]
-    )
-
-
-def _rare_names(data_dir: PathLike | None) -> list[str]:
-    """Return the words that occur once, with a capital, and have no pretrained vector."""
-    lower, capitalised = _case_counts(data_folder(data_dir))
-    return [
-        w for w, n in capitalised.items() if n == 1 and not lower[w] and w not in base_embeddings()
-    ]
-
-
-def swaps(teacher: Teacher, data_dir: PathLike | None, parser: Parser) -> Corpus:
-    """Return real sentences with a term swapped or put in. Each keeps the label that it had."""
-    found = identity.swapped(sentences.everything(data_dir), "train", 2)
-    pairs = [(version, text) for text, _, versions in found for version in versions]
-    return composing.labelled_as(teacher, pairs, parser)
-
-
-def families(teacher: Teacher, data_dir: PathLike | None) -> list[list[str]]:
-    """Return the words of each family: its training terms, and the words that are like them."""
-    terms = identity.unambiguous()
-    listed = [[word for sort in family for word in terms[sort]] for family in _FAMILIES]
+    listed = [[word for sort in family for word in _terms()[sort]] for family in _FAMILIES]
     found = _lookalikes(listed, data_dir)
-    outputs = teacher.predict([FRAGMENT.format(word) for word in found])
+    outputs = teacher.predict(list(found)) if teacher else {}
     for word, family in found.items():
-        level = softmax(outputs[FRAGMENT.format(word)]) @ np.arange(-2, 3)
-        if abs(level) < _FARTHEST_FROM_NEUTRAL:
+        if not teacher or abs(softmax(outputs[word]) @ np.arange(-2, 3)) < _FARTHEST_FROM_NEUTRAL:
             listed[family].append(word)
     # "Somalis" is too rare to have a vector, so it goes by "Somali".
     _, qualities, _, peoples = listed
@@ -143,10 +112,7 @@ def _directions(words: Sequence[str]) -> Float[np.ndarray, "words size"]:
 @functools.cache
 def _case_counts(data_dir: Path) -> tuple[collections.Counter[str], ...]:
     """Count each word in the middle of a sentence, in lower case and with a capital."""
-    texts = [text for name in sentences.UNLABELLED for text in everyday.lines(data_dir, name)]
-    texts += [row["text"] for row in everyday.records(data_dir, "aspects/news-train.csv")]
-    for domain in "films", "reddit", "tweets", "clothing":
-        texts += [text for text, _ in everyday.rows(data_dir, domain, "train")]
+    texts = [text for name in _WITH_NAMES for text in texts_of(data_dir, name)]
     texts += [" ".join(tree.words) for tree in everyday.treebank(data_dir, "train")]
     words = [word for text in texts for word in re.findall(r"(?<=[a-z,] )[A-Za-z][a-z]+\b", text)]
     return (
@@ -175,17 +141,24 @@ def tied(
     vocabulary: Vocabulary,
     projection: tuple[pretrained.Layer, ...],
     groups: Sequence[Sequence[str]],
+    learned: Container[str],
 ) -> Float[np.ndarray, "words size"]:
-    """Return residuals that give each family's words the mean embedding of its training terms."""
+    """Return residuals that give each family's words the mean embedding of its `learned` ones.
+
+    A family with none gets the embedding of an unknown word, which has no vector and no residual.
+    """
     residuals = residuals.copy()
-    trained = {word for own in (*identity.unambiguous().values(), *_GENDERED) for word in own}
     for words in groups:
         rows = [vocabulary.row(word) for word in words]
-        vectors = jnp.asarray(base_embeddings().lookup(words, vocabulary))
-        embeddings = np.asarray(
+        last_is_unknown = (0, 1), (0, 0)
+        *own, unknown = np.asarray(
             pretrained.add_to_rows(
-                lambda matrix, x: x @ matrix, projection, vectors, residuals[rows]
+                lambda matrix, x: x @ matrix,
+                projection,
+                jnp.pad(base_embeddings().lookup(words, vocabulary), last_is_unknown),
+                np.pad(residuals[rows], last_is_unknown),
             )
         )
-        residuals[rows] += embeddings[[word in trained for word in words]].mean(0) - embeddings
+        models = [row for row, word in zip(own, words, strict=True) if word in learned]
+        residuals[rows] += np.mean(models or [unknown], axis=0) - own
     return residuals

@@ -1,5 +1,7 @@
 """Reads the corpora of everyday English from the data folder."""
 
+import functools
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -8,13 +10,14 @@ import numpy as np
 
 from jaxsent import files, scales
 from jaxsent.corpora import loading
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import CorpusSettings, TableSettings
 from jaxsent.tables import sheets
 from jaxsent.text.examples import Example
 
 T = TypeVar("T")
 
+LEVELS = tuple(range(5))  # The labels of the models that ship.
 # The labels of each domain that has training rows.
 SCALES = {
     "tweets": (-1, 0, 1),
@@ -26,26 +29,33 @@ SCALES = {
     "apps": (1, 2, 3, 4, 5),
     "clothing": (1, 2, 3, 4, 5),
     "films": (-1, 1),
-}
-# Four more domains, which only the large model has learned from.
-NEWER = {
     "survey": (-1, 0, 1),
     "market_news": (-1, 0, 1),
     "daily_life": (-1, 0, 1),
     "products": (1, 2, 3, 4, 5),
 }
-# Those of the ten domains that models are tested on.
-DOMAINS = {
-    "dynasent_natural": (-1, 0, 1),
-    "dynasent_hard": (-1, 0, 1),
-    **{domain: scale for domain, scale in SCALES.items() if domain != "films"},
-}
+# Models are tested on these ten domains, whose mean is the headline figure, and on four more.
+TEN = (
+    *("dynasent_natural", "dynasent_hard", "tweets", "reddit", "pros_cons", "finance"),
+    *("programming", "restaurants", "apps", "clothing"),
+)
+MORE = ("survey", "market_news", "daily_life", "products")
 
 
 def find(data_dir: files.PathLike | None, name: str) -> Path:
     """Return the path of a file in the data folder, which must be there."""
-    if not (path := files.data_folder(data_dir) / name).is_file():
-        raise JaxsentError(f"{path} is missing; docs/data.md says where each corpus is published")
+    return _checked(files.data_folder(data_dir), name)
+
+
+@functools.cache
+def _checked(folder: Path, name: str) -> Path:
+    """Warn, once, of a file that is not the one that `corpora.toml` lists."""
+    listed = tomllib.loads(files.read_text(Path(__file__).with_name("corpora.toml")))
+    [corpus] = (own for own in listed.values() if name in own["sha256"])
+    if not (path := folder / name).is_file():
+        raise JaxsentError(f"{path} is missing; it is prepared from: {corpus['source']}")
+    if files.checksum([path.read_bytes()]) != corpus["sha256"][name]:
+        log.warning("%s is not the copy that we used, so your results will differ from ours", path)
     return path
 
 
@@ -69,7 +79,7 @@ def with_polarity(
     """Return the texts of some domains whose labels have a polarity. Three stars have none."""
     found = []
     for domain in domains:
-        scale = (SCALES | NEWER)[domain]
+        scale = SCALES[domain]
         signs = dict(zip(scale, scales.signs(len(scale)), strict=True))
         if sign or len(scale) == 3:
             found += [text for text, y in rows(data_dir, domain, split) if signs[y] == sign]

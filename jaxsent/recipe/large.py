@@ -7,13 +7,10 @@ import jax
 import numpy as np
 
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
 from jaxsent.files import PathLike
 from jaxsent.inference.model import as_model, bundled_parser, load
 from jaxsent.recipe import large_data
-from jaxsent.training.plan import make_plan
-from jaxsent.training.train import train
-from jaxsent.training.workdir import is_finished
+from jaxsent.recipe.stages import trained
 
 _ASPECT_TEXTS = {"mams": 4300, "news": 6000}
 _ASPECT_SETTINGS = {"dropout": 0.1, "epochs_per_pass": 4, "averaging": 1}
@@ -21,16 +18,12 @@ _ASPECT_SETTINGS = {"dropout": 0.1, "epochs_per_pass": 4, "averaging": 1}
 
 def rebuild(workdir: Path, data_dir: PathLike | None, output: Path, **settings: str) -> None:
     """Run each stage that has not finished, and write the model into `output`."""
-
-    def stage(name: str, config: str, data: Corpus, **settings: object) -> Path:
-        plan = make_plan(config, {"data": data, **settings}, data_dir)
-        if not is_finished(folder := workdir / f"{name}-{plan.identity()[:12]}"):
-            train(plan, workdir=folder)
-        return folder
-
-    phrases = stage("phrases", "large", large_data.corpus(data_dir, bundled_parser()), **settings)
+    texts = large_data.corpus(data_dir, bundled_parser())
+    phrases = trained(workdir, "phrases", "large", texts, **settings)
     aspects = corpora.with_splits(large_data.aspects(data_dir, _ASPECT_TEXTS), dev=[])
-    folder = stage("aspects", "table_terms", aspects, init=phrases, epochs=1, **_ASPECT_SETTINGS)
+    folder = trained(
+        workdir, "aspects", "table_terms", aspects, init=phrases, epochs=1, **_ASPECT_SETTINGS
+    )
     model, config = as_model(load(folder)), load(phrases).config
     model.replace(
         # These are saved in half the room.

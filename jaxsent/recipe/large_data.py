@@ -14,17 +14,17 @@ import numpy as np
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import read_corpus
-from jaxsent.corpora.targets import Targets, plain, soft
+from jaxsent.corpora.targets import Targets, soft
 from jaxsent.files import PathLike
 from jaxsent.inference.model import Parser
 from jaxsent.inference.parsing import parse
-from jaxsent.recipe import composing, everyday
+from jaxsent.recipe import everyday, framing
+from jaxsent.recipe.everyday import LEVELS
 from jaxsent.recipe.frames import clauses, courtesies, grammar, identity
 from jaxsent.scales import ASPECT_LABELS, Scale
 from jaxsent.text.examples import UNLABELLED, joined
 from jaxsent.text.vocabulary import RESPELT
 
-LEVELS = tuple(range(5))
 # How many rows of each domain, and the most characters in one.
 ROWS = {
     "restaurants": (5000, 300),
@@ -62,7 +62,7 @@ def corpus(data_dir: PathLike | None, parser: Parser) -> Corpus:
         *(_domain(data_dir, name, parser) for name in ROWS),
         _parsed([(text, -1) for text in complaints], ASPECT_LABELS, parser),
         _parsed(_polite(data_dir, complaints), ASPECT_LABELS, parser),
-        corpora.weighted(composing.framed(source, parser, _FRAMED), _FRAMED_WEIGHT),
+        corpora.weighted(framing.framed(source, parser, _FRAMED), _FRAMED_WEIGHT),
         _aspects_on_words(aspects(data_dir, _WITH_ASPECTS), parser),
     ]
     lone_words = [pair for pair in word_levels.items() if pair[0].isalpha()]
@@ -78,8 +78,7 @@ def corpus(data_dir: PathLike | None, parser: Parser) -> Corpus:
 def aspects(data_dir: PathLike | None, counts: Mapping[str, int]) -> Corpus:
     """Return up to `counts` texts of each corpus of aspects, and the frames that have aspects."""
     source = grammar.Grammar("train", clauses.labelled(data_dir, "train"))
-    made = [source.fill(f) for f in grammar.frames("aspects", "train") * _FROM_AN_ASPECT_FRAME]
-    parts = [corpora.with_targets(composing.with_terms(made), plain(3), ASPECT_LABELS)]
+    parts = [framing.with_aspects(source, _FROM_AN_ASPECT_FRAME)]
     for name, count in counts.items():
         path = everyday.find(data_dir, f"aspects/{name}-train.csv")
         read = read_corpus(path, labels=ASPECT_LABELS)
@@ -114,7 +113,7 @@ def _domain(data_dir: PathLike | None, name: str, parser: Parser) -> Corpus:
     swaps = identity.swapped((text for text, _ in rows), "train", 1)
     versions = {text: version for text, _, (version,) in swaps}
     rows = [(versions.get(text, text), label) for text, label in rows]
-    read = _parsed(rows, (everyday.SCALES | everyday.NEWER)[name], parser)
+    read = _parsed(rows, everyday.SCALES[name], parser)
     trees = read.splits["train"]
     paired = 2 * int(_PAIRED_SHARE * len(trees) / 2) if longest <= 300 else 0
     pairs = map(joined, trees[:paired:2], trees[1:paired:2])

@@ -12,7 +12,7 @@ import numpy as np
 from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.recipe import everyday
-from jaxsent.recipe.sentences import UNLABELLED
+from jaxsent.recipe.texts import UNLABELLED
 from jaxsent.text.informal import word_set
 
 _DETERMINERS = word_set("the a an my our your their its his")

@@ -13,7 +13,7 @@ from jaxsent.corpora.corpus import Corpus, checksum_of
 from jaxsent.files import PathLike
 from jaxsent.inference.model import frozen_parser
 from jaxsent.inference.parsing import parse
-from jaxsent.recipe import everyday, sentences
+from jaxsent.recipe import everyday, texts
 from jaxsent.recipe.frames import clauses, grammar
 from jaxsent.text import informal
 from jaxsent.text.examples import Example, Nested, from_nested
@@ -21,9 +21,13 @@ from jaxsent.text.tokens import split_text
 
 T = TypeVar("T")
 
-_OTHER_TEXTS = 2500  # From each corpus.
+_CORPORA = (
+    *("dynasent", "support", "support_messages", "hotels_cars", "bank_complaints", "news"),
+    *("business", "reddit", "tweets", "apps", "clothing", "products", "survey", "films"),
+)
+_OTHER_TEXTS = 5000  # From each corpus.
 _FRAGMENTS = 6000
-_TEXTS_A_FRAME = 30
+_TEXTS_A_FRAME = 20
 _LONGEST = 32  # Words.
 _LINKS = ((",", "but"), (",", "but"), ("but",), (",",), (",",), (",", "and"), ("-",))
 _ENDINGS = (".", ".", ".", "!", "...", "", "", "", "🙂", "😢")
@@ -34,16 +38,9 @@ def corpus(data_dir: PathLike | None) -> Corpus:
     """Return the treebank's trees, with fragments and with model-parsed everyday sentences."""
     rng = np.random.default_rng(0)
     gold = everyday.treebank(data_dir, "train")
-    texts = [
-        everyday.lines(data_dir, name) for name in ("dynasent", "support", "hotels_cars_gadgets")
-    ]
-    texts += [
-        [t for t, _ in everyday.rows(data_dir, d, "train")]
-        for d in ("reddit", "tweets", "apps", "clothing")
-    ]
     stopped = []
-    for own in texts:
-        for text in everyday.sample(own, _OTHER_TEXTS):
+    for name in _CORPORA:
+        for text in everyday.sample(texts.texts_of(data_dir, name), _OTHER_TEXTS):
             split = split_text(text, "a text", respell=True)[1]
             words = split.words[slice(*split.sentence_spans()[0])]
             while words and not words[-1][-1].isalnum():
@@ -80,7 +77,7 @@ def _framed(data_dir: PathLike | None) -> list[Example]:
     """Return the larger parser's trees of framed sentences, where it kept every filler whole."""
     source = grammar.Grammar("train", clauses.labelled(data_dir, "train"))
     made = [source.fill(frame) for frame in grammar.frames("sentences", "train") * _TEXTS_A_FRAME]
-    inputs = sentences.inputs([own.text for own in made])
+    inputs = texts.inputs([own.text for own in made])
     trees = parse(frozen_parser(), [given.example for given in inputs])
     return [
         tree

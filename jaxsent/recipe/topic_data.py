@@ -10,18 +10,20 @@ from jaxtyping import Float
 
 from jaxsent.files import PathLike
 from jaxsent.inference.checkpoint import base_embeddings
-from jaxsent.recipe import everyday, sentences
+from jaxsent.recipe import everyday
+from jaxsent.recipe.texts import sentences, texts_of
 from jaxsent.text import huggingface
 from jaxsent.training.word_vectors import text_encoder
 
 _SENTENCES = {
-    **{"dynasent": 26_000, "support": 11_000, "hotels_cars_gadgets": 5000, "subtitles": 4000},
-    **{"tweets": 26_000, "reddit": 8000, "apps": 8000, "clothing": 7000, "pros_cons": 7000},
-    **{"finance": 3000, "programming": 3000, "films": 3000},
+    **{"dynasent": 20_000, "support": 11_000, "hotels_cars_gadgets": 4000, "subtitles": 2000},
+    **{"tweets": 12_000, "reddit": 5000, "apps": 8000, "clothing": 6000, "pros_cons": 7000},
+    **{"finance": 2000, "programming": 3000, "films": 2000, "survey": 12_000, "products": 14_000},
+    **{"hotels_cars": 12_000, "bank_complaints": 7000, "support_messages": 7000, "news": 4000},
 }
 _PAUSE = re.compile(r"[,;:] | (?:and|but|because|so) | - ")
 _WORDS_OF_A_CLAUSE = range(3, 9)
-_USES_OF_A_WORD = 3
+_USES_OF_A_WORD, _LONGEST = 3, 160
 
 
 def texts(data_dir: PathLike | None) -> list[str]:
@@ -29,8 +31,8 @@ def texts(data_dir: PathLike | None) -> list[str]:
     tested = {_letters(row["text"]) for row in everyday.records(data_dir, "themes/support.csv")}
     real: list[str] = []
     for name, count in _SENTENCES.items():
-        own = [text for text in sentences.texts_of(data_dir, name) if _letters(text) not in tested]
-        short = sentences.short_sentences(everyday.sample(own, len(own)), name)
+        own = [text for text in texts_of(data_dir, name) if _letters(text) not in tested]
+        short = (s for s in sentences(everyday.sample(own, len(own))) if len(s) <= _LONGEST)
         real += itertools.islice(short, count)
     parts = dict.fromkeys(part for text in real for part in _PAUSE.split(text) if part != text)
     clauses = [part for part in parts if len(part.split()) in _WORDS_OF_A_CLAUSE]

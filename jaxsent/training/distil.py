@@ -8,6 +8,7 @@ from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 from scipy.special import softmax
 
 from jaxsent.corpora.corpus import Corpus, with_targets
@@ -16,16 +17,17 @@ from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
 from jaxsent.inference.inputs import Input, Texts
 from jaxsent.inference.locations import INDEX, find
-from jaxsent.inference.model import Model, Parser, as_model, load
+from jaxsent.inference.model import Model, as_model, load
 from jaxsent.inference.parsing import parse
 from jaxsent.inference.stream import open_stream
+from jaxsent.scales import Scale
 from jaxsent.settings import TableSettings, flag_values, names_in
 from jaxsent.tables.columns import column_names
 from jaxsent.text import informal
-from jaxsent.text.examples import UNLABELLED, Example
+from jaxsent.text.examples import UNLABELLED, Example, root_positions
 from jaxsent.text.placeholders import is_blank
 from jaxsent.text.vocabulary import RESPELT
-from jaxsent.training.teacher import Classifier, ModelTeacher, Teacher
+from jaxsent.training.teacher import Classifier, ModelTeacher
 from jaxsent.training.train import train
 from jaxsent.training.workdir import check_free
 
@@ -33,20 +35,7 @@ from jaxsent.training.workdir import check_free
 _SENTENCE_WEIGHT, _PHRASE_WEIGHT, _WORD_WEIGHT = 4.0, 2.0, 0.1
 _EVERY_PHRASE_WEIGHT = 0.25  # Where all of a sentence's phrases are labelled, and not two.
 _LONGEST_PHRASE, _LONGEST_TEXT = 7, 100  # Words.
-
-
-class Sampling(NamedTuple):
-    """Which nodes of a text the teacher labels, beside its sentences and the words that recur.
-
-    Attributes:
-      phrases: how many short phrases of each sentence, on average.
-      whole_texts: whether it also labels a short text of several sentences.
-      frame: the sentence in which it sees a word or a phrase.
-    """
-
-    phrases: float
-    whole_texts: bool = True
-    frame: str = "{}"
+_STEPS = 50  # To which a probability is rounded.
 
 
 class _Query(NamedTuple):
@@ -96,44 +85,50 @@ def distil(
                 inputs.append(given)
     if not inputs:
         raise JaxsentError("there is no text to label")
+    trees = parse(start.parser, [given.example for given in inputs])
     if (find(teacher) / INDEX).is_file():
-        corpus = wholly_labelled(ModelTeacher(as_model(load(teacher))), inputs, start.parser)
+        ours = ModelTeacher(as_model(load(teacher)))
+        corpus = wholly_labelled(trees, ours.by_node(trees)[0], ours.labels)
     else:
-        sampling = Sampling(phrases)
-        corpus = teacher_labelled(Classifier(teacher, labels), inputs, start.parser, sampling)
+        corpus = _partly_labelled(Classifier(teacher, labels), inputs, trees, phrases)
     return as_model(
         train("table_distilled", corpus, workdir=workdir, overwrite=overwrite, **settings)
     )
 
 
-def wholly_labelled(teacher: ModelTeacher, inputs: Sequence[Input], parser: Parser) -> Corpus:
-    """Parse the inputs, and give every node the teacher's probabilities."""
-    trees = parse(parser, [given.example for given in inputs])
-    weights: list[float] = []
-    probabilities, labelled = softmax(teacher.by_node(trees), axis=1), []
-    for tree in trees:
-        rows = range(len(weights), len(weights) + len(tree.labels))
-        labelled.append(dataclasses.replace(tree, labels=tuple(rows)))
-        whole = {*tree.sentence_spans(), (0, len(tree.words))}
-        for start, end in tree.spans():
-            of_a_part = _WORD_WEIGHT if end - start == 1 else _EVERY_PHRASE_WEIGHT
-            weights.append(_SENTENCE_WEIGHT if (start, end) in whole else of_a_part)
-    targets = soft(probabilities * np.array(weights)[:, None])
-    return with_targets(labelled, targets, teacher.labels, from_table=True)
-
-
-def teacher_labelled(
-    teacher: Teacher, inputs: Sequence[Input], parser: Parser, sampling: Sampling
+def wholly_labelled(
+    trees: Sequence[Example], probabilities: Float[np.ndarray, "nodes levels"], labels: Scale
 ) -> Corpus:
-    """Parse the inputs, and give some nodes the teacher's probabilities for their words alone."""
-    trees = parse(parser, [given.example for given in inputs])
+    """Give every node of some trees its probabilities, rounded so that millions share a few."""
+    sorts = []  # 0 for a word, 1 for a phrase, and 2 for a sentence or a whole text.
+    for tree in trees:
+        whole = {*tree.sentence_spans(), (0, len(tree.words))}
+        sorts += [2 if span in whole else span[1] - span[0] > 1 for span in tree.spans()]
+    rounded = np.column_stack([np.round(_STEPS * probabilities), sorts]).astype(np.uint8)
+    _, firsts, rows = np.unique(rounded.view(f"V{len(labels) + 1}").ravel(), True, True)
+    shares = rounded[firsts, :-1] / rounded[firsts, :-1].sum(axis=1, keepdims=True)
+    shares *= np.array([[_WORD_WEIGHT], [_EVERY_PHRASE_WEIGHT], [_SENTENCE_WEIGHT]])[
+        rounded[firsts, -1]
+    ]
+    by_tree = np.split(rows, root_positions(trees)[:-1] + 1)
+    labelled = [
+        dataclasses.replace(tree, labels=tuple(own.tolist()))
+        for tree, own in zip(trees, by_tree, strict=True)
+    ]
+    return with_targets(labelled, soft(shares), labels, from_table=True)
+
+
+def _partly_labelled(
+    teacher: Classifier, inputs: Sequence[Input], trees: Sequence[Example], phrases: int
+) -> Corpus:
+    """Give some nodes the teacher's probabilities for their words alone."""
     counts = collections.Counter(form for tree in trees for form in RESPELT.forms(tree.words))
     recurring = {form for form, count in counts.items() if count > 1}
     rows: dict[_Query, int] = {}  # Each distinct query's row of the targets.
     labelled = []
     for given, tree in zip(inputs, trees, strict=True):
         labels = [UNLABELLED] * len(tree.labels)
-        for node, query in _queries(given, tree, recurring, sampling).items():
+        for node, query in _queries(given, tree, recurring, phrases).items():
             labels[node] = rows.setdefault(query, len(rows))
         labelled.append(dataclasses.replace(tree, labels=tuple(labels)))
     outputs = teacher.predict([query.text for query in rows])
@@ -143,7 +138,7 @@ def teacher_labelled(
 
 
 def _queries(
-    given: Input, tree: Example, recurring: Container[str], sampling: Sampling
+    given: Input, tree: Example, recurring: Container[str], phrases: int
 ) -> dict[int, _Query]:
     """Choose the nodes of one text that the teacher labels, and what it is shown for each."""
     spans, forms = tree.spans(), RESPELT.forms(tree.words)
@@ -151,19 +146,11 @@ def _queries(
     texts = [plain.text[a:b] for a, b in tree.node_spans(plain.from_original(given.offsets))]
     texts[: len(forms)] = (" ".join(informal.gloss(f, ())) for f in forms)  # An emoji by its name.
 
-    def fragment(node: int, weight: float) -> _Query:
-        has_letters = any(map(str.isalpha, texts[node]))
-        return _Query(sampling.frame.format(texts[node]) if has_letters else texts[node], weight)
-
-    def sentence(node: int) -> _Query:
-        is_one_word = node < len(forms)
-        return (
-            fragment(node, _SENTENCE_WEIGHT)
-            if is_one_word
-            else _Query(texts[node], _SENTENCE_WEIGHT)
-        )
-
-    queries = {n: fragment(n, _WORD_WEIGHT) for n, form in enumerate(forms) if form in recurring}
+    queries = {
+        node: _Query(texts[node], _WORD_WEIGHT)
+        for node, form in enumerate(forms)
+        if form in recurring
+    }
     for first, end in tree.sentence_spans():
         top = spans.index((first, end))
         short = [
@@ -173,9 +160,9 @@ def _queries(
         ]
         # They are drawn by the sentence alone, so that saved labels serve wherever it occurs.
         rng = np.random.default_rng(zlib.crc32(texts[top].encode(errors="replace")))
-        drawn = rng.permutation(short)[: int(sampling.phrases + rng.random())].tolist()
-        queries |= {node: fragment(node, _PHRASE_WEIGHT) for node in drawn}
-        queries[top] = sentence(top)
-    if sampling.whole_texts and len(forms) <= _LONGEST_TEXT:
-        queries[len(spans) - 1] = sentence(len(spans) - 1)
+        drawn = rng.permutation(short)[:phrases].tolist()
+        queries |= {node: _Query(texts[node], _PHRASE_WEIGHT) for node in drawn}
+        queries[top] = _Query(texts[top], _SENTENCE_WEIGHT)
+    if len(forms) <= _LONGEST_TEXT:
+        queries[len(spans) - 1] = _Query(texts[-1], _SENTENCE_WEIGHT)
     return queries

@@ -1,5 +1,6 @@
 """Labels texts with one of our models or, with the `encoders` extra, a Hugging Face classifier."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,8 @@ from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
 from jaxsent.inference.inputs import read_text
 from jaxsent.inference.model import Model, pipeline_of
+from jaxsent.inference.states import WORDS_KEPT
+from jaxsent.inference.trained import scorer_of
 from jaxsent.text import huggingface
 from jaxsent.text.examples import Example, Label, root_positions
 
@@ -39,18 +42,34 @@ class ModelTeacher:
 
         return huggingface.cached_outputs(self.model.digest, "labels", texts, run)
 
-    def by_node(self, trees: Sequence[Example]) -> Float[np.ndarray, "nodes levels"]:
-        """Return the logits of every node of some trees, which are each read in one pass."""
+    def by_node(
+        self, trees: Sequence[Example]
+    ) -> tuple[Float[np.ndarray, "nodes levels"], Float[np.ndarray, "nodes polarities"]]:
+        """Return the probabilities of every node of some trees, as a phrase and as an aspect.
+
+        Each tree is read once. A model with no aspect classifier has no columns in the second.
+        """
         keys = [repr((tree.words, tree.children)) for tree in trees]
         tree_of = dict(zip(keys, trees, strict=True))
+        scorers = [scorer_of(self.model)]
+        scorers += [scorer_of(self.model, aspects=True)] if self.model.params.terms else []
 
         def run(some: list[str]) -> Iterator[dict[str, Logits]]:
-            own = [tree_of[key] for key in some]
-            logits = np.asarray(pipeline_of(self.model).outputs(own).log_probabilities)
-            yield dict(zip(some, np.split(logits, root_positions(own)[:-1] + 1), strict=True))
+            # The second scorer finds an encoder's states still kept, if the block is not too long.
+            blocks = np.cumsum([len(tree_of[key].words) for key in some]) // (WORDS_KEPT // 2)
+            for block in np.unique(blocks):
+                own_keys = list(itertools.compress(some, blocks == block))
+                own = [tree_of[key] for key in own_keys]
+                logits = np.hstack([s.predict(s.pack(own)).log_probabilities for s in scorers])
+                yield dict(
+                    zip(own_keys, np.split(logits, root_positions(own)[:-1] + 1), strict=True)
+                )
 
-        found = huggingface.cached_outputs(self.model.digest, "phrases", keys, run)
-        return np.concatenate([found[key] for key in keys]).reshape(-1, len(self.labels))
+        found = huggingface.cached_outputs(self.model.digest, "nodes", keys, run)
+        logits = np.concatenate([found[key] for key in keys]).reshape(
+            root_positions(trees)[-1] + 1, -1
+        )
+        return np.exp(logits[:, : len(self.labels)]), np.exp(logits[:, len(self.labels) :])
 
 
 class Classifier:
@@ -108,9 +127,6 @@ class Classifier:
             with torch.inference_mode():
                 logits = model(torch.tensor([ids[i] for i in batch], device=model.device)).logits
             yield dict(zip([texts[i] for i in batch], logits.cpu().numpy(), strict=True))
-
-
-Teacher = ModelTeacher | Classifier
 
 
 def _scale(names: list[Label], stated: scales.Scale, teacher: str) -> scales.Scale:

@@ -107,7 +107,8 @@ def test_a_sweep_trains_again_when_anything_that_it_read_has_changed(
 
 
 def test_the_domains_table(tmp_path):
-    for name, scale in (everyday.DOMAINS | everyday.NEWER).items():
+    for name in everyday.TEN + everyday.MORE:
+        scale = everyday.SCALES.get(name, (-1, 0, 1))
         (folder := tmp_path / "domains" / name).mkdir(parents=True)
         labels = scale if len(scale) == 5 else (-1, -1, scale[1], 1, 1)
         texts = "utterly horrible", "a bit poor", "it is a table", "quite good", "utterly wonderful"
@@ -116,7 +117,7 @@ def test_the_domains_table(tmp_path):
     report = jaxsent.reproduce("domains", rows=["bundled"], data_dir=tmp_path, workdir=tmp_path)
     found = report.data["rows"]["bundled"]["spearman"]
     assert (found["apps"], found["finance"]) == pytest.approx((1, -(0.9**0.5)))
-    assert found["mean"] == pytest.approx(sum(found[name] for name in everyday.DOMAINS) / 10)
+    assert found["mean"] == pytest.approx(sum(found[name] for name in everyday.TEN) / 10)
 
 
 def test_probing_any_checkpoints(cli, tree_run, phrase_run, trees_dir, tmp_path):

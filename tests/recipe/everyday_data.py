@@ -3,7 +3,7 @@
 import csv
 import itertools
 
-from jaxsent.recipe import everyday
+from jaxsent.recipe import everyday, texts
 
 OPINIONS = {"bad": -1, "awful": -1, "hot": 0, "good": 1, "lovely": 1}
 NOUNS = {"train": ("tea", "soup"), "dev": ("rice",), "test": ("cake",)}
@@ -23,7 +23,8 @@ def write_corpora(folder):
             (f"John and the waiter found the {a} {b}.", polarity) for a, b, polarity in said[::3]
         ]
         people += [(f"A woman said that the {nouns[0]} was not bad.", 1)]
-        for domain, scale in (everyday.SCALES | everyday.DOMAINS | everyday.NEWER).items():
+        for domain in {*everyday.SCALES, *everyday.TEN}:
+            scale = everyday.SCALES.get(domain, (-1, 0, 1))
             rows = [
                 (t, scale[(polarity + 1) * (len(scale) - 1) // 2]) for t, polarity in plain + people
             ]
@@ -31,10 +32,13 @@ def write_corpora(folder):
             if (domain, split) == ("tweets", "train"):
                 rows += [(f"Good tea https://example.com/{i}", scale[-1]) for i in range(3)]
             write(folder / f"domains/{domain}/{split}.csv", [("text", "label"), *rows])
-        aspects = [(text, 4, text.index(" was"), polarity) for text, polarity in plain]
+        aspects = [(text, text[4:end], 4, end, y) for text, y in plain if (end := text.index(" w"))]
         for name in "mams", "news", "restaurants":
-            header = "text", "start", "end", "label"
+            header = "text", "term", "start", "end", "label"
             write(folder / f"aspects/{name}-{split}.csv", [header, *aspects])
+        answers = [(text, "Food", 3 + polarity) for text, polarity in plain]
+        answers += [("Nothing", "Not assigned", ""), ("Lovely", "Positive experience & thanks", 5)]
+        write(folder / f"themes/survey-{split}.csv", [("text", "themes", "label"), *answers])
         trees = (
             f"({2 + 2 * sign} (2 (2 The) (2 {a})) ({2 + sign} (2 was) ({2 + sign} {b})))\n"
             for a, b, sign in said
@@ -42,7 +46,7 @@ def write_corpora(folder):
         (folder / "sst").mkdir(exist_ok=True)
         (folder / f"sst/{split}.txt").write_text("".join(trees))
         if split == "train":
-            for name in "dynasent", "support", "hotels_cars_gadgets", "subtitles":
+            for name in texts.UNLABELLED:
                 write(folder / f"unlabelled/{name}.txt", [[text] for text, _ in plain + people])
             write(folder / "unlabelled/bank_complaints.txt", [["The XXXX bank was bad."]])
             write(folder / "lexicons/afinn.csv", [("text", "score"), ("awful", -3), ("cold", -1)])

@@ -3,13 +3,17 @@
 import logging
 import runpy
 import sys
+import tomllib
 import types
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import jaxsent
+from jaxsent.corpora.loading import read_corpus
 from jaxsent.inference import checkpoint
+from jaxsent.recipe import everyday, stages
 from jaxsent.training import flagfiles
 from tests.recipe import everyday_data
 
@@ -17,11 +21,10 @@ from tests.recipe import everyday_data
 def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "jaxsent")  # The command sets it, and this puts it back.
     data_dir = everyday_data.write_corpora(tmp_path / "data")
-    for name in "_FRAMED", "_FRAMED_LAST":
-        monkeypatch.setattr(f"jaxsent.recipe.fast.{name}", {"sentences": 1, "plain": 1})
+    monkeypatch.setattr("jaxsent.recipe.fast_data._FRAMED", {"plain": 4, "feedback": 1})
+    monkeypatch.setattr("jaxsent.text.emoji.every_form", lambda: ["😍"])
     for module in "aspect_data", "parser_data":
         monkeypatch.setattr(f"jaxsent.recipe.{module}._TEXTS_A_FRAME", 1)
-    monkeypatch.setattr("jaxsent.recipe.links._ITERATIONS", 2)
     monkeypatch.setattr("jaxsent.recipe.large_data._FRAMED", {"plain": 4, "feedback": 1})
     monkeypatch.setattr("jaxsent.recipe.large_data._FROM_AN_ASPECT_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.large._ASPECT_SETTINGS", {"batch_size": 8})
@@ -33,7 +36,8 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
         text = (
             configs[name].read_text()
             + "--dim=8\n--epochs=2\n--batch_size=64\n--learning_rate=0.02\n"
-            + "--epochs=6\n--epochs_per_pass=1\n--averaging=1\n" * (name == "large")
+            + "--epochs=12\n--epochs_per_pass=1\n--averaging=1\n--learning_rate=0.005\n"
+            * (name == "large")
         )
         configs[name] = tmp_path / f"{name}.cfg"
         configs[name].write_text(text)
@@ -65,12 +69,46 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     topic_embeddings = checkpoint.read_vectors(output / "topic_embeddings.npz")
     assert topic_embeddings.lookup(["tea", "cake"]).any(axis=1).all()
     assert "tested" not in topic_embeddings  # Only the test set of support messages has it.
+    against = checkpoint.read_vectors(output / "subjects.npz").lookup(["tea", "lovely"])[:, 0]
+    assert against[0] < 0.5 < against[1]  # The chance that each names no subject.
     # It has the same record as the model that ships, which names no path.
     shipped = jaxsent.load()
-    assert (model.config.data, model.neutral_odds) == (shipped.config.data, shipped.neutral_odds)
+    assert model.config.data == shipped.config.data
     assert str(tmp_path) not in (output / "checkpoint.json").read_text()
 
-    for module in "fast", "large":
-        monkeypatch.setattr(f"jaxsent.recipe.{module}.train", None)  # Every stage has finished.
+    monkeypatch.setattr("jaxsent.recipe.stages.train", None)  # Every stage has finished.
     assert run("large", large).digest == teacher.digest
     assert run("bundled", output, f"--teacher={large}").digest == model.digest
+
+
+def test_a_stage_is_run_again_if_its_settings_or_its_data_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(stages, "train", lambda plan, workdir: None)
+    rows = [("good", 1), ("bad", 0)] * 5
+
+    def folder(rows, **settings):
+        return stages.trained(tmp_path, "stage", "bundled_tree_lstm", read_corpus(rows), **settings)
+
+    others = folder(rows, epochs=1), folder([("fine", 1), *rows[1:]])
+    assert folder(rows) == folder(list(rows))
+    assert len({folder(rows), *others}) == 3
+
+
+def test_a_missing_corpus_has_its_source_and_another_copy_is_pointed_out(tmp_path, caplog):
+    with pytest.raises(jaxsent.JaxsentError, match=r"is missing; .*cardiffnlp/tweeteval"):
+        everyday.rows(tmp_path, "tweets", "dev")
+    everyday_data.write(tmp_path / "domains/tweets/dev.csv", [("text", "label"), ("Good", 1)])
+    assert everyday.rows(tmp_path, "tweets", "dev") == [("Good", 1)]
+    assert "dev.csv is not the copy that we used" in caplog.text
+
+
+def test_the_listed_checksums_are_those_of_the_data_folder(sst_dir, caplog):
+    listed = tomllib.loads(Path(everyday.__file__).with_name("corpora.toml").read_text())
+    for name in (name for corpus in listed.values() for name in corpus["sha256"]):
+        if (sst_dir / name).exists():
+            everyday.find(sst_dir, name)
+    assert not caplog.text
+
+
+def test_all_that_ships_fits_in_40_megabytes():
+    files = (path for path in Path(jaxsent.__file__).parent.rglob("*") if path.is_file())
+    assert sum(path.stat().st_size for path in files if path.suffix != ".pyc") < 40_000_000

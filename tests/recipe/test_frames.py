@@ -6,7 +6,7 @@ import re
 import pytest
 
 import jaxsent
-from jaxsent.recipe.frames import clauses, grammar, identity, wordings
+from jaxsent.recipe.frames import changes, clauses, grammar, identity, wordings
 from jaxsent.recipe.frames.grammar import Frame, Grammar
 from tests.recipe import everyday_data
 
@@ -84,6 +84,21 @@ def test_a_swap_changes_one_word_to_terms_of_the_split():
         words = {re.fullmatch(pattern, version)[1].lower() for version in versions}
         assert len(words) == len(versions) > 0
         assert words <= set(identity.terms("test")[listed])
+
+
+@pytest.mark.parametrize(
+    ("change", "pattern"),
+    [
+        (changes.swapped_letters, r"B(?!oston: bad)[onst]{5}: b[ad]{2}\."),
+        (changes.other_ending, r"Boston: bad(|!|!!|\.\.\.)"),
+        (changes.added_link, r"Boston: bad\. https://\S+"),
+        (changes.other_place, r"(?!Boston)[A-Z]\w+: bad\."),
+    ],
+)
+def test_a_change_touches_one_thing(change, pattern):
+    pairs = list(changes.applied(change, ["Boston: bad."] * 10, "test"))
+    assert len(pairs) == 10
+    assert all(re.fullmatch(pattern, new) for _, new in pairs)
 
 
 def test_the_frames_table(data_dir, tmp_path):

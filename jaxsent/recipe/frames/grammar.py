@@ -24,7 +24,7 @@ EFFECTS = {
     "positive": (POSITIVE, POSITIVE),
     "negative": (NEGATIVE, NEGATIVE),
     "neutral": (NEUTRAL, NEUTRAL),
-    "asks": (1.5, 1.5),  # A request lies between a complaint and no opinion.
+    "asks": (1, 1),  # People label nearly every request in a survey as a complaint.
 }
 _SIGNS = {"+ ": (1,), "- ": (-1,)}
 # The words that agree with a subject, in the singular and in the plural.

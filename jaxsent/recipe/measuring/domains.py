@@ -22,7 +22,7 @@ def reproduce(
     split: str = "test",
 ) -> Report:
     """Measure `checkpoints`, or else the bundled model, and those peers that are installed."""
-    scales = everyday.DOMAINS | everyday.NEWER
+    scales = {name: everyday.SCALES.get(name, (-1, 0, 1)) for name in everyday.TEN + everyday.MORE}
     sets = {name: everyday.rows(data_dir, name, split)[:_MOST_ROWS] for name in scales}
     models = peers.models(rows, checkpoints)
     results: dict[str, dict[str, Metrics]] = {}  # By model, metric and domain.
@@ -44,7 +44,7 @@ def reproduce(
     def grid(columns: dict[str, Metrics], digits: int) -> list[list[str]]:
         lines = (
             [d, *(number(own[d], digits) for own in columns.values())]
-            for d in [*everyday.DOMAINS, "mean", *everyday.NEWER]
+            for d in [*everyday.TEN, "mean", *everyday.MORE]
         )
         return [["domain", *columns], *lines]
 
@@ -62,4 +62,4 @@ def reproduce(
 
 
 def _with_mean(figures: Metrics) -> Metrics:
-    return figures | {"mean": float(np.mean([figures[name] or 0 for name in everyday.DOMAINS]))}
+    return figures | {"mean": float(np.mean([figures[name] or 0 for name in everyday.TEN]))}

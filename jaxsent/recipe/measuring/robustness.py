@@ -1,24 +1,32 @@
 """Measures a model on unseen frames, and on changes that should not matter, beside its peers."""
 
 import random
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from jaxsent.evaluation.metrics import Metrics, mean
+from jaxsent.evaluation.metrics import Metrics
 from jaxsent.files import PathLike
 from jaxsent.inference.model import Model
 from jaxsent.recipe import everyday
-from jaxsent.recipe.frames import clauses, courtesies, grammar, identity
+from jaxsent.recipe.frames import changes, clauses, courtesies, grammar, identity
+from jaxsent.recipe.frames.clauses import Clause
 from jaxsent.recipe.frames.grammar import Framed
 from jaxsent.recipe.measuring import peers
+from jaxsent.recipe.subjects import non_answers
 from jaxsent.report.document import Report, by_measure
 
 _TEXTS_A_KIND, _TEXTS_A_CHANGE = 400, 2000
 _PLAIN_DOMAINS = ("dynasent_natural", "reddit", "tweets", "restaurants")
 _WITH_COMPLAINTS = ("apps", "products", "restaurants", "survey")
 _LONGEST = 200  # Characters.
+_CHANGES = {
+    "a typo": changes.swapped_letters,
+    "another sort of typo": changes.other_typo,
+    "other punctuation at the end": changes.other_ending,
+    "an added link": changes.added_link,
+}
 
 Pairs = list[tuple[str, str]]
 
@@ -40,7 +48,7 @@ def reproduce(
         if framed.frame.effect != "neutral"
     ]
     adjectives = sorted({c.predicate for c in found if c.sign > 0 and c.predicate.isalpha()})
-    changes = _changes(data_dir, split)
+    changed = _changes(data_dir, split)
     models = peers.models(rows, checkpoints)
     readers = peers.readers(models, rows)
     right = {name: _by_kind(read, models.get(name), made) for name, read in readers.items()}
@@ -49,14 +57,17 @@ def reproduce(
         for name, read in readers.items()
     }
     altered: dict[str, Metrics] = {
-        name: {change: _altered(read, pairs) for change, pairs in changes.items()}
+        name: {change: _altered(read, pairs) for change, pairs in changed.items()}
         for name, read in readers.items()
     }
-    feedback = source.sample("feedback", _TEXTS_A_KIND)
-    complaints = everyday.with_polarity(data_dir, _WITH_COMPLAINTS, split, -1)
-    complaints = everyday.sample([t for t in complaints if len(t) <= _LONGEST], _TEXTS_A_KIND)
+    feedback, real = source.sample("feedback", _TEXTS_A_KIND), _Real.of(data_dir, split)
     of_feedback: dict[str, Metrics] = {
-        name: {**_feedback(read, feedback), "a polite complaint": _polite(read, complaints, split)}
+        name: {
+            **_feedback(read, feedback),
+            **real.figures(read, split),
+            "a plain word in a plain sentence": _plain_words(read, found),
+            "an even mix": _even_mixes(read, found),
+        }
         for name, read in readers.items()
     }
     sections = [
@@ -70,7 +81,8 @@ def reproduce(
             "Right polarity on what feedback holds, in unseen wordings, in percent",
             of_feedback,
             "A request is right unless it is positive. A polite complaint is a real one that the "
-            "model calls negative, put between courtesies.",
+            "model calls negative, put between courtesies. For an even mix of good and bad "
+            "sentences, the figure is 100 less the gap between the negative and positive shares.",
         ),
         peers.section("Degree under negation, in percent", milder, "X is a positive adjective."),
         peers.section(
@@ -105,12 +117,53 @@ def _feedback(read: peers.Reader, made: Sequence[Framed]) -> dict[str, float]:
     return {kind: 100 * float(np.mean(own)) for kind, own in by_kind.items()}
 
 
-def _polite(read: peers.Reader, complaints: Sequence[str], split: str) -> float | None:
-    """Return the share of the complaints that are negative alone and stay so between courtesies."""
-    alone, polite = (
-        read(own).signs for own in (complaints, [*courtesies.wrapped(complaints, split)])
-    )
-    return mean(100.0 * (polite < 0), alone < 0)
+class _Real(NamedTuple):
+    """Texts that people wrote and labelled: complaints, those that thank, and non-answers."""
+
+    complaints: Sequence[str]
+    thanking: Sequence[str]
+    non_answers: Sequence[str]
+
+    @classmethod
+    def of(cls, data_dir: PathLike | None, split: str) -> "_Real":
+        short = everyday.with_polarity(data_dir, _WITH_COMPLAINTS, split, -1)
+        negative = everyday.with_polarity(data_dir, list(everyday.SCALES), split, -1)
+        return cls(
+            everyday.sample([text for text in short if len(text) <= _LONGEST], _TEXTS_A_KIND),
+            [text for text in negative if "thank" in text.lower() and len(text) <= 3 * _LONGEST],
+            non_answers(data_dir, split),
+        )
+
+    def figures(self, read: peers.Reader, split: str) -> Metrics:
+        polite = list(courtesies.wrapped(self.complaints, split))
+        alone, wrapped, thanking, empty = (
+            read(own).signs for own in (self.complaints, polite, self.thanking, self.non_answers)
+        )
+        return {
+            "a real complaint": _percent(alone < 0),
+            "a polite complaint": _percent(wrapped[alone < 0] < 0),
+            "a real complaint that thanks": _percent(thanking < 0),
+            "a real non-answer": _percent(empty == 0),
+        }
+
+
+def _percent(are_right: np.ndarray) -> float | None:
+    return 100 * float(are_right.mean()) if len(are_right) else None
+
+
+def _plain_words(read: peers.Reader, found: Sequence[Clause]) -> float | None:
+    """Return the share of the real clauses such as "the room was lovely" that are right."""
+    own = [clause for clause in found if clause.predicate.isalpha()]
+    signs = read([f"{clause.text.capitalize()}." for clause in own]).signs
+    return _percent(signs == [clause.sign for clause in own])
+
+
+def _even_mixes(read: peers.Reader, found: Sequence[Clause]) -> float:
+    rng = random.Random(0)
+    by_sign = [[f"{c.text.capitalize()}." for c in found if c.sign == sign] for sign in (-1, 1)]
+    mixes = [[one for own in by_sign for one in rng.choices(own, k=1 + i % 4)] for i in range(200)]
+    signs = read([" ".join(rng.sample(own, len(own))) for own in mixes]).signs
+    return 100 - 100 * abs(float(signs.mean()))
 
 
 def _milder(read: peers.Reader, adjectives: Sequence[str]) -> float:
@@ -130,24 +183,15 @@ def _changes(data_dir: PathLike | None, split: str) -> dict[str, Pairs]:
     rows = (row for domain in _PLAIN_DOMAINS for row in everyday.rows(data_dir, domain, split))
     texts = [text for text, _ in rows if len(text) <= _LONGEST]
     texts = everyday.sample(texts, len(texts))
-    changes: dict[str, Pairs] = {}
+    found: dict[str, Pairs] = {}
     for title, terms in ("unseen", split), ("trained", "train"):
         swaps = list(identity.swapped(texts, terms, 2))
         for sort, is_name in ("names", True), ("groups", False):
-            changes[f"a swap of {title} {sort}"] = [
+            found[f"a swap of {title} {sort}"] = [
                 (own[0], own[1])
                 for _, listed, own in swaps
                 if (listed in identity.NAMES) == is_name and len(own) == 2
             ]
-    changes["a typo"] = list(_with_typos(texts))
-    changes["an added link"] = [(t, f"{t} https://example.com/{i}") for i, t in enumerate(texts)]
-    return {title: pairs[:_TEXTS_A_CHANGE] for title, pairs in changes.items()}
-
-
-def _with_typos(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Yield each text beside a copy in which two neighbouring letters have changed places."""
-    rng = random.Random(0)
-    for text in texts:
-        if places := [match.start() for match in re.finditer(r"(?<=[a-z])(?=[a-z]{2})", text)]:
-            i = rng.choice(places)
-            yield text, text[:i] + text[i + 1] + text[i] + text[i + 2 :]
+    found["an unseen city"] = list(changes.applied(changes.other_place, texts, split))
+    found |= {title: list(changes.applied(own, texts, split)) for title, own in _CHANGES.items()}
+    return {title: pairs[:_TEXTS_A_CHANGE] for title, pairs in found.items()}

@@ -1,0 +1,16 @@
+"""Runs one training stage of a recipe, unless the very same one has finished before."""
+
+from pathlib import Path
+
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.training.plan import make_plan
+from jaxsent.training.train import train
+from jaxsent.training.workdir import is_finished
+
+
+def trained(workdir: Path, name: str, config: str, data: Corpus, **settings: object) -> Path:
+    """Return a finished stage's folder, which is named by its settings and all that it read."""
+    plan = make_plan(config, {"data": data, **settings}, None)
+    if not is_finished(folder := workdir / f"{name}-{plan.identity()[:12]}"):
+        train(plan, workdir=folder)
+    return folder

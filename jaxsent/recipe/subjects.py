@@ -1,0 +1,129 @@
+"""Learns which words name a subject, and which say anything at all, for `summaries.subjects`.
+
+Only whole answers have labels. So each model is a noisy OR: an answer has a subject unless every
+one of its words fails to name one. A word's chance is a logistic function of its embeddings, plus
+a term of its own.
+"""
+
+import random
+import re
+from collections.abc import Container, Mapping, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxsent.files import PathLike
+from jaxsent.inference.checkpoint import base_embeddings
+from jaxsent.recipe import everyday
+from jaxsent.recipe.frames import grammar, wordings
+from jaxsent.summaries.clause_encoder import unit_length
+from jaxsent.text.tokens import tokenise
+from jaxsent.text.vectors import Vectors
+from jaxsent.text.vocabulary import RESPELT
+from jaxsent.training import lbfgs
+
+# The survey's themes that name no subject. The first two are mostly non-answers.
+_NON_ANSWERS = re.compile("Labelling not possible|Not assigned")
+_NO_SUBJECT = re.compile(rf"{_NON_ANSWERS.pattern}|(?:Positive|Negative) experience[^|]*")
+# A word of any other domain is taken to name a subject, with this share of an answer's weight.
+_WORD_WEIGHT, _PHRASE_WEIGHT, _MADE_UP_WEIGHT = 0.05, 0.3, 0.3
+_NOUN_WEIGHT, _TERM_WEIGHT = 0.5, 0.3
+_L2_SHARED, _L2_OWN = 0.05, 0.1
+_LONGEST_NON_ANSWER = 5  # Words.
+_UNIT = 1 / 127
+
+Labelled = list[tuple[str, bool, float]]  # Each text, its answer, and its weight.
+
+
+def has_subject(themes: str) -> bool:
+    """Say whether any of the themes that people gave an answer is a subject."""
+    return not all(map(_NO_SUBJECT.fullmatch, themes.split("|")))
+
+
+def non_answers(data_dir: PathLike | None, split: str) -> list[str]:
+    """Return the survey's short non-answers. A longer text with that label often says something."""
+    rows = everyday.records(data_dir, f"themes/survey-{split}.csv")
+    found = {row["text"] for row in rows if _NON_ANSWERS.fullmatch(row["themes"])}
+    return sorted(text for text in found if 0 < len(text.split()) <= _LONGEST_NON_ANSWER)
+
+
+def fitted(topics: Vectors, nouns: Container[str], data_dir: PathLike | None) -> Vectors:
+    """Return each word's chances of not naming a subject, and of not saying anything."""
+    answers = {
+        r["text"]: r["themes"] for r in everyday.records(data_dir, "themes/survey-train.csv")
+    }
+    phrases = {text for text, _ in everyday.rows(data_dir, "pros_cons", "train")}
+    short = sorted(text for text in phrases if 2 <= len(text.split()) <= 3)
+    terms = everyday.records(data_dir, "aspects/mams-train.csv")
+    nothing, bare = _made_up()
+    both = [
+        *((word, True, _NOUN_WEIGHT if word in nouns else _WORD_WEIGHT) for word in topics.words),
+        *((row["term"], True, _TERM_WEIGHT) for row in terms),
+        *((text, True, _PHRASE_WEIGHT) for text in short),
+        *((text, False, _MADE_UP_WEIGHT) for text in nothing),
+    ]
+    subject = [(text, has_subject(own), 1.0) for text, own in answers.items()]
+    anything = [(text, True, 1.0) for text, own in answers.items() if has_subject(own)]
+    anything += [(text, False, 1.0) for text in non_answers(data_dir, "train")]
+    subject += [(text, False, _MADE_UP_WEIGHT) for text in bare]
+    anything += [(text, True, _MADE_UP_WEIGHT) for text in bare]
+
+    own, base = topics.lookup(topics.words), base_embeddings().lookup(topics.words, RESPELT)
+    lengths = np.linalg.norm(own, axis=1)
+    features = np.column_stack(
+        [unit_length(own), unit_length(base), lengths / lengths.mean(), np.ones_like(lengths)]
+    )
+    rows = {word: row for row, word in enumerate(topics.words)}
+    against = np.column_stack([_against(features, rows, both + own) for own in (subject, anything)])
+    return Vectors(topics.words, np.round(against / _UNIT).astype(np.int8), _UNIT)
+
+
+def _made_up() -> tuple[list[str], list[str]]:
+    """Return non-answers from the training frames, and then bare opinions."""
+    frames = [f.wording for f in grammar.frames("feedback", "train") if f.kind == "non_answer"]
+    rng = random.Random(0)
+    nothing, bare = (
+        [grammar.chosen(wording, rng) for wording in own * times]
+        for own, times in ((frames, 30), (wordings.read("bare")["opinions"], 200))
+    )
+    return nothing, bare
+
+
+def _against(
+    features: Float[np.ndarray, "words size"], rows: Mapping[str, int], labelled: Labelled
+) -> Float[np.ndarray, " words"]:
+    """Fit one noisy OR, and return the chance that each word fails."""
+    texts, answers, weights = zip(*labelled, strict=True)
+    bags = [[rows[f] for f in RESPELT.forms(tokenise(text, True)) if f in rows] for text in texts]
+    owners = np.repeat(np.arange(len(bags)), list(map(len, bags)))
+    data = (
+        features,
+        np.concatenate([own for own in bags if own]),
+        owners,
+        np.array(answers),
+        np.array(weights),
+    )
+    start = np.zeros(features.shape[1]), np.zeros(len(features))
+    shared, own = lbfgs.minimise(
+        _loss,
+        start,
+        (-np.inf, -np.inf),
+        data,
+        iterations=300,
+        tolerance=0.1,
+        solver="auto",
+        float64=False,
+    ).params
+    return np.asarray(jax.nn.sigmoid(-(features @ shared + own)))
+
+
+def _loss(params: tuple[Array, Array], data: Sequence[Array]) -> Float[Array, ""]:
+    (shared, own), (features, words, owners, answers, weights) = params, data
+    by_word = jax.nn.softplus(features @ shared + own)
+    evidence = (
+        jax.ops.segment_sum(by_word[words], owners, len(answers)) + 1e-2
+    )  # Labels have slips.
+    losses = jnp.where(answers, -jnp.log(-jnp.expm1(-evidence)), evidence)
+    return weights @ losses + (_L2_SHARED * shared @ shared + _L2_OWN * own @ own) / 2
