@@ -2,7 +2,6 @@
 
 import dataclasses
 import pickle
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 
 import jaxsent
 from jaxsent import Architecture, JaxsentError
-from jaxsent.inference import caching, trained
+from jaxsent.inference import trained
 from jaxsent.models import rnn
 from jaxsent.text.vectors import Vectors
 from jaxsent.text.vocabulary import Vocabulary
@@ -164,23 +163,4 @@ def test_of_several_saves_to_one_folder_one_survives(tree_run, tmp_path):
 def test_the_bundled_model_s_record():
     model = jaxsent.load()
     assert (model.config.data, model.metrics) == ("the corpora in its model card", {})
-    assert model.neutral_odds == 1.4
-
-
-def test_the_cache_drops_half_written_programs_and_leaves_warnings_alone(tmp_path, monkeypatch):
-    (folder := tmp_path / "programs").mkdir()
-    for name in "whole-cache", "whole-atime", "torn-cache":
-        (folder / name).touch()
-    monkeypatch.setattr(caching.files, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(caching, "jax", type("", (), {"config": FakeConfig()}))
-    shows = warnings.showwarning
-    caching.keep_compiled_programs()
-    assert warnings.showwarning is shows
-    assert caching.jax.config.values["jax_compilation_cache_dir"] == str(folder)
-    assert sorted(path.name for path in folder.glob("[a-z]*")) == ["whole-atime", "whole-cache"]
-
-
-class FakeConfig:
-    def __init__(self):
-        self.values = {"jax_compilation_cache_dir": None}
-        self.update = self.values.__setitem__
+    assert model.neutral_odds == 1

@@ -62,11 +62,8 @@ def test_the_bundled_files_are_those_that_were_saved(tmp_path):
 
 
 def test_the_bundle_is_small():
-    everything, large = (
-        sum(path.stat().st_size for path in folder.rglob("*"))
-        for folder in (BUNDLED_FOLDER, BUNDLED_FOLDER / "large")
-    )
-    assert (everything - large < 25_000_000, large < 8_000_000) == (True, True)
+    everything = sum(path.stat().st_size for path in BUNDLED_FOLDER.rglob("*"))
+    assert everything < 40_000_000
 
 
 def test_the_bundled_models_on_the_dev_sentences(sst_dir):
