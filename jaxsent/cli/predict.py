@@ -88,7 +88,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
             in_array = out.suffix == ".json"
             context = Context(
                 table,
-                lambda: summary_of(tally, texts, warnings) if tally and tally.texts else None,
+                lambda: summary_of(tally, texts, warnings) if tally else None,
                 in_array,
                 stream.table is not None,
                 out.separator,

@@ -85,6 +85,22 @@ def fisher_greater(count: int, size: int, total_count: int, total_size: int) -> 
     return float(stats.hypergeom.sf(count - 1, total_size, total_count, size))
 
 
+def stratified_greater(tables: Int[np.ndarray, "strata 4"]) -> float:
+    """Do what `fisher_greater` does within several strata at once. Each row has its arguments.
+
+    The test is exact: the sum of the strata's counts has the convolution of their distributions.
+    """
+    from scipy import stats
+
+    chances, least = np.ones(1), 0
+    for _, size, total_count, total_size in tables[tables[:, 3] > 0].tolist():
+        counts = np.arange(min(size, total_count) + 1)
+        own = np.exp(stats.hypergeom.logpmf(counts, total_size, total_count, size))
+        least += int(np.argmax(own > 0))
+        chances = np.convolve(chances, np.trim_zeros(own))
+    return min(1.0, float(chances[max(0, tables[:, 0].sum() - least) :].sum()))
+
+
 def _hypergeometric_pmf(
     totals: Int[np.ndarray, " 3"], size: int
 ) -> tuple[Int[np.ndarray, "negative positive"], Float[np.ndarray, "negative positive"]]:

@@ -145,7 +145,7 @@ def _from_sheet(
     table = open_table(sheet, settings, text_columns, None, hints, model.labels)
 
     def request(row: sheets.Row, column: int) -> Request:
-        name = table.header[column] or str(column + 1) if len(table.text_columns) > 1 else ""
+        name = table.text_name(column)
         try:
             given = read_text(
                 table.checked(row)[column], table.where(row), model.vocabulary.respell

@@ -159,7 +159,8 @@ def _html(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
             stack.callback(files.discard, lines)
             lines.writelines(page.input_line(answer) + "\n" for answer in answers)
             lines.seek(0)
-        file.writelines(page.whole_page(context.summary(), lines))
+        summary = context.summary()  # Classes with no order have none.
+        file.writelines(page.whole_page(summary, lines, context.columns.labels if summary else ()))
     file.write("\n")
 
 

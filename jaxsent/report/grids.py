@@ -11,7 +11,9 @@ _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?", re.ASCII | re.IGNORE
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 # Python calls these unprintable, but Persian, Hebrew and emoji are written with them: joiners,
 # marks of direction, the tags in flags, and emoji that are newer than its tables.
-_IN_WRITING = re.compile(r"[\u200c-\u200f\U000e0020-\U000e007f\U0001f000-\U0001faff]")
+_IN_WRITING = re.compile(r"[\u061c\u200c-\u200f\u2060\U000e0020-\U000e007f\U0001f000-\U0001faff]")
+# Programs wrap right-to-left text in these. One that is left open would reorder what follows it.
+_EMBEDDING = re.compile(r"[\u202a-\u202c\u2066-\u2069]")
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[*"}  # Either would join the line end before it.
@@ -24,6 +26,7 @@ def printable(text: str) -> str:
     """Spell out control characters, so that users' text cannot drive a terminal."""
     if text.isprintable():
         return text
+    text = _EMBEDDING.sub("", text)
     return "".join(c if _is_shown(c) else " " if c.isspace() else ascii(c)[1:-1] for c in text)
 
 
@@ -31,6 +34,7 @@ def legible(text: str) -> str:
     """Return the text with each control character replaced by one other, so offsets still hold."""
     if text.isprintable():
         return text
+    text = _EMBEDDING.sub("\u2060", text)
     return "".join(c if _is_shown(c) else " " if c.isspace() else "\ufffd" for c in text)
 
 

@@ -10,7 +10,8 @@ import functools
 import hashlib
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ from jaxsent.report.outline import shade, shortened, turns, word_shades
 from jaxsent.report.wording import Summary
 from jaxsent.scales import POLARITY_WORDS
 from jaxsent.tables.table import listed
+from jaxsent.text.examples import Label
 from jaxsent.text.scored import POLARITIES, UNSCORED, Answer, ScoredText, Unscored
 
 if TYPE_CHECKING:
@@ -32,10 +34,17 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _MOST_IN_A_NOTEBOOK = 20
 
 
-def whole_page(summary: Summary | None, lines: Iterable[str] | None = None) -> Iterator[str]:
-    """Yield the parts of a page that has a summary, the lines from `input_line`, or both."""
+def whole_page(
+    summary: Summary | None, lines: Iterable[str] | None = None, labels: Sequence[Label] = ()
+) -> Iterator[str]:
+    """Yield the parts of a page that has a summary, the lines from `input_line`, or both.
+
+    `labels` are those of the lines' badges, if they have an order.
+    """
     template = _templates().get_template("page.html")
-    return template.generate(summary=summary, lines=lines, today=datetime.date.today())
+    return template.generate(
+        summary=summary, lines=lines, labels=labels, today=datetime.date.today()
+    )
 
 
 def of_sections(sections: Iterable[tuple[object, ...]]) -> str:
@@ -84,6 +93,7 @@ def packed(scored: ScoredText) -> str:
 @functools.cache
 def _templates() -> "jinja2.Environment":
     import jinja2  # The other formats do not pay for the import.
+    import markupsafe
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
@@ -95,10 +105,17 @@ def _templates() -> "jinja2.Environment":
         auto_reload=False,
     )
 
+    def isolated(sentence: str) -> markupsafe.Markup:
+        """Put each name in one of `wording`'s sentences in an element of its own."""
+        parts = enumerate(map(printable, re.split("[\u2068\u2069]", sentence)))
+        element = markupsafe.Markup("<bdi>{}</bdi>")
+        return markupsafe.Markup().join(element.format(own) if i % 2 else own for i, own in parts)
+
     def joined(*names: str) -> str:
         return "\n".join((_TEMPLATES / name).read_text("utf-8") for name in names)
 
     script = joined("trees.js", "page.js")
+    environment.filters["isolated"] = isolated
     environment.globals.update(
         tree_style=joined("trees.css"),
         page_style=joined("trees.css", "page.css"),

@@ -12,8 +12,8 @@ _OF_A_SWEEP = ("dev_accuracy", "dev_ranking_loss", "dev_fine_all", "dev_brackets
 def training(metrics: Mapping[str, object], instead: Sequence[Sequence[str]] = ()) -> Report:
     """Show the kept epoch's figures on dev, or the rows `instead`, and any of cross-validation."""
     columns = {f"epoch {metrics['epoch']}": _prefixed(metrics, "dev_")}
-    if majority := _prefixed(metrics, "majority_"):
-        columns["majority class"] = majority
+    for title, prefix in ("untuned", "untuned_"), ("majority class", "majority_"):
+        columns |= {title: own} if (own := _prefixed(metrics, prefix)) else {}
     rows = [
         [name, *(_shown(name, column.get(name)) for column in columns.values())]
         for name, value in _prefixed(metrics, "dev_").items()

@@ -1,14 +1,15 @@
 """Renders a summary as a `Report`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from jaxsent.report import page, wording
 from jaxsent.report.document import Record, Report, Section
+from jaxsent.report.grids import printable
 from jaxsent.report.outline import shortened
 from jaxsent.report.wording import Figures, percent
 from jaxsent.text.scored import POLARITIES
 
-_THEMES_QUOTED, _COMPLAINTS_OF_A_GROUP = 8, 3
+_POINTS = _COMPLAINTS_OF_A_GROUP = 3
 _MOST_GROUPS_IN_FULL = 41  # With more, only the complaints that set a group apart are listed.
 _NAME_WIDTH, _QUOTE_WIDTH, _CHART_WIDTH = 48, 70, 30
 
@@ -22,9 +23,14 @@ def as_report(summary: wording.Summary) -> Report:
 
 def _sections(data: Figures) -> Iterator[Section]:
     for kind, title in wording.TITLES.items():
-        rows = [_point_row(point) for point in data[kind]]
-        table = [["in a writer's words", "texts", "share", "row", "quote"], *rows]
-        yield Section(title, table if rows else [], "" if rows else wording.TOO_FEW, prose=True)
+        rows = [row for own in data[kind] for row in _with_points(own, data)]
+        note = "" if rows else wording.NONE
+        if kind == "complaints" and (others := data["other_complaints"])["count"]:
+            rows.append(_row("(all others)", others | {"quotes": []}))
+        if kind == "complaints" and data[kind]:
+            note = wording.coverage(data)
+        table = [["theme and points", "texts", "share", "row", "quote"], *rows]
+        yield Section(title, table if rows else [], note, prose=True)
     if "trend" in data:
         yield from _trend(data)
     if "by" in data:
@@ -32,9 +38,17 @@ def _sections(data: Figures) -> Iterator[Section]:
     yield from _themes(data)
 
 
-def _point_row(point: Figures) -> list[str]:
-    name, quote = shortened(point["name"], _NAME_WIDTH), wording.best_quote(point)
-    return [name, f"{point['count']:,}", percent(point["share"]), *_quote_cells(quote)]
+def _with_points(complaint: Figures, data: Figures) -> Iterator[list[str]]:
+    yield _row(wording.label(complaint, data), complaint)
+    for point in complaint["points"][:_POINTS]:
+        if point["name"] != complaint["name"]:
+            yield _row(f"· {point['name']}", point)
+
+
+def _row(name: str, counted: Figures) -> list[str]:
+    quote = wording.best_quote(counted) if counted["quotes"] else None
+    figures = f"{counted['count']:,}", percent(counted["share"])
+    return [shortened(name, _NAME_WIDTH), *figures, *_quote_cells(quote)]
 
 
 def _quote_cells(quote: Figures | None) -> list[str]:
@@ -51,12 +65,14 @@ def _trend(data: Figures) -> Iterator[Section]:
     header = [trend["period"], "texts", *POLARITIES, "negative, from 0 to 100%"]
     note = "In the chart, ● is the share and the line is its 95% interval."
     yield Section(f"By {trend['period']}", [header, *rows], note, prose=True)
-    rows = [[line] for line in wording.rises(data) or ["None rose by more than noise."]]
-    yield Section("Complaints that rose", [["finding"], *rows])
+    rows = [[line] for line in wording.changes(data) or [wording.STEADY]]
+    yield Section("What changed", [["finding"], *rows])
 
 
 def _chart(period: Figures) -> str:
     """Draw a period's negative share and its interval on one line."""
+    if not period["count"]:
+        return ""
     shares = *period["intervals"]["negative"], period["polarity"]["negative"]
     low, high, at = (round(share * _CHART_WIDTH) for share in shares)
     return ("·" * low + "─" * (at - low) + "●" + "─" * (high - at)).ljust(_CHART_WIDTH + 1, "·")
@@ -68,15 +84,14 @@ def _groups(data: Figures) -> Iterator[Section]:
         rows = [_shares_row(group["name"], group["count"], group) for group in groups]
         yield Section(f"By {by}", [[by, "texts", *POLARITIES], *rows])
     rows = [
-        ["" if number else group["name"], *_point_row(point)]
+        ["" if number else group["name"], *_row(wording.label(point, data), point)]
         for group in groups
         for number, point in enumerate(group["complaints"][:_COMPLAINTS_OF_A_GROUP])
         if point["significant"] or len(groups) <= _MOST_GROUPS_IN_FULL
     ]
     if rows:
-        header = [by, "in a writer's words", "texts", "share", "row", "quote"]
-        note = "Any that set a group apart come first, and then its commonest."
-        yield Section(f"Complaints by {by}", [header, *rows], note, prose=True)
+        header = [by, "complaint", "texts", "share", "row", "quote"]
+        yield Section(f"Complaints by {by}", [header, *rows], prose=True)
     rows = [[line] for line in wording.differences(data)]
     note = f"{wording.TESTED} {wording.untested(data)}".strip()
     yield Section("Differences that are more than noise", [["finding"], *rows], note)
@@ -91,29 +106,14 @@ def _themes(data: Figures) -> Iterator[Section]:
     if data["themes_are_named"]:
         rows = [[theme["name"], wording.matched(theme)] for theme in themes]
         yield Section("What the themes matched", [["theme", "texts"], *rows], prose=True)
-    for polarity, title in ("negative", "What they dislike"), ("positive", "What they like"):
-        if rows := list(_theme_quotes(themes, polarity)):
-            yield Section(title, [["theme (texts)", "row", "quote"], *rows], prose=True)
-
-
-def _theme_quotes(themes: Sequence[Figures], polarity: str) -> Iterator[list[str]]:
-    """Yield a row with a quote for the themes towards which most texts have this polarity."""
-    ranked = sorted(themes, key=lambda theme: -theme[polarity] * theme["mentions"])
-    for theme in ranked[:_THEMES_QUOTED]:
-        name = f"{theme['name']} ({round(theme[polarity] * theme['mentions']):,})"
-        if quotes := [quote for quote in theme["quotes"] if quote["polarity"] == polarity]:
-            yield [name, *_quote_cells(quotes[0])]
 
 
 def _place(quote: Figures) -> str:
-    return wording.place(quote["row"], quote.get("column", ""))
+    return printable(wording.place(quote["row"], quote.get("column", "")))
 
 
 def _records(data: Figures) -> list[Record]:
-    """Return rows for all texts and each theme, then those of each group, then all the points.
-
-    The points come last so that programs which go by position find the other rows where they were.
-    """
+    """Return rows for all texts and each theme, then those of each group, then all the rest."""
     p_values = {(t["group"], t["theme"]): t["p_value"] for t in data.get("differences", ())}
     themes: list[Record] = []
     points: list[Record] = []
@@ -134,9 +134,35 @@ def _records(data: Figures) -> list[Record]:
             points += [
                 {"name": point["name"], "mentions": point["count"], **_quote_record(point)}
                 | {**compared(point.get("p_value")), "kind": kind, "share": point["share"]}
+                | {"theme": point["theme"]}
                 for point in group[key]
             ]
-    return themes + points
+    return [*themes, *points, *_further_records(data)]
+
+
+def _further_records(data: Figures) -> Iterator[Record]:
+    """Yield the points, the complaints that are not listed, the periods, and what changed."""
+    for kind, key in ("complaint point", "complaints"), ("praise point", "praise"):
+        for own in data[key]:
+            for point in own["points"]:
+                record = {"name": point["name"], "mentions": point["count"], **_quote_record(point)}
+                yield record | {"kind": kind, "share": point["share"], "theme": own["theme"]}
+    if (others := data["other_complaints"])["count"]:
+        yield {
+            "name": "(all others)",
+            "mentions": others["count"],
+            "kind": "other complaints",
+            "share": others["share"],
+        }
+    trend = data.get("trend", {})
+    for own in trend.get("periods", ()):
+        shares = {"name": own["name"], "mentions": own["count"], **own["polarity"]}
+        yield (_theme_record(own | shares) if own["count"] else shares) | {"kind": "period"}
+    change = trend.get("negative_change")
+    changes = [("change", change | {"name": "(negative texts)"})] if change else []
+    for kind, test in [*changes, *(("rise", own) for own in trend.get("risen", ()))]:
+        keys = "name", "theme", "since", "share_before", "share_since", "p_value"
+        yield {key: test.get(key) for key in keys} | {"kind": kind}
 
 
 def _theme_record(theme: Figures) -> dict[str, object]:

@@ -7,10 +7,12 @@ both numbers, and that is decided for the column as a whole.
 import contextlib
 import datetime
 import functools
+import itertools
 import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+import numpy as np
 from dateutil import parser
 
 from jaxsent.errors import JaxsentError
@@ -26,7 +28,7 @@ _MAY_BE_A_CODE = re.compile(
     r"(?!\d\d?\.\d\d?\.\d{4}$)[\d.]+|\d{4}-\d\d?|\d\d?-\d\d?-\d\d", re.ASCII
 )
 _YEARS = range(1900, 2200)  # Any other is likelier to be part of a code.
-_LONGEST, _TRIED_FIRST = 60, 100
+_LONGEST, _TRIED_FIRST, _LONGEST_GAP = 60, 100, 60
 # Three days in five rule out the wrong order. A few that rule out one may be slips of the pen.
 _MOST_SLIPS = 0.25
 
@@ -80,6 +82,16 @@ def period_of(date: Date, period: str, column: str) -> str:
     if not has_day:
         raise JaxsentError(f"{column} has months with no day, so --period must be month")
     return (day - datetime.timedelta(day.weekday() if period == "week" else 0)).isoformat()
+
+
+def with_gaps(names: Collection[str], period: str) -> list[str]:
+    """Return some periods in order, with those between them. Of a long gap, only the ends."""
+    unit, step = ("M", 1) if period == "month" else ("D", 7 if period == "week" else 1)
+    found = set(names)
+    for start, end in itertools.pairwise(np.array(sorted(names), f"datetime64[{unit}]")):
+        gap = np.arange(start, end, step)[1:]
+        found.update(map(str, gap if len(gap) <= _LONGEST_GAP else gap[[0, -1]]))
+    return sorted(found)
 
 
 def _order_of(readings: Mapping[str, Mapping[str, Date]], column: str) -> str:

@@ -4,19 +4,23 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
 
-from jaxsent.summaries import differences, figures, groups
-from jaxsent.summaries.clause_encoder import embeddings_of
+from jaxsent.summaries import differences, groups
+from jaxsent.summaries.clause_encoder import ClauseEncoder
 from jaxsent.summaries.clauses import NEGATIVE, POSITIVE, Clauses
 from jaxsent.summaries.differences import FEWEST_TESTED, Test
-from jaxsent.summaries.figures import CountedTheme, Figures
 from jaxsent.summaries.groups import Column, Groups
-from jaxsent.summaries.named import named_themes
-from jaxsent.summaries.points import Point, key_points
-from jaxsent.summaries.quotes import Quoter
-from jaxsent.summaries.salience import salience
-from jaxsent.summaries.themes import found_themes, topic_encoder
+from jaxsent.summaries.mentions import (
+    Chosen,
+    Figures,
+    Mentions,
+    counted_polarities,
+    rows_of,
+    shares_of,
+)
+from jaxsent.summaries.named import forms_of, named_themes
+from jaxsent.summaries.themes import Namer, found_themes
+from jaxsent.summaries.trend import Trend
 
 TOP = 20
 _KINDS = {"complaints": NEGATIVE, "praise": POSITIVE}
@@ -39,43 +43,58 @@ class Question(NamedTuple):
 
 
 class Findings:
-    """The points and the themes of some clauses, which can be counted among any of their texts."""
+    """The themes of some clauses, which can be counted among any of their texts."""
 
     def __init__(self, clauses: Clauses, question: Question) -> None:
-        self.clauses, self.question, self.quoter = clauses, question, Quoter(clauses)
-        embeddings = embeddings_of(clauses)
-        weighted = salience(clauses, embeddings)
-        self.points = {kind: key_points(self.quoter, weighted, p) for kind, p in _KINDS.items()}
-        encoder, (top, keywords, _, _) = topic_encoder(clauses, embeddings), question
-        themes = named_themes(encoder, keywords) if keywords else found_themes(encoder, top)
-        self.themes = [CountedTheme(self.quoter, theme) for theme in themes]
+        self.clauses, self.question = clauses, question
+        namer, (top, keywords, _, _) = Namer(encoder := ClauseEncoder(clauses)), question
+        themes = (
+            named_themes(encoder, namer, keywords)
+            if keywords
+            else found_themes(encoder, namer, top)
+        )
+        counted = counted_polarities(clauses)
+        self.themes = [Mentions(namer, theme, counted) for theme in themes]
+        self.themes.sort(key=lambda theme: -len(theme.texts))
+        self._listed = self.themes if keywords else self.themes[:top]
+
+    def assignments(self) -> list[dict[str, object]]:
+        """Return a record for each theme of each text, in the order of the rows."""
+        found = sorted(
+            (own for t in self.themes for own in t.assignments()), key=lambda own: own[0]
+        )
+        records = []
+        for index, theme, point, polarity in found:
+            _, row, column, _ = self.clauses.texts[index]
+            record = {"row": row, "theme": theme, "point": point, "polarity": polarity}
+            records.append(record | ({"column": column} if column else {}))
+        return records
 
     def figures(self) -> Figures:
         """Return the JSON of the summary."""
-        texts, columns, top = self.clauses.texts, self.question.columns, self.question.top
-        everything = np.ones(len(texts), bool)
-        found: Figures = {
-            kind: [figures.of_point(self.quoter, point, everything) for point in points[:top]]
-            for kind, points in self.points.items()
-        }
-        found |= figures.of_texts(self.clauses.text_polarities)
-        found["themes"] = [theme.figures(everything) for theme in self.themes]
+        texts, columns = self.clauses.texts, self.question.columns
+        found = self._among(np.ones(len(texts), bool), {})
         found["themes_are_named"] = bool(self.question.keywords)
         if not columns:
             return found
 
         compared = groups.grouped(texts, columns)
-        of_polarity = self._polarity_tests(compared)
-        of_points = self._point_tests(compared)
-        dated = [place for place, column in enumerate(columns) if column.periods]
-        periods = groups.by_period(texts, columns, dated[0]) if dated else None
-        rises = self._rises(periods) if periods else []
-        every_point = [test for own in of_points.values() for tests in own for test in tests]
-        differences.correct(of_polarity, every_point, rises)
+        of_polarity, of_shares = self._polarity_tests(compared), self._share_tests(compared)
+        trend = self._trend() if any(column.periods for column in columns) else None
+        every_share = [test for own in of_shares for test in own.values()]
+        differences.correct(
+            of_polarity, every_share, *((trend.rises, trend.changes) if trend else ())
+        )
 
+        names = [column.name for column in columns if column.makes_groups]
         found |= {
-            "by": ", ".join(column.name for column in columns if column.makes_groups),
-            "groups": [self._group(compared, g, of_points) for g in range(len(compared.values))],
+            "by": ", ".join(names),
+            "groups": [
+                {"name": name, **self._among(compared.of_texts == group, of_shares[group])}
+                | {"values": dict(zip(names, compared.values[group], strict=False))}
+                | {"rows": rows_of(self.clauses, np.flatnonzero(compared.of_texts == group))}
+                for group, name in enumerate(compared.names)
+            ],
             "differences": sorted(of_polarity, key=lambda test: test["p_value"]),
             "untested": [
                 name
@@ -83,68 +102,63 @@ class Findings:
                 if min(size, len(texts) - size) < FEWEST_TESTED
             ],
         }
-        if periods:
-            found["trend"] = self._trend(columns[dated[0]].name, periods, rises)
-        return found
+        return found | ({"trend": trend.figures()} if trend else {})
+
+    def _among(self, chosen: Chosen, tests: Mapping[tuple[Mentions, int], Test]) -> Figures:
+        """Return the figures of some texts. The largest complaints and praise come first."""
+        found: Figures = {}
+        complains, is_held = chosen & (self.clauses.text_polarities == NEGATIVE), chosen & False
+        for kind, polarity in _KINDS.items():
+            counts = {own: int(chosen[own.with_polarity(polarity)].sum()) for own in self.themes}
+            largest = sorted(filter(counts.get, counts), key=lambda own: -counts[own])
+            listed = largest[: self.question.top]
+            found[kind] = [
+                own.figures_of(polarity, chosen) | tests.get((own, polarity), {}) for own in listed
+            ]
+            for own in largest if polarity == NEGATIVE else ():
+                complains[own.with_polarity(NEGATIVE)] = True
+                is_held[own.with_polarity(NEGATIVE)] |= own in listed
+        others, complaining = (
+            np.flatnonzero(chosen & complains & ~is_held),
+            (chosen & complains).sum(),
+        )
+        return found | {
+            "coverage": float(1 - len(others) / complaining) if complaining else None,
+            "other_complaints": {
+                "count": len(others),
+                "share": len(others) / int(chosen.sum()),
+                "rows": rows_of(self.clauses, others),
+            },
+            **shares_of(self.clauses.text_polarities[chosen]),
+            "themes": [own.figures(chosen) for own in self._listed],
+        }
 
     def _polarity_tests(self, compared: Groups) -> list[Test]:
         tests, polarities = [], self.clauses.text_polarities
-        counted = [(theme.theme.name, theme.texts, theme.polarities) for theme in self.themes]
+        counted = [(own.theme.name, own.texts, own.polarities) for own in self._listed]
         for name, texts, own in [(None, np.arange(len(polarities)), polarities), *counted]:
             counts = np.column_stack([compared.counts(texts[own == p]) for p in range(3)])
             tests += differences.in_polarity(compared.names, name, counts)
         return tests
 
-    def _point_counts(self, point: Point, compared: Groups) -> Int[np.ndarray, " groups"]:
-        return compared.counts(self.clauses.texts_of(point.clauses))
+    def _share_tests(self, compared: Groups) -> list[dict[tuple[Mentions, int], Test]]:
+        """Return, for each group, a test of each complaint and each piece of praise.
 
-    def _point_tests(self, compared: Groups) -> dict[str, list[list[Test]]]:
-        """Return, for each kind of point, a test of each point in each group."""
-        return {
-            kind: [
-                differences.in_share(self._point_counts(p, compared), compared.sizes) for p in own
-            ]
-            for kind, own in self.points.items()
-        }
-
-    def _group(
-        self, compared: Groups, group: int, tests: Mapping[str, list[list[Test]]]
-    ) -> Figures:
-        """Return a group's figures. The points that set it apart come before its commonest."""
-        chosen = compared.of_texts == group
-        names = [column.name for column in self.question.columns if column.makes_groups]
-        found: Figures = {"name": compared.names[group]}
-        for kind, points in self.points.items():
-            pairs = [(point, own[group]) for point, own in zip(points, tests[kind], strict=True)]
-            pairs.sort(key=lambda pair: (not pair[1]["significant"], -pair[1]["count"]))
-            found[kind] = [
-                figures.of_point(self.quoter, point, chosen) | test
-                for point, test in pairs[: self.question.top]
-                if test["count"]
-            ]
-        return found | {
-            **figures.of_texts(self.clauses.text_polarities[chosen]),
-            "themes": [theme.figures(chosen) for theme in self.themes],
-            "values": dict(zip(names, compared.values[group], strict=False)),
-            "rows": figures.rows_of(self.clauses, np.flatnonzero(chosen)),
-        }
-
-    def _rises(self, periods: Groups) -> list[Test]:
-        tests = []
-        for point in self.points["complaints"]:
-            counts = self._point_counts(point, periods)
-            if test := differences.rise(periods.names, counts, periods.sizes):
-                tests.append({"name": point.name, **test, "counts": counts.tolist()})
+        That a group's texts name it is no finding, so a theme with its name is not tested.
+        """
+        tests: list[dict[tuple[Mentions, int], Test]] = [{} for _ in compared.names]
+        in_names = [set(self.clauses.stems_of(forms_of(name)).tolist()) for name in compared.names]
+        for own in self.themes:
+            stems = self.clauses.stems_of(forms_of(own.theme.name)).tolist()
+            for polarity in _KINDS.values():
+                counts = compared.counts(own.with_polarity(polarity))
+                for group, test in enumerate(differences.in_share(counts, compared.sizes)):
+                    is_its_name = not in_names[group].isdisjoint(stems)
+                    tests[group][own, polarity] = test | ({"p_value": None} if is_its_name else {})
         return tests
 
-    def _trend(self, column: str, periods: Groups, rises: Sequence[Test]) -> Figures:
-        polarities = self.clauses.text_polarities
-        return {
-            "column": column,
-            "period": self.question.period,
-            "periods": [
-                {"name": name, **figures.of_texts(polarities[periods.of_texts == place])}
-                for place, name in enumerate(periods.names)
-            ],
-            "risen": sorted((t for t in rises if t["significant"]), key=lambda t: t["p_value"]),
+    def _trend(self) -> Trend:
+        complaints = {
+            (own.name(NEGATIVE), own.theme.name): own.with_polarity(NEGATIVE) for own in self.themes
         }
+        return Trend(self.clauses, self.question.columns, self.question.period, complaints)

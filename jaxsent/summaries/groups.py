@@ -13,7 +13,7 @@ from jaxtyping import Int
 
 from jaxsent.errors import JaxsentError, log
 from jaxsent.summaries.clauses import Indices, Text
-from jaxsent.summaries.dates import period_of, read_dates
+from jaxsent.summaries.dates import period_of, read_dates, with_gaps
 from jaxsent.tables.table import Table, cells_of, listed
 
 _MOST_GROUPS, _MOST_WITH_DATES = 40, 400
@@ -128,7 +128,7 @@ def _in_one_spelling(values: Sequence[str], column: str) -> list[str]:
     """Give values that differ only in letter case or Unicode form their commonest spelling."""
     commonest: dict[str, str] = {}
     spellings = {
-        value: commonest.setdefault(unicodedata.normalize("NFKC", value).casefold(), value)
+        value: commonest.setdefault(_folded(value), value)
         for value, _ in collections.Counter(values).most_common()
     }
     if merged := [f"{value!r} as {own!r}" for value, own in spellings.items() if value != own]:
@@ -137,12 +137,24 @@ def _in_one_spelling(values: Sequence[str], column: str) -> list[str]:
     return [spellings[value] for value in values]
 
 
-def by_period(texts: Sequence[Text], columns: Sequence[Column], place: int) -> Groups:
-    """Return a group for each period of one column, in order. Rows with no date are named."""
+def strata(texts: Sequence[Text], columns: Sequence[Column]) -> Int[np.ndarray, " texts"]:
+    """Number the combinations of values in the columns that have no dates."""
+    numbers: dict[tuple[str, ...], int] = {}
+    places = [place for place, column in enumerate(columns) if not column.periods]
+    values = (tuple(_folded(text.cells[place]) for place in places) for text in texts)
+    return np.array([numbers.setdefault(own, len(numbers)) for own in values])
+
+
+def _folded(value: str) -> str:
+    return unicodedata.normalize("NFKC", value).casefold()
+
+
+def by_period(texts: Sequence[Text], columns: Sequence[Column], place: int, period: str) -> Groups:
+    """Return a group for each period of one column, even if empty. Rows with no date are named."""
     names = [columns[place].periods.get(text.cells[place], "") for text in texts]
     if undated := sorted({text.row for text, name in zip(texts, names, strict=True) if not name}):
         log.warning("%s has no date that can be read in %s", columns[place].name, listed(undated))
-    places = {name: place for place, name in enumerate(sorted(set(names) - {""}))}
+    places = {name: place for place, name in enumerate(with_gaps(set(names) - {""}, period))}
     return Groups([(name,) for name in places], np.array([places.get(n, -1) for n in names]))
 
 

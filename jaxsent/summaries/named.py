@@ -1,6 +1,5 @@
 """Finds the clauses of the themes that a user names."""
 
-import collections
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -8,8 +7,7 @@ from jaxtyping import Float, Int
 
 from jaxsent.errors import JaxsentError
 from jaxsent.summaries.clause_encoder import ClauseEncoder, topic_embeddings, unit_length
-from jaxsent.summaries.clauses import Clauses
-from jaxsent.summaries.themes import Theme, theme_of
+from jaxsent.summaries.themes import Namer, Theme, matches
 from jaxsent.text.informal import is_word
 from jaxsent.text.tokens import tokenise
 from jaxsent.text.vocabulary import RESPELT
@@ -41,7 +39,7 @@ def keywords_by_theme(themes: Themes) -> dict[str, list[str]]:
         given = [(name, None) for name in _strings(themes)]
     found = {name: _stripped(own) for key, own in given for name in _stripped([key])}
     phrases = [phrase for name, own in found.items() for phrase in (name, *own)]
-    if (given and not found) or not all(map(_forms, phrases)):
+    if (given and not found) or not all(map(forms_of, phrases)):
         raise JaxsentError("--themes must name some words, as in price,delivery")
     return found
 
@@ -60,51 +58,32 @@ def _stripped(given: object) -> list[str]:
     return [text.strip() for text in _strings(given) if text.strip()]
 
 
-def _forms(phrase: str) -> list[str]:
+def forms_of(phrase: str) -> list[str]:
+    """Return the words of a name, as `Clauses` has its forms."""
     return RESPELT.forms(tokenise(phrase.replace("_", " "), True))
 
 
-def named_themes(encoder: ClauseEncoder, keywords: Mapping[str, Sequence[str]]) -> list[Theme]:
-    """Return each theme, the commonest first. One with no keywords also matches by meaning."""
-    clauses = encoder.clauses
-    matches = {name: _matches(clauses, [name, *own]) for name, own in keywords.items()}
-    nearest = _by_meaning(encoder, [[name, *own] for name, own in keywords.items()])
+def named_themes(
+    encoder: ClauseEncoder, namer: Namer, keywords: Mapping[str, Sequence[str]]
+) -> list[Theme]:
+    """Return each theme. One with no keywords also matches by meaning."""
+    clauses, everything = encoder.clauses, np.arange(len(encoder.clauses))
+    nearest, cosines = _by_meaning(encoder, [[name, *own] for name, own in keywords.items()])
     themes = []
-    for number, (name, (starts, ends)) in enumerate(matches.items()):
-        by_word = np.unique(np.searchsorted(clauses.edges, starts, "right") - 1)
-        similar = np.flatnonzero((nearest == number) & (not keywords[name]))
-        written = collections.Counter(
-            " ".join(clauses.forms[i] for i in clauses.words[start:end])
-            for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-        )
-        heads = {phrase.split()[-1] for phrase in written}
-        is_head = np.array([s.split()[-1] in heads for s in clauses.mentions.spellings], bool)
-        named = np.isin(clauses.mentions.clauses, by_word) & is_head[clauses.mentions.spelt]
-        spellings = [phrase for phrase, _ in written.most_common()]
-        themes.append(theme_of(clauses, name, by_word, np.flatnonzero(named), similar, spellings))
-    return sorted(themes, key=lambda theme: -len(clauses.texts_of(theme.clauses)))
-
-
-def _matches(clauses: Clauses, phrases: Sequence[str]) -> Int[np.ndarray, "2 matches"]:
-    """Return the starts and ends, in `Clauses.words`, of some phrases in any inflection."""
-    found = [np.zeros((2, 0), int)]
-    for forms in dict.fromkeys(tuple(_forms(phrase)) for phrase in phrases):
-        first, *rest = map(clauses.derived, forms)
-        starts = np.flatnonzero(first[clauses.words])
-        room = clauses.edges[np.searchsorted(clauses.edges, starts, "right")] - starts
-        starts = starts[room >= len(forms)]
-        for step, following in enumerate(rest, start=1):
-            starts = starts[following[clauses.words[starts + step]]]
-        found.append(np.array([starts, starts + len(forms)]))
-    return np.unique(np.hstack(found), axis=1)
+    for number, (name, own) in enumerate(keywords.items()):
+        phrases = [clauses.stems_of(forms_of(phrase)).tolist() for phrase in (name, *own)]
+        by_word, _ = matches(clauses, everything, phrases)
+        chosen = np.flatnonzero(by_word | ((nearest == number) & (not own)))
+        themes.append(namer.theme(name, chosen, np.maximum(cosines, by_word)[chosen], phrases))
+    return themes
 
 
 def _by_meaning(
     encoder: ClauseEncoder, phrases: Sequence[Sequence[str]]
-) -> Int[np.ndarray, " clauses"]:
-    """Return the theme that is nearest to each clause, or −1 if none is near."""
+) -> tuple[Int[np.ndarray, " clauses"], Float[np.ndarray, " clauses"]]:
+    """Return the theme that is nearest to each clause, or −1 if none is near, and their cosine."""
     forms = [
-        [form for phrase in own for form in _forms(phrase) if is_word(form)] for own in phrases
+        [form for phrase in own for form in forms_of(phrase) if is_word(form)] for own in phrases
     ]
     names = unit_length(np.array([topic_embeddings().lookup(own).sum(axis=0) for own in forms]))
     vectors = encoder.vectors(encoder.sample)
@@ -127,4 +106,7 @@ def _by_meaning(
         is_near = matching(centres, np.maximum(least, _NEAR))
         means = is_near.T @ vectors / (is_near.sum(axis=0)[:, None] + _FEW + len(vectors) / 100)
         centres = unit_length(names + _FEEDBACK * means).astype(np.float32)
-    return encoder.labelled(centres, least)
+    nearest, cosines = np.full(len(encoder.clauses), -1), np.zeros(len(encoder.clauses))
+    found, cosines[encoder.members] = encoder.nearest(centres)
+    nearest[encoder.members] = np.where(cosines[encoder.members] >= least[found], found, -1)
+    return nearest, cosines

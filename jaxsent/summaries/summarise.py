@@ -1,29 +1,35 @@
 """`jaxsent.summarise`, which says what people complain about and praise."""
 
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jaxsent.errors import JaxsentError, keeping_warnings
+from jaxsent.files import PathLike
 from jaxsent.inference.inputs import Texts, read_text
 from jaxsent.inference.model import Model, as_model, load, pipeline_of
 from jaxsent.inference.pipeline import log_refusals
-from jaxsent.inference.stream import Stream, open_stream
-from jaxsent.report.document import Report
+from jaxsent.inference.stream import open_stream
+from jaxsent.report import output
+from jaxsent.report.document import Report, Section
 from jaxsent.report.summary import as_report
 from jaxsent.report.wording import Summary
 from jaxsent.settings import TableSettings, flag_values, names_in
+from jaxsent.summaries.clauses import NEGATIVE, POSITIVE
 from jaxsent.summaries.dates import PERIODS
 from jaxsent.summaries.findings import TOP, Findings, Question
 from jaxsent.summaries.groups import compared_columns
 from jaxsent.summaries.named import Themes, keywords_by_theme
 from jaxsent.summaries.tally import Tally
 from jaxsent.tables.columns import column_names
+from jaxsent.tables.table import Table
 from jaxsent.text import private
-from jaxsent.text.scored import UNSCORED, Unscored
 
 _MOST_WARNINGS = 20
+
+Names = str | int | Sequence[str | int]  # Of one column or several.
 
 
 def summarise(
@@ -31,12 +37,15 @@ def summarise(
     *,
     model: Model | None = None,
     themes: Themes = (),
-    by: str | int | Sequence[str | int] | None = "",
+    by: Names | None = "",
     period: str | None = None,
     date_format: str = "",
     top: int = TOP,
     input_format: str | None = None,
-    text_column: str | int | Sequence[str | int] = "",
+    text_column: Names = "",
+    dislikes_column: Names = "",
+    likes_column: Names = "",
+    assignments: PathLike | None = None,
     **reading: Any,
 ) -> Report:
     """Find the commonest complaints and praise, the themes, and the polarity towards each.
@@ -51,6 +60,10 @@ def summarise(
       top: how many complaints, pieces of praise and found themes to give.
       input_format: "text", "tokens", "trees" or "table", if a file's name does not tell.
       text_column: a table's column of text, or a list of several, each of whose cells is a text.
+      dislikes_column: likewise, for answers to a question that asks for complaints.
+      likes_column: likewise, for one that asks for praise.
+      assignments: a file in which to write the `row`, `theme`, `point` and `polarity` of each theme
+        of each text.
       **reading: header, skip_rows, sheet or encoding, as in `Config`.
 
     Returns:
@@ -62,40 +75,64 @@ def summarise(
     if period and period not in PERIODS:
         raise JaxsentError(f"--period must be one of {', '.join(PERIODS)}, not {period!r}")
     keywords, model, names = keywords_by_theme(themes), as_model(model or load()), column_names(by)
-    compares, text_columns = bool(names or period or date_format), column_names(text_column)
+    asks = {NEGATIVE: column_names(dislikes_column), POSITIVE: column_names(likes_column)}
+    text_columns = list(dict.fromkeys(itertools.chain(column_names(text_column), *asks.values())))
+    compares = bool(names or period or date_format)
+    out = assignments and output.for_table(assignments, "assignments", texts)
     with (
         keeping_warnings() as warnings,
         open_stream(model, texts, input_format, settings, text_columns, compares) as stream,
     ):
-        if compares and not stream.table:
-            raise JaxsentError("--by and --period name columns, so the input must be a table")
-        columns = (
-            compared_columns(stream.table, names, period or "", date_format) if stream.table else []
-        )
-        tally = Tally(model, [column.index_in_row for column in columns])
-        left_out = _read(stream, tally)
-        if not tally.texts:
-            where = " in a language that the model learned" if left_out["unread_rows"] else ""
+        if (compares or any(asks.values())) and not stream.table:
+            raise JaxsentError("columns were named, so the input must be a table")
+        table = stream.table
+        columns = compared_columns(table, names, period or "", date_format) if table else []
+        asked = _asked(table, asks) if table else {}
+        tally = Tally(model, [column.index_in_row for column in columns], asked)
+        for answers in pipeline_of(model).answer(stream.requests):
+            log_refusals(answers)
+            tally.add(answers)
+        if not (clauses := tally.clauses()).texts:
+            where = " in a language that the model learned" * bool(tally.left_out["unread_rows"])
             raise JaxsentError(f"there is no text to summarise{where}")
-        found = summary_of(
-            tally, texts, warnings, Question(top, keywords, columns, period or "month")
-        )
-    found.figures.update(left_out)
+        left_out = tally.left_out
+        del tally  # Its arrays are as large as those of the clauses.
+        findings = Findings(clauses, Question(top, keywords, columns, period or "month"))
+        found = _summary(findings, model, texts, warnings)
+    found.figures.update({key: sorted(rows) for key, rows in left_out.items()})
+    if out:
+        header = Section("", [["row", "theme", "point", "polarity"]])  # For when there is none.
+        out.write(Report({}, [header], _records=findings.assignments()))
     return as_report(found)
 
 
-def summary_of(
-    tally: Tally, source: object, warnings: Sequence[str], question: Question | None = None
-) -> Summary:
-    """Return the figures of some texts, with the trees of the sentences that they quote.
+def _asked(table: Table, asks: Mapping[int, Sequence[str]]) -> dict[str, int]:
+    """Return the polarity that each text column asks for, by the name that its answers have."""
+    asked: dict[str, int] = {}
+    for polarity, names in asks.items():
+        for name in names:
+            column = table.text_name(table.column(name, "text_column"))
+            if asked.setdefault(column, polarity) != polarity:
+                raise JaxsentError(f"{name} cannot be a column of both dislikes and likes")
+    return asked
 
-    Args:
-      tally: at least one text.
-      source: what the texts were read from. A file's name is reported.
-      warnings: a list from `keeping_warnings`.
-      question: what to find.
+
+def summary_of(tally: Tally, source: object, warnings: Sequence[str]) -> Summary | None:
+    """Return the default summary of the texts that were tallied, if any of them says anything."""
+    clauses = tally.clauses()
+    return (
+        _summary(Findings(clauses, Question()), tally.model, source, warnings)
+        if clauses.texts
+        else None
+    )
+
+
+def _summary(findings: Findings, model: Model, source: object, warnings: Sequence[str]) -> Summary:
+    """Return the figures, with the trees of the sentences that they quote.
+
+    A `source` that is a file is named, and `warnings` is a list from `keeping_warnings`.
     """
-    figures = Findings(tally.clauses(), question or Question()).figures()
+    figures = findings.figures()
     path = Path(source) if isinstance(source, os.PathLike) else Path("-")
     figures["source"] = "" if path.name == "-" else path.name
     # The report may be sent on, so it names the file without its folder.
@@ -106,23 +143,6 @@ def summary_of(
 
     quoted = (own for kind in ("complaints", "praise", "themes") for own in figures[kind])
     sentences = dict.fromkeys(quote["sentence"] for own in quoted for quote in own["quotes"])
-    inputs = [read_text(text, "a quote", tally.model.vocabulary.respell) for text in sentences]
-    scored = pipeline_of(tally.model).score_texts(inputs)
+    inputs = [read_text(text, "a quote", model.vocabulary.respell) for text in sentences]
+    scored = pipeline_of(model).score_texts(inputs)
     return Summary(figures, {own.text: own for own in scored})
-
-
-def _read(stream: Stream, tally: Tally) -> dict[str, list[int]]:
-    """Score and tally every text, and return the rows that were left out."""
-    refused: set[int] = set()
-    unscored: dict[str, set[int]] = {reason: set() for reason in UNSCORED}
-    for answers in pipeline_of(tally.model).answer(stream.requests):
-        refused.update(log_refusals(answers))
-        for number, _, result, _, _ in answers:
-            if isinstance(result, Unscored):
-                unscored[result.reason].add(number)
-        tally.add(answers)
-    return {
-        "blank_rows": sorted(unscored["blank"]),
-        "unread_rows": sorted(unscored["language"]),
-        "refused_rows": sorted(refused),
-    }

@@ -52,6 +52,10 @@ class Table:
             )
         return row.cells
 
+    def text_name(self, column: int) -> str:
+        """Return what tells a text column's answers from another's, or nothing if it is alone."""
+        return self.header[column] or str(column + 1) if len(self.text_columns) > 1 else ""
+
     def column(self, given: str, flag: str) -> int:
         """Return the index of the column that has this name, or else this number."""
         found = self.named(given) or [i for i in range(len(self.header)) if str(i + 1) == given]

@@ -134,7 +134,7 @@ def test_a_report_is_written_in_every_format(cli, suffix):
 
 def test_a_reports_frame_has_numbers():
     report = jaxsent.summarise(["The battery is awful.", "A lovely battery.", "Fine."])
-    frame = report.to_frame().set_index("name")
+    frame = report.to_frame().query("kind == 'theme'").set_index("name")
     [theme] = report.data["themes"]
     assert frame.loc["battery", ["mentions", "score"]].tolist() == [2, theme["score"]]
 

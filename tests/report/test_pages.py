@@ -78,6 +78,8 @@ def test_the_page_colours_the_words_that_moved_the_score(cli, browser, tmp_path)
         superb, awful = (list(map(int, re.findall(r"\d+", fills[i]))) for i in (1, 5))
         assert (superb[2] > superb[0], awful[0] > awful[2]) == (True, True)
         assert words.nth(5).inner_text().startswith("awful -")
+        score = jaxsent.load().predict("A superb cast, an awful plot.")[0].score
+        assert f"add up to the score of {score:+.2f}" in tab.locator(".why").first.inner_text()
 
 
 def test_a_report_is_a_page_of_tables_whose_cells_stay_text(cli, browser, tmp_path):
@@ -113,6 +115,41 @@ def test_the_list_sorts_filters_and_searches_by_keyboard(cli, browser, tmp_path)
         assert (shown()[0], shown()[-2:]) == (4, [5, 2])
 
 
+def test_the_search_finds_words_and_phrases_and_outlives_back_and_print(cli, browser, tmp_path):
+    texts = ["I ordered it.", "The red one doesn’t fit.", "One is red, and awful."]
+    page = cli("predict", "--format=html", *texts).out
+    with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
+        said = tab.locator(".inputs li:visible .said")
+        assert "from 0 for the most negative to 4" in tab.locator(".inputs .key").inner_text()
+        for query, rows, marks in [
+            ("red", texts[1:], ["red", "red"]),
+            ("doesn't", texts[1:2], ["doesn’t"]),
+            ('"red one"', texts[1:2], ["red one"]),
+        ]:
+            tab.get_by_label("Search").fill(query)
+            assert said.all_text_contents() == rows
+            assert said.locator("mark").all_text_contents() == marks
+        tab.emulate_media(media="print")
+        printed = tab.locator("output").evaluate("e => getComputedStyle(e, '::after').content")
+        assert "red one" in printed
+    tab.emulate_media(media="screen")
+    tab.goto("about:blank")
+    tab.go_back()
+    tab.wait_for_function("document.querySelector('output').value.startsWith('1 of 3')")
+    assert tab.get_by_label("Search").input_value() == '"red one"'
+
+
+def test_print_has_the_summary_and_all_of_a_wide_tree(cli, browser, tmp_path):
+    page = cli("predict", "--format=html", LONG, *["The battery is awful."] * 20).out
+    with opened(browser, tmp_path / "page.html", page, "light", 800) as tab:
+        tab.locator(".inputs summary").first.click()
+        tab.locator(".inputs .word").first.wait_for()
+        tab.emulate_media(media="print")
+        tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert tab.locator(".point .name").first.is_visible()
+        assert tab.locator(".inputs figure").evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
 def test_a_deep_tree_fits_a_phone_and_gives_probabilities_by_keyboard(cli, browser, tmp_path):
     page = cli("predict", "--format=html", LONG).out
     with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
@@ -122,6 +159,9 @@ def test_a_deep_tree_fits_a_phone_and_gives_probabilities_by_keyboard(cli, brows
         assert tab.locator("figure").evaluate("e => e.scrollWidth <= e.clientWidth")
         tab.keyboard.press("Tab")
         assert len(re.findall(r"\d+%", tab.locator(".readout").inner_text())) == 5
+        tab.keyboard.press("Escape")
+        assert tab.evaluate("document.activeElement.tagName") == "SUMMARY"
+        assert not tab.locator(".inputs .word").first.is_visible()
 
 
 def test_any_script_is_shown_as_written_and_in_its_own_direction(cli, browser, tmp_path):
@@ -169,11 +209,29 @@ def test_the_summary_opens_with_the_answer_and_prints_its_quotes(browser, tmp_pa
     assert "private" not in summary_page
     with opened(browser, tmp_path / "page.html", summary_page, "light", 390) as tab:
         assert tab.locator("h1").inner_text() == "61 texts in in.csv"
-        commonest, risen, _ = tab.locator(".answer li").all_inner_texts()
-        assert commonest.startswith("The commonest complaint is “The battery is awful")
+        commonest, *_, risen, _ = tab.locator(".answer li").all_inner_texts()
+        assert commonest.startswith("The commonest complaint is")
+        assert "battery" in commonest
         assert risen.endswith("since the week of 2026-02-02.")
         assert "row 63" in tab.locator(".warnings").inner_text()
-        assert tab.locator("#trend svg").first.locator("polygon").count() == 2
+        assert tab.locator("#trend svg").first.locator(".band").count() == 2
         tab.emulate_media(media="print")
         assert tab.locator(".theme q").first.is_visible()
         assert tab.locator(".theme b").first.is_visible()
+
+
+def test_long_and_right_to_left_names_keep_their_places_on_a_phone(browser, tmp_path):
+    column, hebrew = "which_of_our_branches_did_you_visit_most_recently_" * 2, "\u202bחיפה\u202c"
+    rows = [("The delivery was awfully slow.", hebrew), ("A lovely screen.", "1")] * 20
+    frame = pd.DataFrame(rows, columns=["text", column])
+    frame["day"] = [f"2026-{month:02}-01" for month in (1, 2, 3, 4, 6, 7, 8, 9) for _ in range(5)]
+    page = jaxsent.summarise(frame, by=column, period="month").render("html")
+    with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
+        finding = tab.locator("#groups li").first
+        assert f"{column} חיפה" in finding.locator("bdi").all_text_contents()
+        assert f"{column} 1" in tab.locator(".group .name").all_text_contents()
+        assert "\\u" not in tab.locator("body").inner_text()
+        assert tab.locator("#trend .across span:visible").count() == 3
+        assert tab.locator("#trend .line").first.get_attribute("d").count("M") == 2  # May is empty.
+        tab.locator(".group").first.get_by_text("Themes").click()
+        assert tab.locator(".group .wide").first.evaluate("e => e.scrollWidth <= e.clientWidth")

@@ -37,17 +37,25 @@ def test_groups_are_compared_and_noise_is_not_a_finding():
     ]
 
 
-def test_a_group_leads_with_the_complaint_that_sets_it_apart():
+def test_a_group_leads_with_its_largest_complaint_and_marks_what_sets_it_apart():
     rows = [(SLOW, "a")] * 30 + [(SLOW, "b")] * 30 + [(CRASH, "b")] * 15 + [(NICE, "a")] * 15
     report = jaxsent.summarise(pd.DataFrame([*rows, (SLOW, "c")], columns=["text", "v"]), by="v")
     a, b, _ = report.data["groups"]
-    listed = [(p["name"] + ".", p["count"], p["significant"]) for p in b["complaints"]]
-    assert listed == [(CRASH, 15, True), (SLOW, 30, False)]
+    listed = [(p["theme"], p["count"], p["significant"]) for p in b["complaints"]]
+    assert listed == [("delivery", 30, False), ("crashing", 15, True)]
     assert [p["rows"] for p in a["complaints"]] == [list(range(1, 31))]
     assert b["complaints"][1]["quotes"][0]["row"] in b["rows"]
     assert b["complaints"][0].keys() >= report.data["complaints"][0].keys()
     assert b["themes"][0].keys() == report.data["themes"][0].keys()
     assert "Too few texts to test: c." in str(report)
+
+
+def test_that_a_group_s_texts_name_it_is_no_finding():
+    rows = [("The delivery was awful.", "Delivery")] * 20 + [(CRASH, "Apps")] * 20
+    report = jaxsent.summarise(pd.DataFrame(rows, columns=["text", "team"]), by="team")
+    apps, delivery = (group["complaints"][0] for group in report.data["groups"])
+    assert (apps["significant"], delivery["significant"]) == (True, False)
+    assert "commoner complaint in team Apps: 100% of texts, against 0% of the rest" in str(report)
 
 
 def test_two_columns_are_crossed_in_natural_order(cli, tmp_path):
@@ -76,9 +84,34 @@ def test_a_complaint_that_rose_is_dated():
     assert names(report)[:2] == ["2026-01-05", "2026-01-12"]
     assert [period["count"] for period in trend["periods"]] == [28] * 6
     [rise] = trend["risen"]
-    assert (rise["name"] + ".", rise["since"], rise["share_since"]) == (CRASH, "2026-02-02", 0.5)
+    assert (rise["theme"], rise["since"], rise["share_since"]) == ("crashing", "2026-02-02", 0.5)
     by_shop = jaxsent.summarise(frame, by="shop", period="week")
     assert (names(by_shop), by_shop.data["trend"]["periods"]) == (["a"], trend["periods"])
+
+
+def test_a_group_that_enters_late_makes_no_rise():
+    rows = [(t, "a", f"2026-0{month}-01") for month in (1, 2, 3, 4) for t in [SLOW, NICE] * 10]
+    rows += [(t, "b", f"2026-0{month}-01") for month in (3, 4) for t in [CRASH] * 18 + [NICE] * 2]
+    frame = pd.DataFrame(rows, columns=["text", "shop", "day"])
+    within, across = (jaxsent.summarise(frame, by=by, period="month").data for by in ("shop", ""))
+    assert (within["trend"]["risen"], within["trend"]["negative_change"]) == ([], None)
+    assert [rise["theme"] for rise in across["trend"]["risen"]] == ["crashing"]
+
+
+def test_every_format_has_the_empty_periods_and_a_change_in_the_negative_share():
+    rows = [(t, "2026-01-09") for t in ["Terrible."] * 8 + [NICE] * 42]
+    rows += [(t, "2026-03-09") for t in ["Terrible."] * 30 + [NICE] * 20]
+    report = jaxsent.summarise(pd.DataFrame(rows, columns=["text", "day"]), period="month")
+    periods = report.data["trend"]["periods"]
+    assert [(own["count"], own["polarity"]["negative"]) for own in periods] == [
+        *((50, 0.16), (0, None), (50, 0.6))
+    ]
+    for format in "text", "markdown", "html":
+        assert "The negative share rose from 16% of texts to 60%" in report.render(format)
+        assert "2026-02" in report.render(format)
+    frame = report.to_frame()
+    assert frame[frame.kind == "period"].mentions.tolist() == [50, 0, 50]
+    assert frame[frame.kind == "change"].share_since.tolist() == [0.6]
 
 
 def test_dates_that_could_be_either_way_round():
@@ -128,7 +161,25 @@ def test_few_reports_on_skewed_data_claim_a_false_difference(positive):
 
 
 def test_few_steady_complaints_are_said_to_rise():
-    sizes = np.full(12, 100)
-    counts = np.random.default_rng(0).binomial(sizes, 0.03, (1000, 12))
+    sizes = np.full((1, 12), 100)
+    counts = np.random.default_rng(0).binomial(sizes, 0.03, (1000, 1, 12))
     p_values = [differences.rise("abcdefghijkl", own, sizes)["p_value"] for own in counts]
     assert 0.005 < np.mean(np.array(p_values) < 0.05) <= 0.05
+
+
+def test_few_simulated_reports_with_a_late_group_claim_a_change():
+    """The second group has texts only from the ninth period, and complains five times as often."""
+    sizes = np.array([[100] * 12, [0] * 8 + [150] * 4])
+    draws = np.random.default_rng(0).binomial(sizes, [[0.04], [0.2]], (400, 2, 12))
+
+    def claims(test, counts, sizes):
+        return test("abcdefghijkl", counts, sizes)["p_value"] < 0.05
+
+    for test in differences.rise, differences.change:
+        assert np.mean([claims(test, own, sizes) for own in draws]) <= 0.05
+        pooled = [
+            claims(test, own.sum(axis=0)[None], sizes.sum(axis=0)[None]) for own in draws[:20]
+        ]
+        assert all(pooled)
+    draws[:, 0, 8:] *= 3
+    assert np.mean([claims(differences.rise, own, sizes) for own in draws[:50]]) > 0.8

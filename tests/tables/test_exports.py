@@ -203,8 +203,8 @@ def test_each_cell_of_several_columns_is_a_text_and_names_its_column(cli, tmp_pa
     scored = pd.read_csv(io.StringIO(cli("predict", *flags, "--format=csv").out))
     assert list(scored.column) == ["Liked", "Disliked"] * 2
     assert list(scored.polarity[:2]) == ["positive", "negative"]
-    for form in "text", "html":
-        assert "row 2, Disliked" in cli("predict", *flags, f"--format={form}").out
+    for form, name in ("text", "Disliked"), ("html", "<bdi>Disliked</bdi>"):
+        assert f"row 2, {name}" in cli("predict", *flags, f"--format={form}").out
     summary = json.loads(cli("summarise", *flags, "--format=json", "--themes=bed").out)
     assert (summary["count"], summary["blank_rows"]) == (3, [3])
     assert [q["column"] for q in summary["themes"][0]["quotes"]] == ["Disliked", "Liked"]

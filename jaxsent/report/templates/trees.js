@@ -64,3 +64,12 @@ function draw(holder) {
 }
 
 document.addEventListener("toggle", ({ target }) => target.open && target.dataset.tree && draw(target), true);
+
+// A tree has a stop of the Tab key for each phrase, so Escape closes it and goes back to its heading.
+document.addEventListener("keydown", ({ key, target }) => {
+  const holder = key === "Escape" && target.closest("details:has(> .trees)");
+  if (holder) {
+    holder.open = false;
+    holder.querySelector("summary").focus();
+  }
+});
