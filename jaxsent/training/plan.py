@@ -136,8 +136,8 @@ def make_plan(
         inform("Holding out %d examples as dev data", rows)
     if corpus.from_table and not cross_validated and 0 < rows < _FEW_DEV_ROWS:
         warn(
-            "dev has only %d rows, so its accuracy may be off by %.0f points; --folds=5 gives a "
-            "steadier figure",
+            "dev has only %d rows, so its accuracy may be off by %.0f points; more rows, or "
+            "train with --folds=5, give a steadier figure",
             rows,
             100 / math.sqrt(rows),
         )
