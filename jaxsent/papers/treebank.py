@@ -34,7 +34,7 @@ PAPER = {
 }
 ROWS = (*references.RULES, *PAPER)
 # Given only when they are asked for.
-FURTHER = ("lifted", "roots_encoder", "vector_average_encoder", "tree_lstm_encoder")
+FURTHER = ("lifted", "vector_average_encoder_roots", "vector_average_encoder", "tree_lstm_encoder")
 PRETRAINED = (
     "matrix_space_vectors",
     "matrix_space_vectors_softmax",

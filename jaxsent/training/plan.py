@@ -166,13 +166,14 @@ def ignored_settings(config: Config) -> list[str]:
     ignored = {name for fitter in FITTERS.values() for name in fitter.settings}
     ignored -= {"seed", *fitter_for(config).settings}
     composition = model_type.composition
+    cuts_phrases_out = composition in _OF_PHRASES and not config.encoder
     applies = {
         ("hidden", "projection_rate"): config.vectors or config.encoder,
         ("components",): config.vectors,
         ("rank", "encoder_rate", "bfloat16"): config.encoder,
         ("word_rate", "l2_words", "rare_dropout"): not config.encoder,
         ("half_neutral",): config.binary,
-        ("train_on",): config.train_on == "sentences" or composition in _OF_PHRASES,
+        ("train_on",): config.train_on == "sentences" or cuts_phrases_out,
         ("l2_tensor", "tensor_rate"): composition == "rntn" or composition.startswith("cell:"),
     }
     ignored |= {name for names, in_use in applies.items() if not in_use for name in names}

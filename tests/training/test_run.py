@@ -221,6 +221,12 @@ def test_shipped_configs_are_named_for_their_corpus_and_type(name, tmp_path):
     assert jaxsent.configure(tmp_path / "flags.cfg") == config
 
 
+@pytest.mark.parametrize(("train_on", "ignored"), [("between", ["train_on"]), ("sentences", [])])
+def test_an_encoder_is_said_to_ignore_the_weighting_of_phrases(train_on, ignored):
+    config = jaxsent.configure("sst_vector_average_encoder", train_on=train_on)
+    assert ignored_settings(config) == ignored
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
