@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from benchmarks import predicting, work
 from benchmarks.timing import Side, Timing, measure, median
-from jaxsent.report.grids import text_grid
+from jaxsent.applied.report.grids import text_grid
 
 
 def _torch(model_type: str) -> list[Side]:

@@ -19,7 +19,7 @@ import jax
 import numpy as np
 
 import jaxsent
-from jaxsent.report.grids import markdown_grid
+from jaxsent.applied.report.grids import markdown_grid
 
 _TREE_MODELS = "rnn", "mvrnn", "rntn", "tree_lstm", "lifted"
 _TREEBANK_TREES, _TEXTS, _SEEDS = 8544, 6000, 4

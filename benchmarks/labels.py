@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression
 
 import jaxsent
 from benchmarks.themes import with_one_theme
-from jaxsent.inference.model import as_model
+from jaxsent.applied.inference.model import as_model
+from jaxsent.applied.report.grids import text_grid
+from jaxsent.applied.text.placeholders import is_blank
 from jaxsent.recipe import everyday
-from jaxsent.report.grids import text_grid
-from jaxsent.text.placeholders import is_blank
 
 Rows = Sequence[tuple[str, int]]
 

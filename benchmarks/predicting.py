@@ -10,7 +10,7 @@ from typing import Any
 
 import jaxsent
 from benchmarks.work import Work, process
-from jaxsent.inference.model import as_model
+from jaxsent.applied.inference.model import as_model
 from jaxsent.recipe import everyday
 from jaxsent.recipe.measuring.peers import DISTILBERT
 

@@ -13,9 +13,9 @@ from scipy import stats
 from sklearn import metrics
 
 import jaxsent
+from jaxsent.applied.report.grids import text_grid
 from jaxsent.recipe import everyday
 from jaxsent.recipe.subjects import has_subject
-from jaxsent.report.grids import text_grid
 
 _FILES = {
     "dev": {"restaurants": "restaurants-dev"},

@@ -14,14 +14,14 @@ import threadpoolctl
 
 import jaxsent
 from benchmarks.peers import numpy_matrix_space, numpy_rntn
+from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.experiments.job import Job
+from jaxsent.experiments.plan import make_plan
+from jaxsent.experiments.preparing import make_job
+from jaxsent.experiments.start import initial_params
+from jaxsent.experiments.study import Study
 from jaxsent.models import matrix_space, network
-from jaxsent.text.vocabulary import Vocabulary
 from jaxsent.training import full_batch, minibatches
-from jaxsent.training.job import Job
-from jaxsent.training.plan import make_plan
-from jaxsent.training.preparing import make_job
-from jaxsent.training.start import initial_params
-from jaxsent.training.study import Study
 
 _CHECKED = 25  # Trees on which the two sides' losses are compared.
 # What the peers implement: AdaGrad with no dropout, averaging or L2.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxsent.applied.text.examples import Label
 from jaxsent.errors import JaxsentError, log
-from jaxsent.text.examples import Label
 
 Scale = tuple[Label, ...]
 

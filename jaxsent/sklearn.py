@@ -8,12 +8,12 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from jaxsent import scales
+from jaxsent.applied.inference.inputs import Texts, as_texts, frame_table
+from jaxsent.applied.inference.model import as_model
+from jaxsent.applied.tables import sheets
+from jaxsent.applied.text.examples import Label
 from jaxsent.errors import JaxsentError, needing_extra
-from jaxsent.inference.inputs import Texts, as_texts, frame_table
-from jaxsent.inference.model import as_model
-from jaxsent.tables import sheets
-from jaxsent.text.examples import Label
-from jaxsent.training.train import train
+from jaxsent.experiments.train import train
 
 with needing_extra("jaxsent.sklearn", "sklearn", ImportError):
     from sklearn.base import BaseEstimator, ClassifierMixin

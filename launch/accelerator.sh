@@ -7,7 +7,7 @@ source "$(dirname "$0")/environment.sh"
 export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
 python=$venv/bin/python
 [ -x "$python" ] || python=${PYTHON:-python3}
-if [ -n "${EXTRAS:-}" ] || ! "$python" -c 'import jaxsent.training.train' 2>/dev/null; then
+if [ -n "${EXTRAS:-}" ] || ! "$python" -c 'import jaxsent.experiments.train' 2>/dev/null; then
   prepare "${EXTRAS:-}"
   python=$venv/bin/python
 fi

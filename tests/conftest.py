@@ -14,7 +14,7 @@ import pytest
 
 import jaxsent
 from jaxsent.cli.main import main
-from jaxsent.models.model_types import MODEL_TYPES
+from jaxsent.model_types import MODEL_TYPES
 from tests import samples
 
 hypothesis.settings.register_profile(

@@ -1,17 +1,19 @@
 """Small made-up corpora in the formats of the real ones."""
 
 import json
+from pathlib import Path
 
 import jax
 import numpy as np
 from hypothesis import strategies as st
 
 from jaxsent import Config
+from jaxsent.applied.inference.model import pipeline_of
 from jaxsent.corpora import demo
 from jaxsent.corpora.brackets import parse_trees
-from jaxsent.inference.model import pipeline_of
-from jaxsent.models.model_types import architecture_for
+from jaxsent.model_types import architecture_for
 
+SAVED = Path(__file__).parent / "released/saved"  # The models and runs of each release.
 SMALL = {"dim": 8, "epochs": 12, "batch_size": 16}
 ENCODER_WORDS = ["the", "tea", "soup", "was", "hot", "cold", "good", "bad", "not"]
 _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, "superb": 4}

@@ -110,7 +110,7 @@ def test_a_checkpoint_runs_without_jaxsent(folder):
 
 def test_the_table_of_equations_names_functions_and_tests_that_exist():
     page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
-    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/*/*.py"))
+    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/*.py"))
     for name in re.findall(r"`((?:models|gradients|training)\.\w+\.\w+)`", page):
         assert callable(pkgutil.resolve_name(f"jaxsent.{name}"))
     assert [name for name in re.findall(r"`(test_\w+)`", page) if f"def {name}(" not in tests] == []

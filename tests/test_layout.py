@@ -9,20 +9,10 @@ import pytest
 import jaxsent
 
 LAYERS = [
-    *(
-        "errors",
-        "temporary",
-        "files",
-        "settings",
-        "config",
-        "flags",
-        "text",
-        "scales",
-        "tables",
-        "corpora",
-    ),
-    *("batching", "models", "gradients", "report", "inference", "evaluation", "summaries"),
-    *("training", "recipe", "papers", "sklearn", "cli", "__main__"),
+    *("errors", "temporary", "files", "settings", "config", "flags", "applied.text", "scales"),
+    *("applied.tables", "corpora", "batching", "models", "model_types", "gradients"),
+    *("applied.report", "applied.inference", "applied.significance", "applied.summaries"),
+    *("training", "experiments", "recipe", "papers", "sklearn", "cli", "__main__"),
 ]
 PACKAGE = Path(jaxsent.__file__).parent
 MODULES = {
@@ -49,14 +39,15 @@ GRAPH = {
 
 
 def test_no_modules_import_each_other_however_indirectly():
-    assert "inference.checkpoint" in GRAPH["inference.model"]
+    assert "applied.inference.checkpoint" in GRAPH["applied.inference.model"]
     assert set().union(*GRAPH.values()) <= MODULES.keys()
     graphlib.TopologicalSorter(GRAPH).prepare()  # It raises on a cycle.
 
 
 def test_a_package_imports_only_those_before_it():
     def layer(module):
-        return LAYERS.index(module.partition(".")[0])
+        name = ".".join(module.split(".")[: 2 if module.startswith("applied") else 1])
+        return LAYERS.index("experiments" if name == "training" else name)
 
     assert [(a, b) for a in GRAPH for b in GRAPH[a] if layer(b) > layer(a)] == []
 
@@ -77,19 +68,24 @@ def modules_with(pattern):
 
 def test_only_the_upgrades_know_of_old_formats():
     """Others cannot tell a checkpoint's version or an old model's digest, and only get upgrades."""
-    assert modules_with("format_version") == {"inference.checkpoint", "inference.upgrades"}
+    assert modules_with("format_version") == {
+        "applied.inference.checkpoint",
+        "applied.inference.upgrades",
+    }
     versions = [
         ast.unparse(node)
-        for node in ast.walk(MODULES["inference.checkpoint"])
+        for node in ast.walk(MODULES["applied.inference.checkpoint"])
         if isinstance(node, ast.Compare) and "format_version" in ast.unparse(node)
     ]
     assert versions == ["index['format_version'] > FORMAT_VERSION"]
-    with_digests = {"inference.upgrades", "inference.locations", "corpora.treebank"}
+    with_digests = {"applied.inference.upgrades", "applied.inference.locations", "corpora.treebank"}
     assert modules_with("[0-9a-f]{64}") == with_digests
-    sources = (ast.unparse(tree) for name, tree in MODULES.items() if name != "inference.upgrades")
+    sources = (
+        ast.unparse(tree) for name, tree in MODULES.items() if name != "applied.inference.upgrades"
+    )
     used = {name for source in sources for name in re.findall(r"\bupgrades\.(\w+)", source)}
     names = (name for tree in MODULES.values() for name in imports(tree))
-    used |= {name.split(".")[2] for name in names if name.startswith("inference.upgrades.")}
+    used |= {name.split(".")[3] for name in names if name.startswith("applied.inference.upgrades.")}
     assert used == {"FORMAT_VERSION", "Index", "upgraded", "upgraded_plan", "upgraded_inputs"}
 
 

@@ -8,10 +8,10 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.applied.text.windows import Window
 from jaxsent.corpora.targets import Targets
-from jaxsent.text.examples import Example
-from jaxsent.text.vocabulary import Vocabulary
-from jaxsent.text.windows import Window
 
 Tensor = Array | np.ndarray  # Batches are made on the host and used on the device.
 

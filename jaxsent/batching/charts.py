@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching import batches
 from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
 from jaxsent.errors import JaxsentError
-from jaxsent.text.examples import Example
-from jaxsent.text.vocabulary import Vocabulary
 
 MAX_WORDS = 256  # A chart grows with the square of a sentence, and decoding with its cube.
 _SHORTEST = 16

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.applied.text.windows import LENGTH, SubwordTokeniser, Window
 from jaxsent.batching.batches import Encoded, Layout, Packed, Packing, Tensor, round_up
-from jaxsent.text.examples import Example
-from jaxsent.text.vocabulary import Vocabulary
-from jaxsent.text.windows import LENGTH, SubwordTokeniser, Window
 
 _SIZES_A_DOUBLING = 8  # Padding costs far more in the encoder than in what lies above it.
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Int
 
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching import batches
 from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
-from jaxsent.text.examples import Example
-from jaxsent.text.vocabulary import Vocabulary
 
 _SHORTEST_SEQUENCE = 64
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.applied.text.vocabulary import UNKNOWN
 from jaxsent.batching.batches import Batch, Packing, round_up
 from jaxsent.batching.dataset import Dataset
-from jaxsent.text.vocabulary import UNKNOWN
 
 _SIZES_A_DOUBLING = 8
 _ORDINARY = 1.15  # Times the median number of words in a batch.

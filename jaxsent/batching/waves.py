@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching import batches
 from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
-from jaxsent.text.examples import Example
-from jaxsent.text.vocabulary import Vocabulary
 
 _FEWEST_WAVES = 8
 _WORDS_A_SLOT = 48  # Long texts get wider waves, not more of them.

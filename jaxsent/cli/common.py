@@ -4,10 +4,10 @@ from pathlib import Path
 
 from absl import flags
 
+from jaxsent.applied.inference.inputs import names_a_file
+from jaxsent.applied.inference.model import Model, Parser, as_model, load
 from jaxsent.corpora.corpus import SPLITS
 from jaxsent.flags import Flag, setting_flags
-from jaxsent.inference.inputs import names_a_file
-from jaxsent.inference.model import Model, Parser, as_model, load
 from jaxsent.settings import TableSettings, names_in
 
 _SHARED = {

@@ -11,8 +11,8 @@ fold are a group, and each group is tested against the first.
 from absl import flags
 
 from jaxsent.cli import common, output
-from jaxsent.evaluation.comparison import compare
-from jaxsent.evaluation.metrics import BY_EXAMPLE
+from jaxsent.experiments.evaluation.comparison import compare
+from jaxsent.experiments.evaluation.metrics import BY_EXAMPLE
 from jaxsent.flags import Flag, define, given_settings, setting_flags
 
 TAKES_ARGUMENTS = True

@@ -15,10 +15,10 @@ from pathlib import Path
 
 from absl import flags
 
+from jaxsent.applied.report import results
 from jaxsent.cli import common, output
+from jaxsent.experiments.distil import distil
 from jaxsent.flags import Flag, define, given_settings, setting_flags
-from jaxsent.report import results
-from jaxsent.training.distil import distil
 
 
 def define_flags(values: flags.FlagValues) -> None:

@@ -13,10 +13,10 @@ import sys
 
 from absl import flags
 
+from jaxsent.applied.report import results
 from jaxsent.cli import common, output
-from jaxsent.evaluation.evaluate import evaluate
+from jaxsent.experiments.evaluation.evaluate import evaluate
 from jaxsent.flags import Flag, define, given_settings, setting_flags
-from jaxsent.report import results
 
 
 def define_flags(values: flags.FlagValues) -> None:

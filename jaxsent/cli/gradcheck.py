@@ -8,11 +8,11 @@ Exits with status 1 if any reaches 1e-6.
 
 from absl import flags
 
+from jaxsent.applied.report import results
 from jaxsent.cli import common, output
+from jaxsent.experiments.gradcheck import TOLERANCE, gradcheck
 from jaxsent.flags import Flag, define, setting_flags
-from jaxsent.gradients.check import TOLERANCE, gradcheck
-from jaxsent.models.model_types import MODEL_TYPES
-from jaxsent.report import results
+from jaxsent.model_types import MODEL_TYPES
 
 
 def define_flags(values: flags.FlagValues) -> None:

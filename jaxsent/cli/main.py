@@ -15,10 +15,10 @@ from absl import flags
 from tqdm import tqdm
 
 import jaxsent
+from jaxsent.applied.inference.caching import keep_compiled_programs
+from jaxsent.applied.report.grids import printable
 from jaxsent.cli import runtime
 from jaxsent.errors import JaxsentError, PeerError, log
-from jaxsent.inference.caching import keep_compiled_programs
-from jaxsent.report.grids import printable
 
 # Each is a module, imported when it is asked for. It has its help as its docstring, define_flags
 # and main, which may return an exit status; and if it needs them,

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from absl import flags
 
+from jaxsent.applied.inference.locations import INDEX
+from jaxsent.applied.report import exports
+from jaxsent.applied.report.output import FORMATS, PACKERS, Output, at, is_stream
+from jaxsent.applied.text.informal import word_set
 from jaxsent.errors import JaxsentError
 from jaxsent.flags import Flag
-from jaxsent.inference.locations import INDEX
-from jaxsent.report import exports
-from jaxsent.report.output import FORMATS, PACKERS, Output, at, is_stream
-from jaxsent.text.informal import word_set
 
 # Plain text under one of these names would be a broken file.
 _NOT_WRITTEN = word_set(

@@ -15,17 +15,17 @@ from collections.abc import Iterator
 
 from absl import flags
 
+from jaxsent.applied.inference.model import pipeline_of
+from jaxsent.applied.inference.pipeline import log_refusals
+from jaxsent.applied.inference.stream import Stream, open_stream
+from jaxsent.applied.report import exports, rows
+from jaxsent.applied.report.formats import FORMATS, Context
+from jaxsent.applied.tables.columns import column_names
+from jaxsent.applied.text.scored import Answer
 from jaxsent.cli import common, output
 from jaxsent.errors import keeping_warnings
 from jaxsent.flags import Flag, define, given_settings
-from jaxsent.inference.model import pipeline_of
-from jaxsent.inference.pipeline import log_refusals
-from jaxsent.inference.stream import Stream, open_stream
-from jaxsent.report import exports, rows
-from jaxsent.report.formats import FORMATS, Context
 from jaxsent.settings import TableSettings
-from jaxsent.tables.columns import column_names
-from jaxsent.text.scored import Answer
 
 TAKES_ARGUMENTS = True
 
@@ -56,8 +56,8 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
     tally = None
     # The page opens with a summary. No other format pays for its imports.
     if out.format == "html" and model.architecture.ordered:
-        from jaxsent.summaries.summarise import summary_of
-        from jaxsent.summaries.tally import Tally
+        from jaxsent.applied.summaries.summarise import summary_of
+        from jaxsent.applied.summaries.tally import Tally
 
         tally = Tally(model)
 

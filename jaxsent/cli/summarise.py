@@ -14,11 +14,11 @@ from pathlib import Path
 
 from absl import flags
 
+from jaxsent.applied.summaries.dates import PERIODS
+from jaxsent.applied.summaries.findings import TOP
+from jaxsent.applied.summaries.summarise import summarise
 from jaxsent.cli import common, output
 from jaxsent.flags import Flag, define, given_settings
-from jaxsent.summaries.dates import PERIODS
-from jaxsent.summaries.findings import TOP
-from jaxsent.summaries.summarise import summarise
 
 TAKES_ARGUMENTS = True
 

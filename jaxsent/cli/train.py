@@ -18,16 +18,17 @@ from typing import Any
 import jax
 from absl import flags
 
+from jaxsent.applied.report import results
+from jaxsent.applied.report.document import Report
 from jaxsent.cli import common, output
 from jaxsent.errors import log
+from jaxsent.experiments import flagfiles
+from jaxsent.experiments.epochs import without_epoch_lines
+from jaxsent.experiments.sweep import sweep
+from jaxsent.experiments.train import train
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.papers.demo import beside_bag_of_words
-from jaxsent.report import results
-from jaxsent.report.document import Report
-from jaxsent.training import devices, flagfiles
-from jaxsent.training.epochs import without_epoch_lines
-from jaxsent.training.sweep import sweep
-from jaxsent.training.train import train
+from jaxsent.training import devices
 
 
 def define_flags(values: flags.FlagValues) -> None:

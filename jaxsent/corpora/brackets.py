@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 
+from jaxsent.applied.text.examples import MAX_DEPTH, MAX_WORDS, UNLABELLED, Example, numbered_tree
 from jaxsent.errors import JaxsentError
-from jaxsent.text.examples import MAX_DEPTH, MAX_WORDS, UNLABELLED, Example, numbered_tree
 
 # Only ASCII space separates tokens: some of the treebank's words hold a no-break space.
 _TOKEN = re.compile(r"[()]|[^()\s]+", re.ASCII)

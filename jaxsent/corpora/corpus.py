@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxsent import files, scales
+from jaxsent.applied.text.examples import UNLABELLED, Example, Label
 from jaxsent.corpora.targets import Targets, converted, indexed, plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.scales import Scale
-from jaxsent.text.examples import UNLABELLED, Example, Label
 
 SPLITS = ("train", "dev", "test")
 IN_MEMORY = "<memory>"  # What a config records of data that was not in a file.

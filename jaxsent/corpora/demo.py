@@ -6,7 +6,7 @@ is no benchmark.
 
 import numpy as np
 
-from jaxsent.text.examples import Example
+from jaxsent.applied.text.examples import Example
 
 # By level, from very negative to very positive.
 _ADJECTIVES = (

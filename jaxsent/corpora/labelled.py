@@ -11,16 +11,16 @@ from jaxtyping import Float
 from tqdm import tqdm
 
 from jaxsent import scales
+from jaxsent.applied.tables.sheets import as_cell, is_missing
+from jaxsent.applied.tables.table import Table, warn_skipped
+from jaxsent.applied.text.examples import Example, Label, Origin
+from jaxsent.applied.text.markup import without_markup
+from jaxsent.applied.text.placeholders import is_blank
+from jaxsent.applied.text.tokens import check_size, split_plain, words_within
 from jaxsent.corpora.corpus import Corpus, unscaled
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
 from jaxsent.scales import Scale
-from jaxsent.tables.sheets import as_cell, is_missing
-from jaxsent.tables.table import Table, warn_skipped
-from jaxsent.text.examples import Example, Label, Origin
-from jaxsent.text.markup import without_markup
-from jaxsent.text.placeholders import is_blank
-from jaxsent.text.tokens import check_size, split_plain, words_within
 
 
 class LabelledRow(NamedTuple):

@@ -3,13 +3,13 @@
 import numpy as np
 
 from jaxsent import scales
+from jaxsent.applied.tables import sheets
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.tokens import tokenise
 from jaxsent.corpora.corpus import Corpus, with_targets
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
-from jaxsent.tables import sheets
-from jaxsent.text.examples import Example
-from jaxsent.text.tokens import tokenise
 
 
 def read_lexicon(name: str, labels: scales.Scale) -> Corpus:

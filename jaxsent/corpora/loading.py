@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent import files, scales
+from jaxsent.applied.tables import sheets
+from jaxsent.applied.tables.columns import column_names, open_table
+from jaxsent.applied.text.examples import Example
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import demo, labelled, mpqa, treebank
 from jaxsent.corpora.brackets import parse_trees
@@ -16,9 +19,6 @@ from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
 from jaxsent.scales import Scale
 from jaxsent.settings import CorpusSettings, flag_values, names_in
-from jaxsent.tables import sheets
-from jaxsent.tables.columns import column_names, open_table
-from jaxsent.text.examples import Example
 
 # A name or a path, a DataFrame, a Corpus, (text, label) pairs, or a list of any of those to mix.
 Data = PathLike | sheets.Frame | Corpus | Iterable[object]

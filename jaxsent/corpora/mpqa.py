@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxsent import files
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.tokens import tokenise
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import FOLDS
-from jaxsent.text.examples import Example
-from jaxsent.text.tokens import tokenise
 
 _NAME = "database.mpqa.1.2"
 _MEMBER = re.compile(

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from jaxsent.applied.text.examples import Example, from_nested, right_branching
+from jaxsent.applied.text.tokens import tokenise
 from jaxsent.files import read_text
-from jaxsent.text.examples import Example, from_nested, right_branching
-from jaxsent.text.tokens import tokenise
 
 
 def written_pairs(name: str) -> list[tuple[Example, Example]]:

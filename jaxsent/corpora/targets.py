@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxsent.text.examples import UNLABELLED
+from jaxsent.applied.text.examples import UNLABELLED
 
 
 class Targets(NamedTuple):

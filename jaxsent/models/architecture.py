@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from jaxsent.applied.text.shapes import PARSED
 from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
@@ -34,7 +35,6 @@ from jaxsent.models import (
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Cell, Composition, Params
 from jaxsent.scales import ASPECT_LABELS
-from jaxsent.text.shapes import PARSED
 
 HEADS = {"softmax": softmax.HEAD, "ordered_logit": ordered_logit.HEAD, "hinge": hinge.HEAD}
 # A cell with settings is the function that makes it.

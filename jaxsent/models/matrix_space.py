@@ -8,11 +8,11 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from jaxsent.applied.text.vocabulary import UNKNOWN
 from jaxsent.batching.batches import Tensor
 from jaxsent.batching.sequences import LAYOUT, Sequences
 from jaxsent.errors import JaxsentError
 from jaxsent.models.parts import Composition, Params
-from jaxsent.text.vocabulary import UNKNOWN
 
 # A running product is scaled back to this size, so that a long phrase cannot overflow. The
 # score keeps its sign, and so far past the thresholds its size no longer changes the label.

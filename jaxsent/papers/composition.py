@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 
-from jaxsent.evaluation import probes
-from jaxsent.evaluation.metrics import over_runs
+from jaxsent.applied.inference.model import Model, as_model, load
+from jaxsent.applied.report.document import Report, Section, by_model, figure, marked, marks
+from jaxsent.experiments.evaluation import probes
+from jaxsent.experiments.evaluation.metrics import over_runs
 from jaxsent.files import PathLike
-from jaxsent.inference.model import Model, as_model, load
 from jaxsent.papers import treebank
 from jaxsent.papers.study import PaperStudy
-from jaxsent.report.document import Report, Section, by_model, figure, marked, marks
 
 
 def reproduce(

@@ -1,9 +1,9 @@
 """What `jaxsent train` shows of a model trained on the demo phrases."""
 
+from jaxsent.applied.inference.model import Model, Parser, as_model
 from jaxsent.corpora import demo
-from jaxsent.evaluation.evaluate import evaluate
-from jaxsent.inference.model import Model, Parser, as_model
-from jaxsent.training.train import train
+from jaxsent.experiments.evaluation.evaluate import evaluate
+from jaxsent.experiments.train import train
 
 
 def beside_bag_of_words(model: Model | Parser) -> list[list[str]]:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from jaxsent.evaluation.evaluate import outcome_on
-from jaxsent.evaluation.metrics import measure, over_runs
-from jaxsent.evaluation.significance import paired
+from jaxsent.applied.report.document import Report, Section, by_model, figure, marked, marks, number
+from jaxsent.applied.significance import paired
+from jaxsent.experiments.evaluation.evaluate import outcome_on
+from jaxsent.experiments.evaluation.metrics import measure, over_runs
+from jaxsent.experiments.study import Run
 from jaxsent.papers.study import PaperStudy
-from jaxsent.report.document import Report, Section, by_model, figure, marked, marks, number
-from jaxsent.training.study import Run
 
 PAPER = {
     "prank": 0.7808,

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from jaxsent import files
+from jaxsent.applied.report.document import Report
 from jaxsent.errors import JaxsentError
-from jaxsent.models.model_types import registered_cells
+from jaxsent.model_types import registered_cells
 from jaxsent.papers import composition, matrix_space, shapes, treebank
 from jaxsent.papers.study import PaperStudy
 from jaxsent.recipe.measuring import domains, peers, robustness, tasks
-from jaxsent.report.document import Report
 from jaxsent.settings import FOLDS, flag_values
 
 # These tables train nothing. They measure a saved model beside VADER and DistilBERT.

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsent.evaluation.evaluate import outcome_on
-from jaxsent.evaluation.metrics import by_example, measure, over_runs
-from jaxsent.evaluation.significance import paired
+from jaxsent.applied.report.document import Report, Section, by_model, figure
+from jaxsent.applied.significance import paired
+from jaxsent.applied.text.shapes import PARSED, SHAPES
+from jaxsent.experiments.evaluation.evaluate import outcome_on
+from jaxsent.experiments.evaluation.metrics import by_example, measure, over_runs
 from jaxsent.papers.study import PaperStudy
-from jaxsent.report.document import Report, Section, by_model, figure
-from jaxsent.text.shapes import PARSED, SHAPES
 
 ROWS = ("rntn_roots", "tree_lstm_roots")
 _METRICS = ("fine_root", "binary_root")

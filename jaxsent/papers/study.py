@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus, with_splits
 from jaxsent.errors import JaxsentError
+from jaxsent.experiments.flagfiles import configure
+from jaxsent.experiments.study import Run, Study
 from jaxsent.files import PathLike
-from jaxsent.models.model_types import registered_cells
+from jaxsent.model_types import registered_cells
 from jaxsent.settings import CorpusSettings, part_of
-from jaxsent.training.flagfiles import configure
-from jaxsent.training.study import Run, Study
 
 
 class PaperStudy(Study):

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from jaxsent.applied.inference.model import pipeline_of
+from jaxsent.applied.report.document import Report, Section, by_model, figure, marked, marks, number
 from jaxsent.corpora.corpus import Corpus
-from jaxsent.evaluation import analysis, references
-from jaxsent.evaluation.evaluate import outcome_on
-from jaxsent.evaluation.metrics import measure, over_runs
-from jaxsent.inference.model import pipeline_of
-from jaxsent.models.model_types import registered_cells
+from jaxsent.experiments.evaluation import analysis, references
+from jaxsent.experiments.evaluation.evaluate import outcome_on
+from jaxsent.experiments.evaluation.metrics import measure, over_runs
+from jaxsent.experiments.fitters import fitter_for
+from jaxsent.experiments.flagfiles import shipped_configs
+from jaxsent.experiments.study import Run
+from jaxsent.model_types import registered_cells
 from jaxsent.papers.study import PaperStudy
-from jaxsent.report.document import Report, Section, by_model, figure, marked, marks, number
-from jaxsent.training.fitters import fitter_for
-from jaxsent.training.flagfiles import shipped_configs
-from jaxsent.training.study import Run
 
 METRICS = ("fine_all", "fine_root", "binary_all", "binary_root")
 PAPER = {

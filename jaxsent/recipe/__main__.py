@@ -7,8 +7,8 @@ import argparse
 import logging
 from pathlib import Path
 
+from jaxsent.applied.inference.locations import BUNDLED_FOLDER, LARGE_FOLDER
 from jaxsent.errors import log
-from jaxsent.inference.locations import BUNDLED_FOLDER, LARGE_FOLDER
 from jaxsent.recipe import fast, large
 from jaxsent.settings import BUNDLED, LARGE
 

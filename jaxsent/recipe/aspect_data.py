@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxsent.applied.text.examples import Example, Span, root_positions
+from jaxsent.applied.text.informal import word_set
+from jaxsent.applied.text.tokens import lemma
+from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import read_corpus
@@ -14,10 +18,6 @@ from jaxsent.recipe import everyday, framing
 from jaxsent.recipe.frames.grammar import Grammar
 from jaxsent.recipe.taught import Taught
 from jaxsent.scales import ASPECT_LABELS, by_polarity
-from jaxsent.text.examples import Example, Span, root_positions
-from jaxsent.text.informal import word_set
-from jaxsent.text.tokens import lemma
-from jaxsent.text.vocabulary import RESPELT
 
 # Nearly half of the aspects in MAMS are neutral and its sentences all mix polarities, which is rare
 # elsewhere. So the teacher's label of an aspect is blended with its label of the whole text.

@@ -16,15 +16,15 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import softmax
 
+from jaxsent.applied.inference.checkpoint import base_embeddings
+from jaxsent.applied.text.informal import word_set
+from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.experiments.teacher import ModelTeacher
 from jaxsent.files import PathLike, data_folder
-from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.models import pretrained
 from jaxsent.recipe import everyday
 from jaxsent.recipe.frames import changes, identity
 from jaxsent.recipe.texts import texts_of
-from jaxsent.text.informal import word_set
-from jaxsent.text.vocabulary import Vocabulary
-from jaxsent.training.teacher import ModelTeacher
 
 # The sorts of term that share an embedding.
 _FAMILIES = (

@@ -9,11 +9,11 @@ from typing import TypeVar
 import numpy as np
 
 from jaxsent import files, scales
+from jaxsent.applied.tables import sheets
+from jaxsent.applied.text.examples import Example
 from jaxsent.corpora import loading
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import CorpusSettings, TableSettings
-from jaxsent.tables import sheets
-from jaxsent.text.examples import Example
 
 T = TypeVar("T")
 

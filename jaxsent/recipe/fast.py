@@ -8,13 +8,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from jaxsent.applied.inference.checkpoint import WORD_UNIT, quantised, vectors_file
+from jaxsent.applied.inference.locations import NOUNS_FILE, SUBJECTS_FILE, TOPIC_EMBEDDINGS_FILE
+from jaxsent.applied.inference.model import Model, Parser, as_model, as_parser, load
+from jaxsent.applied.inference.trained import in_mixed_precision
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
+from jaxsent.experiments.teacher import ModelTeacher
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import WORD_UNIT, quantised, vectors_file
-from jaxsent.inference.locations import NOUNS_FILE, SUBJECTS_FILE, TOPIC_EMBEDDINGS_FILE
-from jaxsent.inference.model import Model, Parser, as_model, as_parser, load
-from jaxsent.inference.trained import in_mixed_precision
 from jaxsent.recipe import (
     aspect_data,
     debiasing,
@@ -29,7 +30,6 @@ from jaxsent.recipe import (
 from jaxsent.recipe.neutrality import with_fitted_odds
 from jaxsent.recipe.nouns import find_nouns
 from jaxsent.recipe.stages import trained
-from jaxsent.training.teacher import ModelTeacher
 
 Trained = TypeVar("Trained", Model, Parser)
 

@@ -7,23 +7,23 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from jaxsent.applied.inference.model import Parser
+from jaxsent.applied.inference.parsing import parse
+from jaxsent.applied.text import emoji
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import read_corpus
 from jaxsent.corpora.targets import soft
+from jaxsent.experiments.distil import wholly_labelled
 from jaxsent.files import PathLike
-from jaxsent.inference.model import Parser
-from jaxsent.inference.parsing import parse
 from jaxsent.recipe import everyday, framing, texts
 from jaxsent.recipe.everyday import LEVELS
 from jaxsent.recipe.frames import changes, courtesies, identity
 from jaxsent.recipe.frames.grammar import Grammar
 from jaxsent.recipe.subjects import has_subject, non_answers
 from jaxsent.recipe.taught import Taught
-from jaxsent.text import emoji
-from jaxsent.text.examples import Example
-from jaxsent.text.vocabulary import RESPELT
-from jaxsent.training.distil import wholly_labelled
 
 # How many rows of each domain, and how much each counts. One of the teacher's sentences counts 4.
 _ROWS = {

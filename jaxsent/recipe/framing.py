@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from jaxtyping import Float
 
+from jaxsent.applied.inference.model import Parser
+from jaxsent.applied.inference.parsing import parse
+from jaxsent.applied.text.examples import UNLABELLED
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.targets import Targets, plain
 from jaxsent.files import PathLike
-from jaxsent.inference.model import Parser
-from jaxsent.inference.parsing import parse
 from jaxsent.recipe import texts
 from jaxsent.recipe.everyday import LEVELS
 from jaxsent.recipe.frames import clauses, grammar
@@ -21,7 +22,6 @@ from jaxsent.recipe.frames.clauses import Clause
 from jaxsent.recipe.frames.grammar import Grammar
 from jaxsent.recipe.taught import Taught
 from jaxsent.scales import ASPECT_LABELS, by_polarity
-from jaxsent.text.examples import UNLABELLED
 
 _ROOT_WEIGHT, _PHRASE_WEIGHT = 3.0, 0.7
 _ADJECTIVE = re.compile(r"\b(?:very|so|too|really|extremely|pretty|quite|was|is) ([a-z]+)[.,!]")

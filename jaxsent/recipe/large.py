@@ -6,9 +6,9 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from jaxsent.applied.inference.model import as_model, bundled_parser, load
 from jaxsent.corpora import corpus as corpora
 from jaxsent.files import PathLike
-from jaxsent.inference.model import as_model, bundled_parser, load
 from jaxsent.recipe import large_data
 from jaxsent.recipe.stages import trained
 

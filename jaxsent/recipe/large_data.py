@@ -11,19 +11,19 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from jaxsent.applied.inference.model import Parser
+from jaxsent.applied.inference.parsing import parse
+from jaxsent.applied.text.examples import UNLABELLED, joined
+from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import read_corpus
 from jaxsent.corpora.targets import Targets, soft
 from jaxsent.files import PathLike
-from jaxsent.inference.model import Parser
-from jaxsent.inference.parsing import parse
 from jaxsent.recipe import everyday, framing
 from jaxsent.recipe.everyday import LEVELS
 from jaxsent.recipe.frames import clauses, courtesies, grammar, identity
 from jaxsent.scales import ASPECT_LABELS, Scale
-from jaxsent.text.examples import UNLABELLED, joined
-from jaxsent.text.vocabulary import RESPELT
 
 # How many rows of each domain, and the most characters in one.
 ROWS = {

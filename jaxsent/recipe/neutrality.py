@@ -3,9 +3,9 @@
 import numpy as np
 
 from jaxsent import scales
+from jaxsent.applied.inference.model import Model, pipeline_of
 from jaxsent.errors import log
 from jaxsent.files import PathLike
-from jaxsent.inference.model import Model, pipeline_of
 from jaxsent.recipe import everyday, texts
 
 _ODDS = (None, 1.0, 1.2, 1.4, 1.7, 2.0)

@@ -9,11 +9,11 @@ import re
 
 import numpy as np
 
+from jaxsent.applied.inference.checkpoint import base_embeddings
+from jaxsent.applied.text.informal import word_set
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.recipe import everyday
 from jaxsent.recipe.texts import UNLABELLED
-from jaxsent.text.informal import word_set
 
 _DETERMINERS = word_set("the a an my our your their its his")
 _AFTER = word_set("is was are were has had . ! ? of in at for with on that which i to would will")

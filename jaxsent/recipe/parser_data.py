@@ -9,15 +9,15 @@ from typing import TypeVar
 
 import numpy as np
 
+from jaxsent.applied.inference.model import frozen_parser
+from jaxsent.applied.inference.parsing import parse
+from jaxsent.applied.text import informal
+from jaxsent.applied.text.examples import Example, Nested, from_nested
+from jaxsent.applied.text.tokens import split_text
 from jaxsent.corpora.corpus import Corpus, checksum_of
 from jaxsent.files import PathLike
-from jaxsent.inference.model import frozen_parser
-from jaxsent.inference.parsing import parse
 from jaxsent.recipe import everyday, texts
 from jaxsent.recipe.frames import clauses, grammar
-from jaxsent.text import informal
-from jaxsent.text.examples import Example, Nested, from_nested
-from jaxsent.text.tokens import split_text
 
 T = TypeVar("T")
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from jaxsent.corpora.corpus import Corpus
-from jaxsent.training.plan import make_plan
-from jaxsent.training.train import train
-from jaxsent.training.workdir import is_finished
+from jaxsent.experiments.plan import make_plan
+from jaxsent.experiments.train import train
+from jaxsent.experiments.workdir import is_finished
 
 
 def trained(workdir: Path, name: str, config: str, data: Corpus, **settings: object) -> Path:

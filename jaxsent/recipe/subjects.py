@@ -14,14 +14,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jaxsent.applied.inference.checkpoint import base_embeddings
+from jaxsent.applied.summaries.clause_encoder import unit_length
+from jaxsent.applied.text.tokens import tokenise
+from jaxsent.applied.text.vectors import Vectors
+from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.recipe import everyday
 from jaxsent.recipe.frames import grammar, wordings
-from jaxsent.summaries.clause_encoder import unit_length
-from jaxsent.text.tokens import tokenise
-from jaxsent.text.vectors import Vectors
-from jaxsent.text.vocabulary import RESPELT
 from jaxsent.training import lbfgs
 
 # The survey's themes that name no subject. The first two are mostly non-answers.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxsent.inference.model import Parser
-from jaxsent.inference.parsing import parse
+from jaxsent.applied.inference.model import Parser
+from jaxsent.applied.inference.parsing import parse
+from jaxsent.applied.text.examples import Example, root_positions
+from jaxsent.experiments.teacher import ModelTeacher
 from jaxsent.recipe import texts as recipe_texts
 from jaxsent.scales import by_polarity
-from jaxsent.text.examples import Example, root_positions
-from jaxsent.training.teacher import ModelTeacher
 
 _SURE = 0.85  # The teacher is trusted where it gives one polarity this probability.
 _LONGEST_SENTENCE = 160  # Characters.

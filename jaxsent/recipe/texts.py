@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from jaxsent.applied.inference.inputs import Input, read_text
+from jaxsent.applied.text.tokens import split_text
 from jaxsent.files import PathLike
-from jaxsent.inference.inputs import Input, read_text
 from jaxsent.recipe import everyday
-from jaxsent.text.tokens import split_text
 
 # How many thousands of words the teacher labels, from each corpus that has no labels of texts.
 UNLABELLED = {

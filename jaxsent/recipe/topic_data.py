@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Float
 
+from jaxsent.applied.inference.checkpoint import base_embeddings
+from jaxsent.applied.text import huggingface
+from jaxsent.experiments.word_vectors import text_encoder
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.recipe import everyday
 from jaxsent.recipe.texts import sentences, texts_of
-from jaxsent.text import huggingface
-from jaxsent.training.word_vectors import text_encoder
 
 _SENTENCES = {
     **{"dynasent": 20_000, "support": 11_000, "hotels_cars_gadgets": 4000, "subtitles": 2000},

@@ -12,13 +12,13 @@ from jaxtyping import Float
 from scipy import sparse
 from scipy.sparse import linalg
 
+from jaxsent.applied.inference.checkpoint import base_embeddings
+from jaxsent.applied.summaries.clause_encoder import unit_length
+from jaxsent.applied.text.tokens import tokenise
+from jaxsent.applied.text.vectors import Vectors
+from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.files import PathLike
-from jaxsent.inference.checkpoint import base_embeddings
 from jaxsent.recipe import topic_data
-from jaxsent.summaries.clause_encoder import unit_length
-from jaxsent.text.tokens import tokenise
-from jaxsent.text.vectors import Vectors
-from jaxsent.text.vocabulary import RESPELT
 
 _SIZE, _UNIT = 160, 0.025  # A finer unit or more components did no better on dev.
 _FEWEST_OCCURRENCES = 4

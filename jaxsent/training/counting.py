@@ -7,11 +7,11 @@ import jax
 import numpy as np
 from tqdm import trange
 
+from jaxsent.applied.text.vocabulary import UNKNOWN
 from jaxsent.errors import JaxsentError
+from jaxsent.experiments.job import Epoch, Job, on_device, resumed
 from jaxsent.models.ordered_logit import Thresholds
 from jaxsent.models.parts import Params
-from jaxsent.text.vocabulary import UNKNOWN
-from jaxsent.training.job import Epoch, Job, on_device, resumed
 
 _ABSENT_CLASS = 1e-10  # Its count, so that its logarithm is finite.
 

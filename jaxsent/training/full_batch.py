@@ -12,14 +12,14 @@ from tqdm import trange
 
 from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError, TrainingError, log
+from jaxsent.experiments.job import Epoch, Job, on_device, resumed
+from jaxsent.experiments.start import initial_params
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.ordered_logit import TAU_FLOOR
 from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
-from jaxsent.training.job import Epoch, Job, on_device, resumed
-from jaxsent.training.start import initial_params
 
 _CONVEX_ITERATIONS = 2000
 

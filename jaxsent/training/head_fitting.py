@@ -10,12 +10,12 @@ from jaxtyping import Array, Float
 
 from jaxsent.batching.batches import Batch, round_up
 from jaxsent.errors import log
+from jaxsent.experiments.job import Job, on_device
 from jaxsent.models import network, ordered_logit
 from jaxsent.models.network import Network
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
 from jaxsent.models.parts import Arrays, Head, Params
 from jaxsent.training import lbfgs
-from jaxsent.training.job import Job, on_device
 
 _BATCHES_AT_ONCE = 4
 _MOST_WORDS, _FEWEST_EXAMPLES = 100_000, 1000  # One layer needs no more than a sample.

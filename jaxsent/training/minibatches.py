@@ -16,6 +16,8 @@ from tqdm import tqdm
 from jaxsent.batching import shuffling
 from jaxsent.batching.batches import Batch, Tensor
 from jaxsent.errors import TrainingError, log
+from jaxsent.experiments.job import Epoch, Job, resumed
+from jaxsent.experiments.start import initial_params
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
 from jaxsent.models.encoder import in_bfloat16
@@ -23,8 +25,6 @@ from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Arrays, Params
 from jaxsent.settings import OptimiserSettings
 from jaxsent.training import compiling, devices, head_fitting
-from jaxsent.training.job import Epoch, Job, resumed
-from jaxsent.training.start import initial_params
 
 _SCALINGS = {
     "adagrad": optax.scale_by_rss(initial_accumulator_value=0.1),

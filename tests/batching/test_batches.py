@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.tokens import tokenise
+from jaxsent.applied.text.vocabulary import UNKNOWN, Vocabulary
 from jaxsent.batching import sequences, waves
 from jaxsent.batching.batches import Packing, distinct_rows, with_targets
 from jaxsent.corpora.targets import plain
-from jaxsent.text.examples import Example
-from jaxsent.text.tokens import tokenise
-from jaxsent.text.vocabulary import UNKNOWN, Vocabulary
 from tests.samples import bracketed, chain, trees
 
 VOCABULARY = Vocabulary(("a", "b", "c"))

@@ -14,8 +14,8 @@ import pytest
 
 import jaxsent
 from jaxsent import files
-from jaxsent.inference import attribution, caching, scoring
-from jaxsent.inference.trained import scorer_of
+from jaxsent.applied.inference import attribution, caching, scoring
+from jaxsent.applied.inference.trained import scorer_of
 
 COMMAND = [sys.executable, "-m", "jaxsent"]
 

@@ -10,10 +10,10 @@ import pyarrow.parquet
 import pytest
 
 import jaxsent
-from jaxsent.inference.pipeline import Pipeline
-from jaxsent.report import exports
+from jaxsent.applied.inference.pipeline import Pipeline
+from jaxsent.applied.report import exports
+from jaxsent.applied.tables.sheets import open_sheet
 from jaxsent.settings import TableSettings
-from jaxsent.tables.sheets import open_sheet
 
 TEXTS = ["@ann it is great 😀", "=1+1 is so awful", "#N/A", "42", "-1 for the rude staff"]
 FRAME = pd.DataFrame(

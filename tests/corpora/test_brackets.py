@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
+from jaxsent.applied.text.examples import MAX_DEPTH, flatten
 from jaxsent.corpora.brackets import format_tree
 from jaxsent.corpora.corpus import Corpus, binarised
-from jaxsent.text.examples import MAX_DEPTH, flatten
 from tests.samples import bracketed, chain, trees
 
 

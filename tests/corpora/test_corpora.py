@@ -11,9 +11,9 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError, configure, files
+from jaxsent.applied.text.examples import all_labels
 from jaxsent.corpora import corpus, demo, loading, mpqa, treebank
-from jaxsent.text.examples import all_labels
-from jaxsent.training.plan import make_plan
+from jaxsent.experiments.plan import make_plan
 from tests import samples
 
 CONTENTS = {name: f"(3 (2 {name}) (3 good))\n".encode() for name in treebank.SUMS}

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.corpora.corpus import targets_of
-from jaxsent.training.plan import make_plan
+from jaxsent.experiments.plan import make_plan
 from tests.samples import same
 
 STARS = (1, 2, 3, 4, 5)

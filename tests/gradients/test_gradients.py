@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 
 import jaxsent
+from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching.batches import Packing, pack_with_targets
 from jaxsent.corpora.targets import plain
-from jaxsent.gradients import cells, check, encoder, heads, phrases, structure, top_down, wrappers
+from jaxsent.experiments import gradcheck as check
+from jaxsent.gradients import cells, encoder, heads, phrases, structure, top_down, wrappers
+from jaxsent.model_types import MODEL_TYPES
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
 from jaxsent.models.encoder import low_rank, matrix_shapes
-from jaxsent.models.model_types import MODEL_TYPES
-from jaxsent.text.vocabulary import Vocabulary
 from tests.samples import architecture, trees
 
 NETWORKS = list({architecture(name).network: name for name in reversed(MODEL_TYPES)}.values())

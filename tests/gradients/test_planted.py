@@ -88,6 +88,6 @@ def test_an_error_in_long_phrases_alone_is_caught(monkeypatch):
 
     monkeypatch.setitem(wrappers.RULES, bag_of_words.compose, wrong)
     monkeypatch.setattr(
-        "jaxsent.gradients.check.with_gradients", wrappers.with_gradients.__wrapped__
+        "jaxsent.experiments.gradcheck.with_gradients", wrappers.with_gradients.__wrapped__
     )
     assert {case.partition(",")[0] for case in failing_cases("svm")} == {"long"}

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching.batches import Packing
 from jaxsent.gradients.top_down import forward as outside_by_hand
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network, top_down
 from jaxsent.models.parts import Params
-from jaxsent.text.examples import Example
-from jaxsent.text.vocabulary import Vocabulary
 from tests.samples import architecture, chain, trees
 
 VOCABULARY = Vocabulary(("a", "b", "bad", "good"))

@@ -6,11 +6,11 @@ from scipy.special import expit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import jaxsent
+from jaxsent.applied.text.examples import Example
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.gradients import heads
 from jaxsent.models import ordered_logit
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
-from jaxsent.text.examples import Example
 from tests.samples import outputs
 
 

@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 import jaxsent
-from jaxsent import JaxsentError
-from jaxsent.evaluation.metrics import over_runs
-from jaxsent.models import model_types, rnn
+from jaxsent import JaxsentError, model_types
+from jaxsent.experiments import study
+from jaxsent.experiments.evaluation.metrics import over_runs
+from jaxsent.experiments.study import Study
+from jaxsent.models import rnn
 from jaxsent.recipe import everyday
-from jaxsent.training import study
-from jaxsent.training.study import Study
 from tests import samples
 
 

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import jaxsent
+from jaxsent.applied.inference import checkpoint
 from jaxsent.corpora.loading import read_corpus
-from jaxsent.inference import checkpoint
+from jaxsent.experiments import flagfiles
 from jaxsent.recipe import everyday, stages
-from jaxsent.training import flagfiles
 from tests.recipe import everyday_data
 
 
@@ -22,7 +22,7 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     caplog.set_level(logging.INFO, "jaxsent")  # The command sets it, and this puts it back.
     data_dir = everyday_data.write_corpora(tmp_path / "data")
     monkeypatch.setattr("jaxsent.recipe.fast_data._FRAMED", {"plain": 4, "feedback": 1})
-    monkeypatch.setattr("jaxsent.text.emoji.every_form", lambda: ["😍"])
+    monkeypatch.setattr("jaxsent.applied.text.emoji.every_form", lambda: ["😍"])
     for module in "aspect_data", "parser_data":
         monkeypatch.setattr(f"jaxsent.recipe.{module}._TEXTS_A_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.large_data._FRAMED", {"plain": 4, "feedback": 1})

@@ -18,8 +18,8 @@ from absl import flags
 
 import jaxsent
 from jaxsent.cli import main, runtime
+from jaxsent.experiments.flagfiles import shipped_configs
 from jaxsent.sklearn import SentimentClassifier
-from jaxsent.training.flagfiles import shipped_configs
 
 TREES = "(3 (2 not) (1 bad))\n(1 (2 not) (3 good))\n"
 REVIEWS = "text,shop\n" + "The battery is awful.,north\nThe battery is great.,south\n" * 5

@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 
 import jaxsent
+from jaxsent.applied.inference import parsing, scoring
+from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching import shuffling
 from jaxsent.batching.batches import Packing
 from jaxsent.corpora.corpus import Corpus
+from jaxsent.experiments.plan import Plan
+from jaxsent.experiments.preparing import make_job
+from jaxsent.experiments.start import initial_params
 from jaxsent.gradients.wrappers import with_gradients
-from jaxsent.inference import parsing, scoring
-from jaxsent.models.model_types import IN_MINIBATCHES, MODEL_TYPES
-from jaxsent.text.vocabulary import Vocabulary
+from jaxsent.model_types import IN_MINIBATCHES, MODEL_TYPES
 from jaxsent.training import compiling, full_batch, lbfgs, minibatches
-from jaxsent.training.plan import Plan
-from jaxsent.training.preparing import make_job
-from jaxsent.training.start import initial_params
 from tests.samples import SMALL, architecture, as_flags, chain, trees
 
 TRAIN = [sys.executable, "-m", "jaxsent", "train", "--device=cpu"]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from jaxsent import scales
+from jaxsent.applied.text.informal import word_set
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
-from jaxsent.text.informal import word_set
 
 _CLAUSE = re.compile(
     r"(?:the|this|these|it|they|their|our|my|she|he|everything)(?: [a-z][a-z-]*){2,10}"

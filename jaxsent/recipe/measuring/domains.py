@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsent.evaluation.evaluate import evaluate
-from jaxsent.evaluation.metrics import Metrics, spearman
+from jaxsent.applied.report.document import Report, Section, by_measure, number
+from jaxsent.experiments.evaluation.evaluate import evaluate
+from jaxsent.experiments.evaluation.metrics import Metrics, spearman
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
 from jaxsent.recipe.measuring import peers
-from jaxsent.report.document import Report, Section, by_measure, number
 
 _MOST_ROWS = 1500
 _FIGURES = ("accuracy", "macro_f1", "calibration_error")

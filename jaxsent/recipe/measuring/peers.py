@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxsent.applied.inference.model import Model, as_model, load
+from jaxsent.applied.report.document import Section, by_measure, number
+from jaxsent.applied.text.examples import Span
 from jaxsent.errors import JaxsentError, log
-from jaxsent.evaluation.metrics import Metrics
+from jaxsent.experiments.evaluation.metrics import Metrics
+from jaxsent.experiments.teacher import Classifier
 from jaxsent.files import PathLike
-from jaxsent.inference.model import Model, as_model, load
-from jaxsent.report.document import Section, by_measure, number
 from jaxsent.settings import BUNDLED
-from jaxsent.text.examples import Span
-from jaxsent.training.teacher import Classifier
 
 ROWS = (BUNDLED, "vader", "distilbert")
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

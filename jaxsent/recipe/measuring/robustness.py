@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxsent.evaluation.metrics import Metrics
+from jaxsent.applied.inference.model import Model
+from jaxsent.applied.report.document import Report, by_measure
+from jaxsent.experiments.evaluation.metrics import Metrics
 from jaxsent.files import PathLike
-from jaxsent.inference.model import Model
 from jaxsent.recipe import everyday
 from jaxsent.recipe.frames import changes, clauses, courtesies, grammar, identity
 from jaxsent.recipe.frames.clauses import Clause
 from jaxsent.recipe.frames.grammar import Framed
 from jaxsent.recipe.measuring import peers
 from jaxsent.recipe.subjects import non_answers
-from jaxsent.report.document import Report, by_measure
 
 _TEXTS_A_KIND, _TEXTS_A_CHANGE = 400, 2000
 _PLAIN_DOMAINS = ("dynasent_natural", "reddit", "tweets", "restaurants")

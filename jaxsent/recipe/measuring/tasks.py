@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsent.evaluation.metrics import Metrics
+from jaxsent.applied.inference.model import Model
+from jaxsent.applied.report.document import Report, by_measure
+from jaxsent.applied.text.tokens import as_typed
+from jaxsent.experiments.evaluation.metrics import Metrics
 from jaxsent.files import PathLike
-from jaxsent.inference.model import Model
 from jaxsent.recipe import everyday
 from jaxsent.recipe.measuring import peers
-from jaxsent.report.document import Report, by_measure
-from jaxsent.text.tokens import as_typed
 
 _ASPECTS = {"MAMS": "mams", "restaurants": "restaurants", "NewsMTSC": "news"}
 

@@ -1,0 +1,103 @@
+"""Renders the figures of `train`, `evaluate` and `gradcheck` as reports."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jaxsent.applied.report.document import Record, Report, Section, figure
+from jaxsent.applied.report.outline import shortened
+
+_OF_A_SWEEP = ("dev_accuracy", "dev_ranking_loss", "dev_fine_all", "dev_brackets", "epoch")
+
+
+def training(metrics: Mapping[str, object], instead: Sequence[Sequence[str]] = ()) -> Report:
+    """Show the kept epoch's figures on dev, or the rows `instead`, and any of cross-validation."""
+    columns = {f"epoch {metrics['epoch']}": _prefixed(metrics, "dev_")}
+    for title, prefix in ("untuned", "untuned_"), ("majority class", "majority_"):
+        columns |= {title: own} if (own := _prefixed(metrics, prefix)) else {}
+    rows = [
+        [name, *(_shown(name, column.get(name)) for column in columns.values())]
+        for name, value in _prefixed(metrics, "dev_").items()
+        if value is not None
+    ]
+    sections = [Section("", instead or [["dev", *columns], *rows])]
+    if not (rows or instead):
+        sections = [
+            Section("", [["There were too few examples to hold any out; pass --dev_data."]])
+        ]
+    if folds := _prefixed(metrics, "cv_"):
+        header = [f"{len(folds['runs']['accuracy'])} folds", "mean ± spread"]
+        sections.append(Section("", [header, *([n, figure(folds, n, 3)] for n in folds["runs"])]))
+    return Report(metrics, sections, _records=_scalars(metrics))
+
+
+def sweep(runs: Sequence[Mapping[str, object]], swept: Sequence[str]) -> Report:
+    """Show each run's folder, its values of the `swept` settings, and its figures on dev."""
+    names = [name for name in _OF_A_SWEEP if runs[0].get(name) is not None]
+    rows = [
+        [*(str(run[n]) for n in ("workdir", *swept)), *(_shown(n, run.get(n)) for n in names)]
+        for run in runs
+    ]
+    header = ["workdir", *swept, *names]
+    records = [{name: run.get(name) for name in header} for run in runs]
+    return Report({"runs": runs}, [Section("", [header, *rows])], _records=records)
+
+
+def evaluation(figures: Mapping[str, Any]) -> Report:
+    """Show the metrics and, unless they are a parser's, the confusion matrix and each class.
+
+    If errors are listed, they are the main table.
+    """
+    rows = [[k, _shown(k, v)] for k, v in figures.items() if isinstance(v, int | float)]
+    sections = [Section("", rows)]
+    if classes := figures.get("classes"):
+        counts = [[k, *map(str, row)] for k, row in zip(classes, figures["confusion"], strict=True)]
+        by_class = [[k, *(_shown(*pair) for pair in own.items())] for k, own in classes.items()]
+        sections += [
+            Section("", [["true / predicted", *classes], *counts]),
+            Section("", [["label", "precision", "recall", "f1", "count"], *by_class]),
+        ]
+    if "errors" not in figures:
+        return Report(figures, sections, _records=_scalars(figures))
+    errors = figures["errors"]
+    header = ["row", "label", "predicted", "probability", "text"]
+    header[1:1] = [name for name in ("source", "term") if errors and name in errors[0]]
+    rows = [[shortened(_shown(name, error[name]), 110) for name in header] for error in errors]
+    note = "The probability is the one that the model gives the row's label."
+    listed = Section("The worst errors", [header, *rows], note if errors else "None.", prose=True)
+    return Report(figures, [*sections, listed] if errors else [listed, *sections], _records=errors)
+
+
+def gradient_checks(result: Mapping[str, Any], tolerance: float) -> Report:
+    """Show the largest error of each gradient over all its inputs."""
+    errors: dict[tuple[str, str], list[tuple[float, float]]] = {}
+    for check in result["checks"]:
+        own = errors.setdefault((check["model"], check["parameter"]), [])
+        own.append((check["against_autodiff"], check["against_differences"]))
+    unchecked = {note.partition(":")[0] for note in result["unchecked"]}
+    rows = [["gradient", "inputs", "against jax.grad", "against differences", ""]]
+    for (model, parameter), own in errors.items():
+        worst = [max(column) for column in zip(*own, strict=True)]
+        has_no_rule = model.split("+")[0] in unchecked and parameter.startswith(("shared", "words"))
+        status = "MISMATCH" if max(worst) >= tolerance else "no rule" if has_no_rule else "ok"
+        rows.append([f"{model}  {parameter}", str(len(own)), *(f"{e:.1e}" for e in worst), status])
+    return Report(
+        result, [Section("", rows, ". ".join(result["unchecked"]))], _records=result["checks"]
+    )
+
+
+def _scalars(figures: Mapping[str, object]) -> list[Record]:
+    """Return the figures that are single numbers, as a table of one row."""
+    return [{name: value for name, value in figures.items() if isinstance(value, int | float)}]
+
+
+def _prefixed(metrics: Mapping[str, object], prefix: str) -> dict[str, Any]:
+    return {k.removeprefix(prefix): v for k, v in metrics.items() if k.startswith(prefix)}
+
+
+def _shown(name: str, value: object) -> str:
+    """Write a figure to the digits that suit its name."""
+    if isinstance(value, float) and name == "probability":
+        return f"{value:.2g}"
+    if isinstance(value, float):
+        return f"{value:.{4 if name.endswith(('loss', 'spearman')) else 2}f}"
+    return "" if value is None else str(value)

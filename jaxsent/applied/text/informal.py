@@ -1,0 +1,114 @@
+"""Normalises informal text. These rules apply to a model trained with `--respell`."""
+
+import functools
+import itertools
+import re
+import unicodedata
+from collections.abc import Container
+
+import regex
+
+from jaxsent.applied.text import emoji
+from jaxsent.applied.text.emoji import is_emoji
+
+_FACES = {
+    "🙂": r"[:=][-^o']?[)\]]+|\(+-?:|\^_*\^",
+    "🙁": r">?[:=][-^o]?[(\[]+|\)+-?:",
+    "😢": r"[:=]'-?\(+|;-?\(+|[t;]_[t;]",
+    "😉": r";-?[)d]+",
+    "😀": r"[:=]-?d+|x-?d+",
+    "😛": r"[:=;]-?p+",
+    "😕": r"[:=]-?[/\\s]",
+    "😐": r"[:=]-?\||-_+-",
+    "😮": r":-?o",
+    "😘": r":-?\*",
+    "💔": r"</3+",
+    "❤": r"<3+",
+}
+EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IGNORECASE)
+_ADDRESS = r"(?:https?://|www\.)\S*[\w/]"
+HASHTAG = regex.compile(r"#\p{L}\w*")
+HASHTAG_PART = regex.compile(r"#|\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
+ODD_APOSTROPHE = re.compile(r"(?<=\w)[´`‘ʼ′‛＇\x92](?=\w)")
+BARE_NOT = re.compile(
+    r"(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must|need|ca|wo|ai)nt",
+    re.IGNORECASE,
+)
+# In "<3 hours" there is a number, and no heart.
+LESS_THAN = re.compile(
+    r"<(?=3+ +(?:(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|night|week|wk|month|year|yr|star|time|use"
+    r"|mile|km|[cm]m|kg|lb|[gm]b|dollar|euro|pound|buck)s?|inches|feet|percent)\b)",
+    re.IGNORECASE,
+)
+_IS_ADDRESS = re.compile(_ADDRESS)
+# A word that is its own form, in lower case: it is not "nt" or "xD", and has no letter thrice over.
+ORDINARY = re.compile(r"(?!nt$|xd+$|.*(.)\1\1)[a-z]+\Z")
+_STRETCH = re.compile(r"([^\W\d])\1{2,}")
+_LONGEST_PART, _LONGEST_RUN = 20, 60
+
+
+@functools.cache
+def whole_tokens(in_ascii: bool) -> regex.Pattern[str]:
+    """Return a pattern for what is one token wherever it stands. ASCII text has no emoji to find.
+
+    An emoticon may follow a word, but not run into one.
+    """
+    any_emoji = "(?!)" if in_ascii else emoji.whole()
+    return regex.compile(
+        rf"{_ADDRESS}|(?<![\w.])@\w+|{any_emoji}"
+        rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{EMOTICON.pattern})(?=[.,!?]*$|{any_emoji})"
+    )
+
+
+def respelt(word: str, emoji_names: str) -> str:
+    """Return one form for the many ways to type a token. An emoticon becomes its emoji."""
+    if face := EMOTICON.fullmatch(word):
+        return list(_FACES)[(face.lastindex or 1) - 1]
+    if is_emoji(word):
+        return emoji.form_of(word, emoji_names)
+    if _IS_ADDRESS.match(word):
+        return "link"
+    if word.startswith("@") and len(word) > 1:
+        return "@user"
+    word = unicodedata.normalize("NFKC", re.sub("[´`‘ʼ′‛＇\x92]", "'", word)).lower()
+    return "n't" if word == "nt" else _STRETCH.sub(r"\1\1\1", word)
+
+
+def is_word(form: str) -> bool:
+    """Say whether a token is a word or an emoji, and not punctuation or a number."""
+    return form.isalpha() or any(map(str.isalpha, form)) or is_emoji(form)
+
+
+def unstretched(form: str, known: Container[str]) -> str:
+    """Return the known word that "goood" or "sooo" stretches, or else the form itself."""
+    if len(plain := _STRETCH.split(form)) == 1:  # Text and repeated letters, in turn.
+        return form
+    for lengths in itertools.islice(itertools.product((2, 1), repeat=len(plain) // 2), 16):
+        runs = [letter * n for letter, n in zip(plain[1::2], lengths, strict=True)]
+        word = "".join(a + b for a, b in zip(plain[::2], [*runs, ""], strict=True))
+        if word in known and (len(word) > 3 or max(lengths, default=1) == 1):
+            return word
+    return form
+
+
+def gloss(form: str, known: Container[str], emoji_names: str = emoji.CLDR) -> list[str]:
+    """Return words that explain an unknown form: an emoji's name, or a run-on's parts."""
+    if is_emoji(form):
+        return emoji.name_of(form, emoji_names)
+    if (word := unstretched(form, known)) in known or not 8 <= len(form) <= _LONGEST_RUN:
+        return [word]
+    fewest: dict[int, list[str]] = {0: []}  # The fewest known words that spell each prefix.
+    for start in range(len(form) - 2):
+        if (before := fewest.get(start)) is None:
+            continue
+        for end in range(start + 3, min(len(form), start + _LONGEST_PART) + 1):
+            part = form[start:end]
+            if part in known and (end not in fewest or len(before) + 1 < len(fewest[end])):
+                fewest[end] = [*before, part]
+    parts = fewest.get(len(form), [])
+    return parts if parts and len(form) >= 4 * len(parts) else [form]
+
+
+def word_set(words: str) -> frozenset[str]:
+    """Return the set of the words in a string."""
+    return frozenset(words.split())

@@ -1,0 +1,230 @@
+"""Removes HTML, Markdown and quoted messages from a text, and tracks where each character was.
+
+Reviews are seldom well-formed documents, and a browser's parser would swallow "a <b and c". So only
+what is plainly markup is removed. No pattern reads past the next opening bracket of its own sort,
+so the time is linear in the length of the text.
+"""
+
+import html
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxsent.applied.text import quoting
+from jaxsent.applied.text.examples import Span
+from jaxsent.applied.text.informal import word_set
+from jaxsent.applied.text.placeholders import is_blank
+
+# These elements separate words, as a line break does.
+_BLOCKS = word_set(
+    """address article aside blockquote body br caption center dd details div dl dt fieldset
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr html img legend li main nav ol
+    option p pre quote section summary table tbody td tfoot th thead title tr ul"""
+)
+_ELEMENTS = _BLOCKS - {"quote"} | word_set(
+    """a abbr b big cite code del em font i ins kbd mark q s samp small span strike strong sub sup
+    tt u wbr"""
+)
+_MAY_BE_MARKED = re.compile(r"[<\[*_~`#]|&lt;")
+_MAY_HAVE_A_QUOTE = re.compile(r"<blockquote|\[quote|_quote|moz-cite", re.IGNORECASE)
+# Comments, scripts and style sheets, which a browser does not show.
+_HIDDEN = re.compile(
+    r"<!--(?:(?!<!--).)*?-->|<(script|style)\b[^<>]*>(?:(?!<\1\b).)*?</\1\s*>"
+    r"|<!doctype[^<>]*>|<\?xml[^<>]*>|<!\[CDATA\[|\]\]>",
+    re.IGNORECASE | re.DOTALL,
+)
+_TAG = re.compile(
+    r"<(?P<closes>/?)(?P<name>[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*)"
+    r"""(?P<attributes>(?:\s+[\w:.-]+(?:\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+))?)*)"""
+    r"\s*(?P<empty>/?)>",
+    re.IGNORECASE,
+)
+_ESCAPED_TAG = re.compile(r"&lt;/?([a-z][a-z0-9]*) ?/?&gt;", re.IGNORECASE)
+_FORUM_TAG = re.compile(r"\[(?P<closes>/?)(?P<name>[a-z]+)(?:=[^\[\]\n]*)?\]", re.IGNORECASE)
+_TARGET = r"(?:[^\s()\[\]]|\([^\s()\[\]]*\))"  # A character of an address, or a part in brackets.
+_LINK = re.compile(
+    rf"""!?\[(?P<shown>[^\[\]]*)\]\((?=[^\s()\[\]]*?[./#:]){_TARGET}+(?: "[^"\[\]\n]*")?\)"""
+    r"|<(?P<address>https?://[^\s<>]+)>"
+)
+_DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]+)\]: +<?(?:https?://|/)\S+.*", re.MULTILINE)
+_REFERENCE = re.compile(r"\[(?P<shown>[^\[\]]+)\]\[(?P<label>[^\[\]]+)\]")
+_HEADING = re.compile(r"^(?:#{2,6} +|# +(?=[A-Z]))", re.MULTILINE)
+_DELIMITERS = re.compile(r"(?P<run>\*+|_+|~~+|`+)|\n\s*\n")
+_ENTITY = re.compile(r"&(?:amp;)*(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+
+_Edit = tuple[int, int, str]  # The characters from a start to an end become at most one other.
+
+
+class Plain(NamedTuple):
+    """A text without its markup, and each of its characters' start and end in the original.
+
+    There are no offsets if the text had no markup.
+    """
+
+    text: str
+    offsets: Int[np.ndarray, "characters 2"] | None = None
+
+    def to_original(self, spans: list[Span]) -> list[Span]:
+        """Return the offsets in the original of some spans of the plain text."""
+        if self.offsets is None:
+            return spans
+        starts, ends = self.offsets.T.tolist()
+        return [(starts[start], ends[end - 1]) for start, end in spans]
+
+    def from_original(self, spans: Sequence[Span]) -> list[Span]:
+        """Return the offsets in the plain text of some spans of the original."""
+        if self.offsets is None or not spans:
+            return list(spans)
+        return [(start, end) for start, end in np.searchsorted(self.offsets[:, 0], spans).tolist()]
+
+
+def without_markup(text: str) -> Plain:
+    """Remove tags, link syntax, emphasis and quoted messages. With tags, decode entities too.
+
+    A text that is nothing but a quotation keeps it.
+
+    >>> without_markup("It is <b>not</b> **good** &amp; 2 * 3 < 7").text
+    'It is not good & 2 * 3 < 7'
+    """
+    whole = own = _unmarked(Plain(text))
+    if has_elements := bool(_MAY_HAVE_A_QUOTE.search(text)):
+        own = _without(Plain(text), _HIDDEN)
+        for tag in _TAG, _FORUM_TAG:
+            own = _breaking(own, quoting.in_elements(tag.finditer(own.text), len(own.text)))
+        own = _unmarked(own)
+    own = _breaking(own, quoting.in_lines(own.text, has_elements))
+    return whole if own is whole or is_blank(own.text) else own
+
+
+def _unmarked(plain: Plain) -> Plain:
+    if plain.offsets is None and not _MAY_BE_MARKED.search(plain.text):
+        return plain
+    plain = _without(plain, _HIDDEN)
+    for find in _tags, _escaped_tags:
+        plain = _edited(plain, find(plain.text))
+    is_html = plain.offsets is not None
+    for find in _links, _references:
+        plain = _edited(plain, find(plain.text))
+    plain = _without(plain, _DEFINITION)
+    for find in _forum_tags, _emphasis:
+        plain = _edited(plain, find(plain.text))
+    plain = _without(plain, _HEADING)
+    return _edited(plain, _entities(plain.text)) if is_html else plain
+
+
+def unescaped(text: str) -> Plain:
+    """Decode HTML's entities, and nothing else."""
+    return _edited(Plain(text), _entities(text))
+
+
+def _edited(plain: Plain, found: Iterable[_Edit]) -> Plain:
+    """Apply edits that do not overlap, and keep each character's place in the original."""
+    if not (edits := sorted(found)):
+        return plain
+    text = plain.text
+    places = np.arange(len(text))
+    offsets = np.column_stack([places, places + 1]) if plain.offsets is None else plain.offsets
+    is_kept, parts, done = np.ones(len(text), bool), [], 0
+    for start, end, replacement in edits:
+        parts += [text[done:start], replacement]
+        is_kept[start + len(replacement) : end] = False
+        offsets[start, 1], done = offsets[end - 1, 1], end
+    return Plain("".join(parts) + text[done:], offsets[is_kept])
+
+
+def _without(plain: Plain, pattern: re.Pattern[str]) -> Plain:
+    """Remove every match of a pattern."""
+    return _edited(plain, ((*match.span(), "") for match in pattern.finditer(plain.text)))
+
+
+def _breaking(plain: Plain, spans: Iterable[Span]) -> Plain:
+    """Put a line break in place of each span."""
+    return _edited(plain, ((start, end, "\n") for start, end in spans))
+
+
+def _in_place_of(tag: re.Match[str], name: str) -> _Edit:
+    """Return the edit that turns a tag into a line break, or into nothing."""
+    return *tag.span(), "\n" if name in _BLOCKS else ""
+
+
+def _tags(text: str) -> Iterator[_Edit]:
+    """Find HTML's tags. Words between angle brackets, such as <sigh> or <b and c>, are not tags."""
+    matches = list(_TAG.finditer(text))
+    closed = _closed(matches)
+    for match in matches:
+        name, attributes = match["name"].lower(), match["attributes"]
+        is_known = name in _ELEMENTS and not attributes
+        if is_known or name in closed or match["empty"] or "=" in attributes:
+            yield _in_place_of(match, name)
+
+
+def _escaped_tags(text: str) -> Iterator[_Edit]:
+    """Find the simple tags that an export has escaped, such as &lt;br&gt;."""
+    for match in _ESCAPED_TAG.finditer(text):
+        if (name := match[1].lower()) in _ELEMENTS:
+            yield _in_place_of(match, name)
+
+
+def _forum_tags(text: str) -> Iterator[_Edit]:
+    """Find tags such as [b], if they are also closed."""
+    matches = list(_FORUM_TAG.finditer(text))
+    closed = _closed(matches)
+    for match in matches:
+        if (name := match["name"].lower()) in closed:
+            yield _in_place_of(match, name)
+
+
+def _closed(tags: Iterable[re.Match[str]]) -> set[str]:
+    return {tag["name"].lower() for tag in tags if tag["closes"]}
+
+
+def _links(text: str) -> Iterator[_Edit]:
+    """Find all but the words of [words](address), and the brackets of <address>."""
+    for match in _LINK.finditer(text):
+        start, end = match.span("address" if match["address"] else "shown")
+        yield from [(match.start(), start, ""), (end, match.end(), "")]
+
+
+def _references(text: str) -> Iterator[_Edit]:
+    """Find all but the words of [words][label], if the text gives that label an address."""
+    labels = {match[1].lower() for match in _DEFINITION.finditer(text)}
+    for match in _REFERENCE.finditer(text):
+        if match["label"].lower() in labels:
+            yield from [
+                (match.start(), match.start() + 1, ""),
+                (match.end("shown"), match.end(), ""),
+            ]
+
+
+def _emphasis(text: str) -> Iterator[_Edit]:
+    """Find pairs of delimiters that open before a word and close after one, in one paragraph.
+
+    So f**k, 2 * 3, snake_case and -_- have none.
+    """
+    opened: dict[str, list[int]] = {}  # Where each delimiter is still open.
+    for match in _DELIMITERS.finditer(text):
+        if not (run := match["run"]):
+            opened.clear()
+            continue
+        start, end = match.span()
+        before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
+        waiting = opened.setdefault(run[0], [])
+        can_close = not before.isspace() and not after.isalnum() and before != "\\"
+        stands_first = before.isspace() or before in "([\"'“‘*_~" or after.isalnum()
+        can_open = stands_first and not (before.isalnum() or after.isspace() or before == "\\")
+        if can_close and len(waiting) >= len(run):
+            yield from ((at, at + 1, "") for at in waiting[-len(run) :])
+            yield start, end, ""
+            del waiting[-len(run) :]
+        elif can_open and len(run) <= 3:
+            waiting.extend(range(start, end))
+
+
+def _entities(text: str) -> Iterator[_Edit]:
+    """Find HTML's entities, even those that were escaped twice."""
+    for match in _ENTITY.finditer(text):
+        if len(character := html.unescape(re.sub("^&(amp;)+(?=.)", "&", match[0]))) == 1:
+            yield *match.span(), character

@@ -1,0 +1,325 @@
+"""Splits text into sentences and tokens, and normalises tokens for a vocabulary.
+
+sentencex finds the sentences and syntok the tokens. Both work by rules, and need no data.
+"""
+
+import bisect
+import functools
+import itertools
+import operator
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import sentencex
+from syntok.tokenizer import Token, Tokenizer
+
+from jaxsent.applied.text import informal
+from jaxsent.applied.text.examples import MAX_WORDS, Example, Span
+from jaxsent.applied.text.markup import Plain, unescaped, without_markup
+from jaxsent.applied.text.memo import Memo
+from jaxsent.errors import JaxsentError
+
+MAX_CHARACTERS = 1_000_000
+MAX_SENTENCE_WORDS = 64  # The treebank's longest has 56.
+_WINDOW = 10_000  # Characters. Both libraries are given no more at once.
+_LONGEST_PLAIN = 40
+
+_TOKENIZER = Tokenizer(replace_not_contraction=False)
+_CLITIC = re.compile(r"n['’]t|['’](?:s|re|ve|ll|d|m)", re.IGNORECASE)
+_SHOUTED_NOT = re.compile(r"N(['’])T\b")
+_NOT = frozenset(["nt", "NT", "Nt", "nT"])
+_MARKS = re.compile(r"(--+|\.\.+|[—–…!?\"“”])")
+_ABBREVIATION = re.compile(r"(?:mrs?|ms|dr|jr|st|vs|etc|(?:\w\.)+\w)\.", re.IGNORECASE)
+# A word or a hashtag between common marks, which is split as syntok would split it, but sooner.
+_PLAIN = re.compile(
+    r"""(?P<opening>["(]?)
+    (?:(?P<hashtag>\#[A-Za-z]+)|(?P<word>[0-9]+|[A-Za-z]+?(?:-[A-Za-z]+)*))
+    (?:(?<=[a-z])(?P<clitic>n't|'(?:s|re|ve|ll|d|m)))?
+    (?:(?P<ellipsis>\.\.\.|…)|(?P<marks>[,!?)"]*\.?[,!?)"]*[:;]?))""",
+    re.VERBOSE,
+)
+_ONE_SENTENCE = re.compile(r"[A-Za-z0-9 ,'-]*[.!?]?")  # Nothing in it could end one early.
+_NOT_TEXT = re.compile(r"[\x1c-\x1f\ud800-\udfff]")
+_ODD_SPACE = re.compile(r"[^\S\x00-\x7f]")  # sentencex can panic at a space outside ASCII.
+_PAUSES = frozenset([";", ":", ",", ".", "!", "?", "--", "—", "...", "…"])
+_SPELLINGS = {
+    **{"-lrb-": "(", "-rrb-": ")", "—": "--", "–": "--", "…": "...", "`": "'", "‘": "'"},
+    **dict.fromkeys(["``", "''", "“", "”"], '"'),
+}
+
+
+def token_spans(text: str, respell: bool = False) -> list[Span]:
+    """Return the character offsets of the tokens of `text`, split as in the treebank.
+
+    An entity such as &amp; is split as its character would be. `respell` also keeps emoticons
+    whole, and splits hashtags and words with odd apostrophes.
+
+    >>> text = "It isn't well-made."
+    >>> [text[start:end] for start, end in token_spans(text)]
+    ['It', 'is', "n't", 'well-made', '.']
+    """
+    spans: list[Span] = []
+    start, add, remembered = 0, spans.append, _REMEMBERED[respell]
+    for chunk in text.split(" "):
+        end = start + len(chunk)
+        # Most are plain words, which need no tokeniser.
+        if chunk.isalpha() and chunk.isascii() and not (respell and chunk[-2:] in _NOT):
+            add((start, end))
+        elif chunk:
+            for a, b in remembered[chunk]:
+                add((start + a, start + b))
+        start = end + 1
+    if respell and "<3" in text:
+        signs = {match.start() for match in informal.LESS_THAN.finditer(text)}
+        parts = ([(a, a + 1), (a + 1, b)] if a in signs else [(a, b)] for a, b in spans)
+        return [(a, b) for a, b in itertools.chain.from_iterable(parts) if a < b]
+    return spans
+
+
+def _chunk_spans(chunk: str, respell: bool) -> tuple[Span, ...]:
+    """Tokenise a stretch of text that has no space in it."""
+    if len(chunk) <= _LONGEST_PLAIN and (spans := _split_common(chunk, respell)):
+        return tuple(spans)
+    split, decoded = _split_informal if respell else _split, unescaped(chunk)
+    firsts = range(0, len(decoded.text), _WINDOW)  # syntok is quadratic in a run of punctuation.
+    spans = [(at + a, at + b) for at in firsts for a, b in split(decoded.text[at : at + _WINDOW])]
+    return tuple(decoded.to_original(spans))
+
+
+_REMEMBERED = {r: Memo(functools.partial(_chunk_spans, respell=r)) for r in (False, True)}
+
+
+def _split_common(chunk: str, respell: bool) -> list[Span]:
+    """Tokenise a chunk of one of the commonest shapes. Return nothing for any other."""
+    if not (plain := _PLAIN.fullmatch(chunk)) or (plain["hashtag"] and not respell):
+        return []
+    word = plain["word"] or plain["hashtag"][1:]
+    may_be_a_face = word.lower().startswith("x")  # As "xD" is.
+    if may_be_a_face or informal.BARE_NOT.fullmatch(word) or _ABBREVIATION.match(word + "."):
+        return []
+    spans = [plain.span("opening"), plain.span("word")]
+    if plain["hashtag"]:
+        spans += [
+            part.span() for part in informal.HASHTAG_PART.finditer(chunk, *plain.span("hashtag"))
+        ]
+    spans += [plain.span("clitic"), plain.span("ellipsis")]
+    spans += [(at, at + 1) for at in range(*plain.span("marks"))]
+    return [(start, end) for start, end in spans if start < end]
+
+
+def _split_informal(chunk: str) -> list[Span]:
+    """Tokenise the chunk as it was meant, by the rules for informal text."""
+    text = informal.ODD_APOSTROPHE.sub("'", chunk)
+    spans: list[Span] = []
+
+    def split_ordinary(start: int, end: int) -> None:
+        for a, b in _split(text[start:end]):
+            a, b = start + a, start + b
+            if a and informal.HASHTAG.fullmatch(text, a - 1, b):
+                spans.extend(part.span() for part in informal.HASHTAG_PART.finditer(text, a, b))
+            elif informal.BARE_NOT.fullmatch(text, a, b):
+                spans.extend([(a, b - 2), (b - 2, b)])
+            else:
+                spans.append((a, b))
+
+    for run in re.finditer(r"\S+", text):
+        done = run.start()
+        for whole in informal.whole_tokens(text.isascii()).finditer(run[0]):
+            start, end = run.start() + whole.start(), run.start() + whole.end()
+            split_ordinary(done, start)
+            spans.append((start, end))
+            done = end
+        split_ordinary(done, run.end())
+    return spans
+
+
+def _split(text: str) -> list[Span]:
+    """Tokenise with syntok, and correct its splits to the treebank's."""
+    spans: list[Span] = []
+    for token in _TOKENIZER.tokenize(_SHOUTED_NOT.sub(r"n\1t", _cleaned(text))):
+        value, start = token.value, token.offset
+        if not value:
+            continue
+        if spans and _continues(text, spans[-1], token):
+            spans[-1] = spans[-1][0], start + len(value)
+        elif value.isalnum() or "://" in value:
+            spans.append((start, start + len(value)))
+        else:  # good--but is three tokens.
+            for piece in filter(None, _MARKS.split(value)):
+                spans.append((start, start + len(piece)))
+                start += len(piece)
+    return spans
+
+
+def _continues(text: str, previous: Span, token: Token) -> bool:
+    """Say whether syntok has split what the treebank keeps whole, such as well-made or Mr."""
+    (start, end), value = previous, token.value
+    if token.spacing:  # It gives a hyphen or an underscore inside a word as spacing.
+        return not token.spacing.replace("\u200b", " ").isspace()
+    if value[0].isalnum() or (value[0] in "'’" and value[1:].isalpha()):
+        return text[end - 1].isalnum() and not _CLITIC.fullmatch(value)
+    if value == ".":
+        return end - start < 12 and bool(_ABBREVIATION.fullmatch(text, start, end + 1))
+    is_modifier = unicodedata.category(value[0]) == "Mn" or "🏻" <= value[0] <= "🏿"
+    return is_modifier or value == text[end - 1] == "-"
+
+
+def tokenise(text: str, respell: bool = False) -> tuple[str, ...]:
+    """Return the tokens of `text`."""
+    return tuple(text[start:end] for start, end in token_spans(text, respell))
+
+
+def check_size(text: str, where: str) -> None:
+    """Refuse an input that is past the limits, before any work is spent on it."""
+    if len(text) > MAX_CHARACTERS:
+        raise JaxsentError(f"{where}: an input may have at most {MAX_CHARACTERS:,} characters")
+
+
+def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span], Example]:
+    """Return each token's offsets, and the tokens in sentences. Markup is left out.
+
+    >>> offsets, example = split_text("Not bad. Too long", "example")
+    >>> offsets[-1], example.words, example.sentence_spans()
+    ((13, 17), ('Not', 'bad', '.', 'Too', 'long'), [(0, 3), (3, 5)])
+    """
+    check_size(text, where)
+    return split_plain(without_markup(text), where, respell)
+
+
+def split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], Example]:
+    """Do what `split_text` does, for a text whose markup has been removed already."""
+    try:
+        return _split_plain(plain, where, respell)
+    except (JaxsentError, KeyboardInterrupt, SystemExit, MemoryError):
+        raise
+    except BaseException as error:  # A panic in Rust is no Exception. It must cost only this text.
+        raise JaxsentError(f"{where}: the text could not be split into words ({error!r})") from None
+
+
+def _split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], Example]:
+    text = plain.text
+    long = len(text) > MAX_WORDS and len(text.split(None, MAX_WORDS)) > MAX_WORDS
+    if long or len(spans := token_spans(text, respell)) > MAX_WORDS:
+        raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
+    words = tuple(map(sys.intern, [text[start:end] for start, end in spans]))
+    if len(spans) <= MAX_SENTENCE_WORDS and _ONE_SENTENCE.fullmatch(text):
+        return plain.to_original(spans), Example(words)
+    cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in _sentence_ends(text))})
+    for first, end in list(itertools.pairwise(cuts)):
+        cuts += _pauses(text, spans, first, end) if end - first > MAX_SENTENCE_WORDS else ()
+    return plain.to_original(spans), Example(words, breaks=tuple(sorted(cuts)[1:-1]))
+
+
+def split_at_spaces(text: str, where: str) -> tuple[list[Span], Example]:
+    """Do what `split_text` does, for one sentence that has been tokenised already.
+
+    >>> split_at_spaces("It 's -LRB- not -RRB- bad .", "example")[1].words
+    ('It', "'s", '-LRB-', 'not', '-RRB-', 'bad', '.')
+    """
+    check_size(text, where)
+    spans = [match.span() for match in re.finditer(r"\S+", text, re.ASCII)]
+    if len(spans) > MAX_WORDS:
+        raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
+    words = tuple(text[start:end] for start, end in spans)
+    return spans, Example(words, breaks=tuple(_pauses(text, spans, 0, len(spans))))
+
+
+def words_within(span: Iterable[Any], text: str, offsets: Sequence[Span], where: str) -> Span:
+    """Return the range of the words that overlap a user's (start, end) of characters."""
+    try:
+        start, end = map(operator.index, span)
+    except (TypeError, ValueError):
+        raise JaxsentError(
+            f"{where}: an aspect term is two whole numbers, start and end, not {span!r}"
+        ) from None
+    first = bisect.bisect(offsets, start, key=lambda word: word[1])
+    last = bisect.bisect_left(offsets, (end,))
+    if not 0 <= start < end <= len(text) or first >= last:
+        raise JaxsentError(
+            f"{where}: {start} to {end} holds no word of a text of {len(text):,} characters"
+        )
+    return first, last
+
+
+def _sentence_ends(text: str) -> Iterator[int]:
+    """Yield the offset at which each sentence ends.
+
+    sentencex takes quadratic time, so it is given a window at a time. Each window starts at the
+    last sentence of the one before.
+    """
+    text, start = _ODD_SPACE.sub(" ", _cleaned(text)), 0
+    while True:
+        found = sentencex.get_sentence_boundaries("en", text[start : start + _WINDOW])
+        ends = [start + boundary["end_index"] for boundary in found]
+        if start + _WINDOW >= len(text):
+            yield from ends
+            return
+        yield from ends[:-1]
+        start = max([start + _WINDOW // 2, *ends[:-1]])
+
+
+def _pauses(text: str, spans: list[Span], first: int, end: int) -> Iterator[int]:
+    """Yield the tokens at which to cut a long sentence into parts that the parser can take."""
+    while (left := end - first) > MAX_SENTENCE_WORDS:
+        most = first + min(MAX_SENTENCE_WORDS, left - 8)
+        cuts = range(most, first + MAX_SENTENCE_WORDS // 4, -1)
+        first = next((c for c in cuts if text[slice(*spans[c - 1])] in _PAUSES), most)
+        yield first
+
+
+def _cleaned(text: str) -> str:
+    """Replace the characters that the libraries fail on, and keep every offset."""
+    return _NOT_TEXT.sub(lambda match: " " if match[0].isspace() else "\ufffd", text)
+
+
+def is_attached(before: str, word: str) -> bool:
+    """Say whether a token is typed with no space between it and the one before."""
+    is_closing = word in ("''", "'", "-RRB-", ")") or not word.strip(".,;:!?%")
+    return is_closing or before in ("``", "`", "-LRB-", "(", "$") or bool(_CLITIC.fullmatch(word))
+
+
+def as_typed(words: tuple[str, ...]) -> str:
+    """Detokenise the treebank's words into the text that a person would type.
+
+    >>> as_typed(("It", "is", "n't", "``", "fun", "''", "-LRB-", "yet", "-RRB-", "."))
+    'It isn\\'t "fun" (yet).'
+    """
+    spelt = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"', "`": "'"}
+    text = ""
+    for before, word in itertools.pairwise(("``", *words)):
+        text += ("" if is_attached(before, word) else " ") + spelt.get(word, word)
+    return text.replace("\\/", "/").replace("\\*", "*").replace("\xa0", " ")
+
+
+@functools.cache
+def normaliser(lemmatise: bool, respell: bool, emoji_names: str) -> Callable[[str], str]:
+    """Return a function that gives a token in lower case, in the spelling of a vocabulary."""
+    return Memo(lambda word: _normalised(word, lemmatise, respell, emoji_names)).__getitem__
+
+
+def _normalised(word: str, lemmatise: bool, respell: bool, emoji_names: str) -> str:
+    if word.isascii() and not lemmatise and informal.ORDINARY.match(word.lower()):
+        return word.lower()
+    if word.lower() not in _SPELLINGS:
+        word = unescaped(word).text
+        word = informal.respelt(word, emoji_names) if respell else word
+    word = unicodedata.normalize("NFC", word).lower()
+    word = _SPELLINGS.get(word, word).replace("’", "'").replace("\\/", "/").replace("\\*", "*")
+    return lemma(word) if lemmatise and word.isalpha() else word
+
+
+def is_ordinary(word: str) -> bool:
+    """Say whether a word in lower case is in the English dictionary, and not only as a name."""
+    import simplemma
+
+    return simplemma.is_known(word, lang="en") and simplemma.lemmatize(word, lang="en").islower()
+
+
+def lemma(word: str) -> str:
+    """Return a word's English lemma, in lower case."""
+    import simplemma  # Only those who need it pay for the import.
+
+    return simplemma.lemmatize(word, lang="en").lower()

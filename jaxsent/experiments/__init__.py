@@ -1,0 +1,1 @@
+"""Configs, `train`, `sweep`, work directories, `evaluate` and `compare`."""

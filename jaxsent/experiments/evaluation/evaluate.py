@@ -1,0 +1,163 @@
+"""Measures a model on one split of a corpus."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxsent.applied.inference.labelled import in_two_classes, read_for
+from jaxsent.applied.inference.model import Model, Parser, as_model, pipeline_of
+from jaxsent.applied.inference.parsing import parse
+from jaxsent.applied.inference.pipeline import warn_unscored
+from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels
+from jaxsent.applied.text.tokens import as_typed, split_text
+from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.loading import Data
+from jaxsent.errors import JaxsentError
+from jaxsent.experiments.evaluation import analysis, metrics
+from jaxsent.experiments.evaluation.metrics import Metrics, measure, warn_if_one_class
+from jaxsent.files import PathLike
+from jaxsent.models.parts import HeadOutput
+from jaxsent.scales import ASPECT_LABELS, Scale
+
+
+class Outcome(NamedTuple):
+    """Examples with gold labels, and a prediction for each label, on the scale `labels`."""
+
+    examples: Sequence[Example]
+    output: HeadOutput
+    labels: Scale
+
+
+def evaluate(
+    model: Model | Parser,
+    data: Data,
+    *,
+    split: str = "test",
+    data_dir: PathLike | None = None,
+    from_text: bool = False,
+    errors: int = 0,
+    text_column: str = "",
+    label_column: str = "",
+    labels: str | Sequence[int | str] = "",
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    sheet: str = "",
+    encoding: str = "",
+) -> dict[str, Any]:
+    """Measure a model on labelled data.
+
+    Args:
+      model: from `jaxsent.train` or `jaxsent.load`.
+      data: anything that `jaxsent.train` takes. "mpqa" is the model's own fold.
+      split: "train", "dev" or "test". A lone file is used whole.
+      data_dir: where named corpora are kept.
+      from_text: type each tree out as a person would, then tokenise and parse it as raw text.
+      errors: how many of the wrong rows to list, as "errors". Those whose label the model finds
+        least likely come first.
+      text_column: a table's column of text; by default the one trained on, or the obvious one.
+      label_column: likewise.
+      labels: a table's whole scale from the most negative up, if its rows leave that in doubt. It
+        must have two labels, three, or as many as the model has.
+      header: as in `Config`, and so are the rest.
+      skip_rows: rows above the table.
+      sheet: a workbook's sheet.
+      encoding: a text file's.
+
+    Returns:
+      The figures that `jaxsent evaluate --format=json` prints.
+    """
+    reading = {
+        "text_column": text_column,
+        "label_column": label_column,
+        "labels": labels,
+        "header": header,
+        "skip_rows": skip_rows,
+        "sheet": sheet,
+        "encoding": encoding,
+    }
+    if errors < 0:
+        raise JaxsentError(f"errors must be at least 0, not {errors}")
+    if errors and isinstance(model, Parser):
+        raise JaxsentError("--errors lists wrong labels, and a parser predicts none")
+    corpus = read_for(model, data, split, data_dir, reading)
+    if isinstance(model, Parser):
+        return measurer(model, corpus.splits[split])(model)
+    corpus, foreign = _in_its_languages(model, corpus, split)
+    outcome = outcome_on(model, corpus, split, from_text)
+    counts = analysis.confusion(outcome.examples, outcome.output)["root"]
+    classes = dict(zip(map(str, outcome.labels), metrics.by_class(np.array(counts)), strict=True))
+    figures: dict[str, Any] = measure(*outcome)
+    figures |= {"unscored": len(foreign), "unread_rows": foreign} if corpus.from_table else {}
+    warn_if_one_class(outcome.examples, "the data")
+    if from_text:
+        figures["fine_root"] = figures["accuracy"] if len(model.labels) > 2 else None
+    figures |= {"labels": list(outcome.labels), "confusion": counts, "classes": classes}
+    return figures | ({"errors": analysis.worst_errors(*outcome, errors)} if errors else {})
+
+
+def _in_its_languages(model: Model, corpus: Corpus, split: str) -> tuple[Corpus, list[int]]:
+    """Return the corpus without the rows that `predict` would not score, and their numbers."""
+    pipeline, kept, foreign = pipeline_of(model), [], []
+    for example in corpus.splits[split]:
+        if example.origins and pipeline.is_foreign(example):
+            foreign += [origin.row for origin in example.origins]
+        else:
+            kept.append(example)
+    if foreign and not kept:
+        raise JaxsentError("every row is in a language that the model did not learn")
+    warn_unscored("language", foreign)
+    return dataclasses.replace(corpus, splits={split: kept}), sorted(foreign)
+
+
+def outcome_on(model: Model, corpus: Corpus, split: str, from_text: bool = False) -> Outcome:
+    """Predict a split. Of the model's scale and the data's, the finer is merged into the other."""
+    examples = corpora.gold(corpus, split)
+    if (all_labels(examples) == UNLABELLED).all():
+        raise JaxsentError(f"the {split} data holds no labels to measure by")
+    if from_text:
+        examples = [_retyped(example, model.vocabulary.respell) for example in examples]
+    examples = pipeline_of(model).own_trees(examples)
+    own = ASPECT_LABELS if examples[0].aspects else model.labels
+    labels = corpus.labels
+    if len(own) == 2 < len(labels):
+        one_level_each = Corpus({split: examples}, labels, "", corpus.from_table)
+        examples, labels = in_two_classes(one_level_each, split).splits[split], (0, 1)
+    if len(labels) not in (2, 3, len(own)):
+        raise JaxsentError(f"the model has {len(own)} labels, and the data has {len(labels)}")
+    output = pipeline_of(model).outputs(examples)
+    if len(labels) == len(own):
+        return Outcome(examples, output, labels if corpus.from_table else own)
+    output_by_polarity = metrics.by_polarity(output, len(labels))
+    if len(labels) == 3:
+        levels, probabilities = np.asarray(output.label), np.exp(output.log_probabilities)
+        output_by_polarity = output_by_polarity._replace(
+            label=pipeline_of(model).polarities(levels, probabilities)
+        )
+    return Outcome(examples, output_by_polarity, labels)
+
+
+def measurer(
+    model: Model | Parser, examples: Sequence[Example]
+) -> Callable[[Model | Parser], Metrics]:
+    """Return a function that measures any epoch of `model` on examples that are on its scale."""
+    if isinstance(model, Parser):
+        if any(example.children is None for example in examples):
+            raise JaxsentError("a parser is measured on bracketed trees")
+        bare = [Example(example.words) for example in examples]
+        return lambda parser: metrics.measure_brackets(examples, parse(parser, bare))
+    examples = pipeline_of(model).own_trees(examples)
+    prepared = pipeline_of(model).prepare(examples)
+    prepared = prepared._replace(groups=list(prepared.groups))
+    labels = ASPECT_LABELS if prepared.has_aspects else model.labels
+    return lambda epoch: measure(examples, pipeline_of(as_model(epoch)).run(prepared), labels)
+
+
+def _retyped(example: Example, respell: bool) -> Example:
+    """Return a tree as the raw text that a person would type, with only its own label."""
+    if example.aspects:
+        raise JaxsentError("--from_text is for trees; a table of aspects is raw text already")
+    _, text = split_text(as_typed(example.words), "a tree", respell)
+    return dataclasses.replace(text, labels=(example.label,), origins=example.origins)

@@ -1,0 +1,288 @@
+"""Checks the hand-derived gradients against `jax.grad` and finite differences, in float64.
+
+Both references are taken of the plain forward pass in `models/`, which has no `custom_vjp`.
+"""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array
+from scipy.linalg import block_diag
+from tqdm import tqdm
+
+from jaxsent.applied.text.examples import Example, flatten
+from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.applied.text.windows import LENGTH, SubwordTokeniser, Window
+from jaxsent.batching.batches import Batch, Packing, Tensor, pack_with_targets, with_vectors
+from jaxsent.batching.contexts import in_context
+from jaxsent.corpora.targets import Targets
+from jaxsent.experiments import cases
+from jaxsent.files import PathLike
+from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
+from jaxsent.model_types import IN_MINIBATCHES, MODEL_TYPES, architecture_for, model_type_for
+from jaxsent.models import encoder, network
+from jaxsent.models.architecture import Architecture, aspect_network, initialise
+from jaxsent.models.network import Network, Penalty
+from jaxsent.models.parts import Arrays, Params, Tree
+from jaxsent.models.pretrained import Layer
+from jaxsent.settings import ModelSettings
+
+TOLERANCE = 1e-6
+
+_LEVELS, _CAPACITY, _STEP = cases.LEVELS, 4, 1e-5
+# Finite differences are good to about this in any one coordinate, however small the gradient is.
+_ABSOLUTE = 1e-7
+_MOST_COORDINATES = 100  # Of an array. A larger one is checked along random directions.
+# Each level, a soft target with a weight, and a set. The last two have a corpus of their own.
+_TARGETS = Targets(
+    np.vstack([np.eye(_LEVELS), [0.2, 0.4, 0, 0.8, 0.6], [0.7, 0.7, 0, 0, 0]]),
+    np.arange(_LEVELS + 2) == _LEVELS + 1,
+    (np.arange(_LEVELS + 2) >= _LEVELS).astype(int),
+)
+_VOCABULARY, _WINDOW = Vocabulary(tuple("abcde")), 3
+_PENALTY = Penalty(0.3, 0.2, 0.1)
+
+
+class Check(NamedTuple):
+    """The relative errors of one gradient on one input."""
+
+    model: str
+    case: str
+    parameter: str
+    against_autodiff: float
+    against_differences: float
+
+
+def gradcheck(
+    model: str | None = None,
+    *,
+    dim: int | None = None,
+    cell: str = "",
+    data: PathLike | None = None,
+    data_dir: PathLike | None = None,
+) -> dict[str, Any]:
+    """Check the gradients of one model type, or of every distinct network.
+
+    Args:
+      model: the model type. The parser, which has no hand-derived LSTM, is checked only when named.
+      dim: the size to check at; by default a small one.
+      cell: the settings of a registered cell.
+      data: trees of your own, or "sst". Some of them are checked too.
+      data_dir: where named corpora are kept.
+
+    Returns:
+      `max_relative_error`, whether it `passed` (is under 1e-6), and the `checks`. `unchecked` names
+      each part that has no hand-derived rule, where only finite differences can tell anything.
+    """
+    trees = cases.made_up(_VOCABULARY.entries)
+    own = cases.from_data(data, data_dir) if data else {}
+    vocabulary = _VOCABULARY.extended(tree for some in own.values() for tree in some)
+    forms: dict[tuple[Network, int], tuple[str, Architecture]] = {}
+    for name in [model] if model else [name for name in MODEL_TYPES if name != "parser"]:
+        settings = ModelSettings(model=name, dim=dim or (4 if name == "lifted" else 3), cell=cell)
+        for title, architecture, net in _forms(settings):
+            forms.setdefault((net, architecture.vector_size), (title, architecture))
+    device = jax.devices("cpu")[0] if jax.default_backend() == "tpu" else None  # For float64.
+    with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(device):
+        progress = tqdm(forms.items(), "gradcheck", leave=False, disable=None)
+        checks = [
+            check
+            for (net, _), (name, architecture) in progress
+            for check in _check(name, architecture, net, vocabulary, trees | own)
+        ]
+    worst = max(max(check.against_autodiff, check.against_differences) for check in checks)
+    return {
+        "max_relative_error": worst,
+        "passed": worst < TOLERANCE,
+        "checks": [check._asdict() for check in checks],
+        "unchecked": [
+            f"{title}: {part} has no hand-derived rule, so none was checked"
+            for (net, _), (title, _) in forms.items()
+            for part in left_to_autodiff(net)
+            if "+" not in title
+        ],
+    }
+
+
+def relative_error(a: Array | np.ndarray, b: Array | np.ndarray, absolute: float = 0) -> float:
+    """Return ‖a − b‖ / max(‖a‖, ‖b‖), or its maximum, 2, if either is not finite.
+
+    Gradients so near zero that an error of `absolute` would fail are held to that instead.
+    """
+    a, b = np.asarray(a), np.asarray(b)
+    size = max(float(np.linalg.norm(a)), float(np.linalg.norm(b)), absolute / TOLERANCE)
+    error = float(np.linalg.norm(a - b))
+    return error / (size or 1) if math.isfinite(error) else 2.0
+
+
+def _forms(settings: ModelSettings) -> Iterator[tuple[str, Architecture, Network]]:
+    """Yield a model type as it comes, then with vectors and its other head, and so on."""
+    name, model_type = settings.model, model_type_for(settings)
+    plain = architecture_for(settings, _LEVELS, 0)
+    yield name, plain, plain.network
+    if IN_MINIBATCHES.get(name, model_type).fit == "minibatches" and name != "parser":
+        head = "softmax" if model_type.head == "ordered_logit" else "ordered_logit"
+        settings = dataclasses.replace(settings, head=head, vectors="random", hidden=2)
+        other = architecture_for(settings, _LEVELS, 3)
+        yield f"{name}+vectors+{head}", other, other.network
+    if name in ("tree_lstm", "vector_average"):  # One for each layout.
+        sizes: dict[str, Any] = {
+            "vector_size": 4,
+            "encoder_layers": 1,
+            "encoder_inner": 5,
+            "rank": 2,
+        }
+        yield f"{name}+encoder", dataclasses.replace(plain, **sizes), plain.network
+    if name == "tree_lstm":
+        with_aspects = dataclasses.replace(plain, outside=settings.dim)
+        yield f"{name}+outside", with_aspects, aspect_network(with_aspects)
+
+
+class _MadeUpTokeniser(SubwordTokeniser):
+    """Gives each word two subwords, one of which it shares with the next. Windows are short."""
+
+    def __init__(self) -> None:
+        pass
+
+    def windows(self, vocabulary: Vocabulary, example: Example) -> list[Window]:
+        rows = vocabulary.encode(example.words)
+        return [
+            Window(np.pad(own, (1, 2)), np.arange(len(own))[:, None] + [1, 3])
+            for own in np.split(rows, range(_WINDOW, len(rows), _WINDOW))
+        ]
+
+
+def _made_up_encoder(
+    architecture: Architecture, subwords: int, rng: np.random.Generator
+) -> encoder.Weights:
+    d = architecture.vector_size
+    shapes = encoder.matrix_shapes(d, architecture.encoder_inner)
+
+    def affine(*shape: int) -> encoder.Affine:
+        return encoder.Affine(rng.normal(size=shape), rng.normal(size=shape[-1]))
+
+    layers = tuple(
+        {name: affine(*shape) for name, shape in shapes.items()}
+        | {"attention_norm": affine(d), "output_norm": affine(d)}
+        for _ in range(architecture.encoder_layers)
+    )
+    tokens, positions = (rng.normal(size=(count, d)) for count in (subwords, LENGTH))
+    return encoder.Weights(tokens, positions, affine(d), layers, encoder.Constants(2, 1e-2))
+
+
+def _check(
+    name: str, architecture: Architecture, net: Network, vocabulary: Vocabulary, trees: cases.Cases
+) -> Iterator[Check]:
+    """Check one network on each case's trees, and then its head alone."""
+    rng, words = np.random.default_rng(0), len(vocabulary)
+    weights = _made_up_encoder(architecture, words, rng) if architecture.rank else None
+    layout = in_context(net.composition.layout, _MadeUpTokeniser() if weights else None)
+    hand = with_gradients(net, "hand")
+    size, width = architecture.vector_size, 1 if net.head.ordinal else _LEVELS
+    vectors = rng.normal(size=(words, size)) if size and not weights else None
+    first = initialise(architecture, net, _LEVELS, jax.random.key(0), words)
+    features = width if first.readout is None else len(first.readout)
+    first = first._replace(corrections=Layer(jnp.zeros((features, width)), jnp.zeros(width)))
+    # Words start from the blank one. A long product of matrices near zero would show nothing.
+    blank = jax.vmap(net.composition.blank)
+    first = first._replace(words=jax.tree.map(lambda rows: rows + blank(rows), first.words))
+    # The hinge has no probabilities, so it takes no sets.
+    targets = _TARGETS._replace(is_set=_TARGETS.is_set & (architecture.head != "hinge"))
+
+    whole = net.composition.cell or layout.padded or weights
+    encoded = {
+        case: layout.encode(vocabulary, own if whole else flatten(own, "nodes") or own)
+        for case, own in trees.items()
+    }
+    # Every case is padded to one shape, so that one program checks them all.
+    packing = Packing(words, max(_CAPACITY, *map(len, encoded.values())))
+    shapes = [layout.pack(own, packing).shape for own in encoded.values()]
+    packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
+    for case, own in encoded.items():
+        batch = with_vectors(pack_with_targets(layout, own, packing, targets), vectors)
+        batch = batch._replace(encoder=weights)
+        # A wide cell must not saturate, nor a deep tree be so chaotic that differences fail.
+        longest = max(len(tree.words) for tree in trees[case])
+        spread = 0.7 * min(1, 4 / architecture.dim) * min(1, 8 / longest)
+        local = jax.tree.map(
+            lambda a, r=spread: np.asarray(a) + rng.uniform(-r, r, a.shape),
+            network.for_batch(first, batch),
+        )
+        yield from _compare(name, case, _loss, net, hand, local, batch)
+
+    # The head alone, for its gradient in the score ξ or the logits.
+    rows = np.vstack([np.eye(_LEVELS), rng.random(_LEVELS)])
+    for case, size in {"every class": 2, "far scores": 60}.items():
+        point = {"head": local.head, "scores": rng.uniform(-size, size, (len(rows), width))}
+        yield from _compare(name, case, _head_loss, net, hand, point, rows)
+
+
+def _loss(net: Network, local: Params, batch: Batch) -> Array:
+    return network.loss(net, local, batch, _PENALTY)
+
+
+def _head_loss(net: Network, point: dict[str, Arrays], targets: Array) -> Array:
+    return network.losses(net.head, point["head"], point["scores"], targets, None).sum()
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _gradients(
+    loss: Callable[..., Array],
+    plain: Network,
+    hand: Network,
+    point: Tree,
+    data: Batch | Tensor,
+    steps: Array,
+) -> tuple[Tree, Tree, Array]:
+    """Return the gradient by hand and by `jax.grad`, and the numerical slope along each step."""
+    flat, unravel = ravel_pytree(point)
+
+    def slope(step: Array) -> Array:
+        ends = jax.vmap(lambda s: loss(plain, unravel(flat + s * step), data))(
+            jnp.array([_STEP, -_STEP])
+        )
+        return (ends[0] - ends[1]) / (2 * _STEP)
+
+    by_hand, automatic = (jax.grad(loss, argnums=1)(net, point, data) for net in (hand, plain))
+    return (
+        by_hand,
+        automatic,
+        jax.lax.map(slope, steps, batch_size=len(steps) if len(flat) < 2000 else 1),
+    )
+
+
+def _compare(
+    name: str,
+    case: str,
+    loss: Callable[..., Array],
+    plain: Network,
+    hand: Network,
+    point: Tree,
+    data: Batch | Tensor,
+) -> Iterator[Check]:
+    """Yield the errors of the gradient of `loss` at `point`, for each array of parameters."""
+    rng = np.random.default_rng(0)
+    directions = [
+        np.eye(a.size)
+        if a.size <= _MOST_COORDINATES
+        else rng.normal(0, a.size**-0.5, (_MOST_COORDINATES // 5, a.size))
+        for a in jax.tree.leaves(point)
+    ]
+    ours, automatic, slopes = _gradients(loss, plain, hand, point, data, block_diag(*directions))
+    by_array = np.split(np.asarray(slopes), np.cumsum(list(map(len, directions)))[:-1])
+    columns = jax.tree.leaves_with_path(ours), jax.tree.leaves(automatic), directions, by_array
+    for (path, gradient), reference, along, differences in zip(*columns, strict=True):
+        parameter = jax.tree_util.keystr(path, simple=True, separator=".")
+        projected = along @ np.ravel(gradient)
+        errors = (
+            relative_error(gradient, reference, _ABSOLUTE / 1000),
+            relative_error(projected, differences, _ABSOLUTE),
+        )
+        yield Check(name, case, parameter, *errors)

@@ -1,0 +1,87 @@
+"""Turns a corpus's labels into training targets: merged, weighted and smoothed."""
+
+import collections
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels
+from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.lexicons import read_lexicon
+from jaxsent.corpora.targets import Targets, indexed, smoothed
+from jaxsent.errors import JaxsentError
+from jaxsent.settings import TargetSettings
+
+_USUAL_LENGTH = 3  # Words. A phrase of this length keeps its weight.
+_LARGEST_MEAN = 100
+
+
+def training_targets(
+    corpus: Corpus, settings: TargetSettings, name: str
+) -> tuple[Sequence[Example], Targets]:
+    """Return the training examples of the corpus called `name`, and what their labels stand for."""
+    # The scale is settled by now, so the lexicon cannot change it.
+    corpus = dataclasses.replace(corpora.settled(corpus), splits={"train": corpus.splits["train"]})
+    if settings.lexicon:
+        corpus = corpus + read_lexicon(settings.lexicon, corpus.labels)
+    if settings.binary:
+        corpus = corpora.binarised(corpus, settings.half_neutral)
+    examples, targets = corpus.splits["train"], corpora.targets_of(corpus)
+    labels = all_labels(examples)
+    counts = np.bincount(labels[labels != UNLABELLED], minlength=len(targets.shares))
+    totals = counts @ targets.shares  # The weight on each level.
+    if (classes := np.count_nonzero(totals)) < 2:
+        hint = " (for labels that are 0 and 1 already, use --levels=2)" if settings.binary else ""
+        raise JaxsentError(
+            f"the training part of {name} holds {'one class only' if classes else 'no labels'}, "
+            f"and needs two different labels{hint}"
+        )
+    if settings.balance or settings.class_weights:
+        balancing = totals.sum() / classes / np.maximum(totals, 1e-9) if settings.balance else 1
+        weights = targets.shares @ (balancing * _class_weights(settings.class_weights, len(totals)))
+        factors = weights / np.maximum(targets.shares.sum(axis=1), 1e-9)
+        targets = targets._replace(shares=targets.shares * factors[:, None])
+    return examples, smoothed(_of_usual_size(targets, counts), settings.label_blur)
+
+
+def _of_usual_size(targets: Targets, counts: Int[np.ndarray, " targets"]) -> Targets:
+    """Give weights that are all small, or huge, a mean of 1, which the penalties are chosen for."""
+    weights = targets.shares.sum(axis=1)
+    mean = np.average(weights, weights=counts)
+    is_usual = weights[counts > 0].max() > 0.99 and mean <= _LARGEST_MEAN
+    return targets if is_usual else targets._replace(shares=targets.shares / float(mean))
+
+
+def _class_weights(flag: str, levels: int) -> Float[np.ndarray, " levels"]:
+    try:
+        weights = np.array(flag.split(",") if flag else [1] * levels, float)
+    except ValueError:
+        weights = np.zeros(0)
+    if len(weights) != levels or not ((weights > 0) & np.isfinite(weights)).all():
+        raise JaxsentError(f"--class_weights must be {levels} positive numbers, one for each label")
+    return weights
+
+
+def by_occurrences(phrases: Sequence[Example], targets: Targets) -> tuple[list[Example], Targets]:
+    """Keep each distinct phrase once, with a weight of its occurrences times its length."""
+    counts = collections.Counter(phrases)
+    weights = [n * len(phrase.words) / _USUAL_LENGTH for phrase, n in counts.items()]
+    return _weighted(list(counts), targets, weights)
+
+
+def by_root_of_length(
+    phrases: Sequence[Example], targets: Targets
+) -> tuple[list[Example], Targets]:
+    """Keep every occurrence of a phrase, with a weight of the square root of its length."""
+    return _weighted(phrases, targets, [(len(p.words) / _USUAL_LENGTH) ** 0.5 for p in phrases])
+
+
+def _weighted(
+    phrases: Sequence[Example], targets: Targets, weights: Sequence[float]
+) -> tuple[list[Example], Targets]:
+    rows = Targets(*(column[all_labels(phrases)] for column in targets))
+    weighted, labels = indexed([rows._replace(shares=rows.shares * np.array(weights)[:, None])])
+    return [Example(p.words, (k,)) for p, k in zip(phrases, labels.tolist(), strict=True)], weighted

@@ -1,0 +1,81 @@
+import functools
+import shutil
+
+import jax
+import numpy as np
+import pytest
+
+import jaxsent
+from jaxsent.applied.inference import parsing
+from jaxsent.applied.inference.locations import (
+    BASE_EMBEDDINGS,
+    BUNDLED_FOLDER,
+    FROZEN_PARSER,
+    FROZEN_PARSER_FOLDER,
+)
+from jaxsent.applied.text.examples import Example
+from jaxsent.experiments.evaluation.metrics import measure_brackets
+from jaxsent.models.parser import best_splits
+from tests.samples import trees
+
+
+@pytest.mark.parametrize("words", [2, 3, 5, 8])
+def test_cky_finds_the_best_tree_whatever_the_padding(words):
+    scores = np.random.default_rng(words).normal(size=(8, 8)).astype(np.float32)
+
+    @functools.cache
+    def best(i, j):
+        return 0 if i == j else scores[i, j] + max(best(i, k) + best(k + 1, j) for k in range(i, j))
+
+    splits = np.asarray(jax.jit(best_splits)(scores[None], words))
+    starts, _, ends = np.hstack([*parsing.follow([splits], np.array([words]), np.array([0]))])
+    total = scores[starts, ends - 1].sum()
+    assert total == pytest.approx(best(0, words - 1), abs=1e-5)
+
+
+def test_brackets_leave_out_words_and_the_whole():
+    gold, parsed = trees("(((a) (b)) ((c) (d))) ((((a) (b)) (c)) (d))")
+    assert measure_brackets([gold], [parsed])["brackets"] == 50
+
+
+def test_a_parser_learns_unlabelled_brackets_and_can_be_used(trees_dir, tree_run, tmp_path):
+    bare = (trees_dir / "train.txt").read_text().translate(str.maketrans("01234", "_____"))
+    (tmp_path / "bare.txt").write_text(bare)
+    settings = {"dim": 16, "epochs": 10, "batch_size": 8, "learning_rate": 0.01, "dropout": 0}
+    jaxsent.train(model="parser", data=tmp_path / "bare.txt", workdir=tmp_path / "run", **settings)
+    assert jaxsent.evaluate(jaxsent.load(tmp_path / "run"), trees_dir)["brackets"] > 95
+    model = jaxsent.load(tree_run, parser=tmp_path / "run")
+    [prediction] = model.predict("plot is dull but cast is not bad")
+    assert "plot is dull but" in {phrase.text for phrase in prediction.phrases}
+
+
+def test_a_parse_does_not_depend_on_its_neighbours():
+    texts = [Example(tuple(("a warm and very funny film , " * n).split())) for n in (1, 4, 2, 1, 1)]
+    parse = functools.partial(parsing.parse, jaxsent.load().parser)
+    assert parse(texts) == [parse([text])[0] for text in texts]
+
+
+def test_the_bundled_files_are_those_that_were_saved(tmp_path):
+    copy = shutil.copytree(BUNDLED_FOLDER, tmp_path / "copy")  # Only elsewhere are they checked.
+    assert jaxsent.load(copy).vectors.digest == BASE_EMBEDDINGS
+    assert jaxsent.load(copy / FROZEN_PARSER_FOLDER.name).digest == FROZEN_PARSER
+
+
+def test_the_bundle_is_small():
+    everything = sum(path.stat().st_size for path in BUNDLED_FOLDER.rglob("*"))
+    assert everything < 40_000_000
+
+
+def test_the_bundled_models_on_the_dev_sentences(sst_dir):
+    on_dev = functools.partial(jaxsent.evaluate, data="sst", split="dev", data_dir=sst_dir)
+    assert on_dev(jaxsent.load(FROZEN_PARSER_FOLDER))["brackets"] > 76
+    assert on_dev(jaxsent.load(), from_text=True)["binary_root"] > 86
+
+
+def test_negation_at_a_distance_is_learned():
+    texts = ["It is {}a film that anyone could love", "The ending is {}dull."]
+    loved, dull = jaxsent.load().predict([text.format("") for text in texts])
+    unloved, not_dull = jaxsent.load().predict(map(str.format, texts, ["not ", "not at all "]))
+    assert (loved.polarity, dull.polarity) == ("positive", "negative")
+    assert unloved.score < 0 < not_dull.score
+    assert unloved.label < 2 <= not_dull.label
