@@ -128,7 +128,7 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("version", "run"), [(1, "run"), (2, "run"), (2, "aspect_run"), (3, "run")]
+    ("version", "run"), [(1, "run"), (2, "run"), (2, "aspect_run"), (3, "run"), (4, "run")]
 )
 def test_an_unfinished_run_of_an_old_format_resumes(version, run, saved, monkeypatch):
     monkeypatch.chdir(saved / f"unfinished-{version}")
@@ -140,7 +140,7 @@ def test_an_unfinished_run_of_an_old_format_resumes(version, run, saved, monkeyp
     assert losses == pytest.approx(expected["train_loss"], rel=1e-4)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_an_old_run_whose_data_has_changed_starts_again(version, saved, monkeypatch, caplog):
     monkeypatch.chdir(saved / f"unfinished-{version}")
     expected, table = json.loads(Path("expected.json").read_text()), Path("table.csv")
