@@ -1,12 +1,16 @@
+import dataclasses
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxsent
-from jaxsent.applied.inference import chunking
+from jaxsent.applied.inference import chunking, embeddings, parsing, scoring
 from jaxsent.applied.inference.inputs import line_requests
 from jaxsent.applied.inference.model import pipeline_of
+from tests.samples import chain
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +40,76 @@ def test_unknown_words_are_all_one(model, tree_run):
         first, second = own.predict(["zxqv", "blorp"])
         assert first.probabilities == pytest.approx(second.probabilities)
         assert first.known == 0
+
+
+def test_unknown_words_and_blank_lines(model, tree_run):
+    for own in model, jaxsent.load(tree_run):
+        unknown, *blanks = own.predict(["zxqv", "", " "])
+        assert unknown.label in own.labels
+        assert [(p.label, p.phrases, p.unscored) for p in blanks] == [(None, (), "blank")] * 2
+
+
+def test_an_answer_does_not_depend_on_its_neighbours(tree_run):
+    model, inputs = jaxsent.load(tree_run), [chain(n) for n in (9, 1, 4, 2)]
+    alone = [model.predict(tree)[0].probabilities for tree in inputs]
+    np.testing.assert_allclose([p.probabilities for p in model.predict(inputs)], alone, atol=1e-5)
+
+
+def test_long_inputs_are_scored(model, tree_run):
+    [flat], [deep] = model.predict("very " * 5000), jaxsent.load(tree_run).predict(chain(5000))
+    for prediction in flat, deep:
+        assert len(prediction.phrases) == 9999
+        assert np.isfinite([p.probabilities for p in prediction.phrases]).all()
+
+
+@pytest.fixture
+def compiled():
+    """Count the programs of prediction that have been compiled since the test began."""
+    programs = scoring.predict_batch, parsing.decode_batch, embeddings.project
+    for program in programs:
+        program.clear_cache()
+    return lambda: sum(program._cache_size() for program in programs)
+
+
+def test_one_text_at_a_time_compiles_a_few_programs(compiled):
+    model = jaxsent.load().replace(parser=dataclasses.replace(jaxsent.load().parser))
+    for count in (rng := np.random.default_rng(0)).integers(1, 8, 300):
+        model.predict("\n\n".join("good " * length for length in rng.integers(1, 60, count)))
+    assert 0 < compiled() <= 6
+
+
+def test_a_warm_model_has_nothing_left_to_compile(monkeypatch, compiled):
+    monkeypatch.setattr("jaxsent.applied.inference.model.keep_compiled_programs", lambda: None)
+    model = jaxsent.load().replace(parser=dataclasses.replace(jaxsent.load().parser)).warm_up()
+    before = compiled()
+    for count in 1, 9, 70, 900:
+        model.predict([f"not {'so ' * (i % 50)}good unseen{count}" for i in range(count)])
+    assert compiled() == before > 0
+
+
+def test_a_text_of_sentences_has_one_prediction_and_each_one_s_phrases():
+    texts = ["A warm, funny film.", "The ending drags.", "I loved it anyway!"]
+    [whole], alone = jaxsent.load().predict("  ".join(texts)), jaxsent.load().predict(texts)
+    assert [sentence.text for sentence in whole.sentences] == texts
+    assert [s.score for s in whole.sentences] == pytest.approx([p.score for p in alone], abs=1e-4)
+    assert {phrase.text for p in alone for phrase in p.phrases} < {p.text for p in whole.phrases}
+    assert (whole.phrases[-1].text, whole.phrases[-1].score) == (whole.text, whole.score)
+
+
+def test_a_line_is_a_tree_only_if_it_opens_like_one(model):
+    lines = ["(3 (2 not) (1 bad))", "(3 stars)"]
+    assert [p.text for p in model.predict(lines)] == ["not bad", "(3 stars)"]
+    assert [p.text for p in model.predict(lines, input_format="text")] == lines
+
+
+def test_something_that_is_not_text(model):
+    with pytest.raises(jaxsent.JaxsentError, match="input 2 is a float"):
+        model.predict(["good", 1.5])
+
+
+def test_a_stream_is_answered_before_it_ends(model):
+    requests = line_requests(itertools.repeat("good"), None, "endless", False)
+    assert next(pipeline_of(model).answer(requests))[0].result.text == "good"
 
 
 def test_embeddings_projected_in_blocks_give_what_their_vectors_do():
