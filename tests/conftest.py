@@ -32,6 +32,17 @@ os.environ.setdefault("XLA_FLAGS", _QUICK)
 CORPORA = Path(os.environ["JAXSENT_DATA"]).resolve() if os.environ.get("JAXSENT_DATA") else None
 
 
+def pytest_addoption(parser):
+    parser.addoption("--list-skipped", type=Path, help="A file for the tests that were skipped.")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """`pytest @FILE` then runs those tests, in an environment that has more installed."""
+    if path := config.getoption("--list-skipped"):
+        skipped = {report.nodeid.split("[")[0] for report in terminalreporter.getreports("skipped")}
+        path.write_text("".join(f"{name}\n" for name in sorted(skipped)))
+
+
 def pytest_configure(config):
     """The workers and all their subprocesses share compiled programs, for this one run."""
     if not hasattr(config, "workerinput"):

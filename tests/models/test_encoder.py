@@ -44,10 +44,11 @@ def tiny_roberta(tmp_path_factory):
 
 @pytest.mark.parametrize("family", ["tiny_encoder", "tiny_roberta"])
 def test_a_word_is_the_mean_of_its_subwords_states_in_transformers(family, request):
+    folder = request.getfixturevalue(family)  # It skips the test if there is no transformers.
     import torch
     import transformers
 
-    loaded = open_encoder(folder := request.getfixturevalue(family)).load()
+    loaded = open_encoder(folder).load()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModel.from_pretrained(folder)
     found = StateReader(loaded, None).states([w for t in TEXTS for w in windows_of(loaded, t)])
