@@ -57,6 +57,7 @@ GROUPS: dict[str, dict[str, tuple[Side, list[Side]]]] = {
         "rntn_matmul_peak": (_RNTN, [(work.matrix_products,)]),
         "rntn_10x_corpus": (_RNTN, [(*_RNTN, "hand", 10)]),
         "rntn_10x_vocabulary": (_RNTN, [(*_RNTN, "hand", 1, 10)]),
+        "rntn_3_long_texts": (_RNTN, [(*_RNTN, "hand", 1, 1, 3)]),
         "tree_lstm_pytorch": ((work.epoch, "tree_lstm"), _torch("tree_lstm")),
         "mvrnn_pytorch": ((work.epoch, "mvrnn"), _torch("mvrnn")),
         "five_seeds": ((work.seeds, None), [(work.seeds, 1)]),

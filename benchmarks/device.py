@@ -4,6 +4,7 @@ It needs no network and no data. `launch/accelerator.sh` runs it.
 """
 
 import argparse
+import importlib.util
 import json
 import platform
 import random
@@ -19,10 +20,12 @@ import jax
 import numpy as np
 
 import jaxsent
+from jaxsent.applied.inference.model import as_model
 from jaxsent.applied.report.grids import markdown_grid
 
 _TREE_MODELS = "rnn", "mvrnn", "rntn", "tree_lstm", "lifted"
-_TREEBANK_TREES, _TEXTS, _SEEDS = 8544, 6000, 4
+_TREEBANK_TREES, _TEXTS = 8544, 6000
+_SEEDS = 4, 128  # On a CPU, and on an accelerator.
 _WORDS = 15_000
 # An accelerator adds in another order, which can tip a parse that was nearly a tie.
 _USUAL_GAP, _MOST_CHANGED = 1e-4, 0.002
@@ -109,18 +112,49 @@ class Checks:
             )
 
     def sweep(self) -> Iterator[Finding]:
-        """Time a sweep of seeds, side by side and then one at a time."""
-        name, seeds = ("rnn", 2) if self.is_small else ("rntn", _SEEDS)
-        settings = {"model": name, "data": self.trees, "epochs": 2, **self.sizes}
+        """Time a population of seeds, and PyTorch on one seed, on the same device."""
+        name, seeds = (
+            ("rnn", 2) if self.is_small else ("rntn", _SEEDS[jax.default_backend() != "cpu"])
+        )
+        settings = {
+            "model": name,
+            "data": self.trees,
+            "epochs": 2 if self.is_small else 12,
+            **self.sizes,
+        }
+        runs: list[dict[str, Any]] = []
+        over, folder = {"seed": range(seeds)}, self.scratch / "sweep"
+        seconds = _timed(lambda: runs.extend(jaxsent.sweep(None, over, workdir=folder, **settings)))
+        each = seconds / seeds / settings["epochs"]
+        yield Finding(
+            f"a sweep of {seeds} seeds of {name}, {settings['epochs']} epochs each",
+            f"{seconds:.1f} s with reading, compiling and saving, or {each:.3g} s for a run's "
+            f"epoch; {self._in_pytorch(name)}",
+            not any(run["error"] for run in runs),
+        )
 
-        def seconds(workers: int | None) -> float:
-            folder, over = self.scratch / f"sweep-{workers}", {"seed": range(seeds)}
-            return _timed(
-                lambda: jaxsent.sweep(None, over, workdir=folder, workers=workers, **settings)
+    def _in_pytorch(self, name: str) -> str:
+        if name != "rntn" or not importlib.util.find_spec("torch"):
+            return "PyTorch was not timed"
+        import torch
+
+        from benchmarks.peers import one_by_one, torch_trees
+
+        device = "cuda" if jax.default_backend() == "gpu" else "cpu"
+        if device == "cuda" and not torch.cuda.is_available():
+            return "PyTorch has no build for this device"
+        model = as_model(jaxsent.initialise(model=name, data=self.trees))
+        with torch.device(device):
+            trainer = torch_trees.Trainer(
+                name, model.params, one_by_one(model.dataset(self.trees)), True
             )
 
-        found = f"{seconds(None):.1f} s side by side, and {seconds(1):.1f} s in turn"
-        yield Finding(f"a sweep of {seeds} seeds of {name}, two epochs each", found)
+            def epoch() -> None:
+                trainer.epoch(model.config.batch_size)
+                trainer.bias.sum().item()  # It waits for the device.
+
+            seconds = [_timed(epoch) for _ in range(2)]
+        return f"PyTorch takes {min(seconds):.3g} s for one on {device}"
 
     def gradients(self) -> Iterator[Finding]:
         """Check the hand-derived gradients."""

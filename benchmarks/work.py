@@ -13,15 +13,16 @@ import numpy as np
 import threadpoolctl
 
 import jaxsent
-from benchmarks.peers import numpy_matrix_space, numpy_rntn
-from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.experiments.job import Job
-from jaxsent.experiments.plan import make_plan
-from jaxsent.experiments.preparing import make_job
-from jaxsent.experiments.start import initial_params
-from jaxsent.experiments.study import Study
+from benchmarks.peers import numpy_matrix_space, numpy_rntn, one_by_one
+from jaxsent.applied.inference.model import as_model
+from jaxsent.applied.text.examples import joined
+from jaxsent.batching.dataset import NO_ROW
+from jaxsent.corpora.corpus import with_splits
+from jaxsent.experiments.fitters import FITTERS, Saved, in_minibatches
+from jaxsent.experiments.job import Job, make_job
+from jaxsent.experiments.plan import Plan, make_plan
 from jaxsent.models import matrix_space, network
-from jaxsent.training import full_batch, minibatches
+from jaxsent.training import full_batch
 
 _CHECKED = 25  # Trees on which the two sides' losses are compared.
 # What the peers implement: AdaGrad with no dropout, averaging or L2.
@@ -42,26 +43,44 @@ class Work(NamedTuple):
     spawns: bool = False
 
 
-def _job(config: str | None = None, **settings: Any) -> Job:
-    return make_job(make_plan(config, settings, None))
+def _job(config: str | None = None, **settings: Any) -> tuple[Plan, Job]:
+    plan = make_plan(config, settings, None)
+    return plan, make_job(plan)
 
 
-def _tree_job(model_type: str, **settings: Any) -> Job:
+def _tree_job(model_type: str, **settings: Any) -> tuple[Plan, Job]:
     bare: dict[str, Any] = {**_BARE, "learning_rate": 0.01, "word_rate": 1, "tensor_rate": 1}
-    return _job(model=model_type, data="sst", epochs=100, optimizer="adagrad", **bare | settings)
+    bare |= {"data": "sst", "epochs": 100, "optimizer": "adagrad"}
+    return _job(model=model_type, **bare | settings)
 
 
-def epoch(model_type: str, gradients: str = "hand", corpus: int = 1, vocabulary: int = 1) -> Work:
-    """`corpus` and `vocabulary` multiply those of the treebank."""
-    job = _tree_job(model_type, gradients=gradients)
-    entries = ("",) * (len(job.vocabulary) * vocabulary - 1)
-    spread = [example._replace(rows=example.rows * vocabulary) for example in job.examples]
-    job = job._replace(examples=spread * corpus, vocabulary=Vocabulary(entries))
-    params, batch = initial_params(job), job.data.first(_CHECKED, 1)
-    local = network.for_batch(params, batch)
-    loss = jax.jit(network.loss, static_argnums=0)(job.network, local, batch, network.Penalty())
-    run = functools.partial(next, minibatches.fit(job))
-    return Work(run, float(loss) if vocabulary == 1 else None, repeats=5 if corpus == 1 else 1)
+def epoch(
+    model_type: str, gradients: str = "hand", corpus: int = 1, vocabulary: int = 1, long: int = 0
+) -> Work:
+    """`corpus` and `vocabulary` multiply the treebank's. A `long` text joins 512 of its trees."""
+    sst = jaxsent.read_corpus("sst")
+    trees = list(sst.splits["train"])
+    for first in range(0, 512 * long, 512):
+        parts = trees[first : first + 512]
+        while len(parts) > 1:
+            parts = list(map(joined, parts[::2], parts[1::2]))
+        trees += parts
+    plan, job = _tree_job(
+        model_type, gradients=gradients, data=with_splits(sst, train=trees * corpus)
+    )
+    params, [batch] = (
+        job.first_params(0),
+        as_model(job.model).batches(with_splits(sst, train=trees[:_CHECKED])),
+    )
+    loss = jaxsent.loss(job.model.architecture, params, batch) * np.asarray(batch.targets).sum()
+    words = jax.tree.map(lambda matrix: np.repeat(matrix, vocabulary, axis=0), params.words)
+    rows = np.where((own := job.data.lexicon.rows) == NO_ROW, own, own * vocabulary)
+    job = job._replace(
+        data=job.data._replace(lexicon=job.data.lexicon._replace(rows=rows)),
+        first_params=lambda seed: params._replace(words=words),
+    )
+    run = functools.partial(next, in_minibatches(job, [plan], Saved()))
+    return Work(run, float(loss), repeats=5 if corpus == 1 else 1)
 
 
 def torch_epoch(model_type: str, threads: int, appending: bool = True) -> Work:
@@ -70,66 +89,59 @@ def torch_epoch(model_type: str, threads: int, appending: bool = True) -> Work:
     from benchmarks.peers import torch_trees
 
     torch.set_num_threads(threads)
-    job = _tree_job(model_type)
-    trainer = torch_trees.Trainer(model_type, initial_params(job), job.examples, appending)
+    plan, job = _tree_job(model_type)
+    trainer = torch_trees.Trainer(model_type, job.first_params(0), one_by_one(job.data), appending)
     loss = trainer.loss(range(_CHECKED)).item()
-    run = functools.partial(trainer.epoch, job.settings.batch_size)
+    run = functools.partial(trainer.epoch, plan.config.batch_size)
     return Work(run, loss, repeats=3 if model_type == "rntn" else 1, warms_up=False)
 
 
 def first_epoch(threads: int = 0) -> Work:
     """From reading the treebank to the end of an RNTN epoch, in PyTorch if it has `threads`."""
 
-    def run() -> None:
-        (
-            torch_epoch("rntn", threads).run
-            if threads
-            else minibatches.fit(_tree_job("rntn")).__next__
-        )()
+    def ours() -> None:
+        plan, job = _tree_job("rntn")
+        next(in_minibatches(job, [plan], Saved()))
 
+    run = (lambda: torch_epoch("rntn", threads).run()) if threads else ours
     return Work(run, repeats=1, warms_up=False)
 
 
 def numpy_epoch() -> Work:
     threadpoolctl.threadpool_limits(1, user_api="blas")
-    job = _tree_job("rntn")
-    sample = job.examples[::8]
-    trainer = numpy_rntn.Trainer(initial_params(job), sample)
-    loss = sum(trainer.loss(tree, trainer.zeros()) for tree in job.examples[:_CHECKED])
-    share = sum(len(t.rows) for t in sample) / sum(len(t.rows) for t in job.examples)
-    return Work(functools.partial(trainer.epoch, job.settings.batch_size), loss, share, 1, False)
+    plan, job = _tree_job("rntn")
+    trees = one_by_one(job.data)
+    trainer = numpy_rntn.Trainer(job.first_params(0), sample := trees[::8])
+    loss = sum(trainer.loss(tree, trainer.zeros()) for tree in trees[:_CHECKED])
+    share = sum(len(t.rows) for t in sample) / sum(len(t.rows) for t in trees)
+    return Work(functools.partial(trainer.epoch, plan.config.batch_size), loss, share, 1, False)
 
 
 def seeds(workers: int | None) -> Work:
-    """Five whole runs of four epochs, with their evaluation and checkpoints."""
-    scratch = tempfile.TemporaryDirectory()
-    study = Study(scratch.name, None, workers)
-    study.train([study.run("sst_rntn", {"seed": 5, "epochs": 2})], "compiling")
+    """Five whole runs of four epochs, with their data, their evaluation and their checkpoints."""
 
-    def run() -> None:
-        with scratch:
-            study.train(
-                [study.run("sst_rntn", {"seed": s, "epochs": 4}) for s in range(5)], "seeds"
-            )
+    def run(seeds: range = range(5)) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            jaxsent.sweep("sst_rntn", {"seed": seeds}, workdir=folder, workers=workers, epochs=4)
 
+    run(range(5, 10))
     return Work(run, repeats=1, warms_up=False)
 
 
 def algorithm_1() -> Work:
-    job = _job("mpqa_matrix_space")
-    bag = jaxsent.train("mpqa_bag_of_words").params
+    plan, job = _job("mpqa_matrix_space")
+    bag, batch = jaxsent.train("mpqa_bag_of_words").params, full_batch.whole(job.data)
     start = bag._replace(words=matrix_space.from_weights(bag.words[:, 0], 3))
-    batch = job.data.first(len(job.examples), 4)
     local = network.for_batch(start, batch)
     loss = network.loss(job.network, local, batch, network.Penalty()) / len(job.examples)
-    return Work(lambda: list(full_batch.fit_algorithm_1(job)), float(loss), repeats=2)
+    return Work(lambda: list(FITTERS["algorithm_1"](job, [plan], Saved())), float(loss), repeats=2)
 
 
 def numpy_algorithm_1() -> Work:
     threadpoolctl.threadpool_limits(1, user_api="blas")
-    job = _job("mpqa_matrix_space")
-    trainer = numpy_matrix_space.Trainer(job.examples, len(job.vocabulary))
-    return Work(functools.partial(trainer.fit, job.settings), repeats=1, warms_up=False)
+    plan, job = _job("mpqa_matrix_space")
+    trainer = numpy_matrix_space.Trainer(one_by_one(job.data), len(job.rows))
+    return Work(functools.partial(trainer.fit, plan.config), repeats=1, warms_up=False)
 
 
 def process(*arguments: str, **variables: str) -> Work:
@@ -148,8 +160,8 @@ def matrix_products() -> Work:
 
     Each inner node multiplies by the whole tensor twice: going up, and for the tensor's gradient.
     """
-    job = _tree_job("rntn")
-    needed = 2 * sum(len(t.rows) - 1 for t in job.examples) * 2 * 4 * job.architecture.dim**3
+    plan, job = _tree_job("rntn")
+    needed = 2 * sum(len(t.words) - 1 for t in job.examples) * 2 * 4 * plan.config.dim**3
     square = np.ones((2048, 2048), np.float32)
     on_device = jax.device_put(square)
     if jax.default_backend() == "cpu":

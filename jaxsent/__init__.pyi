@@ -7,6 +7,7 @@ from .applied.inference.prediction import Prediction as Prediction
 from .applied.report.curves import plot_training as plot_training
 from .applied.report.document import Report as Report
 from .applied.summaries.summarise import summarise as summarise
+from .architecture import Architecture as Architecture
 from .config import Config as Config
 from .corpora.corpus import Corpus as Corpus
 from .corpora.loading import read_corpus as read_corpus
@@ -18,14 +19,15 @@ from .experiments.evaluation.evaluate import evaluate as evaluate
 from .experiments.flagfiles import configure as configure
 from .experiments.gradcheck import gradcheck as gradcheck
 from .experiments.sweep import sweep as sweep
+from .experiments.train import initialise as initialise
 from .experiments.train import train as train
 from .model_types import register_cell as register_cell
-from .models.architecture import Architecture as Architecture
-from .models.architecture import apply as apply
-from .models.architecture import encode as encode
 from .models.parts import Cell as Cell
 from .models.parts import CellRule as CellRule
 from .papers.reproduce import reproduce as reproduce
+from .training.fit import fit as fit
+from .training.objective import apply as apply
+from .training.objective import encode as encode
 from .training.objective import loss as loss
 
 __version__: str

@@ -29,6 +29,7 @@ from jaxsent.temporary import removed_afterwards
 PathLike = str | os.PathLike[str]
 
 SWEEP = "sweep.tsv"  # It has a line for each run: its folder, a tab, and its swept settings.
+ERROR = "error.txt"  # In the folder of a run of a sweep that diverged, it says why.
 # What reading a damaged file may raise, packed or not.
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _UNREADABLE = (".zst", ".7z", ".rar", ".xls", ".xlsb", ".ods", ".numbers")
@@ -203,15 +204,16 @@ def remove_partial(folder: Path) -> None:
 def runs_in(folder: Path, marker: str) -> dict[Path, str]:
     """Return the runs in a sweep's folder, in the sweep's order, each with its swept settings.
 
-    A run is a folder that has the file `marker`. One that the sweep does not list comes last, and
-    goes by its name. A folder that is itself a run has none.
+    A run is a folder that has the file `marker`, and did not diverge. One that the sweep does not
+    list comes last, and goes by its name. A folder that is itself a run has none.
     """
     if (folder / marker).exists():
         return {}
     found = {path.parent: path.parent.name for path in sorted(folder.glob(f"*/{marker}"))}
     lines = read_text(folder / SWEEP).splitlines() if (folder / SWEEP).exists() else []
     listed = {folder / name: swept for name, _, swept in (line.partition("\t") for line in lines)}
-    return {run: name for run, name in (listed | found | listed).items() if run in found}
+    runs = (listed | found | listed).items()
+    return {run: name for run, name in runs if run in found and not (run / ERROR).exists()}
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

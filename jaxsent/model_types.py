@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Callable, Mapping
 
 from jaxsent.applied.text.shapes import PARSED
+from jaxsent.architecture import COMPOSITIONS, Architecture, reads_trees, with_cell_defaults
 from jaxsent.errors import JaxsentError
-from jaxsent.models.architecture import COMPOSITIONS, Architecture, reads_trees, with_cell_defaults
 from jaxsent.models.parts import Cell
 from jaxsent.settings import ModelSettings
 
@@ -17,7 +17,7 @@ class ModelType:
     Attributes:
       composition: as in `Architecture`.
       head: likewise.
-      fit: the name of its entry in `training.fitters.FITTERS`.
+      fit: the way in which it is fitted, as a name in `SETTINGS_READ`.
       defaults: the settings in which it differs from `Config`'s defaults.
       pretrained: further defaults, for when it has pretrained vectors.
       pairs: whether adjacent pairs of words count as words too.
@@ -142,6 +142,26 @@ IN_MINIBATCHES = {
 # Users' cells came before "lifted" did, and a model saved under that name must still open.
 _BUILT_IN = frozenset(MODEL_TYPES) - {"lifted"}
 _OWN = "cell:"  # Keeps the names of users' cells apart from those of our compositions.
+
+
+_SOLVING = "gradients", "solver", "float64", "l2_words"
+# For each way of fitting, the settings that it reads, of those that only some ways do.
+SETTINGS_READ = {
+    "minibatches": (
+        *(*_SOLVING, "seed", "dim", "l2", "l2_tensor", "epochs", "batch_size", "optimizer"),
+        *("learning_rate", "word_rate", "tensor_rate", "projection_rate", "clip", "dropout"),
+        *("rare_dropout", "averaging", "hidden", "components", "epochs_per_pass", "head_first"),
+    ),
+    "counts": ("smoothing",),
+    "prank": ("seed", "epochs"),
+    "lbfgs": _SOLVING,
+    "algorithm_1": (*_SOLVING, "seed", "dim", "start", "rounds", "iterations", "shrink"),
+}
+
+
+def reads(settings: ModelSettings, name: str) -> bool:
+    """Say whether a model's way of fitting reads a setting."""
+    return name in SETTINGS_READ[model_type_for(settings).fit]
 
 
 def model_type_for(settings: ModelSettings) -> ModelType:

@@ -237,6 +237,10 @@ class OptimiserSettings(StartSettings):
     iterations: int = _setting(7, "Algorithm 1: L-BFGS-B iterations in a round.", least=1)
     shrink: float = _setting(0.1, "Algorithm 1: singular values go to this power (h).", most=1)
 
+    def passes(self, examples: int) -> int:
+        """Return the number of passes. With `--epochs=0` it is about 1,500 steps, within limits."""
+        return self.epochs or min(max(math.ceil(1500 * self.batch_size / examples), 2), 12)
+
 
 def names_in(record: type[Settings]) -> tuple[str, ...]:
     """Return the names of a record's settings."""

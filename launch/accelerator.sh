@@ -4,6 +4,7 @@
 # network if .venv, or else PYTHON, already has what jaxsent needs.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
+export XLA_PYTHON_CLIENT_PREALLOCATE=${XLA_PYTHON_CLIENT_PREALLOCATE:-false}  # PyTorch needs room too.
 export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
 python=$venv/bin/python
 [ -x "$python" ] || python=${PYTHON:-python3}

@@ -26,7 +26,9 @@ hypothesis.settings.load_profile("seeded")
 _QUICK = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
 if importlib.metadata.version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it lacks.
     _QUICK += " --xla_cpu_use_fusion_emitters=false"
-os.environ.setdefault("XLA_FLAGS", _QUICK)
+# The tests compare models bit for bit, so a GPU must add in a fixed order, as a CPU does.
+os.environ.setdefault("XLA_FLAGS", _QUICK + " --xla_gpu_exclude_nondeterministic_ops=true")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Several processes share a GPU.
 
 # Read before `isolated` hides it.
 CORPORA = Path(os.environ["JAXSENT_DATA"]).resolve() if os.environ.get("JAXSENT_DATA") else None
@@ -52,6 +54,9 @@ def pytest_configure(config):
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.02"
         jax.config.update("jax_compilation_cache_dir", folder.name)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
+    if jax.default_backend() != "cpu":  # Their tolerances are those of full float32.
+        os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
+        jax.config.update("jax_default_matmul_precision", "highest")
     # One process may read a program that another is still writing. It then compiles its own.
     config.addinivalue_line("filterwarnings", "ignore:Error reading persistent compilation cache")
     gc.set_threshold(100_000)  # JAX keeps millions of objects, which each collection would visit.

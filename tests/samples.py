@@ -9,8 +9,12 @@ from hypothesis import strategies as st
 
 from jaxsent import Config
 from jaxsent.applied.inference.model import pipeline_of
+from jaxsent.applied.inference.reading import Reader
+from jaxsent.applied.inference.scoring import outputs_of
+from jaxsent.batching.batches import pack, shape_for
 from jaxsent.corpora import demo
 from jaxsent.corpora.brackets import parse_trees
+from jaxsent.corpora.targets import plain
 from jaxsent.model_types import architecture_for
 
 SAVED = Path(__file__).parent / "released/saved"  # The models and runs of each release.
@@ -18,6 +22,8 @@ SMALL = {"dim": 8, "epochs": 12, "batch_size": 16}
 ENCODER_WORDS = ["the", "tea", "soup", "was", "hot", "cold", "good", "bad", "not"]
 _ADJECTIVES = {"awful": 0, "dull": 1, "bad": 1, "long": 2, "good": 3, "fun": 3, "superb": 4}
 MARKUP = "<script>alert(1)</script> <img src=x onerror=alert(2)> \"good\" & 'bad' </svg>"
+
+_pack = jax.jit(pack, static_argnums=(0, 3))
 
 
 def trees(text, levels=5):
@@ -30,6 +36,15 @@ def architecture(name, dim=3):
 
 def outputs(model, examples):
     return pipeline_of(model).outputs(examples)
+
+
+def packed(layout, vocabulary, examples, labelled=False):
+    """One batch of some examples, and the output for each of their labels."""
+    data = Reader(vocabulary, None, None).dataset(layout, examples, plain(5) if labelled else None)
+    by_length = np.argsort(np.diff(data.examples.words.offsets))
+    shape = shape_for(layout, data, data.sizes())
+    batch, sources = jax.device_get(_pack(layout, data._replace(profile=None), by_length, shape))
+    return jax.device_put(batch), outputs_of(sources)
 
 
 def same(a, b):

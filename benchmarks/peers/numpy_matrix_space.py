@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import optimize, special
 
-from jaxsent.batching.batches import Encoded
+from benchmarks.peers import Encoded
 from jaxsent.settings import OptimiserSettings
 
 _U, _V = np.array([1, 2**0.5, 1]), np.array([1, -(2**0.5), 1])

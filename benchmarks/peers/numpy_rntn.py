@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsent.batching.batches import Encoded
+from benchmarks.peers import Encoded
 from jaxsent.models.parts import Params
 
 

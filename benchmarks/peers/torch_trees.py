@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from jaxsent.batching.batches import Encoded
+from benchmarks.peers import Encoded
 from jaxsent.models.parts import Params
 
 Weights = Sequence[Tensor]  # A cell's, in jaxsent's order. A node's state is one flat vector.
@@ -85,18 +85,18 @@ class Trainer:
         children[heights > 0] = np.concatenate(
             [np.asarray(t.children) + first for t, first in zip(trees, firsts, strict=False)]
         )
-        rows = torch.from_numpy(np.concatenate([tree.rows for tree in trees]))
+        rows = torch.as_tensor(np.concatenate([tree.rows for tree in trees]))
         leaves = self.leaf(
             nn.functional.embedding(rows, self.words, sparse=True), len(self.readout)
         )
         labels = np.concatenate([tree.labels for tree in trees])[np.argsort(heights, kind="stable")]
         logits = torch.addmm(self.bias, self.climb(leaves, heights, children), self.readout)
-        return nn.functional.cross_entropy(logits, torch.from_numpy(labels).long(), reduction="sum")
+        return nn.functional.cross_entropy(logits, torch.as_tensor(labels).long(), reduction="sum")
 
     def _appending(self, nodes: Tensor, heights: np.ndarray, children: np.ndarray) -> Tensor:
         """Return every node's vector by height. Each height is appended to one tensor."""
         order = np.argsort(heights, kind="stable")
-        places = torch.from_numpy(np.argsort(order)[children[order]])
+        places = torch.as_tensor(np.argsort(order)[children[order]])
         for pairs in places.split(np.bincount(heights).tolist())[1:]:
             left, right = nodes.index_select(0, pairs.flatten()).view(len(pairs), 2, -1).unbind(1)
             nodes = torch.cat([nodes, self.compose(self.weights, left, right)])
@@ -112,7 +112,7 @@ class Trainer:
             place[waiting] = np.arange(len(waiting))
             used = place[children[nodes].T.ravel()]
             rest = np.delete(np.arange(len(waiting)), used)
-            moved = pool.index_select(0, torch.from_numpy(np.concatenate([used, rest])))
+            moved = pool.index_select(0, torch.as_tensor(np.concatenate([used, rest])))
             left, right, pool = moved.split([len(nodes), len(nodes), len(rest)])
             parents = self.compose(self.weights, left, right)
             pool, waiting = torch.cat([pool, parents]), np.concatenate([waiting[rest], nodes])

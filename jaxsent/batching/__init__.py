@@ -1,1 +1,1 @@
-"""Packs examples into arrays of a few shapes: waves for trees, sequences, and parse charts."""
+"""A corpus as arrays, and the JAX functions that deal it into batches and pack them."""

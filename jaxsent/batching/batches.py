@@ -1,125 +1,124 @@
-"""The records and steps that every way of packing examples into a batch shares."""
+"""A batch, and `pack`, which makes one from a dataset and the ids of some of its examples."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import numpy as np
+import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.applied.text.windows import Window
-from jaxsent.corpora.targets import Targets
+from jaxsent.batching import contexts
+from jaxsent.batching.dataset import NO_ROW, Dataset, Size, Slots, Tensor, rows_needed
 
-Tensor = Array | np.ndarray  # Batches are made on the host and used on the device.
-
-
-class Encoded(NamedTuple):
-    """An example as arrays. A phrase has one label and no children.
-
-    For an encoder a text stays whole. It then has its `windows`, and its tree or its phrases are
-    `parts`, whose rows are positions in the text.
-    """
-
-    rows: Int[np.ndarray, " words"]
-    labels: Int[np.ndarray, " nodes"]
-    children: Int[np.ndarray, "inner 2"] | None = None
-    depths: Int[np.ndarray, " inner"] | None = None
-    parts: Sequence["Encoded"] = ()
-    windows: Sequence[Window] = ()
+# An index so far below zero that JAX reads the first entry for it, and writes nothing. So padding
+# computes on a real word, which is finite, and its gradient is scattered nowhere.
+PADDING = -(2**30)
 
 
 class Batch(NamedTuple):
     """Examples packed for one call of a model, which has an output for each of their labels.
 
     Attributes:
-      rows: the distinct vocabulary rows in use, padded with numbers past the vocabulary's end. For
-        an encoder there is one for each occurrence of a word, and all are past that end.
-      layout: `Waves`, `Sequences` or `Chart`, whose `words` are places in `rows`.
+      rows: the embedding row of each distinct word. For an encoder, every occurrence is distinct.
+      layout: `Waves` or `Sequences`, whose `words` are places in `rows`.
       targets: for each output, the weight of each level in the loss; zero for padding and for
         unlabelled nodes. Prediction needs none.
+      sets: as in `Targets`, for each output.
+      corpora: likewise.
       vectors: the pretrained vector of each of `rows`, if the model has them.
-      sets: whether an output's targets are a set of allowed levels, if any are.
-      corpus_ids: the corpus of an output's label, if any corpus has its own conventions.
-      roots: from `Model.batch`, the output for each whole input.
-      spans: from `Model.batch`, each output's input, start and end; −1 for padding.
+      roots: from `Model.batch` and `Model.batches`, the output for each whole input.
+      spans: from those too, each output's input, start and end; −1 for padding.
       contexts: for an encoder, the texts' subwords as `Contexts`.
       context_slots: the slot in `contexts` of each of `rows`.
       encoder: its frozen weights, which are no part of a model's parameters.
     """
 
     rows: Int[Tensor, " rows"]
-    layout: Any  # The type that goes with the model's `Layout`.
-    targets: Float[Tensor, "*shards outputs levels"] | None = None
+    layout: Any
+    targets: Float[Tensor, "outputs levels"] | None = None
+    sets: Bool[Tensor, " outputs"] | None = None
+    corpora: Float[Tensor, "outputs corpora"] | None = None
     vectors: Float[Tensor, "rows size"] | None = None
-    sets: Bool[Tensor, "*shards outputs"] | None = None
-    corpus_ids: Int[Tensor, "*shards outputs"] | None = None
     roots: Int[Tensor, " inputs"] | None = None
     spans: Int[Tensor, "outputs 3"] | None = None
     contexts: Any = None
-    context_slots: Int[Tensor, "*shards rows"] | None = None
+    context_slots: Int[Tensor, " rows"] | None = None
     encoder: Any = None
 
 
-class Packing(NamedTuple):
-    """What decides a batch's shape, besides its examples.
+class Shape(NamedTuple):
+    """The sizes of a batch's arrays.
 
     Attributes:
-      vocabulary_size: the number of rows in the model's embedding matrix.
-      capacity: the most examples that a batch may have.
-      steps: how finely sizes are rounded up; see `round_up`.
-      wide: whether few wide steps beat many full ones, as on an accelerator.
-      least: the smallest `Packed.shape` to give.
-      least_rows: the shortest `Batch.rows` to give.
+      height: the number of waves, or of sequences.
+      width: the nodes in a wave, or the words in a sequence.
+      words: the slots for words.
+      outputs: the slots for outputs.
+      contexts: for an encoder, the number of sequences of subwords.
     """
 
-    vocabulary_size: int
-    capacity: int
-    steps: int = 1
-    wide: bool = False
-    least: tuple[int, ...] = (1, 1)
-    least_rows: int = 1
-
-
-class Bucket(NamedTuple):
-    """One of the few shapes that prediction compiles, by the examples and words that it holds."""
-
-    capacity: int
+    height: int
+    width: int
     words: int
-    least: tuple[int, int] = (1, 1)
-
-
-class Packed(NamedTuple):
-    """A batch, and the position among its `outputs` of each node of its examples.
-
-    For one capacity, the numbers in `shape` fix the shapes of the layout. Where a layout has
-    `slots`, they are the place of each of the examples' words in its flattened `words`.
-    """
-
-    batch: Batch
-    positions: Int[np.ndarray, " nodes"]
     outputs: int
-    shape: tuple[int, ...]
-    slots: Int[np.ndarray, " words"] | None = None
+    contexts: int = 0
 
 
 class Layout(NamedTuple):
     """A way to arrange examples.
 
     Attributes:
-      encode: (vocabulary, examples) → a list of `Encoded`.
-      pack: (some of those, `Packing`) → `Packed`.
-      buckets: the shapes to predict in, from the cheapest up.
-      padded: whether each example takes the room of the longest in its batch. A bucket's `words`
-        are then for each example, and otherwise for all together.
+      shape: a `Size` for each place in a batch → a `Shape` that holds any examples of those sizes.
+      arrange: (`Examples`, ids, `Shape`) → the layout, in which `pack` fills in `words`; the
+        `Slots` of those words; and each output's index among the examples' labels, or −1.
     """
 
-    encode: Callable[[Vocabulary, Sequence[Example]], list[Encoded]]
-    pack: Callable[[Sequence[Encoded], Packing], Packed]
-    buckets: tuple[Bucket, ...]
-    padded: bool = False
+    shape: Callable[[Sequence[Size]], Shape]
+    arrange: Callable[..., tuple[Any, Slots, Array]]
+
+
+def shape_for(layout: Layout, data: Dataset, sizes: Sequence[Size]) -> Shape:
+    """Return a shape that holds any of a dataset's examples which are no larger than `sizes`."""
+    shape = layout.shape(sizes)
+    if data.examples.windows is None:
+        return shape
+    return shape._replace(contexts=rows_needed((size.length for size in sizes), contexts.LENGTH))
+
+
+def pack(
+    layout: Layout, data: Dataset, ids: Int[Tensor, " chosen"], shape: Shape
+) -> tuple[Batch, Int[Array, " outputs"]]:
+    """Pack some examples, which `shape` must hold. The id −1 stands for no example.
+
+    Returns:
+      The batch, whose words are numbers in the lexicon, and each output's index among the
+      dataset's labels, or −1 for padding.
+    """
+    examples = data.examples
+    arranged, words, sources = layout.arrange(examples, ids, shape)
+    batch = Batch(data.lexicon.rows, arranged, vectors=data.lexicon.vectors)
+    places = examples.words.values[words.sources]
+    if examples.windows is not None:  # A word is its state in the encoder, and has no row.
+        windows, firsts = contexts.pack(examples.windows, ids, shape.contexts)
+        batch = batch._replace(
+            rows=jnp.full(shape.words, NO_ROW),
+            contexts=windows,
+            context_slots=firsts[words.owners] + places,
+        )
+        places = jnp.arange(shape.words, dtype=jnp.int32)
+    places = jnp.where(words.sources >= 0, places, PADDING).reshape(arranged.words.shape)
+    batch = batch._replace(layout=arranged._replace(words=places))
+    if data.targets is not None:
+        labels = jnp.where(sources >= 0, examples.labels.values[sources], -1)
+        shares, sets, corpora = jax.tree.map(lambda a: or_zeros(a, labels), data.targets)
+        batch = batch._replace(targets=shares, sets=sets, corpora=corpora)
+    return batch, sources
+
+
+def or_zeros(array: Tensor, index: Int[Tensor, "..."]) -> Array:
+    """Return some rows of an array, with zeros wherever the index is negative or past the end."""
+    return jnp.asarray(array).at[index].get(mode="fill", fill_value=0, wrap_negative_indices=False)
 
 
 def round_up(size: int, steps: int) -> int:
@@ -130,78 +129,3 @@ def round_up(size: int, steps: int) -> int:
     """
     unit = max(1, (1 << max(size - 1, 1).bit_length()) // (2 * steps))
     return max(1, math.ceil(size / unit)) * unit
-
-
-def distinct_rows(
-    rows: Int[np.ndarray, " words"], slots: int, packing: Packing
-) -> tuple[Int[np.ndarray, " rows"], Int[np.ndarray, " words"]]:
-    """Return `Batch.rows` for a layout of `slots` words, and each word's index in it."""
-    distinct, places = np.unique(rows, return_inverse=True)
-    size = packing.vocabulary_size
-    if distinct[0] < 0 or distinct[-1] >= size:  # JAX would clamp a bad row silently.
-        raise IndexError(f"rows must lie in 0 … {size - 1}")
-    if packing.steps > 1:
-        slots = min(slots, round_up(max(64, len(distinct)), 2))
-        slots = packing.least_rows if len(distinct) <= packing.least_rows else slots
-    elif slots > 2048 and 2 * len(distinct) <= slots:  # As in any large batch of real text.
-        slots //= 2
-    padding = size + np.arange(min(slots, round_up(size, 4)) - len(distinct))
-    return np.concatenate([distinct, padding]).astype(np.int32), places
-
-
-def pack_with_targets(
-    layout: Layout, examples: Sequence[Encoded], packing: Packing, targets: Targets
-) -> Batch:
-    """Pack labelled examples."""
-    labels = np.concatenate([example.labels for example in examples])
-    return with_targets(layout.pack(examples, packing), labels, targets)
-
-
-def with_targets(packed: Packed, labels: Int[np.ndarray, " nodes"], targets: Targets) -> Batch:
-    """Return the batch with row k of `targets` wherever a node has the label k."""
-    places, labels = packed.positions[labels >= 0], labels[labels >= 0]
-
-    def spread(column: np.ndarray, dtype: type) -> np.ndarray:
-        by_output: np.ndarray = np.zeros((packed.outputs, *column.shape[1:]), dtype)
-        by_output[places] = column[labels]
-        return by_output
-
-    return packed.batch._replace(
-        targets=spread(targets.shares, np.float32),
-        sets=spread(targets.is_set, bool) if targets.is_set.any() else None,
-        corpus_ids=spread(targets.corpus_ids, np.int32) if targets.corpus_ids.any() else None,
-    )
-
-
-def with_vectors(batch: Batch, matrix: Float[np.ndarray, "words size"] | None) -> Batch:
-    """Return the batch with its rows of a pretrained matrix. Rows past the end wrap round."""
-    if matrix is None:
-        return batch
-    return batch._replace(vectors=matrix.take(batch.rows, 0, mode="wrap"))
-
-
-def in_shards(
-    layout: Layout,
-    examples: Sequence[Encoded],
-    packing: Packing,
-    targets: Targets,
-    shards: int,
-) -> Batch:
-    """Pack a batch whose layout and targets have a leading axis of shards, which share `rows`."""
-    idle = examples[0]._replace(labels=np.full_like(examples[0].labels, -1))
-    by_length = sorted(examples, key=lambda example: len(example.rows))
-    groups = [by_length[i::shards] or [idle] for i in range(shards)]
-    packing = packing._replace(capacity=math.ceil(packing.capacity / shards))
-    shapes = [layout.pack(group, packing).shape for group in groups]
-    packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
-    parts = [pack_with_targets(layout, group, packing, targets) for group in groups]
-
-    stacked = jax.tree.map(
-        lambda *a: np.stack(a), *(part._replace(rows=np.zeros(0)) for part in parts)
-    )
-    if stacked.contexts is not None:  # Each shard's rows are its own occurrences.
-        return stacked._replace(rows=parts[0].rows)
-    words = np.stack([part.rows[part.layout.words] for part in parts])
-    rows, places = distinct_rows(words.ravel(), words.size, packing)
-    places = places.reshape(words.shape).astype(np.int32)
-    return stacked._replace(rows=rows, layout=stacked.layout._replace(words=places))

@@ -1,16 +1,13 @@
-"""Packs phrases end to end into padded sequences, so that little work goes on padding."""
+"""Packs phrases, or a parser's sentences, end to end into padded sequences."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from jaxtyping import Bool, Int
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Int
 
-from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.batching import batches
-from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
+from jaxsent.batching.batches import Layout, Shape, round_up
+from jaxsent.batching.dataset import Examples, Size, Slots, Tensor, lay_out, next_fit, rows_needed
 
 _SHORTEST_SEQUENCE = 64
 
@@ -31,57 +28,64 @@ class Sequences(NamedTuple):
     ends: Int[Tensor, " phrases"]
 
 
-def encode(vocabulary: Vocabulary, examples: Sequence[Example]) -> list[Encoded]:
-    """Return a record for each phrase, and for each node of each tree."""
-    encoded = []
-    for example in examples:
-        rows, labels = vocabulary.encode(example.words), np.array(example.labels, np.int32)
-        for node, (start, end) in enumerate(example.spans()):
-            # A slice takes no room, where a deep tree's phrases would take the square of its own.
-            own = (
-                vocabulary.encode(example.words[start:end])
-                if vocabulary.pairs
-                else rows[start : end or 1]
-            )
-            encoded.append(Encoded(own, labels[node : node + 1]))
-    return encoded
+def phrases_shape(sizes: Sequence[Size]) -> Shape:
+    """Return a shape with an output for each phrase."""
+    width = round_up(max(_SHORTEST_SEQUENCE, *(size.words for size in sizes)), 4)
+    count = round_up(rows_needed((size.words for size in sizes), width), 8)
+    return Shape(count, width, count * width, round_up(sum(size.labels for size in sizes), 8))
 
 
-def pack(phrases: Sequence[Encoded], packing: Packing) -> Packed:
-    """Fill each sequence in turn, and start the next when a phrase does not fit."""
-    sizes = np.array([len(phrase.rows) for phrase in phrases])
-    length = batches.round_up(max(_SHORTEST_SEQUENCE, packing.least[1], int(sizes.max())), 1)
-    firsts = np.empty(len(phrases), np.int32)
-    used = 0
-    for i, size in enumerate(sizes.tolist()):
-        if used % length + size > length:
-            used += -used % length
-        firsts[i] = used
-        used += size
-    shape = (
-        max(packing.least[0], batches.round_up(math.ceil(used / length), min(packing.steps, 4))),
-        length,
-    )
-    slots = shape[0] * length
-    outputs = batches.round_up(packing.capacity, packing.steps)
-
-    rows, places = batches.distinct_rows(
-        np.concatenate([phrase.rows for phrase in phrases]), slots, packing
-    )
-    at = np.arange(len(places)) + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
-    positions = np.arange(len(phrases), dtype=np.int32)
-    words, owners = np.zeros(slots, np.int32), np.full(slots, outputs, np.int32)
-    words[at], owners[at] = places, np.repeat(positions, sizes)
-    starts = owners == outputs
-    starts[firsts] = True
-    ends = np.zeros(outputs, np.int32)
-    ends[positions] = firsts + sizes - 1
-    layout = Sequences(words.reshape(shape), owners.reshape(shape), starts.reshape(shape), ends)
-    return Packed(Batch(rows, layout), positions, outputs, shape, at)
+def arrange_phrases(
+    examples: Examples, ids: Int[Tensor, " chosen"], shape: Shape
+) -> tuple[Sequences, Slots, Int[Array, " phrases"]]:
+    """Arrange examples whose `structure` says which of its phrases each word is in."""
+    words = _words(examples, ids, shape)
+    labels = lay_out(examples.labels, ids, shape.outputs)
+    phrases = labels.firsts[words.owners] + examples.structure.values[words.sources]
+    return _sequences(words, phrases, shape.outputs, shape), words, labels.sources
 
 
-LAYOUT = Layout(
-    encode,
-    pack,
-    (Bucket(64, 180, (4, 64)), Bucket(256, 800, (16, 64)), Bucket(2048, 3400, (64, 64))),
-)
+def spans_shape(sizes: Sequence[Size]) -> Shape:
+    """Return a shape with an output for each pair of a first and a last word in a sequence."""
+    shape = phrases_shape(sizes)
+    return shape._replace(outputs=shape.words * shape.width)
+
+
+def arrange_spans(
+    examples: Examples, ids: Int[Tensor, " chosen"], shape: Shape
+) -> tuple[Sequences, Slots, Int[Array, " spans"]]:
+    """Arrange sentences whose `structure` has the first and the last word of each inner node.
+
+    A sentence has two labels: one for its spans that are not nodes, and one for those that are.
+    Output (s, i, j) is for the words from i to j of sequence s.
+    """
+    words = _words(examples, ids, shape)
+    sequences = _sequences(words, words.owners, len(ids), shape)
+    nodes = lay_out(examples.structure, ids, shape.words)
+    first, last = words.firsts[nodes.owners] + examples.structure.values[nodes.sources].T
+    places = jnp.where(nodes.sources >= 0, first * shape.width + last % shape.width, shape.outputs)
+    is_node = jnp.zeros(shape.outputs, jnp.int32).at[places].set(1, mode="drop")
+
+    own, other = sequences.phrases[:, :, None], sequences.phrases[:, None, :]
+    is_span = jnp.triu((own == other) & (own < len(ids)), 1)
+    labels = examples.labels.offsets[ids][own] + is_node.reshape(is_span.shape)
+    return sequences, words, jnp.where(is_span, labels, -1).ravel()
+
+
+def _words(examples: Examples, ids: Int[Tensor, " chosen"], shape: Shape) -> Slots:
+    firsts = next_fit(examples.words.counts(ids), shape.width)
+    return lay_out(examples.words, ids, shape.words, firsts)
+
+
+def _sequences(words: Slots, phrases: Int[Array, " slots"], count: int, shape: Shape) -> Sequences:
+    """Return the layout in which each word is in one of `count` phrases."""
+    slots = jnp.arange(shape.words, dtype=jnp.int32)
+    phrases = jnp.where(words.sources >= 0, phrases, count)
+    starts = (phrases != jnp.roll(phrases, 1)) | (phrases == count) | (slots == 0)
+    ends = jnp.zeros(count, jnp.int32).at[phrases].max(slots, mode="drop")
+    grid = shape.height, shape.width
+    return Sequences(slots.reshape(grid), phrases.reshape(grid), starts.reshape(grid), ends)
+
+
+PHRASES = Layout(phrases_shape, arrange_phrases)
+SPANS = Layout(spans_shape, arrange_spans)

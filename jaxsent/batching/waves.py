@@ -5,16 +5,14 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from jaxtyping import Int
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Int
 
-from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.batching import batches
-from jaxsent.batching.batches import Batch, Bucket, Encoded, Layout, Packed, Packing, Tensor
+from jaxsent.batching.batches import PADDING, Layout, Shape, round_up
+from jaxsent.batching.dataset import Examples, Size, Slots, Tensor, lay_out
 
-_FEWEST_WAVES = 8
-_WORDS_A_SLOT = 48  # Long texts get wider waves, not more of them.
+_USUAL_WAVES = 48  # Long texts get wider waves, not more of them.
 
 
 class Waves(NamedTuple):
@@ -32,117 +30,96 @@ class Waves(NamedTuple):
     mentions: Int[Tensor, " nodes"]
 
 
-def encode(vocabulary: Vocabulary, trees: Sequence[Example]) -> list[Encoded]:
-    """Return a record for each tree."""
-    if not trees:
-        return []
-    inner = np.array([len(tree.words) - 1 for tree in trees])
-    pairs = itertools.chain.from_iterable(tree.children or () for tree in trees)
-    children = np.fromiter(itertools.chain.from_iterable(pairs), np.int32).reshape(-1, 2)
-    assert len(children) == inner.sum(), "phrases must be parsed first"
-    ends = np.cumsum(inner)
-    depths = _depths(children, inner, ends)
-    labels = np.fromiter(itertools.chain.from_iterable(t.node_labels() for t in trees), np.int32)
-    rows = vocabulary.encode(list(itertools.chain.from_iterable(tree.words for tree in trees)))
-    # Tree i has the inner nodes from a to b. Each tree has one more word than it has inner nodes.
-    return [
-        Encoded(
-            rows[a + i : b + i + 1], labels[2 * a + i : 2 * b + i + 1], children[a:b], depths[a:b]
-        )
-        for i, (a, b) in enumerate(itertools.pairwise([0, *ends.tolist()]))
-    ]
-
-
-def _depths(
-    children: Int[np.ndarray, "inner 2"],
-    sizes: Int[np.ndarray, " trees"],
-    ends: Int[np.ndarray, " trees"],
-) -> Int[np.ndarray, " inner"]:
-    """Return each inner node's depth below its root, found by pointer jumping."""
-    own = np.arange(len(children))
-    places = children - np.repeat(sizes + 1, sizes)[:, None]  # Negative for a word.
-    parents, sides = np.nonzero(places >= 0)
-    above = own.copy()
-    above[places[parents, sides] + np.repeat(ends - sizes, sizes)[parents]] = parents
-    depths = (above != own).astype(np.int32)
-    while (further := depths[above]).any():
-        depths, above = depths + further, above[above]
-    return depths
-
-
-def pack(trees: Sequence[Encoded], packing: Packing) -> Packed:
-    """Schedule the inner nodes of all the trees together."""
-    words = np.array([len(tree.rows) for tree in trees])
-    # Number the forest's nodes tree after tree, as their labels are.
-    sizes = 2 * words - 1
-    firsts = np.cumsum(sizes) - sizes
-    is_leaf = np.arange(sizes.sum()) < np.repeat(firsts + words, sizes)
-    inner = np.flatnonzero(~is_leaf)
-    children = np.concatenate([t.children for t in trees]) + np.repeat(firsts, words - 1)[:, None]
-    depths = np.concatenate([tree.depths for tree in trees])
-    order = np.argsort(-depths, kind="stable")
-    inner, children = inner[order], children[order]
-
-    width, height = packing.least[1], int(depths.max(initial=0)) + 1
-    if width == 1 or height > 2 * packing.least[0]:
-        width = _width(int(words.sum()), height, packing)
-    slots = _schedule(inner, children, len(is_leaf), width)
-    needed = int(slots.max(initial=0)) // width + 1
-    waves = max(packing.least[0], batches.round_up(max(_FEWEST_WAVES, needed), packing.steps))
-    leaves = waves * width + packing.capacity  # A tree has one more leaf than it has inner nodes.
-    positions = np.empty(len(is_leaf), np.int32)
-    positions[is_leaf], positions[inner] = np.arange(words.sum()), leaves + slots
-
-    rows, places = batches.distinct_rows(
-        np.concatenate([tree.rows for tree in trees]), leaves, packing
+def trees_shape(sizes: Sequence[Size]) -> Shape:
+    """Return a shape whose waves are so narrow that most of them are full."""
+    words = sum(size.words for size in sizes)
+    inner = list(map(sum, itertools.zip_longest(*(size.inner for size in sizes), fillvalue=0)))
+    width = min(
+        max(math.ceil(len(sizes) / 2), words // _USUAL_WAVES), words // max(len(inner) // 2, 1)
     )
-    leaf_words = np.zeros(leaves, np.int32)
-    leaf_words[: len(places)] = places
-    grid = np.zeros((waves * width, 2), np.int32)
-    grid[slots] = positions[children]
-    mentions = np.full(leaves + waves * width, grid.size, np.int32)
-    mentions[positions[children]] = 2 * slots[:, None] + np.arange(2)
-    layout = Waves(leaf_words, grid.reshape(waves, width, 2), mentions)
-    return Packed(
-        Batch(rows, layout), positions, len(mentions), (waves, width), np.arange(len(places))
-    )
+    width = round_up(width, 1)
+    count = waves_needed(inner, width)
+    return Shape(count, width, words, words + count * width)
 
 
-def _width(words: int, height: int, packing: Packing) -> int:
-    """Choose how many nodes a wave holds: on a CPU, so few that most waves are full."""
-    width = max(math.ceil(packing.capacity / 2), words // _WORDS_A_SLOT) * (
-        4 if packing.wide else 1
-    )
-    if height > _WORDS_A_SLOT:
-        width = min(width, 2 * words // height)
-    return batches.round_up(width, 1)
+def waves_needed(inner: Sequence[int], width: int) -> int:
+    """Return how many waves a forest takes, given its inner nodes at each depth or deeper.
 
-
-def _schedule(
-    inner: Int[np.ndarray, " inner"], children: Int[np.ndarray, "inner 2"], nodes: int, width: int
-) -> Int[np.ndarray, " inner"]:
-    """Give each node in turn the first free slot in a wave after its children's.
-
-    With the deepest nodes first this is Hu's algorithm, which needs the fewest waves.
+    The nodes at depth d or deeper fill some waves, and the last of them has d more above it.
+    `schedule` needs no more than the largest of those sums (Hu 1961).
     """
-    ready = [0] * nodes  # The first wave that may read each node.
-    filled = [0] * (len(inner) + 1)
-    slots = []
-    first_open = 0
-    # By column: a list for each node would set off the garbage collector.
-    for node, left, right in zip(inner.tolist(), *children.T.tolist(), strict=True):
-        wave = ready[left] if ready[left] > ready[right] else ready[right]  # Faster than max.
-        if wave < first_open:
-            wave = first_open
-        while (used := filled[wave]) == width:
-            first_open += wave == first_open
-            wave += 1
-        slots.append(wave * width + used)
-        filled[wave] = used + 1
-        ready[node] = wave + 1
-    return np.array(slots, np.int32)
+    return max((depth + math.ceil(n / width) for depth, n in enumerate(inner)), default=1)
 
 
-LAYOUT = Layout(
-    encode, pack, (Bucket(8, 64, (32, 4)), Bucket(32, 440, (64, 8)), Bucket(512, 4050, (64, 64)))
-)
+def arrange_trees(
+    examples: Examples, ids: Int[Tensor, " chosen"], shape: Shape
+) -> tuple[Waves, Slots, Int[Array, " nodes"]]:
+    """Arrange trees whose `structure` has each inner node's two children, and then its depth.
+
+    A tree's nodes are numbered words first, and its labels are in the same order.
+    """
+    leaves = lay_out(examples.words, ids, shape.words)
+    inner = lay_out(examples.structure, ids, shape.words)
+    words = examples.words.counts(ids)
+
+    # Number the forest's nodes as one tree's are: all the leaves, then all the inner nodes.
+    nodes, tree = examples.structure.values[inner.sources], inner.owners[:, None]
+    children = nodes[:, :2] + jnp.where(
+        nodes[:, :2] < words[tree],
+        leaves.firsts[tree],
+        shape.words + inner.firsts[tree] - words[tree],
+    )
+    waves, places = as_waves(children, nodes[:, 2], inner.sources >= 0, shape)
+
+    first_label, slots = examples.labels.offsets[ids], jnp.arange(shape.words, dtype=jnp.int32)
+    of_leaves = (first_label - leaves.firsts)[leaves.owners] + slots
+    of_inner = (first_label + words - inner.firsts)[inner.owners] + slots
+    labels = jnp.concatenate([jnp.where(leaves.sources >= 0, of_leaves, -1), of_inner])
+    return waves, leaves, jnp.full(shape.outputs, -1).at[places].set(labels, mode="drop")
+
+
+def as_waves(
+    children: Int[Array, "leaves 2"],
+    depths: Int[Array, " leaves"],
+    is_real: Bool[Array, " leaves"],
+    shape: Shape,
+) -> tuple[Waves, Int[Array, " nodes"]]:
+    """Lay out a forest whose nodes are numbered leaves first, and return each node's place too."""
+    leaves, size = jnp.arange(shape.words, dtype=jnp.int32), shape.height * shape.width
+    slots = schedule(children, depths, is_real, shape)
+    places = jnp.concatenate([leaves, shape.words + slots])
+    children = jnp.where(is_real[:, None], places[children], PADDING)
+    grid = jnp.full((size, 2), PADDING).at[slots].set(children, mode="drop")
+    where = 2 * slots[:, None] + jnp.arange(2, dtype=jnp.int32)[None]
+    mentions = jnp.full(shape.outputs, 2 * size).at[children].set(where, mode="drop")
+    return Waves(leaves, grid.reshape(shape.height, shape.width, 2), mentions), places
+
+
+def schedule(
+    children: Int[Array, "leaves 2"],
+    depths: Int[Array, " leaves"],
+    is_real: Bool[Array, " leaves"],
+    shape: Shape,
+) -> Int[Array, " leaves"]:
+    """Return each inner node's slot in the waves. That of padding is past their end.
+
+    Each wave takes the deepest of the nodes whose children are done. This is Hu's algorithm, which
+    needs the fewest waves.
+    """
+    count, unplaced = len(depths), shape.height * shape.width
+    order = jnp.argsort(-depths)
+    ranks = jnp.zeros_like(order).at[order].set(jnp.arange(count, dtype=order.dtype))
+    # From here on the nodes are in that order. A leaf stands past them, where all is done.
+    left, right = jnp.concatenate([jnp.full(count, count), ranks])[children[order]].T
+
+    def fill(slots: Array, first: Array) -> tuple[Array, None]:
+        is_done = jnp.append(slots < unplaced, True)
+        is_ready = is_real[order] & (slots == unplaced) & is_done[left] & is_done[right]
+        place = jnp.cumsum(is_ready, dtype=jnp.int32) - 1
+        return jnp.where(is_ready & (place < shape.width), first + place, slots), None
+
+    firsts = shape.width * jnp.arange(shape.height, dtype=jnp.int32)
+    return jax.lax.scan(fill, jnp.full(count, unplaced, jnp.int32), firsts)[0][ranks]
+
+
+TREES = Layout(trees_shape, arrange_trees)

@@ -38,7 +38,9 @@ _SHARED = {
     "workdir": Flag(str, None, "Where to save the model and its metrics."),
     "overwrite": Flag(bool, False, "Replace a finished run in --workdir."),
     "workers": Flag(
-        int, None, "How many runs train at once. By default one more than the cores or devices."
+        int,
+        None,
+        "How many runs train at once. By default one a core, or all that fit a GPU.",
     ),
 }
 READING = setting_flags(["text_column", *names_in(TableSettings)])

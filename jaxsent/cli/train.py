@@ -8,7 +8,8 @@ run that was interrupted.
 
   jaxsent train --data=reviews.csv --workdir=runs/reviews
   jaxsent train --config=sst_rntn --workdir=runs/rntn
-  jaxsent train --config=sst_rntn --sweep=seed=0,1,2 --sweep=dim=25,35 --workdir=runs/sweep
+  jaxsent train --config=sst_rntn --sweep=seed=0..7 --sweep=dim=25,35 --workdir=runs/sweep
+  jaxsent train --config=sst_rntn --sweep=learning_rate=0.01~0.3 --trials=64 --workdir=runs/search
 """
 
 import contextlib
@@ -21,14 +22,15 @@ from absl import flags
 from jaxsent.applied.report import results
 from jaxsent.applied.report.document import Report
 from jaxsent.cli import common, output
+from jaxsent.config import Config
 from jaxsent.errors import log
-from jaxsent.experiments import flagfiles
-from jaxsent.experiments.epochs import without_epoch_lines
-from jaxsent.experiments.sweep import sweep
+from jaxsent.experiments import flagfiles, processes
+from jaxsent.experiments.runs import without_epoch_lines
+from jaxsent.experiments.sweep import by_setting, sweep
 from jaxsent.experiments.train import train
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.papers.demo import beside_bag_of_words
-from jaxsent.training import devices
+from jaxsent.settings import names_in
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -39,7 +41,13 @@ def define_flags(values: flags.FlagValues) -> None:
                 str, None, f"A flagfile's path, or one of {', '.join(flagfiles.shipped_configs())}."
             ),
             **common.shared("workdir", "overwrite", "workers", "data_dir"),
-            "sweep": Flag(list, None, "NAME=A,B,…: train a model for each value, side by side"),
+            "sweep": Flag(
+                list,
+                None,
+                "Train a model for each value: seed=0,1,2 or the range seed=0..127. With --trials, "
+                "l2=0.001~0.1 is drawn log-uniformly",
+            ),
+            "trials": Flag(int, 0, "How many settings a random search draws.", range(100_001)),
             "folds": Flag(
                 int, 0, "First cross-validate over so many folds, and print the mean and spread."
             ),
@@ -68,21 +76,21 @@ def before_backend(values: flags.FlagValues) -> None:
     if values.distributed or values.coordinator:
         if values.sweep:
             raise flags.Error("a sweep runs in one process")
-        devices.join(values.coordinator, values.processes, values.process_id)
+        processes.join(values.coordinator, values.processes, values.process_id)
 
 
-def main(values: flags.FlagValues, arguments: list[str]) -> None:
+def main(values: flags.FlagValues, arguments: list[str]) -> int:
     out = output.chosen(values, arguments)
     settings = given_settings(values)
-    if values.sweep:
-        out.write(_sweep(values, settings))
-        return
-    if not devices.is_first():
+    if values.sweep or values.trials:
+        out.write(report := _sweep(values, settings))
+        return int(all(run["error"] for run in report.data["runs"]))
+    if not processes.is_first():
         log.setLevel(logging.ERROR)
     if not values.workdir:
         log.info("Pass --workdir to save the model")
     is_demo = not values.config and not {"data", "init"} & settings.keys()
-    with without_epoch_lines() if is_demo else contextlib.nullcontext(), devices.watched():
+    with without_epoch_lines() if is_demo else contextlib.nullcontext(), processes.watched():
         model = train(
             values.config,
             overwrite=values.overwrite,
@@ -93,29 +101,28 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         )
         is_beside = model.config.data == "demo" and model.config.model != "bag_of_words"
         report = results.training(model.metrics, beside_bag_of_words(model) if is_beside else ())
-    if devices.is_first():
+    if processes.is_first():
         out.write(report)
+    return 0
 
 
 def _sweep(values: flags.FlagValues, settings: dict[str, Any]) -> Report:
     if not values.workdir or values.overwrite or values.folds:
         raise flags.Error("--sweep needs --workdir, and takes neither --overwrite nor --folds")
-    over = {}
-    for name, _, listed in (entry.partition("=") for entry in values.sweep):
-        if name not in values or not listed:
-            raise flags.Error(
-                f"--sweep={name} must name a setting and its values: --sweep=seed=0,1"
-            )
-        try:
-            over[name] = [values[name].parser.parse(value) for value in listed.split(",")]
-        except ValueError as error:
-            raise flags.Error(f"--sweep={name}: {error}") from None
+    over = dict(entry.partition("=")[::2] for entry in values.sweep or ())
+    if (
+        len(over) < len(values.sweep or ())
+        or not all(over.values())
+        or over.keys() - names_in(Config)
+    ):
+        raise flags.Error("--sweep must name a setting once, with its values: --sweep=seed=0,1")
     runs = sweep(
         values.config,
         over,
         workers=values.workers,
         workdir=values.workdir,
         data_dir=values.data_dir,
+        trials=values.trials,
         **settings,
     )
-    return results.sweep(runs, list(over))
+    return results.sweep(runs, list(over), by_setting(runs, list(over)))

@@ -153,6 +153,18 @@ def _find(config: PathLike) -> Path:
     return path
 
 
+def parsed_setting(name: str, text: str) -> Any:
+    """Return a setting's value as its flag reads it."""
+    values = flags.FlagValues()
+    define(values, setting_flags([name]))
+    try:
+        return values[name].parser.parse(text)
+    except KeyError:
+        raise JaxsentError(f"there is no setting {name!r}") from None
+    except ValueError as error:
+        raise JaxsentError(f"--sweep={name}={text}: {error}") from None
+
+
 def _read_flagfile(path: Path) -> dict[str, object]:
     values = flags.FlagValues()
     define(values, config_flags())

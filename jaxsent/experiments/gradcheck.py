@@ -17,26 +17,31 @@ from jaxtyping import Array
 from scipy.linalg import block_diag
 from tqdm import tqdm
 
+from jaxsent.applied.inference.encoders import Loaded
+from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.text.examples import Example, flatten
+from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.applied.text.windows import LENGTH, SubwordTokeniser, Window
-from jaxsent.batching.batches import Batch, Packing, Tensor, pack_with_targets, with_vectors
-from jaxsent.batching.contexts import in_context
+from jaxsent.architecture import Architecture, aspect_network, initial_params
+from jaxsent.batching.batches import Batch, pack, shape_for
+from jaxsent.batching.dataset import Tensor
+from jaxsent.batching.sequences import SPANS
 from jaxsent.corpora.targets import Targets
 from jaxsent.experiments import cases
 from jaxsent.files import PathLike
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
 from jaxsent.model_types import IN_MINIBATCHES, MODEL_TYPES, architecture_for, model_type_for
 from jaxsent.models import encoder, network
-from jaxsent.models.architecture import Architecture, aspect_network, initialise
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Arrays, Params, Tree
 from jaxsent.models.pretrained import Layer
 from jaxsent.settings import ModelSettings
+from jaxsent.training.population import subsets
 
 TOLERANCE = 1e-6
 
-_LEVELS, _CAPACITY, _STEP = cases.LEVELS, 4, 1e-5
+_LEVELS, _STEP = cases.LEVELS, 1e-5
 # Finite differences are good to about this in any one coordinate, however small the gradient is.
 _ABSOLUTE = 1e-7
 _MOST_COORDINATES = 100  # Of an array. A larger one is checked along random directions.
@@ -48,6 +53,8 @@ _TARGETS = Targets(
 )
 _VOCABULARY, _WINDOW = Vocabulary(tuple("abcde")), 3
 _PENALTY = Penalty(0.3, 0.2, 0.1)
+
+_pack = jax.jit(pack, static_argnums=(0, 3))
 
 
 class Check(NamedTuple):
@@ -183,11 +190,18 @@ def _check(
     """Check one network on each case's trees, and then its head alone."""
     rng, words = np.random.default_rng(0), len(vocabulary)
     weights = _made_up_encoder(architecture, words, rng) if architecture.rank else None
-    layout = in_context(net.composition.layout, _MadeUpTokeniser() if weights else None)
+    layout = net.composition.layout
     hand = with_gradients(net, "hand")
     size, width = architecture.vector_size, 1 if net.head.ordinal else _LEVELS
-    vectors = rng.normal(size=(words, size)) if size and not weights else None
-    first = initialise(architecture, net, _LEVELS, jax.random.key(0), words)
+    vectors = (
+        Vectors(vocabulary.entries, rng.normal(size=(words - 1, size)))
+        if size and not weights
+        else None
+    )
+    reader = Reader(
+        vocabulary, vectors, Loaded(weights, _MadeUpTokeniser(), "") if weights else None
+    )
+    first = initial_params(architecture, net, _LEVELS, words, jax.random.key(0))
     features = width if first.readout is None else len(first.readout)
     first = first._replace(corrections=Layer(jnp.zeros((features, width)), jnp.zeros(width)))
     # Words start from the blank one. A long product of matrices near zero would show nothing.
@@ -196,18 +210,14 @@ def _check(
     # The hinge has no probabilities, so it takes no sets.
     targets = _TARGETS._replace(is_set=_TARGETS.is_set & (architecture.head != "hinge"))
 
-    whole = net.composition.cell or layout.padded or weights
-    encoded = {
-        case: layout.encode(vocabulary, own if whole else flatten(own, "nodes") or own)
-        for case, own in trees.items()
-    }
+    whole = net.composition.cell or layout is SPANS or weights
+    examples = [own if whole else flatten(own, "nodes") or own for own in trees.values()]
+    data = reader.dataset(layout, [example for own in examples for example in own], targets)
     # Every case is padded to one shape, so that one program checks them all.
-    packing = Packing(words, max(_CAPACITY, *map(len, encoded.values())))
-    shapes = [layout.pack(own, packing).shape for own in encoded.values()]
-    packing = packing._replace(least=tuple(np.max(shapes, axis=0).tolist()))
-    for case, own in encoded.items():
-        batch = with_vectors(pack_with_targets(layout, own, packing, targets), vectors)
-        batch = batch._replace(encoder=weights)
+    ids, sizes = subsets(data, np.split(data.ids, np.cumsum(list(map(len, examples)))[:-1]))
+    shape, lengths = shape_for(layout, data, sizes), data.examples.lengths(ids)
+    for case, own in zip(trees, np.take_along_axis(ids, np.argsort(lengths), 1), strict=True):
+        batch = _pack(layout, data._replace(encoder=None), own, shape)[0]._replace(encoder=weights)
         # A wide cell must not saturate, nor a deep tree be so chaotic that differences fail.
         longest = max(len(tree.words) for tree in trees[case])
         spread = 0.7 * min(1, 4 / architecture.dim) * min(1, 8 / longest)

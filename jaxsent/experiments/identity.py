@@ -12,7 +12,6 @@ from jaxsent.applied.inference.encoders import open_encoder
 from jaxsent.applied.inference.model import bundled_parser, load
 from jaxsent.applied.text import vectors
 from jaxsent.config import Config
-from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus, fingerprint
 from jaxsent.model_types import architecture_for
 from jaxsent.models.parts import Arrays, Cell
@@ -26,12 +25,11 @@ _PATHS = ("data", "dev_data", "vectors", "encoder", "init", "lexicon")  # They c
 _PACKAGED = "packaged "  # It starts the name of an input that a later release may replace.
 
 
-def inputs_of(config: Config, corpus: Corpus, *, any_fold: bool = False) -> Inputs:
+def inputs_of(config: Config, corpus: Corpus) -> Inputs:
     """Return the digest of everything that a run reads, as JSON would hold it."""
     architecture = architecture_for(config, 2, 0)
     cell = architecture.network.composition.cell
-    dev_varies = any_fold and loading.has_folds(config.data)
-    inputs: Inputs = {"data": fingerprint(corpus, not dev_varies), "labels": corpus.labels}
+    inputs: Inputs = {"data": fingerprint(corpus), "labels": corpus.labels}
     if config.init:
         name = _PACKAGED + config.init if config.init in PACKAGED else "init"
         inputs[name] = load(config.init).digest

@@ -1,85 +1,125 @@
-"""Makes the parameters that training starts from: seeded, or carried over from a saved model."""
+"""Makes the model that training starts from: seeded, or carried over from a saved model."""
 
-import functools
+import dataclasses
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
-from jaxsent.applied.inference.trained import Trained
+from jaxsent.applied.inference import checkpoint
+from jaxsent.applied.inference.encoders import Encoder, open_encoder
+from jaxsent.applied.inference.trained import Trained, stored_params
+from jaxsent.applied.text.vectors import Vectors
+from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.architecture import Architecture, initial_params, over_encoder, reads_trees
+from jaxsent.batching.dataset import UNKNOWN
 from jaxsent.errors import JaxsentError
-from jaxsent.experiments.job import Job
-from jaxsent.models.architecture import initialise
+from jaxsent.experiments.word_vectors import load_vectors
+from jaxsent.model_types import architecture_for
+from jaxsent.models.network import Network
 from jaxsent.models.parts import Params
-from jaxsent.models.pretrained import Layer
+from jaxsent.models.recursive import take
 from jaxsent.scales import by_polarity
+from jaxsent.settings import BUNDLED, ModelSettings
+from jaxsent.training.compiling import ON_A_CPU, Program
 
 MAX_PARAMETERS = 10**9
 # Between the softmax's five levels and the ordered logit's score, which has thresholds one apart.
 _SCORE_PER_LEVEL = 1.5
 
-_initialise = jax.jit(initialise, static_argnums=(0, 1, 2, 4))
+_initial_params = Program(initial_params, 4, ON_A_CPU | {"xla_backend_optimization_level": 1})
 
 
-def initial_params(job: Job) -> Params:
-    """Return the initial parameters of the job's network."""
-    key = jax.random.key(job.settings.seed, impl="threefry2x32")
-    init = functools.partial(
-        _initialise, job.architecture, job.network, job.levels, key, len(job.vocabulary)
-    )
-    if (count := sum(a.size for a in jax.tree.leaves(jax.eval_shape(init)))) > MAX_PARAMETERS:
+def pretrained_parts(
+    settings: ModelSettings, start: Trained | None, vocabulary: Vocabulary
+) -> tuple[Vectors | None, Encoder | None]:
+    """Return the vectors and the encoder that the settings name, or else the starting model's."""
+    if start:
+        return start.vectors, start.encoder and start.encoder.at(settings.encoder)
+    if settings.vectors in ("", BUNDLED):
+        vectors = checkpoint.base_embeddings() if settings.vectors else None
+        return vectors, open_encoder(settings.encoder) if settings.encoder else None
+    return load_vectors(settings.vectors, vocabulary.entries, settings.components), None
+
+
+def architecture_to_train(
+    settings: ModelSettings,
+    start: Trained | None,
+    levels: int,
+    vectors: Vectors | None,
+    encoder: Encoder | None,
+) -> Architecture:
+    """Return the architecture that the settings make, or that the starting model becomes."""
+    weights = encoder.load().weights if encoder else None
+    size = vectors.matrix.shape[1] if vectors else weights.tokens.shape[1] if weights else 0
+    architecture = architecture_for(settings, levels, size)
+    if weights:
+        architecture = over_encoder(architecture, weights, settings.rank)
+    if start:  # A cell keeps the settings that it was saved with, whatever its defaults now are.
+        old = start.architecture
+        architecture = dataclasses.replace(architecture, cell=old.cell, outside=old.outside)
+    return architecture
+
+
+def with_aspect_classifier(start: Trained | None) -> Architecture:
+    """Return the architecture of a starting model, with a top-down pass."""
+    if start is None or not reads_trees(start.architecture):
+        raise JaxsentError("aspects are learned on top of a tree model; name one with --init")
+    return dataclasses.replace(start.architecture, outside=start.architecture.dim)
+
+
+def first_params(
+    architecture: Architecture,
+    net: Network,
+    levels: int,
+    start: Trained | None,
+    vocabulary: Vocabulary,
+    rows: Int[np.ndarray, " rows"],
+    seed: int,
+) -> Params:
+    """Return one network's initial parameters on the host, with only some rows of embeddings."""
+    key, size = jax.random.key(seed, impl="threefry2x32"), 1 if start else len(vocabulary)
+    shapes = _initial_params.jitted.eval_shape(architecture, net, levels, size, key)
+    if (count := sum(a.size for a in jax.tree.leaves(shapes))) > MAX_PARAMETERS:
         raise JaxsentError(
             f"{count:,} parameters is past the limit of {MAX_PARAMETERS:,}; lower --dim"
         )
-    params = init()
-    if job.start and not job.progress:  # A run that resumes replaces these with its saved state.
-        old = jax.device_get(job.start.params)
-        rows = job.start.vocabulary.rows_of(job.vocabulary)  # A new word starts as the unknown one.
-        old = old._replace(words=jax.tree.map(lambda matrix: matrix[rows], old.words))
-        carry = _for_aspects if job.network.composition.top_down else _carried_over
-        params = jax.device_put(carry(job, job.start, old, params))
-    if corpora := int(job.targets.corpus_ids.max()):
-        width = 1 if job.network.head.ordinal else job.levels
-        shape = width if params.readout is None else len(params.readout), corpora * width
-        params = params._replace(corrections=Layer(jnp.zeros(shape), jnp.zeros(shape[1])))
-    return params
-
-
-def _for_aspects(job: Job, start: Trained, old: Params, fresh: Params) -> Params:
-    """Start from the model's aspect classifier or, if it has none, from its bottom-up pass."""
+    fresh = jax.device_get(_initial_params(architecture, net, levels, size, key))
+    if start is None:
+        return fresh._replace(words=take(fresh.words, rows))
+    # The vocabulary goes on from the starting model's. A new word starts as the unknown one.
+    old, is_old = jax.device_get(stored_params(start)), rows < len(start.vocabulary)
+    old = old._replace(words=take(old.words, np.where(is_old, rows, UNKNOWN)))
+    if not net.composition.top_down:
+        return _carried_over(start, old, fresh, architecture)
+    # Start from the model's aspect classifier or, if it has none, from its bottom-up pass.
     both = fresh.shared._replace(inside=old.shared)
     params = old.terms or fresh._replace(shared=both, projection=old.projection)
-    params = params._replace(updates=old.updates)
-    # With vectors, a word that the model lacks is read with no residual.
-    keeps_row = (np.arange(len(job.vocabulary)) < len(start.vocabulary)) | (job.vectors is None)
-    return params._replace(words=jax.tree.map(lambda matrix: (matrix.T * keeps_row).T, old.words))
+    keeps_row = is_old | (start.vectors is None)  # With vectors, a new word has no residual.
+    words = jax.tree.map(lambda matrix: (matrix.T * keeps_row).T, old.words)
+    return params._replace(words=words, updates=old.updates)
 
 
-def _carried_over(job: Job, start: Trained, old: Params, fresh: Params) -> Params:
+def _carried_over(start: Trained, old: Params, fresh: Params, new: Architecture) -> Params:
     """Start from a saved model, without its aspect classifier, which is not tuned."""
-    params = old._replace(head=fresh.head, terms=None)
-    was_ordinal, ordinal = start.architecture.network.head.ordinal, job.network.head.ordinal
-    has_order = start.architecture.ordered and job.architecture.ordered
-    if not has_order and old.readout is not None:
+    params, levels = old._replace(head=fresh.head, terms=None), new.levels
+    was_ordinal, ordinal = start.architecture.network.head.ordinal, new.network.head.ordinal
+    if not (start.architecture.ordered and new.ordered) and old.readout is not None:
         return params._replace(readout=fresh.readout)  # Its classes say nothing of the new ones.
-    if (was_ordinal, len(start.labels)) == (ordinal, job.levels):
-        # optax moves a free number in place of each gap, so its thresholds are fitted anew.
-        is_refitted = ordinal and job.settings.start != "init"
-        return params if is_refitted else params._replace(head=old.head)
-
-    if job.settings.start == "init":  # The matrices give one score, on any scale.
+    if (was_ordinal, len(start.labels)) == (ordinal, levels):
+        return params._replace(head=old.head)
+    if new.composition == "matrices":  # They give one score, on any scale.
         return params
 
     is_softmax = not (was_ordinal or ordinal)
-    if is_softmax and old.readout is not None and job.levels <= 3 and len(start.labels) % 2:
+    if is_softmax and old.readout is not None and levels <= 3 and len(start.labels) % 2:
         # Each polarity starts as the mean of its old levels, and is as likely as they all were.
-        means = by_polarity(job.levels, len(start.labels)).T.astype(np.float32)
+        means = by_polarity(levels, len(start.labels)).T.astype(np.float32)
         head = old.head @ means - np.log(means.max(axis=0))
         return params._replace(readout=old.readout @ means, head=head)
 
     # With another head or scale, keep the direction in which the outputs grow more positive.
-    before, after = _slope(was_ordinal, len(start.labels)), _slope(ordinal, job.levels)
+    before, after = _slope(was_ordinal, len(start.labels)), _slope(ordinal, levels)
     change = np.outer(before / (before @ before), after).astype(np.float32)
     if old.readout is not None:
         return params._replace(readout=old.readout @ change)

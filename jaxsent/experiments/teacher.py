@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsent import scales
+from jaxsent.applied.inference import buckets
 from jaxsent.applied.inference.inputs import read_text
 from jaxsent.applied.inference.model import Model, pipeline_of
-from jaxsent.applied.inference.states import WORDS_KEPT
 from jaxsent.applied.inference.trained import scorer_of
 from jaxsent.applied.text import huggingface
 from jaxsent.applied.text.examples import Example, Label, root_positions
@@ -55,15 +55,12 @@ class ModelTeacher:
         scorers += [scorer_of(self.model, aspects=True)] if self.model.params.terms else []
 
         def run(some: list[str]) -> Iterator[dict[str, Logits]]:
-            # The second scorer finds an encoder's states still kept, if the block is not too long.
-            blocks = np.cumsum([len(tree_of[key].words) for key in some]) // (WORDS_KEPT // 2)
-            for block in np.unique(blocks):
-                own_keys = list(itertools.compress(some, blocks == block))
-                own = [tree_of[key] for key in own_keys]
-                logits = np.hstack([s.predict(s.pack(own)).log_probabilities for s in scorers])
-                yield dict(
-                    zip(own_keys, np.split(logits, root_positions(own)[:-1] + 1), strict=True)
-                )
+            waiting = iter(some)
+            for own in buckets.in_batches(map(tree_of.__getitem__, some)):
+                datasets = list(scorers[0].datasets(own))  # An encoder reads them only once.
+                logits = np.hstack([s.start(datasets)().log_probabilities for s in scorers])
+                by_tree = np.split(logits, root_positions(own)[:-1] + 1)
+                yield dict(zip(itertools.islice(waiting, len(own)), by_tree, strict=True))
 
         found = huggingface.cached_outputs(self.model.digest, "nodes", keys, run)
         logits = np.concatenate([found[key] for key in keys]).reshape(

@@ -1,40 +1,40 @@
-"""`jaxsent.train`, the one way in which a model is trained."""
+"""`jaxsent.train`, and `jaxsent.initialise`, which gives the model that it starts from."""
 
 import contextlib
+import dataclasses
 import platform
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import jax
 
 from jaxsent.applied.inference.model import Model, Parser, as_model
+from jaxsent.applied.inference.trained import check_process
 from jaxsent.config import Config
-from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.loading import Data
 from jaxsent.errors import JaxsentError, log
-from jaxsent.experiments import cross_validation
-from jaxsent.experiments.epochs import run_epochs, without_epoch_lines
+from jaxsent.experiments import processes, tuning
 from jaxsent.experiments.evaluation.evaluate import outcome_on
 from jaxsent.experiments.evaluation.metrics import measure, over_runs
-from jaxsent.experiments.job import Loss
+from jaxsent.experiments.job import make_job
 from jaxsent.experiments.plan import Plan, make_plan, with_dev_split
-from jaxsent.experiments.workdir import check_free, locked
+from jaxsent.experiments.runs import Callback, Run, train_together
+from jaxsent.experiments.study import train_side_by_side
+from jaxsent.experiments.workdir import check_free, locked, saved_plan
 from jaxsent.files import PathLike
-from jaxsent.training import devices
+from jaxsent.training.step import Loss
 
 _CROSS_VALIDATED = ("accuracy", "ranking_loss", "macro_f1", "spearman")
 
 
 def train(
-    config: PathLike | Config | Plan | None = None,
+    config: PathLike | Config | None = None,
     data: Data | None = None,
     *,
     workdir: PathLike | None = None,
     overwrite: bool = False,
     data_dir: PathLike | None = None,
     loss: Loss | None = None,
-    callback: Callable[[Any], object] | None = None,
+    callback: Callback | None = None,
     folds: int = 0,
     **settings: object,
 ) -> Model | Parser:
@@ -43,8 +43,7 @@ def train(
     Minibatches are shared between all of `jax.devices()`, unless `jax.default_device` names one.
 
     Args:
-      config: the name of a shipped config, the path of a flagfile, or a `Config`. A sweep passes
-        a `Plan`, whose data is read already.
+      config: the name of a shipped config, the path of a flagfile, or a `Config`.
       data: a table, a file of trees, a folder of them, "sst", "mpqa" or "demo"; a DataFrame; a list
         of (text, label) or (text, label, weight); a `Corpus`; or a list of those, to be mixed.
       workdir: where to save the model and its metrics. An interrupted run there is resumed.
@@ -60,32 +59,44 @@ def train(
       JaxsentError: the settings or the data are at fault.
       TrainingError: training diverged. `workdir` keeps the last good model.
     """
-    folder = Path(workdir).expanduser() if workdir and devices.is_first() else None
-    with contextlib.ExitStack() as held, contextlib.ExitStack() as starting:
-        starting.enter_context(devices.all_or_none())
-        if folder:
-            held.enter_context(locked(folder))
-            check_free(folder, overwrite)
-        plan = (
-            config
-            if isinstance(config, Plan)
-            else make_plan(
-                config,
-                settings | {"data": data},
-                data_dir,
-                loss=loss,
-                folder=folder,
-                cross_validated=bool(folds),
-            )
-        )
-        start = plan.config.init
-        if folder and start and Path(start).expanduser().resolve() == folder.resolve():
-            raise JaxsentError("--workdir must not be the folder that --init reads")
-        more_metrics = _cross_validate(plan, folds) if folds else {}
-        if folder and jax.process_count() > 1:
-            log.info("Writing %s on %s", folder, platform.node())
-        by_epoch = cross_validation.figures_by_epoch(plan) if plan.chooses_by_folds else ()
-        return run_epochs(plan, folder, callback, starting.close, more_metrics, by_epoch)
+    check_process()
+    folder = Path(workdir).expanduser() if workdir and processes.is_first() else None
+    with contextlib.ExitStack() as held:
+        with processes.all_or_none():
+            if folder:
+                held.enter_context(locked(folder))
+                check_free(folder, overwrite)
+            saved = saved_plan(folder) if folder else None
+            plan = make_plan(config, settings | {"data": data}, data_dir, loss=loss, saved=saved)
+            start = plan.config.init
+            if folder and start and Path(start).expanduser().resolve() == folder.resolve():
+                raise JaxsentError("--workdir must not be the folder that --init reads")
+            if folds:
+                plan = dataclasses.replace(plan, references=_cross_validate(plan, folds))
+            if folder and jax.process_count() > 1:
+                log.info("Writing %s on %s", folder, platform.node())
+            run = Run(tuning.prepared(plan), folder)
+            run.restore()
+            job = make_job(plan, run.kept)
+        train_together(job, [run], callback)
+    return run.result()
+
+
+def initialise(
+    config: PathLike | Config | None = None,
+    data: Data | None = None,
+    *,
+    data_dir: PathLike | None = None,
+    **settings: object,
+) -> Model | Parser:
+    """Return the untrained model that `train` would start from, for `jaxsent.fit` or your own loop.
+
+    Its vocabulary is that of the training data, and its parameters are drawn by the `seed`. The
+    arguments are those of `train`.
+    """
+    check_process()
+    plan = make_plan(config, settings | {"data": data}, data_dir, holds_out=False)
+    return make_job(plan).model
 
 
 def _cross_validate(plan: Plan, folds: int) -> dict[str, object]:
@@ -94,12 +105,14 @@ def _cross_validate(plan: Plan, folds: int) -> dict[str, object]:
     examples = [*splits["train"], *(() if plan.config.dev_data else splits["dev"])]
     if not 2 <= folds <= len(examples):
         raise JaxsentError(f"--folds must be from 2 to {len(examples)}, the number of examples")
-    figures = []
-    whole = corpora.with_splits(plan.corpus, train=examples)
-    for fold, corpus in enumerate(cross_validation.folds_of(whole, folds)):
-        with without_epoch_lines():
-            model = as_model(train(plan._replace(corpus=with_dev_split(plan.config, corpus))))
-        on_test = measure(*outcome_on(model, corpus, "test"))
-        figures.append({name: on_test.get(name) for name in _CROSS_VALIDATED})
-        log.info("fold %d of %d", fold + 1, folds)
-    return {f"cv_{name}": value for name, value in over_runs(figures).items()}
+    whole = dataclasses.replace(plan.corpus, splits={"train": examples})
+    runs = [
+        Run(dataclasses.replace(plan, corpus=with_dev_split(plan.config, corpus)))
+        for corpus in tuning.folds_of(whole, folds)
+    ]
+    figures = {}
+    for run in train_side_by_side(runs, "folds"):
+        on_test = measure(*outcome_on(as_model(run.result()), run.plan.corpus, "test"))
+        figures[runs.index(run)] = {name: on_test.get(name) for name in _CROSS_VALIDATED}
+    in_order = [figures[fold] for fold in range(folds)]
+    return {f"cv_{name}": value for name, value in over_runs(in_order).items()}

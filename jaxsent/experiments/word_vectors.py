@@ -76,8 +76,8 @@ def text_encoder(name: str, flag: str) -> TextEncoder:
     tokeniser = reader.frozen.tokeniser
 
     def mean_states(texts: list[str]) -> Iterator[dict[str, Output]]:
-        states = reader.states([tokeniser.as_one_word(text, _MOST_TOKENS) for text in texts])
-        yield dict(zip(texts, np.concatenate(states), strict=True))
+        windows = [tokeniser.as_one_word(text, _MOST_TOKENS) for text in texts]
+        yield dict(zip(texts, np.asarray(reader.states(windows, len(texts))), strict=True))
 
     return TextEncoder(tokeniser.pieces(), tokeniser.subwords_of, mean_states)
 

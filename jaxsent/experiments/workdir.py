@@ -2,31 +2,24 @@
 
 import contextlib
 import dataclasses
-import functools
 import json
-import time
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import filelock
-import jax
 import numpy as np
 
 from jaxsent import files
 from jaxsent.applied.inference import checkpoint, upgrades
 from jaxsent.applied.inference.locations import INDEX
 from jaxsent.applied.inference.model import Model, Parser, read
-from jaxsent.config import Config
 from jaxsent.errors import JaxsentError, log
-from jaxsent.experiments import identity
 from jaxsent.experiments.flagfiles import format_flagfile
-from jaxsent.experiments.job import Progress
-from jaxsent.models.parts import Arrays
+from jaxsent.experiments.plan import Plan, SavedPlan
 
 _RESUME = "resume.npz"
-_WORK_PER_SAVE = 5  # The state is saved after an epoch unless that would take a fifth of the time.
 
 
 @contextlib.contextmanager
@@ -54,28 +47,6 @@ def check_free(folder: files.PathLike | None, overwrite: bool) -> None:
         raise JaxsentError(f"{folder} holds a finished run; pass --overwrite to replace it")
 
 
-class SavedPlan(NamedTuple):
-    """What an unfinished run was doing, and how far it had come.
-
-    Attributes:
-      config: its resolved settings.
-      defaulted: those that it took from defaults, which it keeps if a release changes them.
-      inputs: the digests of what it read.
-      history: its lines of metrics.
-    """
-
-    config: Config
-    defaulted: frozenset[str]
-    inputs: Any
-    history: Sequence[Mapping[str, object]]
-
-    def is_of(self, config: Config, inputs: identity.Inputs) -> bool:
-        """Say whether it is the plan of a run with these settings and inputs."""
-        identify = functools.partial(identity.digest, config)
-        own = upgrades.upgraded_inputs(self.inputs, inputs, identify)
-        return identity.can_continue(config, inputs, self.config, own)
-
-
 def saved_plan(folder: Path) -> SavedPlan | None:
     """Return the plan of the run in a folder, if it has a state to resume from."""
     if not ((folder / _RESUME).exists() and (folder / INDEX).exists()):
@@ -97,69 +68,65 @@ def _resume_file(folder: Path) -> Iterator[Mapping[str, np.ndarray]]:
         raise JaxsentError(f"{path} is damaged; delete it to start the run again") from None
 
 
-class Recorder:
-    """Keeps one run's folder up to date. Each file is replaced whole, and the resume file last.
+def resumable(folder: Path, plan: Plan) -> SavedPlan | None:
+    """Return what is saved of an interrupted run of the same plan, if the folder has one."""
+    saved = saved_plan(folder)
+    is_same = saved and plan.is_repeatable and saved.is_of(plan.config, plan.inputs)
+    return saved if is_same and not is_finished(folder) else None
 
-    A run with no `inputs` cannot be told from another, so it is never resumed.
+
+def restore(
+    folder: Path, plan: Plan
+) -> tuple[Sequence[Mapping[str, Any]], Model | Parser, list[np.ndarray]] | None:
+    """Return an interrupted run's lines of metrics, its best model, and its state.
+
+    That model may be from an epoch after the state. The epoch is then done again.
     """
-
-    def __init__(
-        self, folder: Path, config: Config, defaulted: frozenset[str], inputs: identity.Inputs
-    ) -> None:
-        self._folder, self._config = folder, config
-        self._defaulted, self._inputs = defaulted, inputs
-        self._next_save = 0.0
-
-    def restore(self) -> tuple[Progress, Model | Parser] | tuple[None, None]:
-        """Return how far an interrupted run of the same plan had come, and its best model.
-
-        That model may be from an epoch after the saved state. The epoch is then done again.
-        """
-        if (saved := saved_plan(self._folder)) is None:
-            return None, None
-        is_same = self._inputs and saved.is_of(self._config, self._inputs)
-        if not is_same or is_finished(self._folder):
+    (folder / files.ERROR).unlink(missing_ok=True)
+    if not (saved := resumable(folder, plan)):
+        if saved_plan(folder):
             log.warning(
                 "starting again: the run in %s had other settings, data, vectors, starting model "
                 "or cell%s",
-                self._folder,
-                "" if self._inputs else ", or another optimiser or loss",
+                folder,
+                "" if plan.is_repeatable else ", or another optimiser or loss",
             )
-            (self._folder / _RESUME).unlink()
-            return None, None
-        with _resume_file(self._folder) as stored:
-            leaves = [stored[f"arr_{i}"] for i in range(len(stored) - 1)]
-        progress = Progress(saved.history, leaves)
-        log.info("Resuming the run in %s after epoch %d", self._folder, progress.epochs)
-        return progress, read(self._folder, warn=False)
+            (folder / _RESUME).unlink()
+        return None
+    with _resume_file(folder) as stored:
+        leaves = [stored[f"arr_{i}"] for i in range(len(stored) - 1)]
+    log.info("Resuming the run in %s after epoch %d", folder, saved.history[-1]["epoch"])
+    return saved.history, read(folder, warn=False), leaves
 
-    def epoch(
-        self, kept: Model | Parser, history: Sequence[Mapping[str, object]], state: Arrays
-    ) -> None:
-        """Record an epoch. The checkpoint is rewritten only if this epoch is the one kept."""
-        if kept.metrics is history[-1]:
-            self._save(kept, finished=False)
-        files.write(
-            self._folder / "metrics.jsonl",
-            "".join(json.dumps(line) + "\n" for line in history).encode(),
-        )
-        started = time.monotonic()
-        if state is not None and self._inputs and started >= self._next_save:
-            with files.replacing(self._folder / _RESUME) as file:
-                plan = {
-                    "settings": dataclasses.asdict(self._config),
-                    "defaulted": sorted(self._defaulted),
-                    "inputs": self._inputs,
-                }
-                run = files.to_bytes([plan, history])
-                np.savez(file, *jax.device_get(jax.tree.leaves(state)), run=run)
-            self._next_save = started + _WORK_PER_SAVE * (time.monotonic() - started)
 
-    def finish(self, kept: Model | Parser) -> None:
-        """Save the model as finished, and delete the state to resume from."""
-        self._save(kept, finished=True)
-        (self._folder / _RESUME).unlink(missing_ok=True)
+def record(
+    folder: Path,
+    plan: Plan,
+    model: Model | Parser | None,
+    history: Sequence[Mapping[str, object]],
+    leaves: Sequence[np.ndarray],
+    is_finished: bool,
+) -> None:
+    """Bring a run's folder up to date. Each file is replaced whole.
 
-    def _save(self, kept: Model | Parser, *, finished: bool) -> None:
-        files.write(self._folder / "flags.cfg", format_flagfile(self._config).encode())
-        checkpoint.save(kept, self._folder, finished=finished)
+    Args:
+      folder: the work directory.
+      plan: the run's.
+      model: its best, if that has changed or the run is finished.
+      history: its lines of metrics.
+      leaves: the state to resume from, if there is one.
+      is_finished: whether it has ended well.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    lines = "".join(json.dumps(line) + "\n" for line in history)
+    files.write(folder / "metrics.jsonl", lines.encode())
+    if model:
+        files.write(folder / "flags.cfg", format_flagfile(plan.config).encode())
+        checkpoint.save(model, folder, finished=is_finished)
+    if is_finished:
+        (folder / _RESUME).unlink(missing_ok=True)
+    elif leaves and plan.is_repeatable:
+        settings, defaulted = dataclasses.asdict(plan.config), sorted(plan.defaulted)
+        described = {"settings": settings, "defaulted": defaulted, "inputs": plan.inputs}
+        with files.replacing(folder / _RESUME) as file:
+            np.savez(file, *leaves, run=files.to_bytes([described, history]))

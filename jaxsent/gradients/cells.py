@@ -27,41 +27,49 @@ def rnn_backward(
 
 
 def rntn_prepare(weights: rntn.Weights) -> tuple[Array, ...]:
-    """Lay the slices S_k = V_k + V_kᵀ side by side, for one matrix product. Only they matter."""
+    """Lay the slices S_k = V_k + V_kᵀ side by side, with W under them, for one matrix product."""
     s = weights.tensor + weights.tensor.transpose(0, 2, 1)
-    return s.transpose(1, 0, 2).reshape(s.shape[1], -1), weights.matrix, weights.bias
+    slices = jnp.concatenate([s.transpose(1, 0, 2), weights.matrix[None]])
+    return slices.reshape(len(slices), -1), weights.bias
 
 
 def _by_slices(slices: Array, x: Float[Array, "nodes n"]) -> Float[Array, "nodes d n"]:
-    """Return S_k x. It is cheaper to find twice than to keep, and slower if XLA fuses it."""
-    return jax.lax.optimization_barrier(x @ slices).reshape(len(x), -1, x.shape[1])
+    """Return S_k x + W_k. It is cheaper to find twice than to keep, and slower if XLA fuses it."""
+    product = jnp.pad(x, ((0, 0), (0, 1)), constant_values=1) @ slices
+    return jax.lax.optimization_barrier(product).reshape(len(x), -1, x.shape[1])
 
 
 def rntn_forward(prepared: tuple[Array, ...], b: Vectors, c: Vectors) -> tuple[Vectors, Vectors]:
-    """Compose a wave by xᵀ V_k x = xᵀ S_k x / 2, and keep p."""
-    slices, matrix, bias = prepared
+    """Compose a wave by xᵀ V_k x + W_k x = xᵀ (S_k x / 2 + W_k), and keep p."""
+    slices, bias = prepared
     x = jnp.concatenate([b, c], axis=1)
-    bilinear = jnp.einsum("nkj,nj->nk", _by_slices(slices, x), x) / 2
-    p = jnp.tanh(bilinear + x @ matrix.T + bias[None])
+    p = jnp.tanh(jnp.einsum("nkj,nj->nk", _by_slices(slices, x / 2), x) + bias[None])
     return p, p
 
 
 def rntn_backward(
     prepared: tuple[Array, ...], b: Vectors, c: Vectors, p: Vectors, g: Vectors
 ) -> tuple[rntn.Weights, Vectors, Vectors]:
-    """∂L/∂V_k = δ_k x xᵀ,  ∂L/∂W = δ xᵀ  and  ∂L/∂x = Wᵀ δ + Σ_k δ_k S_k x."""
-    slices, matrix, _ = prepared
+    """∂L/∂V_k = δ_k x xᵀ,  ∂L/∂W = δ xᵀ  and  ∂L/∂x = Σ_k δ_k (S_k x + W_k)."""
     x = jnp.concatenate([b, c], axis=1)
     delta = g * (1 - p * p)
-    through_tensor = jnp.einsum("nkj,nk->nj", _by_slices(slices, x), delta)
-    g_b, g_c = jnp.split(delta @ matrix + through_tensor, 2, axis=1)
+    g_b, g_c = jnp.split(jnp.einsum("nkj,nk->nj", _by_slices(prepared[0], x), delta), 2, axis=1)
     return rntn.Weights(_weighted_squares(delta, x), delta.T @ x, delta.sum(0)), g_b, g_c
 
 
 def _weighted_squares(delta: Vectors, x: Float[Array, "nodes n"]) -> Float[Array, "d n n"]:
-    """Return Σ δ_k x xᵀ over the nodes. It is symmetric, so half its wrapped diagonals suffice.
+    """Return Σ δ_k x xᵀ over the nodes. An accelerator is quickest with one large product."""
+    return jax.lax.platform_dependent(delta, x, cpu=_by_diagonals, default=_at_once)
 
-    One diagonal at a time also keeps the products x_i x_j in the cache.
+
+def _at_once(delta: Vectors, x: Float[Array, "nodes n"]) -> Float[Array, "d n n"]:
+    return jnp.einsum("nki,nj->kij", delta[:, :, None] * x[:, None, :], x)
+
+
+def _by_diagonals(delta: Vectors, x: Float[Array, "nodes n"]) -> Float[Array, "d n n"]:
+    """Return Σ δ_k x xᵀ from half its wrapped diagonals, which suffice since it is symmetric.
+
+    One diagonal at a time also keeps the products x_i x_j in a CPU's cache.
     """
     n, twice = x.shape[1], jnp.tile(x.T, (2, 1))
     diagonals = jax.lax.map(

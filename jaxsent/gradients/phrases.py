@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsent.batching.batches import Tensor
+from jaxsent.batching.dataset import Tensor
 from jaxsent.batching.sequences import Sequences
 from jaxsent.models import matrix_space as model
 from jaxsent.models.network import gather

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsent.batching.batches import Tensor
+from jaxsent.batching.dataset import Tensor
 from jaxsent.batching.waves import Waves
 from jaxsent.models.recursive import put
 from jaxsent.models.top_down import Weights, descend
@@ -44,8 +44,7 @@ def backward(
     weights, (xs, gates, ts), waves = saved
     (count, width, _), leaves, k = waves.children.shape, len(waves.words), g.shape[1]
     # Padding names leaf 0 as its child, but what it sends down is never read.
-    slots = jnp.arange(waves.children.size).reshape(waves.children.shape)
-    real = (waves.mentions[waves.children] == slots)[..., None]
+    real = (waves.children >= 0)[..., None]
 
     def step(totals: Array, wave: tuple[Tensor, ...]) -> tuple[Array, Array]:
         at, children, real, own, x, gate, t = wave

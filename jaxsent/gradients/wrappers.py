@@ -8,6 +8,7 @@ import jax
 from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
+from jaxsent.errors import JaxsentError
 from jaxsent.gradients import cells, encoder, heads, phrases, structure, top_down
 from jaxsent.models import (
     bag_of_words,
@@ -53,6 +54,8 @@ def with_gradients(plain: Network, gradients: str) -> Network:
     """
     if gradients == "auto":
         return plain
+    if gradients != "hand":
+        raise JaxsentError(f'gradients must be "auto" or "hand", not {gradients!r}')
     cell = plain.composition.cell
     compose = _wrap(plain.composition.compose) if cell is None else _wrap_cell(cell)
     if plain.composition.top_down:

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.sequences import LAYOUT, Sequences
+from jaxsent.batching.sequences import PHRASES, Sequences
 from jaxsent.models.parts import Composition, Params
 
 
@@ -22,4 +22,4 @@ def compose(
     )
 
 
-COMPOSITION = Composition(init, compose, LAYOUT)
+COMPOSITION = Composition(init, compose, PHRASES)

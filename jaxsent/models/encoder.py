@@ -14,8 +14,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxsent.batching.batches import Tensor
 from jaxsent.batching.contexts import Contexts
+from jaxsent.batching.dataset import Tensor
 from jaxsent.models.recursive import uniform
 
 
@@ -136,8 +136,8 @@ def _pool(
     x: Float[Array, "length d"], starts: Int[Tensor, " length"], ends: Int[Tensor, " length"]
 ) -> Float[Array, "length d"]:
     """Return the mean of each word's subwords, in one sequence."""
-    places = jnp.arange(len(x))[None, :]
-    is_own = ((starts[:, None] <= places) & (places < ends[:, None])).astype(x.dtype)
+    ahead = jnp.arange(len(x))[None, :] - jnp.arange(len(x))[:, None]
+    is_own = ((starts[:, None] <= ahead) & (ahead < ends[:, None])).astype(x.dtype)
     return is_own / jnp.maximum(is_own.sum(axis=1, keepdims=True), 1) @ x
 
 

@@ -8,9 +8,8 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from jaxsent.applied.text.vocabulary import UNKNOWN
-from jaxsent.batching.batches import Tensor
-from jaxsent.batching.sequences import LAYOUT, Sequences
+from jaxsent.batching.dataset import UNKNOWN, Tensor
+from jaxsent.batching.sequences import PHRASES, Sequences
 from jaxsent.errors import JaxsentError
 from jaxsent.models.parts import Composition, Params
 
@@ -114,10 +113,10 @@ def compose_free(
 COMPOSITION = Composition(
     init,
     compose,
-    LAYOUT,
+    PHRASES,
     states=lambda _, *given: products(*given),
     blank=lambda row: jnp.eye(len(row), dtype=row.dtype),
 )
 FREE_COMPOSITION = Composition(
-    init_free, compose_free, LAYOUT, word=lambda _, row: row + jnp.eye(len(row), dtype=row.dtype)
+    init_free, compose_free, PHRASES, word=lambda _, row: row + jnp.eye(len(row), dtype=row.dtype)
 )

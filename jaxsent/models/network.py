@@ -1,18 +1,21 @@
 """Joins a composition and a head into a model, with its predictions and its loss."""
 
+import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, ParamSpec
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.batches import Batch, Tensor
+from jaxsent.batching.batches import Batch, or_zeros
+from jaxsent.batching.dataset import Tensor
 from jaxsent.models import encoder, pretrained
 from jaxsent.models.parts import Arrays, Composition, Head, HeadOutput, Params, Tree
 
-Scalar = float | Float[Array, ""]
+Scalar = float | Float[Tensor, ""]
+Arguments = ParamSpec("Arguments")
 
 
 class Penalty(NamedTuple):
@@ -45,11 +48,23 @@ class Network(NamedTuple):
     low_rank: Callable[..., Array] = encoder.low_rank
 
 
+def precise(function: Callable[Arguments, Tree]) -> Callable[Arguments, Tree]:
+    """Return the function with its matrix products in full float32.
+
+    A GPU or a TPU would round their factors, which can move a score by a tenth or change a parse.
+    """
+
+    @functools.wraps(function)
+    def wrapped(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Tree:
+        with jax.default_matmul_precision("highest"):
+            return function(*arguments, **keywords)
+
+    return wrapped
+
+
 def gather(embeddings: Tree, rows: Tensor) -> Tree:
     """Return a batch's rows of the embedding matrix, with zeros for padding."""
-    return jax.tree.map(
-        lambda a: jnp.asarray(a).at[rows].get(mode="fill", fill_value=0), embeddings
-    )
+    return jax.tree.map(lambda a: or_zeros(a, rows), embeddings)
 
 
 def scatter(embeddings: Tree, rows: Tensor, new: Tree) -> Tree:
@@ -97,14 +112,13 @@ def outputs(
     rows = word_rows(network, local, batch, dropout, key)
     features = network.composition.compose(local.shared, rows, batch.layout)
     scores = features if local.readout is None else network.linear(local.readout, features)
-    if local.corrections is None or batch.corpus_ids is None:
+    if local.corrections is None or batch.corpora is None:
         return scores
     matrix, bias = local.corrections
     by_corpus = (network.linear(matrix, features) + bias[None]).reshape(
         len(scores), -1, scores.shape[1]
     )
-    chosen = jax.nn.one_hot(batch.corpus_ids - 1, by_corpus.shape[1], dtype=scores.dtype)
-    return scores + jnp.sum(chosen[:, :, None] * by_corpus, axis=1)
+    return scores + jnp.sum(batch.corpora[:, :, None] * by_corpus, axis=1)
 
 
 def losses(

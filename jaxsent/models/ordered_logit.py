@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsent.models.parts import Head, HeadOutput
+from jaxsent.models.parts import Arrays, Head, HeadOutput
 
 # The paper's bound is τ ≥ 0, but the loss is infinite there and L-BFGS-B then stops early.
 TAU_FLOOR = 1e-6
@@ -52,6 +52,21 @@ def predict(thresholds: Thresholds, outputs: Float[Array, "1"]) -> HeadOutput:
     """Predict the interval that holds the score. It is the median, which minimises ranking loss."""
     xi = outputs[0]
     return HeadOutput(jnp.sum(xi > cuts(thresholds)), xi, log_probabilities(thresholds, xi))
+
+
+def constrained(head: Arrays) -> Arrays:
+    """Turn free numbers into gaps τ > 0 by a softplus. Any other head is returned as it is."""
+    if not isinstance(head, Thresholds):
+        return head
+    return head._replace(tau=TAU_FLOOR + jax.nn.softplus(head.tau))
+
+
+def unconstrained(head: Arrays) -> Arrays:
+    """Undo `constrained`, so that an optimiser with no bounds can move the gaps."""
+    if not isinstance(head, Thresholds):
+        return head
+    gaps = jnp.maximum(head.tau - TAU_FLOOR, TAU_FLOOR)
+    return head._replace(tau=gaps + jnp.log(-jnp.expm1(-gaps)))
 
 
 HEAD = Head(True, init, loss, predict)

@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxsent.batching.batches import Tensor
-from jaxsent.batching.charts import LAYOUT, Chart
+from jaxsent.batching.dataset import Tensor
+from jaxsent.batching.sequences import SPANS, Sequences
 from jaxsent.models.parts import Composition, Params
 from jaxsent.models.recursive import uniform
 
@@ -50,40 +50,45 @@ def init(key: PRNGKeyArray, d: int, vocabulary_size: int, width: int) -> Params:
 
 def _read(
     lstm: Direction,
-    words: Float[Array, "length sentences inputs"],
-    real: Bool[Array, "length sentences 1"],
+    words: Float[Array, "length sequences inputs"],
+    goes_on: Bool[Array, "length sequences 1"],
     reverse: bool,
-) -> Float[Array, "length sentences d"]:
-    """Run one direction of an LSTM over padded sentences."""
+) -> Float[Array, "length sequences d"]:
+    """Run one direction of an LSTM. It starts from zeros at a word where no sentence `goes_on`."""
 
     def step(state: tuple[Array, Array], word: tuple[Array, Array]) -> tuple[tuple, Array]:
-        (hidden, memory), (z, is_real) = state, word
-        *gates, u = jnp.split(z + hidden @ lstm.recurrent, 4, axis=1)
+        (hidden, memory), (z, goes_on) = state, word
+        *gates, u = jnp.split(z + (goes_on * hidden) @ lstm.recurrent, 4, axis=1)
         i, f, o = map(jax.nn.sigmoid, gates)
-        memory = is_real * (f * memory + i * jnp.tanh(u))
+        memory = goes_on * f * memory + i * jnp.tanh(u)
         hidden = o * jnp.tanh(memory)
         return (hidden, memory), hidden
 
     zeros = jnp.zeros((words.shape[1], len(lstm.recurrent)), words.dtype)
     z = words @ lstm.inputs + lstm.bias[None, None]
-    return jax.lax.scan(step, (zeros, zeros), (z, real), reverse=reverse)[1]
+    return jax.lax.scan(step, (zeros, zeros), (z, goes_on), reverse=reverse)[1]
 
 
 def compose(
-    weights: Weights, rows: Float[Array, "rows d"], chart: Chart
+    weights: Weights, rows: Float[Array, "rows d"], sentences: Sequences
 ) -> Float[Array, "spans 1"]:
     """Score each span by the product of vectors for the gaps before and after it."""
-    real = jnp.arange(chart.words.shape[1])[:, None, None] < chart.lengths[None, :, None]
-    states = rows[chart.words.T]
+    follows = ~jnp.asarray(sentences.starts).T[:, :, None]
+    is_followed = jnp.roll(follows, -1, axis=0)
+    states = rows[sentences.words.T]
     for ahead, back in weights.layers:
-        forward, backward = _read(ahead, states, real, False), _read(back, states, real, True)
+        forward = _read(ahead, states, follows, False)
+        backward = _read(back, states, is_followed, True)
         states = jnp.concatenate([forward, backward], axis=2)
-    zeros = jnp.zeros_like(forward[:1])
-    gaps = jnp.concatenate([jnp.vstack([zeros, forward]), jnp.vstack([backward, zeros])], axis=2)
-    edges = jax.nn.gelu(gaps @ weights.edges + weights.edge_bias[None, None])
-    opens, closes = jnp.split(edges, 2, axis=2)
+    before = jnp.concatenate([follows * jnp.roll(forward, 1, axis=0), backward], axis=2)
+    after = jnp.concatenate([forward, is_followed * jnp.roll(backward, -1, axis=0)], axis=2)
+    halves = jnp.split(weights.edges, 2, axis=1), jnp.split(weights.edge_bias, 2)
+    opens, closes = (
+        jax.nn.gelu(gaps @ matrix + bias[None, None])
+        for gaps, matrix, bias in zip((before, after), *halves, strict=True)
+    )
     signs = 1 - 2 * (jnp.arange(opens.shape[2]) % 2).astype(opens.dtype)  # For and against.
-    return jnp.einsum("isd,jsd->sij", opens[:-1] * signs[None, None], closes[1:]).reshape(-1, 1)
+    return jnp.einsum("isd,jsd->sij", opens * signs[None, None], closes).reshape(-1, 1)
 
 
 def best_splits(
@@ -122,4 +127,80 @@ def best_splits(
     return jnp.moveaxis(jnp.pad(splits, ((1, 0), (0, 0), (0, 0))), 2, 0)
 
 
-COMPOSITION = Composition(init, compose, LAYOUT)
+def inner_nodes(
+    splits: Int[Array, "count length length"], sentences: Sequences
+) -> tuple[Int[Array, " slots"], Int[Array, " slots"]]:
+    """Follow `best_splits` from the roots down.
+
+    Each word but a sentence's first is where exactly one inner node splits. So every word starts
+    with its sentence, and steps to the child that it is in until it meets its own node.
+
+    Returns:
+      The start and the end of that node, in the flattened sequences. A first word has none, so it
+      is its own start.
+    """
+    length, slots = splits.shape[1], jnp.arange(sentences.words.size, dtype=jnp.int32)
+    is_first = sentences.starts.ravel()
+    starts = jax.lax.cummax(jnp.where(is_first, slots, 0))
+    ends = jnp.where(is_first, slots, sentences.ends[sentences.phrases.ravel()]) + 1
+
+    def descend(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        starts, ends, _ = state
+        split = starts + splits[starts // length, ends - starts - 1, starts % length]
+        starts = jnp.where(split < slots, split, starts)
+        ends = jnp.where(split > slots, split, ends)
+        return starts, ends, (split == slots).all()
+
+    return jax.lax.while_loop(lambda state: ~state[2], descend, (starts, ends, jnp.array(False)))[
+        :2
+    ]
+
+
+def parse(
+    logits: Float[Array, "spans 2"], sentences: Sequences
+) -> tuple[Int[Array, " slots"], Int[Array, " slots"]]:
+    """Return the `inner_nodes` of the trees that have the most right brackets in expectation."""
+    count, length = sentences.words.shape
+    scores = jnp.tanh((logits[:, 1] - logits[:, 0]) / 2)  # The chance for, less that against.
+    places = jnp.arange(length)[None]
+    within = places - jax.lax.cummax(jnp.where(sentences.starts, places, 0), axis=1)
+    return inner_nodes(
+        best_splits(scores.reshape(count, length, length), within.max() + 1), sentences
+    )
+
+
+def as_structure(starts: Int[Array, " words"], ends: Int[Array, " words"]) -> Int[Array, "words 3"]:
+    """Return the `Examples.structure` of texts, given the node that splits at each of their words.
+
+    A text's first word has no node, and is its own start. Nodes come in the order of their ends,
+    and then the shorter first, so each follows its parts.
+    """
+    count, words = len(starts), jnp.arange(len(starts), dtype=jnp.int32)
+    is_inner = starts < words
+    order = jnp.lexsort((-starts, jnp.where(is_inner, ends, count + 1)))
+    ranks = jnp.zeros_like(words).at[order].set(words)
+    # In its own tree a leaf is numbered from the first word, and an inner node after the last.
+    first = jax.lax.cummax(jnp.where(is_inner, 0, words))
+    end = jax.lax.cummin(jnp.where(jnp.roll(is_inner, -1), count, words + 1), reverse=True)
+    numbers = end - first + ranks - (jnp.cumsum(is_inner) - (words - first))
+
+    def with_children(
+        found: Array, start: Array, end: Array, number: Array, exists: Array
+    ) -> Array:
+        """Enter some nodes under their parents, each of which splits at one end of its child."""
+        is_right = is_inner[start] & (ends[start] == end)
+        parent = ranks.at[jnp.where(is_right, start, end)].get(mode="fill", fill_value=count)
+        return found.at[jnp.where(exists, parent, count), is_right.astype(int)].set(
+            number, mode="drop"
+        )
+
+    found = with_children(
+        jnp.zeros((count, 3), jnp.int32), words, words + 1, words - first, words >= 0
+    )
+    found = with_children(found, starts, ends, numbers, is_inner)
+    # A node's depth is the number of other nodes that span the place where it splits.
+    opened = jnp.zeros_like(words).at[starts + 1].add(is_inner).at[ends].add(-1 * is_inner)
+    return found.at[ranks, 2].set(jnp.cumsum(opened) - 1)
+
+
+COMPOSITION = Composition(init, compose, SPANS)

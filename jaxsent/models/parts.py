@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree, Real
 
-from jaxsent.batching.batches import Layout, Tensor
+from jaxsent.batching.batches import Layout
+from jaxsent.batching.dataset import Tensor
 
 # Arrays in whatever nesting of tuples a part chooses. The tests check that the leaves are arrays.
 Arrays: TypeAlias = PyTree[Tensor]

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.batches import Tensor
-from jaxsent.batching.waves import LAYOUT, Waves
+from jaxsent.batching.dataset import Tensor
+from jaxsent.batching.waves import TREES, Waves
 from jaxsent.models.parts import Arrays, Cell, Composition, Params, Tree
 
 Kept = TypeVar("Kept")  # What a forward pass keeps for the backward pass.
@@ -20,7 +20,7 @@ def uniform(key: PRNGKeyArray, shape: tuple[int, ...], radius: float) -> Float[A
     return jax.random.uniform(key, shape, jnp.float32, -radius, radius)
 
 
-def take(states: Tree, index: Tensor | slice) -> Tree:
+def take(states: Tree, index: Tensor | slice | int) -> Tree:
     """Index every array of a batch of states."""
     return jax.tree.map(lambda array: array[index], states)
 
@@ -82,7 +82,7 @@ def composition(cell: Cell) -> Composition:
     return Composition(
         functools.partial(init, cell),
         functools.partial(compose, cell),
-        LAYOUT,
+        TREES,
         cell,
         word=cell.leaf,
     )

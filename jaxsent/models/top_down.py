@@ -15,8 +15,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.batches import Tensor
-from jaxsent.batching.waves import LAYOUT, Waves
+from jaxsent.batching.dataset import Tensor
+from jaxsent.batching.waves import TREES, Waves
 from jaxsent.models import recursive
 from jaxsent.models.parts import Arrays, Cell, Composition, Params
 from jaxsent.models.recursive import Kept
@@ -101,4 +101,4 @@ def init(cell: Cell, k: int, key: PRNGKeyArray, d: int, vocabulary_size: int, wi
 def composition(cell: Cell, k: int) -> Composition:
     """Return the composition that goes up by `cell`, and then down with states of size k."""
     both_ways = functools.partial(compose, recursive.composition(cell).compose, states)
-    return Composition(functools.partial(init, cell, k), both_ways, LAYOUT, cell, top_down=True)
+    return Composition(functools.partial(init, cell, k), both_ways, TREES, cell, top_down=True)

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxsent.batching.sequences import LAYOUT, Sequences
+from jaxsent.batching.sequences import PHRASES, Sequences
 from jaxsent.models import bag_of_words
 from jaxsent.models.parts import Composition, Params
 from jaxsent.models.recursive import uniform
@@ -40,5 +40,5 @@ def compose_squashed(
     return jnp.tanh(compose(shared, rows, sequences))
 
 
-COMPOSITION = Composition(init, compose, LAYOUT)
-SQUASHED_COMPOSITION = Composition(init, compose_squashed, LAYOUT)
+COMPOSITION = Composition(init, compose, PHRASES)
+SQUASHED_COMPOSITION = Composition(init, compose_squashed, PHRASES)

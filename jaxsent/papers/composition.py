@@ -27,7 +27,7 @@ def reproduce(
     results = {name: summary([model]) for name, model in models.items()}
     if not checkpoints:
         runs = {row: treebank.runs(study, row, seeds, binary=False) for row in rows}
-        study.train([run for own in runs.values() for run in own], "composition")
+        study.train_all([run for own in runs.values() for run in own], "composition")
         results = {row: summary([run.model() for run in own]) for row, own in runs.items()}
 
     counts = {name: len(found.nodes) for name, found in cases.items()}

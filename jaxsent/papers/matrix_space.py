@@ -9,7 +9,7 @@ from jaxsent.applied.report.document import Report, Section, by_model, figure, m
 from jaxsent.applied.significance import paired
 from jaxsent.experiments.evaluation.evaluate import outcome_on
 from jaxsent.experiments.evaluation.metrics import measure, over_runs
-from jaxsent.experiments.study import Run
+from jaxsent.experiments.study import Entry
 from jaxsent.papers.study import PaperStudy
 
 PAPER = {
@@ -49,7 +49,7 @@ ORDERINGS = (
     ("not very bad", "not bad"),
 )
 
-Candidate = tuple[Run, ...]  # One setting, on each fold.
+Candidate = tuple[Entry, ...]  # One setting, on each fold.
 
 
 def reproduce(study: PaperStudy, rows: Sequence[str], folds: int, seeds: int) -> Report:
@@ -62,7 +62,9 @@ def reproduce(study: PaperStudy, rows: Sequence[str], folds: int, seeds: int) ->
     chosen: dict[str, Candidate] = {}
 
     def choose(metrics: dict[str, str]) -> None:
-        study.train([c for row in metrics for grid in grids[row] for c in grid], ", ".join(metrics))
+        study.train_all(
+            [c for row in metrics for grid in grids[row] for c in grid], ", ".join(metrics)
+        )
         for row, metric in metrics.items():
             chosen[row] = min(grids[row], key=lambda grid: _validation(grid, metric))
 

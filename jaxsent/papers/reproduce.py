@@ -57,7 +57,7 @@ def reproduce(
       seeds: how many seeds; by default two for matrix_space's random start, three for trees, and
         otherwise five.
       checkpoints: saved models to measure in place of ours, in the last four tables.
-      workers: how many runs train at once; by default one more than the cores or accelerators.
+      workers: how many runs train at once; as for `jaxsent.sweep`.
       data_dir: where named corpora are kept.
       **settings: data, dim, epochs, gradients, vectors, cell, neutral, fold_by, rounds,
         iterations, solver or float64, for every run.

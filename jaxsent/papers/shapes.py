@@ -25,7 +25,7 @@ def reproduce(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
         for row in rows
         for shape in (PARSED, *SHAPES)
     }
-    study.train([run for own in runs.values() for run in own], "trees")
+    study.train_all([run for own in runs.values() for run in own], "trees")
 
     results, by_sentence = {}, {}
     for (row, shape), own in runs.items():

@@ -7,7 +7,7 @@ from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus, with_splits
 from jaxsent.errors import JaxsentError
 from jaxsent.experiments.flagfiles import configure
-from jaxsent.experiments.study import Run, Study
+from jaxsent.experiments.study import Entry, Study
 from jaxsent.files import PathLike
 from jaxsent.model_types import registered_cells
 from jaxsent.settings import CorpusSettings, part_of
@@ -27,7 +27,7 @@ class PaperStudy(Study):
         self._shared = shared
         self._load = functools.cache(functools.partial(loading.load, data_dir=data_dir))
 
-    def named(self, name: str, **settings: object) -> Run:
+    def named(self, name: str, **settings: object) -> Entry:
         """Plan the run of a shipped config, or of DATA_CELL[_binary] for a user's cell."""
         shared, (data, _, row) = dict(self._shared), name.partition("_")
         if (cell := row.removesuffix("_binary")) in registered_cells():
@@ -38,7 +38,7 @@ class PaperStudy(Study):
             shared.pop("vectors", None)
         return self.run(name, shared | settings)
 
-    def corpus(self, run: Run) -> Corpus:
+    def corpus(self, run: Entry) -> Corpus:
         """Return a run's data with its test split, which training never reads."""
         settings = part_of(run.plan.config, CorpusSettings)
         splits = self._load(settings.data, settings, ("train", "test")).splits

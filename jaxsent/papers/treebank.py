@@ -12,10 +12,9 @@ from jaxsent.corpora.corpus import Corpus
 from jaxsent.experiments.evaluation import analysis, references
 from jaxsent.experiments.evaluation.evaluate import outcome_on
 from jaxsent.experiments.evaluation.metrics import measure, over_runs
-from jaxsent.experiments.fitters import fitter_for
 from jaxsent.experiments.flagfiles import shipped_configs
-from jaxsent.experiments.study import Run
-from jaxsent.model_types import registered_cells
+from jaxsent.experiments.study import Entry
+from jaxsent.model_types import reads, registered_cells
 from jaxsent.papers.study import PaperStudy
 
 METRICS = ("fine_all", "fine_root", "binary_all", "binary_root")
@@ -44,12 +43,12 @@ PRETRAINED = (
 )
 
 
-def runs(study: PaperStudy, row: str, seeds: int, *, binary: bool) -> list[Run]:
+def runs(study: PaperStudy, row: str, seeds: int, *, binary: bool) -> list[Entry]:
     """Return a row's runs: one for each seed, unless its fitting draws no random numbers."""
     name = f"sst_{row}_binary" if binary else f"sst_{row}"
     if name not in shipped_configs() and row not in registered_cells():
         return []  # With two classes, the two heads are the same model.
-    is_seeded = "seed" in fitter_for(study.named(name).plan.config).settings
+    is_seeded = reads(study.named(name).plan.config, "seed")
     return [study.named(name, seed=seed) for seed in range(seeds if is_seeded else 1)]
 
 
@@ -61,7 +60,7 @@ def reproduce(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
         for row in rows
         if row not in references.RULES
     }
-    study.train([run for row in pairs.values() for own in row for run in own], "treebank")
+    study.train_all([run for row in pairs.values() for own in row for run in own], "treebank")
 
     data: dict[str, Any] = {
         "seeds": seeds,
@@ -79,7 +78,7 @@ def reproduce(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
 
 
 def _score(
-    corpus: Corpus, five_class: Sequence[Run], two_class: Sequence[Run]
+    corpus: Corpus, five_class: Sequence[Entry], two_class: Sequence[Entry]
 ) -> tuple[dict[str, object], dict[str, object]]:
     """Return a row of the results, and the analyses of its five-class models."""
     figures, by_length, confusions, probabilities = [], [], [], []

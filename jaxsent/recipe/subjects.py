@@ -113,8 +113,7 @@ def _against(
         data,
         iterations=300,
         tolerance=0.1,
-        solver="auto",
-        float64=False,
+        solver=lbfgs.Solver(),
     ).params
     return np.asarray(jax.nn.sigmoid(-(features @ shared + own)))
 

@@ -1,1 +1,1 @@
-"""The ways to fit a model, and `train`, which runs any of them."""
+"""Fits parameters to arrays: in minibatches, by L-BFGS-B, or by counting."""

@@ -1,28 +1,53 @@
-"""Chooses XLA's options for a training step."""
+"""Compiles the large programs with the options of XLA that suit the backend."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import jax
 
-from jaxsent.models.architecture import Architecture, reads_trees
+Options = dict[str, str | int]
 
-# With XLA's default library of matrix products, a small cell's step takes a quarter longer. A large
-# cell's is faster with it.
-_FOR_SMALL_CELLS: dict[str, str | int] = {
+# A CPU's older emitters compile these programs a third sooner, and they run as fast.
+ON_A_CPU: Options = {"xla_cpu_use_fusion_emitters": False}
+# With XLA's default library of matrix products, a small cell's step takes a quarter longer on a
+# CPU. A large cell's is faster with it.
+FOR_SMALL_CELLS: Options = {
+    **ON_A_CPU,
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_prefer_vector_width": 512,
 }
-_LARGEST_SMALL = 50
-
-Options = tuple[tuple[str, str | int], ...]
 
 
-def options_for(architecture: Architecture) -> Options:
-    """Return the compiler's options for training a model on the default backend."""
-    is_small = reads_trees(architecture) and architecture.dim <= _LARGEST_SMALL
-    if jax.default_backend() != "cpu" or not is_small or architecture.vector_size:
-        return ()
-    return tuple(option for option in _FOR_SMALL_CELLS.items() if _is_known(*option))
+class Program:
+    """A function under `jax.jit`. It asks for the backend on first use, and not on import.
+
+    Args:
+      function: its first `static` arguments are constants.
+      static: how many.
+      cpu: the compiler's options on a CPU.
+      gpu: those on a GPU.
+      **jit: other arguments of `jax.jit`.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        static: int,
+        cpu: Options = ON_A_CPU,
+        gpu: Options | None = None,
+        **jit: Any,
+    ) -> None:
+        self._jit = functools.partial(jax.jit, function, static_argnums=range(static), **jit)
+        self._options = {"cpu": cpu, "gpu": gpu}
+
+    @functools.cached_property
+    def jitted(self) -> Any:
+        options = self._options.get(jax.default_backend()) or {}
+        return self._jit(compiler_options={k: x for k, x in options.items() if _is_known(k, x)})
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.jitted(*arguments)
 
 
 @functools.cache

@@ -1,57 +1,58 @@
-"""Fits on all the data at once with L-BFGS-B: convex models, and Algorithm 1."""
+"""Fits on all the data at once with L-BFGS-B: convex models, and a round of Algorithm 1."""
 
-import dataclasses
 import functools
+import math
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float
-from tqdm import trange
 
-from jaxsent.batching.batches import Batch
-from jaxsent.errors import JaxsentError, TrainingError, log
-from jaxsent.experiments.job import Epoch, Job, on_device, resumed
-from jaxsent.experiments.start import initial_params
-from jaxsent.gradients.wrappers import with_gradients
+from jaxsent.batching.batches import Batch, pack, shape_for
+from jaxsent.batching.dataset import Dataset
+from jaxsent.batching.sequences import PHRASES
+from jaxsent.errors import TrainingError
 from jaxsent.models import matrix_space, network
-from jaxsent.models.network import Network, Penalty
+from jaxsent.models.network import Network, Penalty, precise
 from jaxsent.models.ordered_logit import TAU_FLOOR
 from jaxsent.models.parts import Params
 from jaxsent.training import lbfgs
+from jaxsent.training.lbfgs import Solution, Solver
 
 _CONVEX_ITERATIONS = 2000
 
-_project = jax.jit(jax.vmap(matrix_space.project, (0, None)))
+_project = jax.jit(precise(jax.vmap(matrix_space.project, (0, None))))
 _projecting = threading.Lock()
+_pack = jax.jit(pack, static_argnums=(0, 3))
 
 
-def fit_convex(job: Job) -> Iterator[Epoch]:
-    """Yield the one optimum."""
-    yield _solve_convex(job, _whole(job))
+def whole(data: Dataset) -> Batch:
+    """Return all the phrases of a dataset as one batch."""
+    by_length = np.argsort(np.diff(data.examples.words.offsets), kind="stable").astype(np.int32)
+    shape = shape_for(PHRASES, data, data.sizes())
+    return _pack(PHRASES, data._replace(profile=None), by_length, shape)[0]
 
 
-def fit_algorithm_1(job: Job) -> Iterator[Epoch]:
-    """Yield the model after each round of Algorithm 1 of Yessenalina and Cardie (2011).
+def fit_convex(net: Network, params: Params, batch: Batch, l2: float, solver: Solver) -> Solution:
+    """Return the one optimum of a model that is linear in its words' weights."""
+    solution = _solve(net, params, batch, Penalty(l2), _CONVEX_ITERATIONS, solver)
+    if solution.status != "converged":
+        raise TrainingError(f"{solution}; try --float64 or another --l2_words")
+    return solution
 
-    A round lowers the unregularised loss with a few iterations of L-BFGS-B, then projects every
-    word's matrix. `l2_words` acts only on the bag of words that it starts from.
+
+def algorithm_1_round(
+    net: Network, params: Params, batch: Batch, iterations: int, h: float, solver: Solver
+) -> Solution:
+    """Do one round of Algorithm 1 of Yessenalina and Cardie (2011).
+
+    It lowers the unregularised loss with a few iterations of L-BFGS-B, then projects every word's
+    matrix.
     """
-    settings = job.settings
-    batch = _whole(job)
-    done, params = resumed(job, initial_params(job))
-    if settings.start == "bag_of_words" and not done:
-        weights = _solve_convex(_as_bag_of_words(job), batch).params
-        words = matrix_space.from_weights(weights.words[:, 0], job.architecture.dim, settings.seed)
-        params = weights._replace(words=words)
-
-    for number in trange(done + 1, settings.rounds + 1, desc="round", leave=False, disable=None):
-        params, record, _ = _solve(job, batch, params, Penalty(), settings.iterations)
-        if record["solver_status"] == "stalled":
-            log.warning("round %d: %s", number, _describe(record))
-        params = params._replace(words=project_words(params.words, settings.shrink))
-        yield Epoch(params, record, params if number < settings.rounds else None)
+    solution = _solve(net, params, batch, Penalty(), iterations, solver)
+    words = project_words(solution.params.words, h)
+    return solution._replace(params=solution.params._replace(words=words))
 
 
 def project_words(words: Float[Array, "words m m"], h: float) -> Float[Array, "words m m"]:
@@ -60,56 +61,32 @@ def project_words(words: Float[Array, "words m m"], h: float) -> Float[Array, "w
     On a CPU, a batched SVD holds a thread of XLA's pool while it waits for the others. As many at
     once as the pool has threads would wait for ever.
     """
-    with _projecting, jax.default_matmul_precision("highest"):
+    with _projecting:
         return _project(words, h).block_until_ready()
 
 
-def _as_bag_of_words(job: Job) -> Job:
-    bag = dataclasses.replace(job.architecture, composition="sum")
-    return job._replace(architecture=bag, network=bag.network)
-
-
-def _whole(job: Job) -> Batch:
-    """Return all the training examples as one batch."""
-    if job.architecture.head == "hinge" and job.targets.is_set.any():
-        raise JaxsentError("the SVM has no probabilities, so it cannot learn from a set of labels")
-    return jax.device_put(job.data.first(len(job.examples), 4))
-
-
-def _solve_convex(job: Job, batch: Batch) -> Epoch:
-    penalty = Penalty(job.settings.l2_words)
-    epoch = _solve(job, batch, initial_params(job), penalty, _CONVEX_ITERATIONS)
-    if epoch.record["solver_status"] != "converged":
-        raise TrainingError(f"{_describe(epoch.record)}; try --float64 or another --l2_words")
-    return epoch
-
-
-def _solve(job: Job, batch: Batch, params: Params, penalty: Penalty, iterations: int) -> Epoch:
-    """Minimise the loss over the batch's rows of the embedding matrix."""
-    settings = job.settings
+def _solve(
+    net: Network, params: Params, batch: Batch, penalty: Penalty, iterations: int, solver: Solver
+) -> Solution:
+    """Minimise the loss over the batch's rows of the embedding matrix, and return its mean."""
     local = network.for_batch(params, batch)
     lower = jax.tree.map(lambda _: -np.inf, local)
-    if job.network.head.ordinal:
+    if net.head.ordinal:
         lower = lower._replace(head=lower.head._replace(tau=TAU_FLOOR))
+    phrases = int(np.asarray(batch.targets).any(axis=1).sum())
     solution = lbfgs.minimise(
-        _objective(with_gradients(job.network, settings.gradients)),
+        _objective(net),
         local,
         lower,
         (batch, penalty),
         iterations=iterations,
-        tolerance=lbfgs.tolerance_for(len(job.examples)),
-        solver=settings.solver,
-        float64=settings.float64,
+        # A strong penalty makes the loss steeper, so rounding leaves a larger gradient.
+        tolerance=lbfgs.tolerance_for(math.isqrt(phrases * int(phrases + 4 * penalty.words))),
+        solver=solver,
     )
-    solved = on_device(solution.params)
-    record = {
-        "train_loss": solution.loss / len(job.examples),
-        "solver_status": solution.status,
-        "solver_iterations": solution.iterations,
-        "solver_gradient": solution.gradient,
-    }
+    solved = lbfgs.on_device(solution.params)
     words = network.scatter(jax.device_put(params.words), batch.rows, solved.words)
-    return Epoch(solved._replace(words=words), record)
+    return solution._replace(params=solved._replace(words=words), loss=solution.loss / phrases)
 
 
 @functools.cache
@@ -118,10 +95,3 @@ def _objective(net: Network) -> Callable[..., Array]:
         return network.loss(net, local, *data)
 
     return objective
-
-
-def _describe(record: Mapping[str, object]) -> str:
-    return (
-        f"L-BFGS-B stopped short of a minimum after {record['solver_iterations']} iterations, "
-        f"with a projected gradient of {record['solver_gradient']:.3g}"
-    )

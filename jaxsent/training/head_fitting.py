@@ -8,63 +8,45 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsent.batching.batches import Batch, round_up
+from jaxsent.batching.dataset import Targets
 from jaxsent.errors import log
-from jaxsent.experiments.job import Job, on_device
 from jaxsent.models import network, ordered_logit
-from jaxsent.models.network import Network
-from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds
+from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds, constrained, unconstrained
 from jaxsent.models.parts import Arrays, Head, Params
 from jaxsent.training import lbfgs
+from jaxsent.training.lbfgs import Solver
 
-_BATCHES_AT_ONCE = 4
-_MOST_WORDS, _FEWEST_EXAMPLES = 100_000, 1000  # One layer needs no more than a sample.
 # The L2 strengths on the change to the classifier's matrix, to its scale and to its biases. They
 # were chosen on eleven dev sets, with 50 and 200 rows of each.
 _L2_MATRIX, _L2_SCALE, _L2_BIAS = 2.0, 2.0, 3.0
 
-Labelled = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # Outputs, targets and `Batch.sets`.
 
-
-def constrain(params: Params) -> Params:
-    """Turn the free numbers that optax moves into an ordered logit's gaps τ > 0, by a softplus."""
-    return params._replace(head=_constrained(params.head))
-
-
-def _constrained(head: Arrays) -> Arrays:
-    is_ordinal = isinstance(head, Thresholds)
-    return head._replace(tau=TAU_FLOOR + jax.nn.softplus(head.tau)) if is_ordinal else head
-
-
-def fit_classifier(job: Job, params: Params) -> Params:
-    """Fit the classifier to the training labels, with a prior that keeps it near to what it was.
+def fit_classifier(
+    head: Head, params: Params, features: Float[np.ndarray, "n d"], targets: Targets, solver: Solver
+) -> Params:
+    """Fit the classifier to some phrases' vectors, with a prior that keeps it near to what it was.
 
     The new matrix is the old one times a scale, plus a change. So a few rows only move the biases
-    and the scale, and more rows move the rest.
+    and the scale, and more rows move the rest. A phrase whose targets are zero does not count.
     """
-    if params.readout is None:
-        return params
-    features, targets, sets = _labelled(job, params._replace(readout=None, corrections=None))
-    real = features[targets.any(axis=1)]
+    real = features[np.any(targets.shares, axis=1)]
     # The penalty is for standardised features, so that one strength suits every model.
     mean, spread = real.mean(axis=0), np.sqrt(real.var(axis=0).sum()) + 1e-6
-    old = np.asarray(params.readout)
+    old, biases = np.asarray(params.readout), unconstrained(params.head)
     solution = lbfgs.minimise(
-        _classifier_loss(job.network.head),
-        start := (np.zeros_like(old), np.float32(1), params.head),
+        _classifier_loss(head),
+        start := (np.zeros_like(old), np.float32(1), biases),
         jax.tree.map(lambda _: -np.inf, start),
-        (features @ old, (features - mean) / spread, params.head, targets, sets),
+        (features @ old, (features - mean) / spread, biases, targets.shares, targets.sets),
         iterations=200,
         tolerance=lbfgs.tolerance_for(len(real)),
-        solver=job.settings.solver,
-        float64=job.settings.float64,
+        solver=solver,
     )
-    change, scale, head = solution.params
+    change, scale, biases = solution.params
     offset = mean / spread @ change
-    head = (
-        head._replace(kappa0=head.kappa0 + offset[0]) if job.network.head.ordinal else head - offset
-    )
-    return params._replace(readout=on_device(scale * old + change / spread), head=on_device(head))
+    biases = biases._replace(kappa0=biases.kappa0 + offset[0]) if head.ordinal else biases - offset
+    readout, biases = lbfgs.on_device((scale * old + change / spread, biases))
+    return params._replace(readout=readout, head=constrained(biases))
 
 
 @functools.cache
@@ -74,7 +56,7 @@ def _classifier_loss(head: Head) -> Callable[..., Array]:
         outputs = scale * before + features @ change
         moved = jax.tree.leaves(jax.tree.map(jnp.subtract, own, old))
         return (
-            network.losses(head, _constrained(own), outputs, targets, sets).sum()
+            network.losses(head, constrained(own), outputs, targets, sets).sum()
             + _L2_MATRIX * network.half_square(change)
             + _L2_SCALE * network.half_square(scale - 1)
             + _L2_BIAS * sum(map(network.half_square, moved))
@@ -83,50 +65,23 @@ def _classifier_loss(head: Head) -> Callable[..., Array]:
     return loss
 
 
-def refit_thresholds(job: Job, params: Params) -> Params:
-    """Refit the thresholds to the training scores as prediction gives them, without dropout."""
-    labelled = _labelled(job, params)
+def refit_thresholds(
+    thresholds: Thresholds, scores: Float[np.ndarray, "n 1"], targets: Targets, solver: Solver
+) -> Thresholds:
+    """Refit an ordered logit's thresholds to scores as prediction gives them, without dropout."""
     solution = lbfgs.minimise(
         _thresholds_loss,
-        params.head,
-        params.head._replace(kappa0=-np.inf, tau=TAU_FLOOR),
-        labelled,
+        thresholds,
+        Thresholds._make([-np.inf, TAU_FLOOR]),
+        (scores, targets.shares, targets.sets),
         iterations=100,
-        tolerance=lbfgs.tolerance_for(len(labelled[0])),
-        solver=job.settings.solver,
-        float64=job.settings.float64,
+        tolerance=lbfgs.tolerance_for(len(scores)),
+        solver=solver,
     )
     if solution.status != "converged":
         log.warning("refitting the thresholds left a gradient of %.3g", solution.gradient)
-    return params._replace(head=on_device(solution.params))
+    return lbfgs.on_device(solution.params)
 
 
 def _thresholds_loss(thresholds: Thresholds, data: tuple[Array, ...]) -> Float[Array, ""]:
     return network.losses(ordered_logit.HEAD, thresholds, *data).sum()
-
-
-def _labelled(job: Job, params: Params) -> Labelled:
-    """Return the network's outputs for the labels of a sample of the examples, with padding."""
-    words = sum(len(example.rows) for example in job.examples)
-    order = np.random.RandomState(0).permutation(len(job.examples))
-    wanted = max(_FEWEST_EXAMPLES, len(order) * _MOST_WORDS // words)
-    examples = [job.examples[i] for i in order[:wanted]]
-    size = min(_BATCHES_AT_ONCE * job.settings.batch_size, len(examples))
-    found = []
-    for first in range(0, len(examples), size):
-        batch = job.data.batch(examples[first : first + size], job.data.packing(size, 2))
-        labelled = np.any(np.asarray(batch.targets), axis=1)
-        by_output = _outputs(job.network, params, batch), batch.targets, batch.sets
-        found.append(jax.tree.map(lambda a, labelled=labelled: np.asarray(a)[labelled], by_output))
-    count = sum(len(scores) for scores, *_ in found)
-
-    def joined(*parts: np.ndarray) -> np.ndarray:
-        padding = np.zeros((round_up(count, 4) - count, *parts[0].shape[1:]), parts[0].dtype)
-        return np.concatenate([*parts, padding])
-
-    return jax.tree.map(joined, *found)
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _outputs(net: Network, params: Params, batch: Batch) -> Float[Array, "outputs width"]:
-    return network.outputs(net, network.for_batch(params, batch), batch)

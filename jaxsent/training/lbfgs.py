@@ -45,6 +45,29 @@ class Solution(NamedTuple):
     iterations: int
     status: Literal["converged", "limit", "stalled"]
 
+    def __str__(self) -> str:
+        return (
+            f"L-BFGS-B stopped short of a minimum after {self.iterations} iterations, with a "
+            f"projected gradient of {self.gradient:.3g}"
+        )
+
+
+class Solver(NamedTuple):
+    """Which solver to use.
+
+    Attributes:
+      name: "scipy", "device" (`jaxopt.LBFGSB`), or "auto" for the one that suits the backend.
+      float64: whether to work in double precision.
+    """
+
+    name: str = "auto"
+    float64: bool = False
+
+
+def on_device(arrays: Tree) -> Tree:
+    """Move the result of a fit on the host to the device, in float32."""
+    return jax.device_put(jax.tree.map(np.float32, arrays))
+
 
 def tolerance_for(examples: int) -> float:
     """Return the size of gradient that float32 may leave in a sum of so many losses."""
@@ -59,8 +82,7 @@ def minimise(
     *,
     iterations: int,
     tolerance: float,
-    solver: str,
-    float64: bool,
+    solver: Solver,
 ) -> Solution:
     """Minimise `function(params, data)` subject to params ≥ lower.
 
@@ -71,14 +93,14 @@ def minimise(
       data: a pytree of arrays.
       iterations: the most that the solver may take.
       tolerance: the largest projected gradient that counts as converged.
-      solver: "scipy", "device" (`jaxopt.LBFGSB`), or "auto" for the one that suits the backend.
-      float64: whether to work in double precision.
+      solver: which one, and in what precision.
 
     Raises:
       TrainingError: the loss, its gradient or the result is not finite.
     """
-    if solver == "auto":
-        solver = "scipy" if jax.default_backend() == "cpu" else "device"
+    name, float64 = solver
+    if name == "auto":
+        name = "scipy" if jax.default_backend() == "cpu" else "device"
     dtype = np.float64 if float64 else np.float32
     # Neither solver takes a scalar bound, and `LBFGSB` cannot leave a start that is out of bounds.
     lower = jax.tree.map(lambda a, bound: np.full(np.shape(a), bound, dtype), start, lower)
@@ -87,7 +109,7 @@ def minimise(
     floor = _flat(lower)
     # SciPy reads bounds one at a time in Python, which takes longer than a short solve does. So a
     # large problem is first tried without them, and that result stands if it kept within them.
-    try_free = solver == "scipy" and len(floor) >= _LARGE and (_flat(start) > floor).all()
+    try_free = name == "scipy" and len(floor) >= _LARGE and (_flat(start) > floor).all()
 
     with (
         jax.enable_x64(float64),
@@ -95,7 +117,7 @@ def minimise(
         threadpoolctl.threadpool_limits(1, user_api="blas"),  # Its threads fight with XLA's.
     ):
         data = jax.device_put(data)
-        run = _runner(function, solver, iterations, _AIM * tolerance)
+        run = _runner(function, name, iterations, _AIM * tolerance)
 
         def solve(bounds: tuple[Tree, Tree] | None) -> Solution:
             params, state = run(start, bounds, data)
@@ -117,7 +139,7 @@ def minimise(
                 return solution
         solution = solve((lower, upper))
     if solution.gradient == math.inf:
-        raise TrainingError(f"L-BFGS-B ({solver}) reached a loss or gradient that is not finite")
+        raise TrainingError(f"L-BFGS-B ({name}) reached a loss or gradient that is not finite")
     return solution
 
 

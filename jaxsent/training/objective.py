@@ -1,4 +1,6 @@
-"""`jaxsent.loss`, which is the loss that `train` minimises, for a loop of the user's own."""
+"""The pure functions from which users make loops of their own: `encode`, `apply` and `loss`."""
+
+from typing import Protocol
 
 import jax
 import jax.numpy as jnp
@@ -8,12 +10,30 @@ from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
-from jaxsent.models.architecture import Architecture
 from jaxsent.models.parts import Params
 
 
+class HasNetwork(Protocol):
+    """A `jaxsent.Architecture`, of which the mathematics needs only the functions."""
+
+    @property
+    def network(self) -> network.Network: ...
+
+
+def encode(architecture: HasNetwork, params: Params, batch: Batch) -> Float[Array, "outputs d"]:
+    """Return a vector for each phrase of a `Model.batch`. It works under jit, vmap and grad."""
+    net = architecture.network
+    rows = network.word_rows(net, network.for_batch(params, batch), batch)
+    return (net.composition.states or net.composition.compose)(params.shared, rows, batch.layout)
+
+
+def apply(architecture: HasNetwork, params: Params, batch: Batch) -> Float[Array, "outputs levels"]:
+    """Return the log-probabilities of each phrase of a `Model.batch`. It is pure, like `encode`."""
+    return jnp.asarray(network.predict(architecture.network, params, batch).log_probabilities)
+
+
 def loss(
-    architecture: Architecture,
+    architecture: HasNetwork,
     params: Params,
     batch: Batch,
     *,
@@ -36,8 +56,6 @@ def loss(
     """
     if batch.targets is None:
         raise JaxsentError("the batch has no labels; use model.batches, or labelled trees")
-    if gradients not in ("auto", "hand"):
-        raise JaxsentError(f'gradients must be "auto" or "hand", not {gradients!r}')
     is_traced = isinstance(dropout, jax.core.Tracer)  # Its value is not known, so it may be over 0.
     if (is_traced or dropout) and (key is None or not (is_traced or 0 < dropout < 1)):
         raise JaxsentError("dropout must be from 0 to below 1, and needs a key")

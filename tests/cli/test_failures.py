@@ -16,6 +16,7 @@ import jaxsent
 from jaxsent import files
 from jaxsent.applied.inference import attribution, caching, scoring
 from jaxsent.applied.inference.trained import scorer_of
+from jaxsent.applied.text.examples import Example
 
 COMMAND = [sys.executable, "-m", "jaxsent"]
 
@@ -118,7 +119,14 @@ def test_explaining_a_steep_text_takes_a_bounded_number_of_passes(monkeypatch):
 
 def test_prediction_asks_an_accelerator_for_full_precision(tree_run):
     model = jaxsent.load(tree_run)
-    traced = scoring.predict_batch.trace(scorer_of(model).network, model.params, model.batch("a b"))
+    scorer, text = scorer_of(model), [Example(("a", "b", "c"))]
+    bucket, sentences = scorer_of(model.parser).sentences(text)
+    [(_, data)] = scorer.datasets(text, bucket)
+    networks = model.parser.architecture.network, scorer.network
+    with jax.default_matmul_precision("bfloat16"):
+        traced = scoring.parse_and_predict_batch.jitted.trace(
+            *networks, bucket, sentences, model.params, data
+        )
     lines = traced.lower(lowering_platforms=("tpu",)).as_text().splitlines()
     products = [line for line in lines if "dot_general" in line]
     assert products

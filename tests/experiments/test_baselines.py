@@ -6,10 +6,9 @@ from sklearn.svm import LinearSVC
 
 import jaxsent
 from jaxsent.applied.text.examples import Example, all_labels
-from jaxsent.corpora import demo
+from jaxsent.corpora import demo, weighting
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.targets import plain
-from jaxsent.experiments import weighting
 from tests.samples import outputs
 
 TRAIN = demo.splits()["train"]

@@ -12,7 +12,6 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.experiments import workdir
 from jaxsent.models import rnn
 from tests.samples import as_flags, history, same
 
@@ -28,7 +27,7 @@ LONG = "The tea was good. The soup was not cold, the tea was badly hot. " * 30
 
 @pytest.fixture(scope="module")
 def settings(tiny_encoder):
-    quick = {"dim": 8, "rank": 4, "learning_rate": 0.01, "dropout": 0, "epochs": 12}
+    quick = {"dim": 8, "rank": 4, "learning_rate": 0.01, "dropout": 0, "epochs": 20}
     return {"data": ROWS * 8, "dev_data": ROWS, "encoder": tiny_encoder, **quick}
 
 
@@ -104,7 +103,6 @@ def test_a_pass_in_several_epochs_resumes_within_it(settings, tmp_path, monkeypa
         if model.metrics["epoch"] == 3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(workdir, "_WORK_PER_SAVE", 0)
     settings = settings | {"epochs": 2, "epochs_per_pass": 2}
     with pytest.raises(KeyboardInterrupt):
         jaxsent.train(workdir=tmp_path, callback=interrupt, **settings)

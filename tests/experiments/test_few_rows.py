@@ -8,7 +8,7 @@ import pytest
 
 import jaxsent
 from jaxsent.corpora.loading import read_corpus
-from jaxsent.experiments import cross_validation
+from jaxsent.experiments import tuning
 from tests import samples
 
 # These labellers are hard to please, so the untuned model is wrong about all but the first.
@@ -55,7 +55,7 @@ def test_an_interrupted_run_goes_on_from_epoch_0(run, tmp_path):
 
 
 def test_each_row_is_tested_in_one_fold_which_did_not_learn_it():
-    folds = list(cross_validation.folds_of(corpus := read_corpus(ROWS), 4))
+    folds = list(tuning.folds_of(corpus := read_corpus(ROWS), 4))
     tested = [example for fold in folds for example in fold.splits["test"]]
     assert sorted(e.words for e in tested) == sorted(e.words for e in corpus.splits["train"])
     for fold in folds:
@@ -67,3 +67,18 @@ def test_three_labels_start_from_the_polarities_of_the_five():
     model = jaxsent.train(data=ROWS, dev_data=ROWS, head_first=False, epochs=1, learning_rate=1e-9)
     found = model.predict(["The soup was awful.", "The soup is on the table.", "It was perfect."])
     assert [own.probabilities[i] > 0.6 for i, own in enumerate(found)] == [True] * 3
+
+
+def test_the_folds_are_one_population_in_which_no_run_learns_the_rows_that_test_it(monkeypatch):
+    calls, train = [], tuning.in_minibatches
+    monkeypatch.setattr(tuning, "in_minibatches", lambda *a: calls.append(a) or train(*a))
+    rows = [
+        (f"item {a}{b} was here", i % 2)
+        for i, (a, b) in enumerate(itertools.product("bcdfg", "aeiouy"))
+    ]
+    model = jaxsent.train(
+        data=rows, model="rnn", dim=4, head_first=True, epochs=6, learning_rate=0.3
+    )
+    [(_, plans, _, subsets)] = calls
+    assert (len(plans), np.bincount(np.concatenate(subsets)).tolist()) == (4, [3] * len(rows))
+    assert model.metrics["dev_accuracy"] < 75  # Only a leak could tell these labels.

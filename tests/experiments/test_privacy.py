@@ -8,7 +8,6 @@ import pytest
 import jaxsent
 from jaxsent import files
 from jaxsent.applied.text import huggingface, private
-from jaxsent.experiments import workdir
 from tests.samples import same
 
 SECRETS = [
@@ -40,7 +39,6 @@ def test_a_run_that_drops_words_resumes(tmp_path, monkeypatch):
     def interrupt(model):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(workdir, "_WORK_PER_SAVE", 0)
     settings = {"data": ROWS, "dev_data": ROWS[:2], "model": "rnn", "epochs": 2}
     with pytest.raises(KeyboardInterrupt):
         jaxsent.train(workdir=tmp_path, callback=interrupt, **settings)

@@ -7,11 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.experiments import flagfiles, workdir
+from jaxsent.experiments import flagfiles, runs, workdir
+from jaxsent.training import population
 from tests.samples import SAVED, SMALL, as_flags, history, same, write_vectors
 
 KILLED_IN_A_SAVE = """
@@ -28,7 +31,7 @@ main(["train", *sys.argv[1:]])
 
 @pytest.fixture(autouse=True)
 def save_every_epoch(monkeypatch):
-    monkeypatch.setattr(workdir, "_WORK_PER_SAVE", 0)
+    monkeypatch.setattr(runs, "_WORK_PER_SAVE", 0)
 
 
 def figures(folder):
@@ -134,10 +137,23 @@ def test_an_unfinished_run_of_an_old_format_resumes(version, run, saved, monkeyp
     monkeypatch.chdir(saved / f"unfinished-{version}")
     expected, before = json.loads(Path("expected.json").read_text()), history(Path(run))
     expected = expected.get(run, expected)
+    with np.load(Path(run, "resume.npz")) as stored:
+        state, seen, place = list(stored.values()), [], population.replicated
+
+    def replicated(mesh, arrays):
+        seen.append((arrays[-1].state.steps, jax.tree.leaves(arrays[-1])))
+        return place(mesh, arrays)
+
+    monkeypatch.setattr(population, "replicated", replicated)
     jaxsent.train(workdir=run, **expected["settings"])
     assert history(Path(run))[:2] == before
+    assert len(history(Path(run))) == len(expected["train_loss"])
+    # Its later batches are dealt otherwise, but it goes on from every array that was saved.
+    [(steps, resumed)] = seen
+    assert steps > 0
+    assert all(any(np.isin(ours, theirs).all() for theirs in state) for ours in resumed)
     losses = [line["train_loss"] for line in history(Path(run))]
-    assert losses == pytest.approx(expected["train_loss"], rel=1e-4)
+    assert losses == pytest.approx(expected["train_loss"], rel=0.05)
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4])
@@ -186,8 +202,20 @@ def test_a_sweep_of_an_old_format_is_not_trained_again(saved, monkeypatch):
     monkeypatch.chdir(saved / "unfinished-2")
     before = sorted(map(str, Path("sweep").iterdir()))
     settings = {"model": "prank", "data": "table.csv", "epochs": 2}
-    runs = jaxsent.sweep(None, {"seed": [0, 1]}, workdir="sweep", **settings)
-    assert sorted(run["workdir"] for run in runs) == before
+    found = jaxsent.sweep(None, {"seed": [0, 1]}, workdir="sweep", **settings)
+    assert sorted(run["workdir"] for run in found) == before
+
+
+def test_an_unfinished_sweep_of_format_4_goes_on(saved, monkeypatch):
+    """Its first run had finished, its second had done two epochs, and its third had not begun."""
+    monkeypatch.chdir(saved / "unfinished-4")
+    before = {str(folder): history(folder) for folder in Path("sweep").glob("rntn-*")}
+    settings = json.loads(Path("expected.json").read_text())["settings"]
+    found = jaxsent.sweep(None, {"seed": range(3)}, workdir="sweep", **settings)
+    assert [len(before.get(run["workdir"], ())) for run in found] == [4, 2, 0]
+    for run in found:
+        lines, old = history(Path(run["workdir"])), before.get(run["workdir"], [])
+        assert (len(lines), lines[: len(old)]) == (4, old)
 
 
 def test_a_closed_pipe_does_not_end_training(tmp_path):

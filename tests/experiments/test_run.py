@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import jax
@@ -11,7 +12,7 @@ from jaxsent.applied.text.examples import all_labels
 from jaxsent.applied.text.vocabulary import UNKNOWN
 from jaxsent.experiments import flagfiles, workdir
 from jaxsent.experiments.plan import ignored_settings
-from jaxsent.training import full_batch, lbfgs, minibatches
+from jaxsent.training import full_batch, lbfgs, population
 from tests.samples import SMALL, history, same, trees
 
 TREE = "(_ (_ film) (_ (_ is) (_ (_ not) (_ good))))"
@@ -32,8 +33,8 @@ def test_every_model_type_learns_saves_and_predicts(name, trees_dir, tmp_path):
         assert figures["fine_all"] > 100 * np.mean(labels == 2)
 
 
-def test_tree_models_learn_negation(tree_run, trees_dir):
-    model = jaxsent.load(tree_run)
+def test_tree_models_learn_negation(trees_dir):
+    model = jaxsent.train(model="rntn", data=trees_dir, **SMALL | {"epochs": 60})
     assert jaxsent.evaluate(model, trees_dir)["fine_root"] > 80
     assert [p.label for p in model.predict(["(_ (_ not) (_ good))", "(_ (_ not) (_ bad))"])] == [
         1,
@@ -146,17 +147,14 @@ def test_a_wreck_in_an_epoch_s_last_step_is_not_saved(trees_dir, tmp_path):
 
 
 def test_a_nan_loss_keeps_the_last_good_model(trees_dir, tmp_path, monkeypatch, caplog):
-    batches = minibatches.epoch_batches
+    epochs, results = itertools.count(1), population.results
 
-    def poisoned(job, epoch):
-        return (
-            b._replace(targets=b.targets * (np.nan if epoch == 3 else 1))
-            for b in batches(job, epoch)
-        )
+    def poisoned(progress, sums):
+        return results(progress, [own * np.nan for own in sums] if next(epochs) == 3 else sums)
 
     settings = {"model": "rntn", "data": trees_dir, **SMALL}
     with monkeypatch.context() as patch:
-        patch.setattr(minibatches, "epoch_batches", poisoned)
+        patch.setattr(population, "results", poisoned)
         with pytest.raises(TrainingError, match=r"epoch 3: the loss diverged to nan.*keeps epoch"):
             jaxsent.train(workdir=tmp_path, **settings)
     assert same(jaxsent.load(tmp_path), jaxsent.train(**settings | {"epochs": 2}))

@@ -8,15 +8,14 @@ import numpy as np
 import pytest
 
 import jaxsent
+from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.batching.batches import Packing, pack_with_targets
-from jaxsent.corpora.targets import plain
 from jaxsent.experiments import gradcheck as check
 from jaxsent.gradients import cells, encoder, heads, phrases, structure, top_down, wrappers
 from jaxsent.model_types import MODEL_TYPES
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
 from jaxsent.models.encoder import low_rank, matrix_shapes
-from tests.samples import architecture, trees
+from tests.samples import architecture, packed, trees
 
 NETWORKS = list({architecture(name).network: name for name in reversed(MODEL_TYPES)}.values())
 NETWORKS.remove("parser")
@@ -24,12 +23,13 @@ NETWORKS.remove("parser")
 
 def loss_program(name, gradients):
     net, vocabulary = architecture(name).network, Vocabulary(("a",))
-    encoded = net.composition.layout.encode(vocabulary, trees("(1 (2 a) (3 b))"))
-    batch = pack_with_targets(net.composition.layout, encoded, Packing(2, 4, 1), plain(5))
+    batch, _ = packed(net.composition.layout, vocabulary, trees("(1 (2 a) (3 b))"), True)
     params = architecture(name, 4).init(jax.random.key(0), 2)
     net = wrappers.with_gradients(net, gradients)
     return str(
-        jax.make_jaxpr(network.loss, static_argnums=0)(net, params, batch, network.Penalty())
+        jax.make_jaxpr(network.loss, static_argnums=0)(
+            net, network.for_batch(params, batch), batch, network.Penalty()
+        )
     )
 
 
@@ -110,10 +110,7 @@ def test_a_gradient_that_is_not_finite_is_a_mismatch():
 
 def test_the_matrix_gradient_follows_the_guard_against_overflow():
     net = architecture("matrix_space").network
-    encoded = net.composition.layout.encode(Vocabulary(("a",)), [trees("(1 a)")[0].phrases()[0]])
-    batch = net.composition.layout.pack(
-        [encoded[0]._replace(rows=np.ones(60, np.int32))], Packing(2, 1, 1)
-    ).batch
+    batch, _ = packed(net.composition.layout, Vocabulary(("a",)), [Example(("a",) * 60)])
     rows = 5 * matrix_space.from_weights(jnp.array([0.5, 0.5]), 3)
     by_hand, automatic = (
         jax.grad(lambda r, net=net: net.composition.compose(None, r, batch.layout)[0, 0])(rows)

@@ -51,7 +51,9 @@ def test_a_word_is_the_mean_of_its_subwords_states_in_transformers(family, reque
     loaded = open_encoder(folder).load()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModel.from_pretrained(folder)
-    found = StateReader(loaded, None).states([w for t in TEXTS for w in windows_of(loaded, t)])
+    windows = [w for text in TEXTS for w in windows_of(loaded, text)]
+    ends = np.cumsum([len(window.spans) for window in windows])
+    found = np.split(np.asarray(StateReader(loaded, None).states(windows, ends[-1])), ends[:-1])
     for text, ours in zip(TEXTS, found, strict=True):
         inputs = tokenizer(" " + text, return_tensors="pt")
         with torch.inference_mode():

@@ -10,12 +10,11 @@ from scipy.special import expit
 
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.batching.batches import Packing
 from jaxsent.gradients.top_down import forward as outside_by_hand
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import matrix_space, network, top_down
 from jaxsent.models.parts import Params
-from tests.samples import architecture, chain, trees
+from tests.samples import architecture, chain, packed, trees
 
 VOCABULARY = Vocabulary(("a", "b", "bad", "good"))
 TREES = trees(f"(1 a) (2 (1 (3 b) (2 a)) (0 (4 a) (2 unseen))) {chain(7)}")
@@ -31,9 +30,7 @@ def random_params(name, dim, noise=0.4):
 
 def outputs(name, params, examples, gradients="auto"):
     net = architecture(name).network
-    batch, positions, *_ = net.composition.layout.pack(
-        net.composition.layout.encode(VOCABULARY, examples), Packing(len(VOCABULARY), 8, 1)
-    )
+    batch, positions = packed(net.composition.layout, VOCABULARY, examples)
     local = params._replace(words=network.gather(params.words, batch.rows))
     run = jax.jit(functools.partial(network.outputs, with_gradients(net, gradients)))
     return np.asarray(run(local, batch))[positions]
@@ -93,7 +90,8 @@ def test_tree_models(name, gradients):
 @pytest.mark.parametrize("states", [top_down.states, lambda *a: outside_by_hand(*a)[0]])
 def test_the_pass_down_the_tree(states):
     rng, layout = np.random.default_rng(0), architecture("rnn").network.composition.layout
-    batch, positions, count, *_ = layout.pack(layout.encode(VOCABULARY, TREES), Packing(5, 8))
+    batch, positions = packed(layout, VOCABULARY, TREES)
+    count = len(batch.layout.mentions)
     matrix, bias, inside = (np.float32(rng.normal(size=s)) for s in [(8, 8), 8, (count, 3)])
     found = np.asarray(jax.jit(states)(top_down.Weights(matrix, bias), inside, batch.layout))
     for tree, at in zip(TREES, np.split(positions, [1, 8]), strict=True):

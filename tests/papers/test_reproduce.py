@@ -52,21 +52,21 @@ def test_the_treebank_table_and_the_probes_share_their_runs(trees_dir, tmp_path,
     assert rows["svm"]["binary_all"] == jaxsent.evaluate(two_class, trees_dir)["binary_all"]
     assert "The most positive phrases" in str(report)
 
-    monkeypatch.setattr(study, "train", None)
+    monkeypatch.setattr(study, "train_together", None)
     probed = jaxsent.reproduce("composition", rows=["rnn"], **settings).data
     assert len(probed["rows"]["rnn"]["runs"]["but"]) == 2
 
 
 def test_an_interrupted_table_resumes(trees_dir, tmp_path, monkeypatch):
-    fitted = []
+    fitted, train = [], study.train_together
 
-    def counting(plan, **options):
-        fitted.append(plan.config)
+    def counting(job, runs, *rest):
+        fitted.append(runs[0].plan.config)
         if len(fitted) == 2:
             raise KeyboardInterrupt
-        return jaxsent.train(plan, **options)
+        train(job, runs, *rest)
 
-    monkeypatch.setattr(study, "train", counting)
+    monkeypatch.setattr(study, "train_together", counting)
     settings = {"workdir": tmp_path, "data": trees_dir, "rows": ["naive_bayes"], "workers": 1}
     with pytest.raises(KeyboardInterrupt):
         jaxsent.reproduce("treebank", **settings)
@@ -76,9 +76,9 @@ def test_an_interrupted_table_resumes(trees_dir, tmp_path, monkeypatch):
 
 def test_a_sweep_gives_the_models_that_single_runs_give(cli, trees_dir, tree_run, tmp_path):
     flags = samples.as_flags(samples.SMALL)
-    flags += ["--model=rntn", f"--data={trees_dir}", f"--workdir={tmp_path}", "--workers=3"]
+    flags += ["--model=rntn", f"--data={trees_dir}", f"--workdir={tmp_path}", "--workers=1"]
     result = cli("train", *flags, "--sweep=seed=0,1", "--sweep=learning_rate=0.03,0.01")
-    models = [jaxsent.load(line.split()[0]) for line in result.out.splitlines()[1:]]
+    models = [jaxsent.load(line.split()[0]) for line in result.out.splitlines()[1:5]]
     settings = [(model.config.seed, model.config.learning_rate) for model in models]
     assert settings == [(0, 0.03), (0, 0.01), (1, 0.03), (1, 0.01)]
     alone = jaxsent.load(tree_run)

@@ -3,24 +3,24 @@ import re
 import socket
 import subprocess
 import sys
+import tempfile
 
 import jax
 import numpy as np
 import pytest
 
 import jaxsent
-from jaxsent.applied.inference import parsing, scoring
-from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.batching import shuffling
-from jaxsent.batching.batches import Packing
+from jaxsent.applied.inference import scoring
+from jaxsent.applied.inference.trained import scorer_of
+from jaxsent.applied.text.examples import Example
 from jaxsent.corpora.corpus import Corpus
-from jaxsent.experiments.plan import Plan
-from jaxsent.experiments.preparing import make_job
-from jaxsent.experiments.start import initial_params
-from jaxsent.gradients.wrappers import with_gradients
+from jaxsent.experiments import study
+from jaxsent.gradients import cells
 from jaxsent.model_types import IN_MINIBATCHES, MODEL_TYPES
-from jaxsent.training import compiling, full_batch, lbfgs, minibatches
-from tests.samples import SMALL, architecture, as_flags, chain, trees
+from jaxsent.training import lbfgs, population, step
+from jaxsent.training.compiling import Program
+from jaxsent.training.fit import hyperparameters
+from tests.samples import SMALL, as_flags, trees
 
 TRAIN = [sys.executable, "-m", "jaxsent", "train", "--device=cpu"]
 NEURAL = [
@@ -93,20 +93,31 @@ def test_a_peer_that_is_told_to_end_does_and_the_other_gives_one_message(trees_d
     assert "error: another process has died" in err
 
 
-def small_job(name, text="(1 (2 a) (3 b))", **settings):
-    config = jaxsent.configure(model=name, data="trees", dim=4, **settings)
-    return make_job(Plan(config, Corpus({"train": trees(text)}, tuple(range(5)), "")))
+def untrained(name, text="(1 (2 a) (3 b))", **settings):
+    corpus = Corpus({"train": trees(text)}, tuple(range(5)), "")
+    return jaxsent.initialise(model=name, data=corpus, dim=4, **settings), corpus
 
 
-def step_arguments(job):
-    recipe = minibatches.Recipe(with_gradients(job.network, "hand"), job.settings.optimizer)
-    state = jax.eval_shape(lambda: minibatches.init(recipe.optimizer, initial_params(job)))
-    return (
-        recipe,
-        state,
-        job.data.first(4, 4),
-        minibatches.hyperparameters_of(job.settings),
-    )
+def programs_of_training(name, monkeypatch, **settings):
+    """The text of the programs that train and judge a population of two, for CUDA and for TPU."""
+    found, advance, judge = [], population.advance.jitted, population.judge.jitted
+
+    def only_lowered(function):  # It is not compiled, and leaves the runs as they were.
+        return lambda *a: (
+            found.append(lowered(function, *a))
+            or (a[3], a[6], jax.numpy.ones((len(a[6].state.steps), 2)))
+        )
+
+    for program in "advance", "advance_small_cell":
+        monkeypatch.setattr(population, program, only_lowered(advance))
+    monkeypatch.setattr(population, "judge", lambda *a: found.append(lowered(judge, *a)) or 1 / 0)
+    forest = trees("(1 (2 not) (3 good)) (3 (2 not) (1 bad))")
+    data = Corpus({"train": forest, "dev": forest}, tuple(range(5)), "")
+    monkeypatch.setattr(study, "_cores", lambda: 1)
+    settings |= {"workers": 2, "model": name, "data": data, "dim": 4}
+    with tempfile.TemporaryDirectory() as folder, pytest.raises(ZeroDivisionError):
+        jaxsent.sweep(None, {"seed": [0, 1]}, workdir=folder, **settings)
+    return found[:2]
 
 
 def lowered(function, *arguments):
@@ -116,34 +127,52 @@ def lowered(function, *arguments):
 
 
 def test_a_step_only_gathers_from_and_scatters_to_the_vocabulary():
-    job = small_job("rntn")._replace(vocabulary=Vocabulary(("",) * 7918))
-    program = minibatches.jitted_step().lower(*step_arguments(job)).compile().as_text()
-    operations = set(re.findall(r"= f32\[7919,4\]\S* ([\w-]+)\(", program))
+    model, corpus = untrained("rntn", " ".join(f"({i % 5} w{i})" for i in range(7918)))
+    batch = next(model.batches(corpus))
+    hyper, net = hyperparameters(vars(model.config)), model.architecture.network
+    program = jax.jit(step.step, static_argnums=(0, 1), donate_argnums=3)
+    state = step.first_state("adagrad", model.params)
+    arguments = step.for_training(net, "hand", None), "adagrad", hyper, state, batch
+    text = program.lower(*arguments, jax.random.key(0)).compile().as_text()
+    operations = set(re.findall(r"= f32\[7919,4\]\S* ([\w-]+)\(", text))
     writes = {"scatter", "dynamic-update-slice"}  # XLA may turn a scatter into a loop over rows.
     assert operations & writes
     assert operations - writes <= {"parameter", "fusion", "get-tuple-element"}
 
 
 @pytest.mark.parametrize("name", NEURAL)
-def test_a_step_lowers_for_gpu_and_tpu(name, vectors_file):
-    job = small_job(name, "(1 (2 not) (3 good))", vectors=vectors_file)
-    assert "scatter" in lowered(minibatches.jitted_step(), *step_arguments(job))
+def test_a_step_lowers_for_gpu_and_tpu(name, vectors_file, monkeypatch):
+    training, judging = programs_of_training(name, monkeypatch, vectors=vectors_file)
+    assert "scatter" in training
+    assert "callback" not in training + judging
 
 
-def test_a_step_over_an_encoder_lowers_for_gpu_and_tpu(tiny_encoder):
-    job = small_job("tree_lstm", encoder=tiny_encoder)
-    assert "erf" in lowered(minibatches.jitted_step(), *step_arguments(job))
+def test_a_step_over_an_encoder_lowers_for_gpu_and_tpu(tiny_encoder, monkeypatch):
+    training, _ = programs_of_training("tree_lstm", monkeypatch, encoder=tiny_encoder)
+    assert "erf" in training
+
+
+def test_only_a_cpu_sums_the_tensor_s_gradient_in_a_loop():
+    arguments = np.ones((6, 2), np.float32), np.arange(24, dtype=np.float32).reshape(6, 4)
+    program = jax.jit(cells._weighted_squares)
+    texts = (
+        program.trace(*arguments).lower(lowering_platforms=(p,)).as_text() for p in ("cpu", "cuda")
+    )
+    assert ["while" in text for text in texts] == [True, False]
+    expected = np.einsum("nk,ni,nj->kij", *arguments, arguments[1])
+    for way in cells._at_once, cells._by_diagonals:
+        np.testing.assert_allclose(way(*map(jax.numpy.asarray, arguments)), expected)
 
 
 @pytest.mark.parametrize("name", MODEL_TYPES)
 def test_a_predictor_lowers_for_gpu_and_tpu(name):
-    job = small_job(name)
-    predictor = parsing.decode_batch if name == "parser" else scoring.predict_batch
-    params, batch = (
-        jax.eval_shape(lambda: initial_params(job)),
-        job.data.first(4, 1),
-    )
-    assert "gather" in lowered(predictor, job.network, params, batch)
+    scorer, [tree] = scorer_of(untrained(name)[0]), trees("(1 (2 a) (3 b))")
+    if name == "parser":
+        program, arguments = scoring.parse_batch, scorer.sentences([Example(tree.words)])
+    else:
+        [(shape, data)] = scorer.datasets([tree])
+        program, arguments = scoring.predict_batch, (shape, scorer.params, data)
+    assert "gather" in lowered(program.jitted, scorer.network, *arguments)
 
 
 @pytest.mark.parametrize("name", ["bag_of_words", "svm", "matrix_space"])
@@ -158,40 +187,17 @@ def test_the_solver_on_the_device_lowers_at_full_precision(name, monkeypatch):
         return run
 
     monkeypatch.setattr(lbfgs, "_runner", lower_only)
-    job = small_job(name, solver="device", start="random")
-    with pytest.raises(KeyboardInterrupt):
-        next((full_batch.fit_algorithm_1 if name == "matrix_space" else full_batch.fit_convex)(job))
+    with pytest.raises(KeyboardInterrupt), jax.default_matmul_precision("bfloat16"):
+        jaxsent.train(model=name, data="demo", solver="device", start="random")
     products = re.findall(r"stablehlo.dot_general.*", programs[0])
     assert products
     assert all("HIGHEST" in product for product in products)
 
 
-def test_an_epoch_has_every_example_once_in_batches_of_like_size():
-    sizes = np.random.default_rng(0).integers(1, 50, 1003)
-    dealt = shuffling._deal(sizes, 25, False, np.random.default_rng(0))
-    assert sorted(dealt[dealt >= 0]) == list(range(1003))
-    totals = np.where(dealt >= 0, sizes[dealt], 0).sum(axis=1)
-    assert np.ptp(totals) < 0.05 * totals.mean()
-
-
-def test_an_accelerator_gets_fewer_and_wider_waves():
-    job = small_job("rnn", " ".join(chain(6) for _ in range(32)))
-    narrow, wide = (
-        job.network.composition.layout.pack(job.examples, Packing(9, 32, 8, w))
-        for w in (False, True)
-    )
-    assert (narrow.shape, wide.shape) == ((10, 16), (8, 64))
-
-
-def test_an_epoch_compiles_one_step(trees_dir):
-    step = minibatches.jitted_step(compiling.options_for(architecture("rntn")))
-    before = step._cache_size()
-    jaxsent.train(model="rnn", data=trees_dir, dim=7, epochs=3, batch_size=32)
-    assert step._cache_size() - before == 1
-
-
 def test_an_option_that_xla_lacks_is_left_out(monkeypatch):
-    options = {"xla_no_such_option": 1, "xla_cpu_enable_fast_math": False}
-    monkeypatch.setattr(compiling, "_FOR_SMALL_CELLS", options)
-    assert compiling.options_for(architecture("rntn")) == (("xla_cpu_enable_fast_math", False),)
-    assert compiling.options_for(architecture("tree_lstm", 150)) == ()
+    options, given, jit = {"xla_no_such_option": 1, "xla_cpu_enable_fast_math": False}, [], jax.jit
+    monkeypatch.setattr(jax, "jit", lambda *a, **k: given.append(k) or jit(*a, **k))
+    for backend, expected in ("cpu", {"xla_cpu_enable_fast_math": False}), ("tpu", {}):
+        monkeypatch.setattr(jax, "default_backend", lambda backend=backend: backend)
+        assert Program(lambda x: x + 1, 0, options)(1) == 2
+        assert given[-1]["compiler_options"] == expected

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxsent import TrainingError
-from jaxsent.training.lbfgs import minimise
+from jaxsent.training.lbfgs import Solver, minimise
 
 pytestmark = pytest.mark.parametrize("solver", ["scipy", "device"])
 
@@ -29,8 +29,7 @@ def solve(function, solver, centre=(2.0, -3.0), iterations=100):
         np.array(centre),
         iterations=iterations,
         tolerance=1e-4,
-        solver=solver,
-        float64=True,
+        solver=Solver(solver, float64=True),
     )
 
 
@@ -58,7 +57,7 @@ def test_a_large_problem_keeps_its_bounds(solver, centre):
     def plain_bowl(x, centre):
         return ((x - centre) ** 2).sum()
 
-    options = {"iterations": 20, "tolerance": 1e-3, "solver": solver, "float64": False}
+    options = {"iterations": 20, "tolerance": 1e-3, "solver": Solver(solver, False)}
     solution = minimise(plain_bowl, np.ones(20_000), 0.0, centre, **options)
     assert solution.status == "converged"
     np.testing.assert_allclose(solution.params, max(centre, 0), atol=1e-3)

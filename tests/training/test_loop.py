@@ -7,7 +7,6 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.training import minibatches
 from tests.samples import SMALL, history
 
 TREE = "(1 (2 not) (3 good))"
@@ -113,7 +112,7 @@ def test_polarities_allow_either_of_their_levels(model):
 
 
 def test_a_short_loop_trains_a_fresh_model_and_compiles_little(model, trees_dir):
-    optimizer, traces = optax.adam(0.02), []
+    optimizer, traces = optax.adam(0.005), []
 
     @jax.jit
     def step(params, state, batch):
@@ -125,7 +124,7 @@ def test_a_short_loop_trains_a_fresh_model_and_compiles_little(model, trees_dir)
     corpus = jaxsent.read_corpus(trees_dir)
     params = model.architecture.init(jax.random.key(0), len(model.vocabulary))
     state = optimizer.init(params)
-    for epoch in range(12):
+    for epoch in range(30):
         for batch in model.batches(corpus, batch_size=16, seed=epoch):
             params, state = step(params, state, batch)
     figures = jaxsent.evaluate(model.replace(params=params), corpus, split="dev")
@@ -133,14 +132,18 @@ def test_a_short_loop_trains_a_fresh_model_and_compiles_little(model, trees_dir)
     assert len(traces) <= 2
 
 
-def test_train_draws_the_same_batches(model, trees_dir, monkeypatch):
-    seen, draw = [], minibatches.shuffling.epoch_batches
-    monkeypatch.setattr(
-        minibatches.shuffling, "epoch_batches", lambda *a: seen.append(a[0]) or draw(*a)
-    )
-    jaxsent.train(model="rntn", data=trees_dir, **SMALL | {"epochs": 1})
-    ours, theirs = next(model.batches(trees_dir, 16)), next(draw(seen[0], 16, 0, 0))
-    assert jax.tree.all(jax.tree.map(np.array_equal, ours, theirs))
+@pytest.mark.parametrize("which", ["tree_run", "phrase_run"])
+def test_batches_say_where_each_input_and_each_phrase_is(which, request, trees_dir):
+    model, corpus = jaxsent.load(request.getfixturevalue(which)), jaxsent.read_corpus(trees_dir)
+    inputs = corpus.splits["dev"]
+    inputs = inputs if which == "tree_run" else [p for tree in inputs for p in tree.phrases()]
+    found = []
+    for batch in model.batches(corpus, 30, split="dev"):
+        spans, targets = np.asarray(batch.spans), np.asarray(batch.targets)
+        assert spans[batch.roots, 0].tolist() == list(range(len(batch.roots)))
+        assert ((spans[:, 0] >= 0) == targets.any(axis=1)).all()
+        found += zip(spans[batch.roots, 2].tolist(), targets[batch.roots].argmax(1), strict=True)
+    assert sorted(found) == sorted((len(" ".join(own.words)), own.label) for own in inputs)
 
 
 @pytest.mark.parametrize(

@@ -14,20 +14,19 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float, Int
 
-from jaxsent.applied.inference.overlap import fetch
-from jaxsent.applied.inference.precision import precise
-from jaxsent.applied.inference.scoring import Group, Scorer
+from jaxsent.applied.inference import buckets
+from jaxsent.applied.inference.scoring import Scorer, outputs_of, pack_batch
 from jaxsent.applied.inference.trained import Trained, scorer_of
-from jaxsent.applied.text.examples import Example, Span, root_positions
+from jaxsent.applied.text.examples import Example, Span
 from jaxsent.applied.text.scored import Shares
+from jaxsent.architecture import reads_trees
 from jaxsent.batching.batches import Batch
 from jaxsent.errors import log
 from jaxsent.gradients.wrappers import with_gradients
 from jaxsent.models import network
-from jaxsent.models.architecture import reads_trees
-from jaxsent.models.network import Network
+from jaxsent.models.network import Network, precise
 from jaxsent.models.parts import Arrays, Params
 from jaxsent.models.recursive import take
 
@@ -130,8 +129,10 @@ def _joined(pieces: Sequence[_Path]) -> _Path:
 def _blank_word(scorer: Scorer) -> Arrays:
     """Return the embedding of a word that says nothing, as a matrix of one row."""
     composition = scorer.network.composition
-    if scorer.embeddings.vectors and composition.cell:  # Its projection has a bias.
-        return scorer.embeddings.matrix([None])
+    if scorer.reader.vectors and composition.cell:  # Its projection has a bias.
+        rows, vectors = scorer.reader.lexicon([None], 1)
+        batch = Batch(rows, None, vectors=vectors)
+        return network.word_rows(scorer.network, network.for_batch(scorer.params, batch), batch)
     return jax.tree.map(lambda matrix: composition.blank(matrix[0])[None], scorer.params.words)
 
 
@@ -139,13 +140,18 @@ def _integrated(scorer: Scorer, examples: Sequence[Example], halvings: int) -> l
     """Integrate each example. Up to `halvings` times, halve the piece in which it misses most."""
     blank, hand = _blank_word(scorer), with_gradients(scorer.network, "hand")
     found: list[_Path] = []
-    for group, params, batch in scorer.arguments(scorer.pack(examples)):
-        own, outputs = [examples[i] for i in group.numbers], group.packed.outputs
-        roots = np.full(outputs, outputs, np.int32)  # Padded, to keep one shape.
-        roots[: len(own)] = group.packed.positions[root_positions(own)]
-        program = functools.partial(integrate, hand, params, batch._replace(roots=roots), blank)
-        piece = functools.cache(functools.partial(_piece, program, group, own))
-        found += [_refined(piece, text, halvings) for text in range(len(own))]
+    for some in buckets.in_batches(examples):
+        for shape, data in scorer.datasets(some):
+            batch, sources = jax.device_get(pack_batch(scorer.network, shape, data))
+            sizes = np.trim_zeros(np.diff(data.examples.words.offsets))
+            roots = np.full(len(data.ids), shape.outputs, np.int32)  # Padded, to keep one shape.
+            last_labels = data.examples.labels.offsets[1 : len(sizes) + 1] - 1
+            roots[: len(sizes)] = outputs_of(sources)[last_labels]
+            batch = batch._replace(roots=roots)
+            program = functools.partial(integrate, hand, scorer.params, batch, blank)
+            arguments = batch.layout.words.ravel() >= 0, sizes, scorer.reader.vocabulary.pairs
+            piece = functools.cache(functools.partial(_piece, program, *arguments))
+            found += [_refined(piece, text, halvings) for text in range(len(sizes))]
     return found
 
 
@@ -162,20 +168,18 @@ def _refined(piece: Callable[[float, float], list[_Path]], text: int, halvings: 
 
 def _piece(
     program: Callable[[float, float], tuple[Array, Array]],
-    group: Group,
-    examples: Sequence[Example],
+    is_word: Bool[np.ndarray, " slots"],
+    sizes: Int[np.ndarray, " texts"],
+    has_pairs: bool,
     start: float,
     end: float,
 ) -> list[_Path]:
     """Integrate a batch over one stretch of the path. Each is a call, so it can be interrupted."""
-    by_slot, ends = fetch(program(start, end))
-    by_entry, first, found = np.asarray(by_slot, np.float64)[group.packed.slots], 0, []
-    for example, baseline, score in zip(examples, *ends.tolist(), strict=False):
-        words = len(example.words)
-        last = first + (2 * words - 1 if group.vocabulary.pairs else words)
-        weights, of_pairs = np.split(by_entry[first:last], [words])
-        if len(of_pairs):  # Each word of a pair gets half of its share.
-            weights = weights + np.convolve(of_pairs, [0.5, 0.5])
+    by_slot, ends = jax.device_get(program(start, end))
+    by_text, found = np.split(np.asarray(by_slot, np.float64)[is_word], np.cumsum(sizes)[:-1]), []
+    for weights, baseline, score in zip(by_text, *ends.tolist(), strict=False):
+        if has_pairs and len(weights) > 1:  # Each word of a pair gets half of its share.
+            of_words, of_pairs = np.split(weights, [len(weights) // 2 + 1])
+            weights = of_words + np.convolve(of_pairs, [0.5, 0.5])
         found.append(_Path(weights, baseline, score))
-        first = last
     return found

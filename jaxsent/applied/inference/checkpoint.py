@@ -29,9 +29,9 @@ from jaxsent.applied.inference.trained import Trained, parser_of, shapes_of, sto
 from jaxsent.applied.inference.upgrades import FORMAT_VERSION, Index, upgraded
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.architecture import Architecture, described
 from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
-from jaxsent.models.architecture import Architecture, described
 from jaxsent.models.parts import Params
 
 WORD_UNIT = np.float32(0.03)  # Embeddings that are multiples of this are saved as one byte each.

@@ -6,19 +6,19 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent import scales
-from jaxsent.applied.inference.encoders import weights_and_tokeniser
 from jaxsent.applied.inference.parsing import trees_of
 from jaxsent.applied.inference.trained import Trained
 from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, flatten
-from jaxsent.batching.contexts import in_context
-from jaxsent.batching.dataset import Dataset
+from jaxsent.applied.text.shapes import with_root_label
+from jaxsent.architecture import Architecture, reads_trees
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import IN_MEMORY, Corpus, UnscaledCorpus
 from jaxsent.corpora.loading import Data
+from jaxsent.corpora.targets import Targets
+from jaxsent.corpora.weighting import by_occurrences, by_root_of_length
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
-from jaxsent.models.architecture import reads_trees
 from jaxsent.scales import ASPECT_LABELS
 from jaxsent.settings import CorpusSettings, TableSettings, flag_values, names_in
 
@@ -79,34 +79,33 @@ def in_two_classes(corpus: Corpus, split: str) -> Corpus:
     return Corpus(corpus.splits, (0, 1), corpus.checksum)
 
 
-def dataset_for(model: Trained, parser: Trained, data: Data, split: str) -> Dataset:
-    """Encode one split for a model, with a target on every labelled phrase."""
+def on_own_scale(model: Trained, data: Data, split: str, merges: bool = False) -> Corpus:
+    """Read one split of some data on the model's scale, unless the caller `merges` it into two."""
     corpus = read_for(model, data, split, None, {})
     if corpora.has_aspects(corpus):
         raise JaxsentError("batches hold labels of phrases; jaxsent.train learns those of aspects")
     if len(model.labels) == 2 < corpus.levels:
-        corpus = in_two_classes(corpus, split)
-    elif len(model.labels) != corpus.levels:
-        corpus = corpus.onto(model.labels)
-    examples = corpus.splits[split]
-    if (all_labels(examples) == UNLABELLED).all():
-        raise JaxsentError(f"the {split} data holds no labels")
-    if reads_trees(model.architecture):
-        examples = trees_of(examples, model.architecture.trees, parser)
-    elif not model.encoder:  # An encoder reads each phrase in its text.
-        examples = flatten(examples, "nodes")
-    # A new word gets a row past the end of the embedding matrix, so it is read by its vector alone.
-    vocabulary = model.vocabulary.extended(examples) if model.vectors else model.vocabulary
-    weights, tokeniser = weights_and_tokeniser(model.encoder)
-    layout = in_context(model.architecture.network.composition.layout, tokeniser)
-    return Dataset(
-        layout,
-        layout.encode(vocabulary, examples),
-        corpora.targets_of(corpus),
-        len(vocabulary),
-        model.vectors.by_row(vocabulary, examples) if model.vectors else None,
-        weights,
-    )
+        return corpus if merges else in_two_classes(corpus, split)
+    return corpus if len(model.labels) == corpus.levels else corpus.onto(model.labels)
+
+
+def as_learned(
+    examples: Sequence[Example],
+    targets: Targets,
+    architecture: Architecture,
+    parser: Trained,
+    train_on: str,
+) -> tuple[Sequence[Example], Targets]:
+    """Return labelled examples as the trees or the phrases that a model learns from."""
+    if reads_trees(architecture):
+        trees = trees_of(examples, architecture.trees, parser)
+        return list(map(with_root_label, trees)) if train_on == "sentences" else trees, targets
+    if architecture.rank and train_on != "sentences":  # An encoder reads each phrase in its text.
+        return examples, targets
+    if not (phrases := flatten(examples, train_on)):
+        raise JaxsentError("the data has no labelled sentences; try --train_on=phrases")
+    weighted = {"between": by_occurrences, "weighted": by_root_of_length}.get(train_on)
+    return weighted(phrases, targets) if weighted else (phrases, targets)
 
 
 def levels_of(model: Trained, trees: Sequence[Example]) -> Int[np.ndarray, " nodes"]:

@@ -1,9 +1,7 @@
 """`Model` and `Parser`, and `load`, which opens either."""
 
-import contextlib
 import dataclasses
 import functools
-import gc
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Any, TypeVar, overload
 import jax
 import numpy as np
 
-from jaxsent.applied.inference import checkpoint, labelled
+from jaxsent.applied.inference import batches, buckets, checkpoint
 from jaxsent.applied.inference.caching import keep_compiled_programs
 from jaxsent.applied.inference.inputs import Input, Texts, as_texts, line_requests
 from jaxsent.applied.inference.languages import LanguageCheck, languages_named
@@ -23,18 +21,16 @@ from jaxsent.applied.inference.locations import (
     find,
     part_path,
 )
-from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.inference.pipeline import Pipeline, warn_unscored
 from jaxsent.applied.inference.prediction import Attributions, Phrase, Prediction, Predictions
 from jaxsent.applied.inference.trained import Trained, scorer_of, stored_params
 from jaxsent.applied.text import langid
-from jaxsent.applied.text.examples import UNLABELLED, Example, Span, root_positions
+from jaxsent.applied.text.examples import Example, Span
 from jaxsent.applied.text.scored import ScoredText, Unscored
 from jaxsent.applied.text.tokens import words_within
-from jaxsent.batching.batches import Batch, with_targets
-from jaxsent.batching.shuffling import epoch_batches
+from jaxsent.batching.batches import Batch
+from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora.loading import Data
-from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
 from jaxsent.models import network
@@ -117,8 +113,7 @@ class Model(Trained):
           that the model did not learn, has `unscored` set and no label.
         """
         lines = list(self._texts(texts, text_column))
-        with _without_collecting():
-            predictions = list(map(Prediction, self._scored(lines, input_format, phrases)))
+        predictions = list(map(Prediction, self._scored(lines, input_format, phrases)))
         return Predictions(predictions, getattr(texts, "index") if hasattr(texts, "iloc") else None)  # noqa: B009
 
     def attribute(
@@ -148,10 +143,8 @@ class Model(Trained):
                 part.vectors.lookup(["zzyzx"], part.vocabulary)
         self._read(["a/b é/b"], "text")  # The tokeniser compiles its patterns.
         langid.identifier()
-        for sentences in scorer_of(self.parser).examples_for_each_bucket():
-            parse(self.parser, sentences)
-        for examples in scorer_of(self).examples_for_each_bucket():
-            pipeline_of(self).outputs(examples)
+        for bucket in buckets.BUCKETS:  # Texts of eight words, as many as nearly fill it.
+            pipeline_of(self).outputs([Example(("",) * 8)] * (bucket.words // 10))
         return self
 
     def aspects(self, texts: Texts, spans: Iterable[Iterable[Span]]) -> list[list[Phrase]]:
@@ -197,23 +190,27 @@ class Model(Trained):
         if not (inputs := self._read(texts, input_format)):
             raise JaxsentError("a batch needs at least one input")
         trees = pipeline_of(self).trees([given.example for given in inputs])
-        packed = scorer_of(self).pack_whole(trees)
-        spans = np.full((packed.outputs, 3), -1, np.int32)
-        spans[packed.positions] = [
-            (number, *span)
-            for number, (given, tree) in enumerate(zip(inputs, trees, strict=True))
-            for span in tree.node_spans(given.offsets or [(0, 0)])
-        ]
-        roots = packed.positions[root_positions(trees)]
-        batch, levels = packed.batch, labelled.levels_of(self, trees)
-        if (levels != UNLABELLED).any():
-            batch = with_targets(packed, levels, plain(len(self.labels)))
-        return jax.device_put(batch._replace(roots=roots, spans=spans))
+        return batches.whole(self, trees, [given.offsets or [(0, 0)] for given in inputs])
+
+    def dataset(self, corpus: Data, split: str = "train") -> Dataset:
+        """Return labelled data as a pytree of arrays on the device, for `jaxsent.fit`.
+
+        Its targets are made as the model's config says. It also carries that config's learning
+        rates, penalties and other settings of training, which are the defaults of `fit`.
+
+        Args:
+          corpus: from `jaxsent.read_corpus`, or any other data that `train` takes.
+          split: "train", "dev" or "test". A lone file is used whole.
+        """
+        return batches.dataset(self, self.parser, corpus, split)
 
     def batches(
         self, corpus: Data, batch_size: int = 25, seed: int = 0, split: str = "train"
     ) -> Iterator[Batch]:
         """Return one epoch of shuffled batches for `jaxsent.loss`, in few shapes.
+
+        They have `roots` and `spans` as those of `batch` do. An input's text is its words with
+        spaces between them.
 
         Args:
           corpus: from `jaxsent.read_corpus`. Any other data that `train` takes is read each time.
@@ -223,8 +220,7 @@ class Model(Trained):
         """
         if batch_size < 1 or seed < 0:
             raise JaxsentError("batch_size must be at least 1, and seed at least 0")
-        data = labelled.dataset_for(self, self.parser, corpus, split)
-        return epoch_batches(data, batch_size, seed, epoch=0)
+        return batches.epoch(self, self.parser, corpus, split, batch_size, seed)
 
     def word_vectors(self, words: str | Sequence[str]) -> Arrays:
         """Return the embedding of each word: weights, a vector or a matrix.
@@ -236,13 +232,13 @@ class Model(Trained):
         scorer, forms = scorer_of(self), list(map(self.vocabulary.form, words))
         if phrases := [f for f in forms if len(f.split()) > 1 and f not in self.vocabulary]:
             raise JaxsentError(f"{phrases[0]!r} is not one word; for a phrase, use jaxsent.encode")
-        if self.encoder:
-            batch = scorer.pack_whole([Example((word,)) for word in words]).batch
-        else:
-            batch = scorer.embeddings.batch(forms, len(forms))
+        texts = [Example((word,), children=()) for word in words]
+        batch = batches.whole(self, texts, [[(0, 0)]] * len(words))
         rows = network.word_rows(scorer.network, network.for_batch(self.params, batch), batch)
-        rows = take(rows, slice(len(words)))
-        states = jax.vmap(scorer.network.composition.word, (None, 0))(scorer.params.shared, rows)
+        places = np.asarray(batch.layout.words).ravel()
+        order = np.argsort(np.argsort(np.asarray(batch.roots)))  # The batch has its own order.
+        found = take(rows, places[places >= 0][order])
+        states = jax.vmap(scorer.network.composition.word, (None, 0))(scorer.params.shared, found)
         return getattr(states, "hidden", states)
 
     def replace(self, **changes: Any) -> "Model":
@@ -271,18 +267,6 @@ class Model(Trained):
     def _read(self, texts: Texts, input_format: str | None) -> list[Input]:
         requests = line_requests(self._texts(texts), input_format, "input", self.vocabulary.respell)
         return [_accepted(request.given) for request in requests]
-
-
-@contextlib.contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Pause the garbage collector, which takes a fifth of prediction's time and frees nothing."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _accepted(result: T | JaxsentError) -> T:

@@ -2,17 +2,20 @@
 
 import array
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import jax
 import numpy as np
 from jaxtyping import Float, Int
 from tqdm import tqdm
 
-from jaxsent.applied.inference import attribution, chunking, overlap, scoring
+from jaxsent.applied.inference import attribution, buckets
 from jaxsent.applied.inference.inputs import Input, Request
 from jaxsent.applied.inference.languages import LanguageCheck
-from jaxsent.applied.inference.parsing import trees_of
+from jaxsent.applied.inference.parsing import as_trees, one_behind, over_batches, trees_of
+from jaxsent.applied.inference.scoring import joined, parse_and_predict_batch
 from jaxsent.applied.inference.trained import Trained, scorer_of
 from jaxsent.applied.tables.table import listed
 from jaxsent.applied.text.examples import UNLABELLED, Example, Span, root_positions
@@ -27,27 +30,17 @@ from jaxsent.applied.text.scored import (
     Sentiment,
     Unscored,
 )
+from jaxsent.applied.text.shapes import PARSED
+from jaxsent.architecture import reads_trees
+from jaxsent.corpora.encoding import ranges
 from jaxsent.errors import JaxsentError, log
-from jaxsent.models.architecture import reads_trees
 from jaxsent.models.parts import HeadOutput
 from jaxsent.models.recursive import take
 from jaxsent.scales import ASPECT_LABELS, signs
+from jaxsent.training.metrics import at_nodes
 
 # Under `neutral_odds`, nothing is neutral whose expected level is this far towards an end.
 _LEAN = 0.2
-
-
-class Prepared(NamedTuple):
-    """Examples that are parsed and packed, so that every epoch of a model can be run on them.
-
-    Attributes:
-      nodes: the node of each of the examples' labels or, for an aspect, its range of nodes.
-    """
-
-    groups: Iterable[scoring.Group]
-    nodes: Int[np.ndarray, "..."]
-    has_aspects: bool
-    examples: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,48 +60,75 @@ class Pipeline:
         """Give gold trees the model's shape, so that each of their labels has an output."""
         return [self.trees([e])[0] if e.children is not None else e for e in examples]
 
-    def prepare(self, examples: Sequence[Example]) -> Prepared:
-        """Parse and pack texts or `own_trees`. The packing is lazy, and can be used once."""
-        has_aspects = bool(examples[0].aspects)
-        scorer = scorer_of(self.model, has_aspects)
-        trees = self.trees(examples) if reads_trees(self.model.architecture) else examples
-        counts = [len(example.labels) for example in examples]
-        if has_aspects:
-            firsts = np.cumsum([0, *(2 * len(tree.words) - 1 for tree in trees[:-1])])
-            nodes = np.repeat(firsts, counts)[:, None] + [s for t in trees for s in t.aspects]
-        else:  # An example's labels are the last of its tree's: a text has only the root's.
-            shifts = root_positions(trees) - root_positions(examples)
-            nodes = np.arange(sum(counts)) + np.repeat(shifts, counts)
-        return Prepared(scorer.pack(trees), nodes, has_aspects, len(trees))
-
-    def run(self, prepared: Prepared) -> HeadOutput:
-        """Return the prediction for each label of the prepared examples, in order.
-
-        An aspect has the mean of its words' probabilities. Classes with no order score NaN.
-        """
-        by_node = scorer_of(self.model, prepared.has_aspects).predict(
-            prepared.groups, prepared.examples
-        )
-        if not prepared.has_aspects:
-            found = take(by_node, prepared.nodes)
-            is_ordered = self.model.architecture.ordered
-            return found if is_ordered else found._replace(score=found.score * np.nan)
-        probabilities = np.pad(np.exp(by_node.log_probabilities), ((0, 1), (0, 0)))
-        sums = np.add.reduceat(probabilities, prepared.nodes.ravel())[::2]
-        means = np.maximum(sums / np.diff(prepared.nodes), 1e-30)
-        return HeadOutput(means.argmax(axis=1), means @ ASPECT_LABELS, np.log(means))
-
     def outputs(self, examples: Sequence[Example]) -> HeadOutput:
-        """Return the prediction for each label of at least one example, in order."""
-        return self.run(self.prepare(examples))
+        """Return the prediction for each label of at least one text or `own_trees`, in order.
+
+        An aspect has the mean of its words' probabilities.
+        """
+        has_aspects = bool(examples[0].aspects)
+
+        def start(some: Sequence[Example]) -> Callable[[], HeadOutput]:
+            finish, nodes = self._start(some, has_aspects), self.nodes_of_labels(some)
+            return lambda: at_nodes(finish()[1], nodes)
+
+        found = joined(over_batches(start, examples, "scoring"))
+        return found if self._has_order(has_aspects) else found._replace(score=found.score * np.nan)
+
+    def nodes_of_labels(self, examples: Sequence[Example]) -> Int[np.ndarray, "labels ..."]:
+        """Return the model's output for each of the examples' labels, as `at_nodes` takes them."""
+        counts = np.array([len(example.labels) for example in examples])
+        if not reads_trees(self.model.architecture):
+            return np.arange(counts.sum())
+        sizes = np.array([2 * (len(example.words) or 1) - 1 for example in examples])
+        if not examples[0].aspects:  # A text has only the last of its tree's labels, the root's.
+            return ranges(np.cumsum(sizes) - counts, counts)
+        spans = np.array([span for example in examples for span in example.aspects])
+        starts, ends = (np.repeat(np.cumsum(sizes) - sizes, counts) + spans.T)[:, :, None]
+        nodes = starts + np.arange((ends - starts).max())
+        return np.where(nodes < ends, nodes, -1)
+
+    def _has_order(self, aspects: bool = False) -> bool:
+        return aspects or self.model.architecture.ordered
+
+    def _start(
+        self, texts: Sequence[Example], aspects: bool = False
+    ) -> Callable[[], tuple[Callable[[], Sequence[Example]], HeadOutput]]:
+        """Start on one batch. Raw text is parsed by the same program, if the model reads a parse.
+
+        Returns:
+          A function that waits. It gives a function for the texts as they were read, since making
+          trees takes time, and the prediction for each of their nodes.
+        """
+        scorer, architecture = scorer_of(self.model, aspects), self.model.architecture
+        is_raw = all(text.children is None for text in texts)
+        if not (is_raw and reads_trees(architecture) and architecture.trees == PARSED):
+            read = self.trees(texts) if reads_trees(architecture) else texts
+            finish = scorer.start(scorer.datasets(read))
+            return lambda: (lambda: read, finish())
+        parser = scorer_of(self.parser)
+        bucket, sentences = parser.sentences(texts)
+        [(_, data)] = scorer.datasets(texts, bucket)
+        networks, nodes = (parser.network, scorer.network), data.examples.labels.offsets[-1]
+        started = parse_and_predict_batch(*networks, bucket, sentences, scorer.params, data)
+
+        def wait() -> tuple[Callable[[], Sequence[Example]], HeadOutput]:
+            structure, output = jax.device_get(started)
+            return functools.partial(as_trees, texts, structure), take(output, slice(nodes))
+
+        return wait
 
     def scores(self, examples: Sequence[Example]) -> Scores:
-        """Return `outputs` as users see them: with a polarity, and probabilities that sum to 1."""
-        levels, scores, log_probabilities = map(np.asarray, self.outputs(examples))
+        """Return `outputs` as users see them."""
+        return self._as_scores(self.outputs(examples), bool(examples[0].aspects))
+
+    def _as_scores(self, output: HeadOutput, aspects: bool = False) -> Scores:
+        """Add the polarities, and make the probabilities sum to 1."""
+        levels, scores, log_probabilities = map(np.asarray, output)
         probabilities = np.exp(log_probabilities.astype(np.float64))
         probabilities /= probabilities.sum(axis=1, keepdims=True)
-        polarities = np.where(np.isnan(scores), NO_POLARITY, self.polarities(levels, probabilities))
-        return Scores(levels, scores, probabilities, polarities)
+        if not self._has_order(aspects):
+            return Scores(levels, scores * np.nan, probabilities, np.full_like(levels, NO_POLARITY))
+        return Scores(levels, scores, probabilities, self.polarities(levels, probabilities))
 
     def polarities(
         self, levels: Int[np.ndarray, " nodes"], probabilities: Float[np.ndarray, "nodes levels"]
@@ -145,28 +165,51 @@ class Pipeline:
 
         With `explain`, each word also gets its share of the score.
         """
-        if explain and not self.model.architecture.ordered:
+        batches = buckets.filled(inputs, lambda given: (buckets.sentence_lengths(given.example), 0))
+        started = (self._start_texts(some, phrases, explain) for some in batches)
+        return list(itertools.chain.from_iterable(one_behind(started)))
+
+    def _start_texts(
+        self, inputs: Sequence[Input], phrases: bool, explain: bool
+    ) -> Callable[[], list[ScoredText]]:
+        """Start `score_texts` on one batch, and return the function that finishes it."""
+        if explain and not self._has_order():
             raise JaxsentError("classes with no order have no score to share among words")
-        if not inputs:
-            return []
-        examples = [given.example for given in inputs]
-        if phrases or (explain and reads_trees(self.model.architecture)):
-            examples = self.trees(examples)
-        elif not reads_trees(self.model.architecture):
-            examples = [Example(example.words, breaks=example.breaks) for example in examples]
-        scores, roots, labels = self.scores(examples), root_positions(examples), self.model.labels
-        wholes = scores.at(roots).sentiments(labels)
-        scored, known_share = [], scorer_of(self.model).embeddings.known_share
-        for (text, offsets, _, plain), tree, root, whole in zip(
-            inputs, examples, roots.tolist(), wholes, strict=True
-        ):
-            nodes = scores.at(slice(root + 1 - len(tree.labels), root + 1))
-            known, offsets = known_share(tree.words), offsets if phrases else []
-            scored.append(ScoredText(text, labels, whole, known, tree, offsets, nodes, plain))
-        if explain:
-            found = attribution.shares(self.model, examples, [given.offsets for given in inputs])
-            scored = [text._replace(shares=own) for text, own in zip(scored, found, strict=True)]
-        return scored
+        examples, has_cell = (
+            [given.example for given in inputs],
+            reads_trees(self.model.architecture),
+        )
+        if not has_cell:
+            whole = (Example(example.words, breaks=example.breaks) for example in examples)
+            examples = self.trees(examples) if phrases else list(whole)
+        wait = self._start(examples)
+
+        def finish() -> list[ScoredText]:
+            read, output = wait()
+            trees = read() if phrases or explain else examples
+            roots = self.nodes_of_labels(trees)[root_positions(trees)]
+            scores, labels = (
+                self._as_scores(output if phrases else take(output, roots)),
+                self.model.labels,
+            )
+            wholes = (scores.at(roots) if phrases else scores).sentiments(labels)
+            scored, known_share = [], scorer_of(self.model).reader.known_share
+            for (text, offsets, _, plain), tree, root, whole in zip(
+                inputs, trees, roots.tolist(), wholes, strict=True
+            ):
+                nodes = (
+                    scores.at(slice(root + 1 - len(tree.labels), root + 1)) if phrases else scores
+                )
+                known, offsets = known_share(tree.words), offsets if phrases else []
+                scored.append(ScoredText(text, labels, whole, known, tree, offsets, nodes, plain))
+            if explain:
+                found = attribution.shares(self.model, trees, [given.offsets for given in inputs])
+                scored = [
+                    text._replace(shares=own) for text, own in zip(scored, found, strict=True)
+                ]
+            return scored
+
+        return finish
 
     def answer(
         self,
@@ -180,7 +223,6 @@ class Pipeline:
         A refused request stops no other. With `interactive`, each is answered before the next is
         read.
         """
-        scorer_of(self.model)  # Any encoder is loaded once, before there are threads.
         faults = []
         unscored = {reason: array.array("q") for reason in UNSCORED}
 
@@ -190,21 +232,26 @@ class Pipeline:
             except JaxsentError as fault:  # The file has a fault. What came before it is answered.
                 faults.append(fault)
 
-        def answer_chunk(chunk: list[Request]) -> list[Answer]:
+        def start(chunk: list[Request]) -> Callable[[], list[Answer]]:
             given = [self._sorted(request.given) for request in chunk]
             inputs = [own for own in given if isinstance(own, Input)]
-            scored = iter(self.score_texts(inputs, phrases, explain))
-            results = (next(scored) if isinstance(own, Input) else own for own in given)
-            return [
-                Answer(request.number, request.cells, result, request.column, request.values)
-                for request, result in zip(chunk, results, strict=True)
-            ]
+            wait = self._start_texts(inputs, phrases, explain) if inputs else list
+
+            def finish() -> list[Answer]:
+                scored = iter(wait())
+                results = (next(scored) if isinstance(own, Input) else own for own in given)
+                return [
+                    Answer(request.number, request.cells, result, request.column, request.values)
+                    for request, result in zip(chunk, results, strict=True)
+                ]
+
+            return finish
 
         if interactive:
-            yield from (answer_chunk([request]) for request in readable())
+            yield from (start([request])() for request in readable())
         else:
             with tqdm(desc="reading", unit=" texts", delay=3, leave=False, disable=None) as bar:
-                for answers in overlap.map_in_order(answer_chunk, chunking.chunks(readable())):
+                for answers in one_behind(map(start, buckets.filled(readable(), _sizes))):
                     for number, _, result, _, _ in answers:
                         if isinstance(result, Unscored):
                             unscored[result.reason].append(number)
@@ -227,11 +274,15 @@ class Pipeline:
         is_empty = not given.offsets or is_blank(given.plain.text)
         if not is_empty and not self.is_foreign(given.example):
             return given
-        known = (
-            0.0 if is_empty else scorer_of(self.model).embeddings.known_share(given.example.words)
-        )
+        known = 0.0 if is_empty else scorer_of(self.model).reader.known_share(given.example.words)
         reason = "blank" if is_empty else "language"
         return Unscored(given.text, self.model.labels, known, reason, given.plain)
+
+
+def _sizes(request: Request) -> tuple[Sequence[int], int]:
+    given = request.given
+    lengths = buckets.sentence_lengths(given.example) if isinstance(given, Input) else ()
+    return lengths, sum(map(len, request.cells))
 
 
 def warn_unscored(reason: str, numbers: Sequence[int]) -> None:

@@ -1,165 +1,190 @@
-"""Runs a network on examples, in batches of a few fixed shapes."""
+"""Runs a network on texts: one program for each batch, from the words' numbers to their scores.
 
+A program is only dispatched here. The function that comes back waits for its result, so the caller
+can prepare the next batch while the device works on this one.
+"""
+
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from tqdm import tqdm
+from jaxtyping import Array, Int
 
-from jaxsent.applied.inference.embeddings import Embeddings
-from jaxsent.applied.inference.overlap import Result, fetch
-from jaxsent.applied.inference.precision import precise
+from jaxsent.applied.inference import buckets
+from jaxsent.applied.inference.buckets import Bucket
+from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.states import StateReader
 from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.vectors import Vectors
-from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.applied.text.windows import Window
-from jaxsent.batching.batches import Batch, Bucket, Packed, Packing, round_up
-from jaxsent.batching.contexts import in_context
-from jaxsent.models import network
-from jaxsent.models.network import Network
+from jaxsent.batching.batches import Batch, Shape, pack, round_up
+from jaxsent.batching.dataset import NO_ROW, Dataset, Examples, Lexicon, Ragged
+from jaxsent.corpora import encoding
+from jaxsent.models import network, parser
+from jaxsent.models.network import Network, precise
 from jaxsent.models.parts import HeadOutput, Params
 from jaxsent.models.recursive import take
-
-_SMALLEST_CAPACITY = 16
-
-predict_batch = jax.jit(precise(network.predict), static_argnums=0)
+from jaxsent.training.compiling import Program
 
 
-class Group(NamedTuple):
-    """A batch, the indices of the examples in it, and the vocabulary that its rows belong to.
+class Sentences(NamedTuple):
+    """What a parser needs in order to parse some texts.
 
-    For a model with an encoder, it also has its examples' windows.
+    Attributes:
+      joins: for each sentence, the start and the end of the node that splits at its first word.
     """
 
-    numbers: list[int]
-    packed: Packed
-    vocabulary: Vocabulary
-    windows: Sequence[Window] = ()
+    params: Params
+    data: Dataset
+    joins: Int[np.ndarray, "sentences 2"]
+
+
+def _packed(net: Network, shape: Shape, data: Dataset) -> tuple[Batch, Int[Array, " outputs"]]:
+    """Pack all of a padded dataset."""
+    return pack(net.composition.layout, data, jnp.arange(len(data.ids)), shape)
+
+
+def _parse(net: Network, bucket: Bucket, sentences: Sentences) -> Int[Array, "words 3"]:
+    """Return the `Examples.structure` of the texts' best trees."""
+    params, data, joins = sentences
+    batch, _ = _packed(net, bucket.for_parser(), data)
+    logits = network.outputs(net, network.for_batch(params, batch), batch) + params.head[None]
+    starts, ends = parser.parse(logits, batch.layout)
+    is_word = batch.layout.words.ravel() >= 0
+    numbers = jnp.cumsum(is_word, dtype=jnp.int32) - 1  # The word in each slot.
+    spans = (
+        jnp.arange(bucket.words, dtype=jnp.int32)[:, None] + jnp.arange(2, dtype=jnp.int32)[None]
+    )
+    found = jnp.stack([numbers[starts], numbers[ends - 1] + 1], axis=1)
+    spans = spans.at[jnp.where(is_word, numbers, bucket.words)].set(found, mode="drop")
+    spans = spans.at[data.examples.words.offsets[:-1]].set(joins, mode="drop")
+    return parser.as_structure(*spans.T)
+
+
+def _predict(net: Network, shape: Shape, params: Params, data: Dataset) -> HeadOutput:
+    """Return the prediction for each label of a dataset in turn, and then padding."""
+    batch, sources = _packed(net, shape, data)
+    places = jnp.where(sources >= 0, sources, shape.outputs)
+    output = network.predict(net, params, batch)
+    return jax.tree.map(lambda a: jnp.zeros_like(a).at[places].set(a, mode="drop"), output)
+
+
+def _parse_and_predict(
+    parser_net: Network,
+    net: Network,
+    bucket: Bucket,
+    sentences: Sentences,
+    params: Params,
+    data: Dataset,
+) -> tuple[Int[Array, "words 3"], HeadOutput]:
+    found = _parse(parser_net, bucket, sentences)
+    trees = data.examples._replace(structure=data.examples.structure._replace(values=found))
+    return found, _predict(net, bucket.for_trees(), params, data._replace(examples=trees))
+
+
+# Timing each matrix product on a GPU takes a minute, and makes prediction only a little faster.
+_UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+pack_batch = Program(_packed, 2)
+parse_batch = Program(precise(_parse), 2, gpu=_UNTUNED)
+predict_batch = Program(precise(_predict), 2, gpu=_UNTUNED)
+parse_and_predict_batch = Program(precise(_parse_and_predict), 3, gpu=_UNTUNED)
 
 
 class Scorer:
     """A network, its parameters on the device, and the way that it reads words."""
 
     def __init__(
-        self,
-        net: Network,
-        params: Params,
-        vocabulary: Vocabulary,
-        vectors: Vectors | None,
-        reader: StateReader | None,
+        self, net: Network, params: Params, reader: Reader, states: StateReader | None
     ) -> None:
         self.network, self.params = net, jax.device_put(params)
-        tokeniser = reader.frozen.tokeniser if reader else None
-        self.embeddings = Embeddings(net, self.params, vocabulary, vectors, tokeniser)
-        self._reader, self._layout = reader, in_context(net.composition.layout, tokeniser)
+        self.reader, self._states = reader, states
 
-    def pack(self, examples: Sequence[Example], *, whole: bool = False) -> Iterator[Group]:
-        """Pack at least one example into buckets or, with `whole`, into a single batch.
+    def datasets(
+        self, texts: Sequence[Example], bucket: Bucket | None = None
+    ) -> Iterator[tuple[Shape, Dataset]]:
+        """Yield texts that fill at most one bucket, as padded datasets with their shapes.
 
-        With pretrained vectors any word can be read, so the examples get a vocabulary of their own.
+        Trees make one. So do texts that are still to be parsed, which come with their `bucket`.
+        The phrases of the texts may make several.
         """
-        layout, vocabulary = self._layout, self.embeddings.vocabulary
-        rows = len(vocabulary)
-        if self.embeddings.vectors:
-            vocabulary = vocabulary.fit(examples)
-            rows = max(2 * rows, len(vocabulary))  # With room to spare, so shapes seldom change.
-        encoded = layout.encode(vocabulary, examples)
-        sizes = [len(example.rows) for example in encoded]
-        grouping = _by_length if layout.padded else _in_order
-        everything = [(list(range(len(sizes))), _own_bucket(len(sizes)))]
-        for numbers, bucket in everything if whole else grouping(sizes, layout.buckets):
-            wide = jax.default_backend() != "cpu"
-            packing = Packing(rows, bucket.capacity, wide=wide, least=bucket.least)
-            own = [encoded[i] for i in numbers]
-            windows = [window for example in own for window in example.windows]
-            yield Group(numbers, layout.pack(own, packing), vocabulary, windows)
+        reader, composition = self.reader, self.network.composition
+        forms: list[str | None] = []
+        if self._states:  # Each occurrence of a word is distinct.
+            sizes = [len(text.words) or 1 for text in texts]
+            words = encoding.ragged(sizes, np.arange(sum(sizes)))
+        else:
+            words, forms = reader.numbered(texts := reader.phrases_apart(texts))
+        examples = encoding.encode(composition.layout, texts, words)
+        if composition.cell:
+            bucket = bucket or buckets.for_trees(examples)
+            parts = [(slice(0, len(texts)), bucket.for_trees(), bucket.sentences)]
+        else:
+            bucket = next((b for b in buckets.BUCKETS if len(words.values) <= b.words), None)
+            bucket, parts = bucket or Bucket(round_up(len(words.values), 1), 1, 0, 0, 0), []
+            lengths = np.diff(examples.words.offsets).tolist()
+            first = 0
+            for own in buckets.filled(lengths, lambda length: ([length], 0)):
+                shape = buckets.for_phrases(own)
+                parts.append((slice(first, first := first + len(own)), shape, shape.outputs))
+        if self._states:
+            tokeniser = self._states.frozen.tokeniser
+            windows = [w for text in texts for w in tokeniser.windows(reader.vocabulary, text)]
+            states = self._states.states(windows, bucket.words)
+            lexicon = Lexicon(np.full(bucket.words, NO_ROW, np.int32), states)
+        else:
+            lexicon = reader.lexicon(forms, bucket.lexicon(len(forms)))
+        for part, shape, count in parts:
+            yield shape, Dataset(buckets.padded(examples, part, count, shape.words), lexicon)
 
-    def pack_whole(self, examples: Sequence[Example]) -> Packed:
-        """Pack examples into one batch that goes with the model's own parameters."""
-        [(_, packed, vocabulary, _)] = self.pack(examples, whole=True)
-        if self._reader:
-            return packed._replace(batch=packed.batch._replace(encoder=self._reader.frozen.weights))
-        forms, rows = (None, *vocabulary.entries), packed.batch.rows.tolist()
-        words = self.embeddings.batch([forms[row] for row in rows if row < len(forms)], len(rows))
-        return packed._replace(batch=words._replace(layout=packed.batch.layout))
+    def sentences(self, texts: Sequence[Example]) -> tuple[Bucket, Sentences]:
+        """Return the bucket for some texts, and what this parser needs in order to parse them."""
+        words, forms = self.reader.numbered(texts)
+        lengths = list(map(buckets.sentence_lengths, texts))
+        bucket = buckets.for_texts(lengths)
+        edges = np.cumsum([0, *(n for text in lengths for n in text)], dtype=np.int32)
+        counts = np.array(list(map(len, lengths)))
+        firsts = np.repeat(np.cumsum(counts) - counts, counts)[:, None]
+        joins = np.full((bucket.sentences, 2), edges[-1], np.int32)
+        joins[: len(firsts)] = edges[
+            firsts + np.concatenate([_balanced(n) for n in counts.tolist()])
+        ]
+        nothing = Ragged(edges, np.zeros((0, 2), np.int32))
+        examples = Examples(Ragged(edges, words.values), Ragged(edges, edges[:0]), nothing)
+        examples = buckets.padded(examples, slice(0, len(firsts)), bucket.sentences, bucket.words)
+        lexicon = self.reader.lexicon(forms, bucket.lexicon(len(forms)))
+        return bucket, Sentences(self.params, Dataset(examples, lexicon), joins)
 
-    def run(
-        self, program: Callable[[Network, Params, Batch], Result], groups: Iterable[Group]
-    ) -> Iterator[tuple[Group, Result]]:
-        """Yield each group with the program's result on it, as NumPy arrays."""
-        for group, params, batch in self.arguments(groups):
-            yield group, fetch(program(self.network, params, batch))
-
-    def arguments(self, groups: Iterable[Group]) -> Iterator[tuple[Group, Params, Batch]]:
-        """Yield each group with the parameters and the batch that a program takes for it."""
-        params, matrix = self.params, None
-        for group in groups:
-            batch = group.packed.batch
-            if self.embeddings.vectors:
-                if matrix is None:
-                    matrix = self.embeddings.matrix((None, *group.vocabulary.entries))
-                rows = jax.tree.map(lambda a, b=batch: a.take(b.rows, 0, mode="clip"), matrix)
-                params = params._replace(words=rows, projection=None)
-                batch = batch._replace(rows=np.arange(len(batch.rows), dtype=np.int32))
-            elif self._reader:
-                states = np.concatenate(self._reader.states(group.windows))
-                vectors = np.pad(states, ((0, len(batch.rows) - len(states)), (0, 0)))
-                batch = batch._replace(vectors=vectors, contexts=None, context_slots=None)
-            yield group, params, batch
-
-    def predict(self, groups: Iterable[Group], total: int | None = None) -> HeadOutput:
-        """Return the prediction for each node of the packed examples, in order.
-
-        Long work shows its progress towards `total` examples, if that is given.
-        """
-        outputs, is_hidden = [], None if total else True
-        with tqdm(desc="scoring", total=total, delay=3, leave=False, disable=is_hidden) as bar:
-            for group, output in self.run(predict_batch, groups):
-                outputs.append(take(output, group.packed.positions))
-                bar.update(len(group.numbers))
-        return HeadOutput(*(np.concatenate(parts) for parts in zip(*outputs, strict=True)))
-
-    def examples_for_each_bucket(self) -> Iterator[list[Example]]:
-        """Yield made-up examples that call for each of the shapes that prediction compiles."""
-        layout = self.network.composition.layout
-        for capacity, words, _ in layout.buckets:
-            yield [Example(("",) * (words if layout.padded else words // capacity))] * capacity
+    def start(self, datasets: Iterable[tuple[Shape, Dataset]]) -> Callable[[], HeadOutput]:
+        """Start on `datasets`, and return a function that gives the prediction for each label."""
+        started = [
+            (
+                predict_batch(self.network, shape, self.params, data),
+                data.examples.labels.offsets[-1],
+            )
+            for shape, data in datasets
+        ]
+        return lambda: joined([take(output, slice(n)) for output, n in jax.device_get(started)])
 
 
-def _in_order(
-    sizes: Sequence[int], buckets: Sequence[Bucket]
-) -> Iterator[tuple[list[int], Bucket]]:
-    """Group consecutive examples to fill the largest bucket. An overlong one gets its own shape.
+def outputs_of(sources: Int[np.ndarray, " outputs"]) -> Int[np.ndarray, " labels"]:
+    """Return the output for each of a batch's labels in turn, given what `pack` gave."""
+    return np.argsort(sources, kind="stable")[np.count_nonzero(sources < 0) :]
 
-    The smaller buckets are for a call with few examples, so a file needs only one program.
+
+def joined(outputs: Sequence[HeadOutput]) -> HeadOutput:
+    """Return some predictions end to end."""
+    return HeadOutput(*map(np.concatenate, zip(*outputs, strict=True)))
+
+
+@functools.lru_cache(maxsize=256)
+def _balanced(sentences: int) -> Int[np.ndarray, "sentences 2"]:
+    """Return the range of sentences under the node that splits at each one, as in (a b) (c d).
+
+    The first sentence has no such node, so its range is empty.
     """
-    largest, ends, first = buckets[-1], np.cumsum([0, *sizes]), 0
-    buckets = buckets if ends[-1] <= largest.words else [largest]
-    while first < len(sizes):
-        fits = int(np.searchsorted(ends, ends[first] + largest.words, "right")) - 1
-        last = max(first + 1, min(fits, first + largest.capacity))
-        count, words = last - first, ends[last] - ends[first]
-        fitting = (b for b in buckets if count <= b.capacity and words <= b.words)
-        yield list(range(first, last)), next(fitting, _own_bucket(count))
-        first = last
-
-
-def _by_length(
-    sizes: Sequence[int], buckets: Sequence[Bucket]
-) -> Iterator[tuple[list[int], Bucket]]:
-    """Group examples of similar length, longest first, each in the smallest bucket that fits it.
-
-    The first bucket is for a call with very few examples.
-    """
-    waiting = sorted(range(len(sizes)), key=sizes.__getitem__)
-    buckets = buckets if len(sizes) <= 2 * buckets[0].capacity else buckets[1:]
-    while waiting:
-        bucket = next((b for b in buckets if sizes[waiting[-1]] <= b.words), Bucket(2, 0))
-        yield waiting[-bucket.capacity :], bucket
-        del waiting[-bucket.capacity :]
-
-
-def _own_bucket(count: int) -> Bucket:
-    return Bucket(round_up(max(_SMALLEST_CAPACITY, count), 1), 0)
+    if not (middle := sentences // 2):
+        return np.zeros((1, 2), int)
+    ranges = np.concatenate([_balanced(middle), middle + _balanced(sentences - middle)])
+    ranges[middle] = 0, sentences
+    return ranges

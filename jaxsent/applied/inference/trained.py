@@ -13,14 +13,15 @@ import orjson
 
 from jaxsent import files
 from jaxsent.applied.inference.encoders import Encoder
+from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.scoring import Scorer
 from jaxsent.applied.inference.states import StateReader
 from jaxsent.applied.text.examples import Label
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.architecture import Architecture, aspect_network
 from jaxsent.config import Config
 from jaxsent.errors import InvalidModelError, JaxsentError
-from jaxsent.models.architecture import Architecture, aspect_network
 from jaxsent.models.parts import Params
 
 # The fields that a digest covers, beside the parameters, the vectors, the parser and the encoder.
@@ -113,9 +114,13 @@ class Trained:
         return StateReader(self.encoder.load(), self.params.updates) if self.encoder else None
 
     @functools.cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.vocabulary, self.vectors, self.encoder.load() if self.encoder else None)
+
+    @functools.cached_property
     def _scorer(self) -> Scorer:
         net, params = self.architecture.network, self.params._replace(terms=None, updates=None)
-        return Scorer(net, params, self.vocabulary, self.vectors, self._state_reader)
+        return Scorer(net, params, self._reader, self._state_reader)
 
     @functools.cached_property
     def _aspect_scorer(self) -> Scorer:
@@ -126,7 +131,7 @@ class Trained:
             )
         net = aspect_network(self.architecture)
         params = self.params.terms._replace(words=self.params.words)
-        return Scorer(net, params, self.vocabulary, self.vectors, self._state_reader)
+        return Scorer(net, params, self._reader, self._state_reader)
 
 
 def stored_params(model: Trained) -> Params:
@@ -160,6 +165,11 @@ def scorer_of(model: Trained, aspects: bool = False) -> Scorer:
     """Return what runs a model's main network, or its aspect classifier."""
     check_process()
     return model._aspect_scorer if aspects else model._scorer
+
+
+def reader_of(model: Trained) -> Reader:
+    """Return what turns a model's words into arrays."""
+    return model._reader
 
 
 def parser_of(model: Trained) -> Trained | None:

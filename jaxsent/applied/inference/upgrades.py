@@ -5,9 +5,11 @@ is changed, and `format_version` goes on saying what is there.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from jaxsent import files
 from jaxsent.applied.inference.locations import (
@@ -16,9 +18,9 @@ from jaxsent.applied.inference.locations import (
     FROZEN_PARSER,
     part_path,
 )
+from jaxsent.architecture import described
 from jaxsent.config import Config
 from jaxsent.model_types import architecture_for
-from jaxsent.models.architecture import described
 from jaxsent.settings import BUNDLED
 
 Index = dict[str, Any]  # The contents of `checkpoint.json`.
@@ -126,3 +128,13 @@ def upgraded_inputs(
         for packaged in _PACKAGED
     )
     return today if saved in (today["data"], *map(identify, as_released)) else {}
+
+
+def upgraded_state(
+    leaves: Sequence[np.ndarray], shapes: Sequence[tuple[int, ...]], rows: np.ndarray
+) -> list[np.ndarray]:
+    """Return the arrays that a run resumes from, in the `shapes` that it now has.
+
+    Up to format 4 they had every row of the vocabulary, and not only the `rows` that are trained.
+    """
+    return [a if a.shape == shape else a[rows] for a, shape in zip(leaves, shapes, strict=True)]

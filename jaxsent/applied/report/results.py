@@ -30,16 +30,37 @@ def training(metrics: Mapping[str, object], instead: Sequence[Sequence[str]] = (
     return Report(metrics, sections, _records=_scalars(metrics))
 
 
-def sweep(runs: Sequence[Mapping[str, object]], swept: Sequence[str]) -> Report:
-    """Show each run's folder, its values of the `swept` settings, and its figures on dev."""
-    names = [name for name in _OF_A_SWEEP if runs[0].get(name) is not None]
+def sweep(
+    runs: Sequence[Mapping[str, Any]], swept: Sequence[str], settings: Sequence[Mapping[str, Any]]
+) -> Report:
+    """Show each run's folder, `swept` settings and figures on dev, and then each setting's mean."""
+    names = [name for name in _OF_A_SWEEP if any(run.get(name) is not None for run in runs)]
     rows = [
         [*(str(run[n]) for n in ("workdir", *swept)), *(_shown(n, run.get(n)) for n in names)]
         for run in runs
     ]
     header = ["workdir", *swept, *names]
-    records = [{name: run.get(name) for name in header} for run in runs]
-    return Report({"runs": runs}, [Section("", [header, *rows])], _records=records)
+    sections = [Section("", [header, *rows])]
+    if errors := [[run["workdir"], run["error"]] for run in runs if run["error"]]:
+        sections.append(Section("Runs that stopped", [["workdir", "error"], *errors], prose=True))
+    on_dev = [name for name in names if name != "epoch"]
+    means = [
+        [
+            own["setting"] or "all",
+            f"{own['count']} of {own['count'] + own['errors']}"
+            if own["errors"]
+            else str(own["count"]),
+            *(
+                figure(own, n, 4 if n.endswith("loss") else 2) if own["count"] else ""
+                for n in on_dev
+            ),
+        ]
+        for own in settings
+    ]
+    title = "Mean ± standard deviation over seeds, best first"
+    sections.append(Section(title, [["setting", "runs", *on_dev], *means]))
+    records = [{name: run.get(name) for name in (*header, "error")} for run in runs]
+    return Report({"runs": runs, "settings": settings}, sections, _records=records)
 
 
 def evaluation(figures: Mapping[str, Any]) -> Report:

@@ -139,6 +139,12 @@ def right_branching(parts: Sequence[Nested]) -> Nested:
     return parts[0] if len(parts) == 1 else (parts[0], right_branching(parts[1:]))
 
 
+def spaced(words: Sequence[str]) -> list[Span]:
+    """Return the characters of each word, when they are joined by spaces."""
+    starts = itertools.accumulate((len(word) + 1 for word in words), initial=0)
+    return [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
+
+
 def all_labels(examples: Sequence[Example]) -> Int[np.ndarray, " labels"]:
     """Return the labels of all the examples, end to end."""
     return np.array([label for example in examples for label in example.labels], np.int32)

@@ -11,8 +11,7 @@ from jaxtyping import Int
 from jaxsent.applied.text import emoji
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.tokens import normaliser
-
-UNKNOWN = 0
+from jaxsent.batching.dataset import UNKNOWN
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,11 +13,11 @@ from jaxsent.applied.text import emoji
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.tokens import is_attached
 from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.batching.contexts import LENGTH
 
 if TYPE_CHECKING:
     import tokenizers
 
-LENGTH = 128  # The most subwords in a window, and the most words.
 _LONGEST_WORD = 60  # Characters. The encoder is shown no more of one.
 _PROBE = " Él isn't 1,000% sure?!"
 

@@ -1,26 +1,33 @@
 """Measures a model on one split of a corpus."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from jaxsent.applied.inference.labelled import in_two_classes, read_for
-from jaxsent.applied.inference.model import Model, Parser, as_model, pipeline_of
-from jaxsent.applied.inference.parsing import parse
+from jaxsent.applied.inference.model import Model, Parser, pipeline_of
 from jaxsent.applied.inference.pipeline import warn_unscored
+from jaxsent.applied.inference.trained import reader_of
 from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels
 from jaxsent.applied.text.tokens import as_typed, split_text
+from jaxsent.architecture import reads_trees
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import Data
+from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError
 from jaxsent.experiments.evaluation import analysis, metrics
-from jaxsent.experiments.evaluation.metrics import Metrics, measure, warn_if_one_class
+from jaxsent.experiments.evaluation.metrics import measure, warn_if_one_class
 from jaxsent.files import PathLike
 from jaxsent.models.parts import HeadOutput
 from jaxsent.scales import ASPECT_LABELS, Scale
+from jaxsent.training import validation
+from jaxsent.training.validation import Dev
+
+_measure = jax.jit(validation.measure, static_argnums=(0, 1))
 
 
 class Outcome(NamedTuple):
@@ -84,7 +91,9 @@ def evaluate(
         raise JaxsentError("--errors lists wrong labels, and a parser predicts none")
     corpus = read_for(model, data, split, data_dir, reading)
     if isinstance(model, Parser):
-        return measurer(model, corpus.splits[split])(model)
+        dev, net = as_dev(model, corpus.splits[split]), model.architecture.network
+        deal = validation.plan_reading(net, dev.data, dev.data.sizes())
+        return metrics.as_figures(_measure(net, deal, model.params, dev))
     corpus, foreign = _in_its_languages(model, corpus, split)
     outcome = outcome_on(model, corpus, split, from_text)
     counts = analysis.confusion(outcome.examples, outcome.output)["root"]
@@ -139,20 +148,22 @@ def outcome_on(model: Model, corpus: Corpus, split: str, from_text: bool = False
     return Outcome(examples, output_by_polarity, labels)
 
 
-def measurer(
-    model: Model | Parser, examples: Sequence[Example]
-) -> Callable[[Model | Parser], Metrics]:
-    """Return a function that measures any epoch of `model` on examples that are on its scale."""
+def as_dev(model: Model | Parser, examples: Sequence[Example]) -> Dev:
+    """Return examples that are on a model's scale as arrays, to measure any of its epochs on."""
+    architecture, reader = model.architecture, reader_of(model)
+    layout = architecture.network.composition.layout
     if isinstance(model, Parser):
         if any(example.children is None for example in examples):
             raise JaxsentError("a parser is measured on bracketed trees")
-        bare = [Example(example.words) for example in examples]
-        return lambda parser: metrics.measure_brackets(examples, parse(parser, bare))
-    examples = pipeline_of(model).own_trees(examples)
-    prepared = pipeline_of(model).prepare(examples)
-    prepared = prepared._replace(groups=list(prepared.groups))
-    labels = ASPECT_LABELS if prepared.has_aspects else model.labels
-    return lambda epoch: measure(examples, pipeline_of(as_model(epoch)).run(prepared), labels)
+        return Dev(reader.dataset(layout, examples, plain(2)))
+    pipeline, has_aspects = pipeline_of(model), bool(examples[0].aspects)
+    examples = pipeline.own_trees(examples)
+    data = reader.dataset(
+        layout, pipeline.trees(examples) if reads_trees(architecture) else examples
+    )
+    labels = ASPECT_LABELS if has_aspects else model.labels
+    gold = metrics.gold_of(examples, labels, has_aspects or architecture.ordered)
+    return Dev(data, gold, pipeline.nodes_of_labels(examples))
 
 
 def _retyped(example: Example, respell: bool) -> Example:

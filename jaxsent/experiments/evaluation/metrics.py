@@ -7,14 +7,20 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Real
 
 from jaxsent.applied.text.examples import UNLABELLED, Example, Label, all_labels, is_whole
-from jaxsent.batching.batches import Tensor
+from jaxsent.batching.dataset import Tensor
 from jaxsent.errors import JaxsentError, log
 from jaxsent.models.parts import HeadOutput
 from jaxsent.scales import signs
+from jaxsent.training.metrics import Gold, Tallies, by_node, rank_correlation, tally
 
 Metrics = dict[str, float | None]
 BY_EXAMPLE = ("accuracy", "ranking_loss", "log_loss", "fine_all", "binary_all", "binary_root")
 
+_OF_TREES = ("fine_all", "fine_root", "binary_all")
+_IN_ORDER = (
+    *("count", "accuracy", "ranking_loss", "log_loss", "calibration_error", "macro_f1", "spearman"),
+    *(*_OF_TREES, "binary_root", "brackets"),
+)
 _NEVER = -100  # The log-probability of neutral, for a model that has no such label.
 
 
@@ -30,28 +36,42 @@ def measure(
       `labels` if they are numbers. A figure that has nothing to count is None, as `fine_*` is
       with two levels, and as those that need an order are if the scores are NaN.
     """
-    by_node, gold = _by_node(examples, output, labels), all_labels(examples)
-    means = {name: mean(*pair) for name, pair in by_node.items()}
-    right, whole = by_node["accuracy"]
-    confidence = 100 * np.exp(output.log_probabilities[np.arange(len(gold)), output.label])
-    counts = confusion(gold[whole], output.label[whole], output.log_probabilities.shape[1])
-    f1 = [figures["f1"] for figures in by_class(counts) if figures["f1"] is not None]
-    metrics: Metrics = {
-        "count": int(whole.sum()),
-        **{name: means.pop(name) for name in ("accuracy", "ranking_loss", "log_loss")},
-        "calibration_error": _calibration_error(confidence[whole], right[whole]),
-        "macro_f1": float(np.mean(f1)) if f1 else None,
-        "spearman": spearman(output.score[whole], gold[whole]) if _has_order(output) else None,
+    tallies = tally(_gold_for(examples, output, labels), output)
+    return as_figures(tallies, any(example.children is not None for example in examples))
+
+
+def gold_of(examples: Sequence[Example], labels: Sequence[Label], has_order: bool) -> Gold:
+    """Return the examples' labels as arrays. Those that are numbers stand for themselves."""
+    levels = all_labels(examples)
+    are_numbers = all(isinstance(label, int) for label in labels)
+    values = np.array(labels if are_numbers else range(len(labels)), float)
+    whole = np.flatnonzero(is_whole(examples) & (levels != UNLABELLED))
+    return Gold(levels, whole, values if has_order else None)
+
+
+def _gold_for(examples: Sequence[Example], output: HeadOutput, labels: Sequence[Label]) -> Gold:
+    scale = labels or range(output.log_probabilities.shape[1])
+    return gold_of(examples, scale, not np.isnan(output.score).any())
+
+
+def as_figures(tallies: Tallies, has_trees: bool = True) -> Metrics:
+    """Work out the fractions. Only trees have the figures of all nodes."""
+    figures: Metrics = {
+        name: float(a) / float(b) if b else None for name, (a, b) in tallies.items()
     }
-    has_trees = any(example.children is not None for example in examples)
-    return metrics | (means if has_trees else {"binary_root": means["binary_root"]})
+    figures["count"] = int(tallies["count"][0])
+    shown = [name for name in _IN_ORDER if has_trees or name not in _OF_TREES]
+    return {name: figures[name] for name in shown if name in figures}
 
 
 def by_example(
     metric: str, examples: Sequence[Example], output: HeadOutput, labels: Sequence[Label]
 ) -> Float[np.ndarray, " counted"]:
     """Return a value for each example that the metric counts. Their mean is the metric."""
-    values, chosen = _by_node(examples, output, labels)[metric]
+    gold = _gold_for(examples, output, labels)
+    name = metric.removesuffix("_all").removesuffix("_root")
+    values, chosen = by_node(gold.levels, output, gold.values)[name]
+    chosen = chosen if metric.endswith("_all") else chosen & is_whole(examples)
     if not chosen.any():
         raise JaxsentError(f"the data holds nothing that {metric} counts")
     owners = np.repeat(np.arange(len(examples)), [len(e.labels) for e in examples])[chosen]
@@ -59,53 +79,6 @@ def by_example(
     # A large tree counts for more, but its size alone is no evidence.
     excess = np.bincount(owners, values[chosen] - overall)[sizes > 0]
     return overall + excess / sizes[sizes > 0].mean()
-
-
-def _by_node(
-    examples: Sequence[Example], output: HeadOutput, labels: Sequence[Label]
-) -> dict[str, tuple[Float[np.ndarray, " nodes"], Bool[np.ndarray, " nodes"]]]:
-    """For each metric that is a mean, return every label's value and whether it counts."""
-    gold, levels = all_labels(examples), output.log_probabilities.shape[1]
-    labelled, has_order = gold != UNLABELLED, _has_order(output)
-    whole = labelled & is_whole(examples)
-    numeric = labels and all(isinstance(label, int) for label in labels)
-    values, sign = np.array(labels if numeric else range(levels)), signs(levels)[gold]
-    right = 100.0 * (output.label == gold)
-    negative, positive = _by_sign(output.log_probabilities, (-1, 1)).T
-    right_sign = 100.0 * ((positive > negative) == (sign > 0))
-    return {
-        "accuracy": (right, whole),
-        "ranking_loss": (np.abs(values[output.label] - values[gold]), whole & has_order),
-        "log_loss": (-output.log_probabilities[np.arange(len(gold)), gold], whole),
-        "fine_all": (right, labelled & (levels > 2)),
-        "fine_root": (right, whole & (levels > 2)),
-        "binary_all": (right_sign, labelled & (sign != 0) & has_order),
-        "binary_root": (right_sign, whole & (sign != 0) & has_order),
-    }
-
-
-def _has_order(output: HeadOutput) -> bool:
-    return not np.isnan(output.score).any()
-
-
-def measure_brackets(gold: Sequence[Example], parsed: Sequence[Example]) -> Metrics:
-    """Return the percentage of gold constituents found, without words and whole sentences.
-
-    Both trees are binary, so this is precision and F1 as well as recall.
-    """
-    found = []
-    for true, tree in zip(gold, parsed, strict=True):
-        spans = set(tree.spans())
-        found += [span in spans for span in true.spans()[len(true.words) : -1]]
-    return {"count": len(gold), "brackets": 100 * float(np.mean(found)) if found else None}
-
-
-def _calibration_error(
-    confidence: Float[np.ndarray, " n"], right: Float[np.ndarray, " n"]
-) -> float | None:
-    """Return the expected calibration error, in points, over ten bins of confidence."""
-    gaps = np.bincount(np.digitize(confidence, range(10, 100, 10)), confidence - right)
-    return float(np.abs(gaps).sum() / len(right)) if len(right) else None
 
 
 def confusion(
@@ -139,15 +112,10 @@ def warn_if_one_class(examples: Sequence[Example], name: str) -> None:
         log.warning("%s has one class only, so its accuracy and F1 say little", name)
 
 
-def spearman(a: Float[Tensor, " n"], b: Float[np.ndarray, " n"]) -> float | None:
-    """Return the rank correlation, unless either is constant. scipy.stats is slow to import."""
-
-    def ranks(values: Tensor) -> np.ndarray:
-        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-        return (np.cumsum(counts) - counts / 2)[places]
-
-    both_vary = len(a) and np.ptp(a) and np.ptp(b)
-    return float(np.corrcoef(ranks(a), ranks(b))[0, 1]) if both_vary else None
+def spearman(a: Float[np.ndarray, " n"], b: Float[np.ndarray, " n"]) -> float | None:
+    """Return the rank correlation, unless either is constant."""
+    covariance, spread = rank_correlation(a, b)
+    return float(covariance / spread) if spread else None
 
 
 def by_polarity(output: HeadOutput, count: int) -> HeadOutput:

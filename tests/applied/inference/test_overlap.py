@@ -1,12 +1,16 @@
+import functools
 import gc
 import subprocess
 import sys
 import threading
 
+import jax
 import pytest
 
 import jaxsent
-from jaxsent.applied.inference import overlap
+from jaxsent.applied.inference import parsing, pipeline, scoring
+from jaxsent.applied.inference.inputs import line_requests
+from jaxsent.applied.inference.model import pipeline_of
 
 AFTER_THE_MAIN_THREAD = """
 import sys, threading, jaxsent
@@ -19,51 +23,51 @@ threading.Thread(target=late).start()
 
 
 def test_work_stops_at_the_chunk_that_fails():
-    def work(chunk):
+    def finish(chunk):
         if chunk == 2:
             raise jaxsent.JaxsentError("this chunk")
         return chunk
 
     results = []
     with pytest.raises(jaxsent.JaxsentError, match="this chunk"):
-        results.extend(overlap.map_in_order(work, range(10)))
+        results.extend(parsing.one_behind(functools.partial(finish, i) for i in range(10)))
     assert results == [0, 1]
 
 
-def test_a_chunk_runs_while_an_earlier_one_waits_for_the_device():
-    second_ran = threading.Event()
+@pytest.fixture
+def events(monkeypatch):
+    """Each dispatch of a program of prediction, and each fetch, in order."""
+    found = []
 
-    class Slow:
-        def __array__(self):
-            return second_ran.wait(60)
+    def record(module, name, event):
+        function = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *a: found.append(event) or function(*a))
 
-    def work(chunk):
-        return second_ran.set() if chunk else overlap.fetch(Slow())
+    record(pipeline, "parse_and_predict_batch", "dispatch")
+    record(scoring, "predict_batch", "another program")
+    record(parsing, "parse_batch", "another program")
+    record(jax, "device_get", "fetch")
+    return found
 
-    assert list(overlap.map_in_order(work, range(2))) == [True, None]
+
+@pytest.mark.parametrize("phrases", [True, False])
+def test_a_chunk_is_one_dispatch_and_one_fetch_and_starts_while_the_last_one_runs(events, phrases):
+    texts, threads = ["It is not bad at all. I would come back."] * 1000, threading.active_count()
+    predictions = jaxsent.load().predict(texts, phrases=phrases)
+    assert events == ["dispatch", "dispatch", "fetch", "dispatch", "fetch", "fetch"]
+    assert len(predictions) == 1000
+    assert threading.active_count() <= threads + 1  # That of the progress bars.
 
 
-def test_an_interrupt_ends_the_chunks_that_are_running():
-    workers, is_running = [], threading.Event()
-
-    def endless(chunk):
-        workers.append(threading.current_thread())
-        is_running.set()
-        while True:
-            overlap.fetch(chunk)
-
+def test_an_interrupt_ends_the_chunks_that_are_running(events):
     def interrupted():
-        yield 0
-        while not is_running.is_set():
-            yield 1
+        yield from ["It is not bad at all. I would come back."] * 400
         raise KeyboardInterrupt
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(overlap, "_THREADS", -1)  # The reader never waits for a result.
-        with pytest.raises(KeyboardInterrupt):
-            list(overlap.map_in_order(endless, interrupted()))
-    workers[0].join(60)
-    assert not workers[0].is_alive()
+    requests = line_requests(interrupted(), None, "file", True)
+    with pytest.raises(KeyboardInterrupt):
+        list(pipeline_of(jaxsent.load()).answer(requests))
+    assert events == ["dispatch"]  # Nothing waits for it, and nothing more is started.
 
 
 def test_a_thread_that_outlives_the_main_one_can_predict(phrase_run):

@@ -4,6 +4,8 @@ import shutil
 import jax
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import jaxsent
 from jaxsent.applied.inference import parsing
@@ -14,28 +16,50 @@ from jaxsent.applied.inference.locations import (
     FROZEN_PARSER_FOLDER,
 )
 from jaxsent.applied.text.examples import Example
-from jaxsent.experiments.evaluation.metrics import measure_brackets
-from jaxsent.models.parser import best_splits
-from tests.samples import trees
+from jaxsent.applied.text.vocabulary import AS_TYPED
+from jaxsent.batching.sequences import SPANS
+from jaxsent.models.parser import as_structure, best_splits, inner_nodes
+from tests.samples import bracketed, packed, trees
+
+_as_structure = jax.jit(as_structure)
 
 
 @pytest.mark.parametrize("words", [2, 3, 5, 8])
 def test_cky_finds_the_best_tree_whatever_the_padding(words):
-    scores = np.random.default_rng(words).normal(size=(8, 8)).astype(np.float32)
+    scores = np.random.default_rng(words).normal(size=(64, 64)).astype(np.float32)
 
     @functools.cache
     def best(i, j):
         return 0 if i == j else scores[i, j] + max(best(i, k) + best(k + 1, j) for k in range(i, j))
 
-    splits = np.asarray(jax.jit(best_splits)(scores[None], words))
-    starts, _, ends = np.hstack([*parsing.follow([splits], np.array([words]), np.array([0]))])
-    total = scores[starts, ends - 1].sum()
-    assert total == pytest.approx(best(0, words - 1), abs=1e-5)
+    batch, _ = packed(SPANS, AS_TYPED, trees(f"({'(a) ' * words})"))
+    found = jax.jit(lambda: inner_nodes(best_splits(scores[None], np.array(words)), batch.layout))()
+    starts, ends = np.array(found)[:, 1:words]
+    assert scores[starts, ends - 1].sum() == pytest.approx(best(0, words - 1), abs=1e-5)
 
 
-def test_brackets_leave_out_words_and_the_whole():
-    gold, parsed = trees("(((a) (b)) ((c) (d))) ((((a) (b)) (c)) (d))")
-    assert measure_brackets([gold], [parsed])["brackets"] == 50
+@given(st.lists(bracketed, min_size=1, max_size=3))
+def test_the_nodes_that_split_at_each_word_give_the_trees_back(texts):
+    forest, spans, first = trees(" ".join(texts)), np.arange(64)[:, None] + [0, 1], 0
+    expected = []
+    for tree in forest:  # The reader, too, numbers nodes by their ends and then the shorter first.
+        own, depths = tree.spans(), [0] * len(tree.labels)
+        for node, (left, right) in reversed(list(enumerate(tree.children, len(tree.words)))):
+            spans[first + own[right][0]] = np.add(own[node], first)
+            depths[left] = depths[right] = depths[node] + 1
+        expected += [
+            [*pair, d] for pair, d in zip(tree.children, depths[len(tree.words) :], strict=True)
+        ]
+        first += len(tree.words)
+    assert _as_structure(*spans.T)[: len(expected)].tolist() == expected
+
+
+def test_brackets_leave_out_words_and_the_whole(tmp_path):
+    parser, words = jaxsent.load().parser, ("the", "film", "is", "dull")
+    [parsed] = parsing.parse(parser, [Example(words)])
+    assert parsed.spans()[4:] == [(0, 2), (2, 4), (0, 4)]
+    (tmp_path / "gold.txt").write_text("((((the) (film)) (is)) (dull))")
+    assert jaxsent.evaluate(parser, tmp_path / "gold.txt") == {"count": 1, "brackets": 50}
 
 
 def test_a_parser_learns_unlabelled_brackets_and_can_be_used(trees_dir, tree_run, tmp_path):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxsent
-from jaxsent.applied.inference import chunking, embeddings, parsing, scoring
+from jaxsent.applied.inference import buckets, scoring
 from jaxsent.applied.inference.inputs import line_requests
 from jaxsent.applied.inference.model import pipeline_of
 from tests.samples import chain
@@ -65,10 +65,10 @@ def test_long_inputs_are_scored(model, tree_run):
 @pytest.fixture
 def compiled():
     """Count the programs of prediction that have been compiled since the test began."""
-    programs = scoring.predict_batch, parsing.decode_batch, embeddings.project
+    programs = scoring.predict_batch, scoring.parse_batch, scoring.parse_and_predict_batch
     for program in programs:
-        program.clear_cache()
-    return lambda: sum(program._cache_size() for program in programs)
+        program.jitted.clear_cache()
+    return lambda: sum(program.jitted._cache_size() for program in programs)
 
 
 def test_one_text_at_a_time_compiles_a_few_programs(compiled):
@@ -126,7 +126,7 @@ def test_embeddings_projected_in_blocks_give_what_their_vectors_do():
 def test_lists_scored_side_by_side_keep_their_order(monkeypatch, model):
     texts = [f"{'not ' * (i % 3)}{'very ' * (i % 5)}good" for i in range(203)]
     together = model.predict(texts)
-    monkeypatch.setattr(chunking, "_MOST_WORDS", 100)
+    monkeypatch.setattr(buckets, "_MOST_CHARACTERS", 500)
     apart = model.predict(texts)
     assert [p.text for p in apart] == texts
     assert [p.score for p in apart] == pytest.approx([p.score for p in together], abs=1e-5)
@@ -137,7 +137,7 @@ def test_what_came_before_a_fault_is_answered(model, monkeypatch):
         yield from ["good"] * 95
         raise jaxsent.JaxsentError("a torn file")
 
-    monkeypatch.setattr(chunking, "_MOST_REQUESTS", 20)
+    monkeypatch.setattr(buckets, "_MOST_CHARACTERS", 80)
     answers = []
     with pytest.raises(jaxsent.JaxsentError, match="torn"):
         answers.extend(pipeline_of(model).answer(line_requests(lines(), None, "file", False)))

@@ -7,11 +7,9 @@ import json
 from collections.abc import Callable
 
 import jax
-import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
 from jaxsent.applied.text.shapes import PARSED
-from jaxsent.batching.batches import Batch
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,
@@ -20,7 +18,6 @@ from jaxsent.models import (
     lifted,
     matrix_space,
     mvrnn,
-    network,
     ordered_logit,
     parser,
     pretrained,
@@ -107,25 +104,11 @@ class Architecture:
 
     def init(self, key: PRNGKeyArray, vocabulary_size: int) -> Params:
         """Return the parameters that training starts from."""
-        params = initialise(self, self.network, self.levels, key, vocabulary_size)
+        params = initial_params(self, self.network, self.levels, vocabulary_size, key)
         if self.outside:
-            aspects = initialise(self, aspect_network(self), len(ASPECT_LABELS), key, 1)
+            aspects = initial_params(self, aspect_network(self), len(ASPECT_LABELS), 1, key)
             params = params._replace(terms=aspects._replace(words=None, updates=None))
         return params
-
-
-def encode(architecture: Architecture, params: Params, batch: Batch) -> Float[Array, "outputs d"]:
-    """Return a vector for each phrase of a `Model.batch`. It works under jit, vmap and grad."""
-    net = architecture.network
-    rows = network.word_rows(net, network.for_batch(params, batch), batch)
-    return (net.composition.states or net.composition.compose)(params.shared, rows, batch.layout)
-
-
-def apply(
-    architecture: Architecture, params: Params, batch: Batch
-) -> Float[Array, "outputs levels"]:
-    """Return the log-probabilities of each phrase of a `Model.batch`. It is pure, like `encode`."""
-    return jnp.asarray(network.predict(architecture.network, params, batch).log_probabilities)
 
 
 def described(architecture: Architecture) -> dict[str, str | int]:
@@ -153,8 +136,8 @@ def aspect_network(architecture: Architecture) -> Network:
     return Network(top_down.composition(cell, architecture.outside), softmax.HEAD)
 
 
-def initialise(
-    architecture: Architecture, net: Network, levels: int, key: PRNGKeyArray, vocabulary_size: int
+def initial_params(
+    architecture: Architecture, net: Network, levels: int, vocabulary_size: int, key: PRNGKeyArray
 ) -> Params:
     """Return the initial parameters of one of the architecture's networks."""
     width = 1 if net.head.ordinal else levels
