@@ -33,14 +33,16 @@ class ModelTeacher:
 
     def predict(self, texts: Sequence[str]) -> dict[str, Logits]:
         """Return the logits of each distinct text."""
+        respell = self.model.vocabulary.respell
+        examples = {text: read_text(text, "a text", respell).example for text in texts}
+        example_of = {repr(example): example for example in examples.values()}
 
-        def run(some: list[str]) -> Iterator[dict[str, Logits]]:
-            respell = self.model.vocabulary.respell
-            examples = [read_text(text, "a text", respell).example for text in some]
-            logits = np.asarray(pipeline_of(self.model).outputs(examples).log_probabilities)
-            yield dict(zip(some, logits, strict=True))
+        def run(keys: list[str]) -> Iterator[dict[str, Logits]]:
+            output = pipeline_of(self.model).outputs([example_of[key] for key in keys])
+            yield dict(zip(keys, np.asarray(output.log_probabilities), strict=True))
 
-        return huggingface.cached_outputs(self.model.digest, "labels", texts, run)
+        found = huggingface.cached_outputs(self.model.digest, "labels", list(example_of), run)
+        return {text: found[repr(example)] for text, example in examples.items()}
 
     def by_node(
         self, trees: Sequence[Example]
@@ -85,6 +87,7 @@ class Classifier:
         self._tokenizer, self._model = huggingface.load(
             self._name, "teacher", "AutoModelForSequenceClassification"
         )
+        self._version = huggingface.version(self._name)
         if not any("Classification" in own for own in self._model.config.architectures or ()):
             raise JaxsentError(f"--teacher={name} has not been trained to classify texts")
         names = [scales.as_label(x) for _, x in sorted(self._model.config.id2label.items())]
@@ -110,7 +113,7 @@ class Classifier:
 
     def predict(self, texts: Sequence[str]) -> dict[str, Logits]:
         """Return the logits of each distinct text, from the cache if they are there."""
-        found = huggingface.cached_outputs(self._name, "labels", texts, self._run)
+        found = huggingface.cached_outputs(self._version, "labels", texts, self._run)
         if self._model.config.problem_type == "multi_label_classification":
             # Each label has a sigmoid, and a softmax of their logs rescales them.
             found = {text: -np.logaddexp(0, -logits) for text, logits in found.items()}

@@ -94,7 +94,8 @@ def encoder_vectors(
         whole = [word for word in words if len(loaded().subwords_of(word)) == 1]
         yield {"": files.to_bytes(whole[:_MOST_COMMON_WORDS])}
 
-    listed = huggingface.cached_outputs(name, "words", [""], list_common_words)[""]
+    key = huggingface.version(name)
+    listed = huggingface.cached_outputs(key, "words", [""], list_common_words)[""]
     words = [*files.from_bytes(listed.astype(np.uint8)), *training_words]
-    vectors = huggingface.cached_outputs(name, "vectors", words, lambda w: loaded().mean_states(w))
+    vectors = huggingface.cached_outputs(key, "vectors", words, lambda w: loaded().mean_states(w))
     return list(vectors), np.array(list(vectors.values()), np.float16)

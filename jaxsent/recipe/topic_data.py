@@ -58,6 +58,7 @@ def _with_words(clauses: Sequence[str], words: Sequence[str]) -> Iterator[str]:
 def embedded(teacher: str, texts: Sequence[str]) -> Float[np.ndarray, "texts size"]:
     """Return the mean of a sentence encoder's outputs on each text, with a length of 1."""
     loaded = functools.cache(lambda: text_encoder(teacher, "encoder"))
-    found = huggingface.cached_outputs(teacher, "topics", texts, lambda t: loaded().mean_states(t))
+    version = huggingface.version(teacher)
+    found = huggingface.cached_outputs(version, "topics", texts, lambda t: loaded().mean_states(t))
     vectors = np.array([found[text] for text in texts])
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -62,7 +62,8 @@ def test_dates_and_prices_are_not_private(text):
 
 
 def test_the_page_holds_only_the_text_that_is_shown(cli):
-    text = 'Awful <a href="https://crm.example/?t=hush">fan</a>. <!-- ann.vy -->\n> Quillon said so'
+    text = 'Awful <a href="https://crm.example/?t=hush">fan</a>. <!-- ann.vy -->'
+    text += "\nOn 2 March 2026, Shop wrote:\n> Quillon said so"
     page = cli("predict", "--format=html", "--explain", text).out
     assert "Awful fan." in page
     assert not leaks(page.partition("<body>")[2] + jaxsent.load().predict(text)._repr_html_())

@@ -13,13 +13,15 @@ import jax
 import numpy as np
 
 from jaxsent import files
-from jaxsent.applied.text import huggingface
+from jaxsent.applied.text import huggingface, vectors
 from jaxsent.applied.text.windows import LENGTH, SubwordTokeniser
-from jaxsent.errors import JaxsentError, log, needing_extra
+from jaxsent.errors import JaxsentError, needing_extra
 from jaxsent.models.encoder import Affine, Constants, Weights
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_WEIGHTS = "model.safetensors"
+# What transformers takes for the fields that a config leaves out.
+_DEFAULTS = {"layer_norm_eps": 1e-12, "max_position_embeddings": 512, "pad_token_id": 1}
 _PARTS = {
     "query": "attention.self.query",
     "key": "attention.self.key",
@@ -51,24 +53,28 @@ class Encoder:
     Attributes:
       name: its name on the Hugging Face hub, or its folder.
       digest: the SHA-256 of its weights and its tokeniser.
+      revision: its commit on the hub, if that is known.
     """
 
     name: str
     digest: str
+    revision: str = ""
 
     def at(self, name: files.PathLike) -> "Encoder":
         """Return the same encoder, to be read from another place."""
-        return Encoder(_absolute(str(name)), self.digest)
+        name = _absolute(str(name))
+        return self if name == self.name else Encoder(name, self.digest)
 
     def load(self) -> Loaded:
         """Return its weights and tokeniser, and refuse any but those that were recorded."""
-        loaded = _read(self.name, repr(huggingface.identity(self.name)))
-        if loaded.digest != self.digest:
-            raise JaxsentError(
-                f"the encoder {self.name} is not the one that this model was trained with: its "
-                "weights or its tokeniser differ. Give the original's folder as --encoder"
-            )
-        return loaded
+        for revision in [self.revision] if self.revision else _revisions(self.name):
+            loaded = _read(self.name, revision, repr(vectors.identity(self.name)))
+            if loaded.digest == self.digest:
+                return loaded
+        raise JaxsentError(
+            f"the encoder {self.name} is not the one that this model was trained with: its "
+            "weights or its tokeniser differ. Give the original's folder as --encoder"
+        )
 
 
 def weights_and_tokeniser(
@@ -81,7 +87,17 @@ def weights_and_tokeniser(
 def open_encoder(name: str) -> Encoder:
     """Return the encoder that a name or a folder has now."""
     name = _absolute(name)
-    return Encoder(name, _read(name, repr(huggingface.identity(name))).digest)
+    revision = _revisions(name)[-1]
+    return Encoder(name, _read(name, revision, repr(vectors.identity(name))).digest, revision)
+
+
+def _revisions(name: str) -> list[str]:
+    """Return the commits whose weights are cached, and lastly the current one. A folder has ""."""
+    if Path(name).is_dir():
+        return [""]
+    current = _find(name, "config.json", "").parent
+    cached = {path.parent.name for path in current.parent.glob(f"*/{_WEIGHTS}")}
+    return [*sorted(cached - {current.name}), current.name]
 
 
 def _absolute(name: str) -> str:
@@ -89,17 +105,17 @@ def _absolute(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=1)
-def _read(name: str, version: str) -> Loaded:
-    """Read an encoder. `version` changes when its folder does."""
+def _read(name: str, revision: str, written: str) -> Loaded:
+    """Read an encoder. `written` changes when its folder does."""
     with needing_extra(f"the encoder {name}", "large"):
         import safetensors
         import tokenizers
 
-    config_path = _find(name, _FILES[0])
+    config_path = _find(name, "config.json", revision)
     with _reporting_damage(name):
-        config = json.loads(config_path.read_bytes())
+        config = _DEFAULTS | json.loads(config_path.read_bytes())
         _check(name, config)
-    tokenizer_path, weights_path = (_find(name, file) for file in _FILES[1:])
+    tokenizer_path, weights_path = (_find(name, f, revision) for f in ("tokenizer.json", _WEIGHTS))
     with _reporting_damage(name), safetensors.safe_open(weights_path, "numpy") as stored:
         tokeniser = SubwordTokeniser(tokenizers.Tokenizer.from_file(str(tokenizer_path)))
         weights = _weights(stored, config)
@@ -156,30 +172,15 @@ def _weights(stored: Any, config: dict[str, Any]) -> Weights:
     )
 
 
-def _find(name: str, file: str) -> Path:
+def _find(name: str, file: str, revision: str) -> Path:
     """Return the path of one of an encoder's files, and download it if it is not cached."""
-    lacks = UnsupportedEncoderError(f"the encoder {name} has no {file}")
-    if (folder := Path(name)).is_dir():
-        if not (folder / file).is_file():
-            raise lacks
-        return folder / file
-    if folder.is_absolute() or name.startswith(tuple(".~")):
+    is_local = (folder := Path(name)).is_dir()
+    if not is_local and (folder.is_absolute() or name.startswith(tuple(".~"))):
         raise JaxsentError(f"the encoder's folder {name} is missing; give its place as --encoder")
-    with needing_extra(f"the encoder {name}", "large"):
-        import huggingface_hub
-    try:
-        if not isinstance(path := huggingface_hub.try_to_load_from_cache(name, file), str):
-            log.info("Downloading %s of %s", file, name)
-            path = huggingface_hub.hf_hub_download(name, file)
-    except huggingface_hub.errors.RemoteEntryNotFoundError:
-        raise lacks from None
-    except Exception as error:  # Its HTTP clients each raise their own.
-        raise JaxsentError(
-            f"could not download the encoder {name} ({huggingface.reason(error)}). Check the name "
-            f"and the connection to huggingface.co, or get its {', '.join(_FILES)} elsewhere and "
-            "give their folder in its place (for a saved model, as --encoder)"
-        ) from None
-    return Path(path)
+    path = folder / file if is_local else huggingface.cached_file(name, file, revision)
+    if path is None or not path.is_file():
+        raise UnsupportedEncoderError(f"the encoder {name} has no {file}")
+    return path
 
 
 @contextlib.contextmanager

@@ -1,8 +1,8 @@
 """Tells which texts are in a language that a model did not learn.
 
-py3langid names the language. It is often wrong about a few words of slang, so it
-is asked only about a text whose words are unfamiliar. The limits were chosen on the dev rows of
-`apps_french` and of the English domains.
+py3langid names the language. It is often wrong about a few words of slang, names or dishes, so it
+is asked only about a text whose words are unfamiliar, and any doubt means that the text is scored.
+The limits were chosen on the training and dev rows of `apps_french` and of the English corpora.
 """
 
 import collections
@@ -11,19 +11,25 @@ from collections.abc import Collection, Sequence
 
 import regex
 
-from jaxsent.applied.inference.checkpoint import base_embeddings
 from jaxsent.applied.text import informal, langid
+from jaxsent.applied.text.english import common_words, is_ordinary
 from jaxsent.applied.text.memo import Memo
 from jaxsent.applied.text.vocabulary import RESPELT, Vocabulary
 from jaxsent.errors import JaxsentError
 
 ENGLISH = ("en",)
+_NO_LANGUAGE, _LATIN = "zxx", regex.compile(r"\p{Latin}")
 
 # These are common in English and no word of its neighbours, as "was", "is" and "but" are.
-_ONLY_ENGLISH = informal.word_set("the and this that with you not my very are have it they were")
+_ONLY_ENGLISH = informal.word_set(
+    "the and this that with you not my very are have it they were too good great"
+)
+# py3langid takes English slang for rarer languages, such as Oromo and Latin, but seldom for these.
+_WIDELY_WRITTEN = informal.word_set("fr es pt it de nl pl tr id vi")
 _OTHER, _UNFAMILIAR, _NAME, _FAMILIAR, _GRAMMAR = range(5)  # A name is unfamiliar too.
 _MOST_UNFAMILIAR = 0.15  # The share of a text's words.
-_UNLIKELY, _LIKELY = 0.1, 0.3  # The probabilities of the model's languages, and of another one.
+_SHORT, _VERY_SHORT = 7, 4  # Words.
+_UNLIKELY, _LIKELY, _SURE = 0.1, 0.3, 0.9  # Probabilities of a language.
 _WORDS_READ, _WORDS_IN_A_BLOCK = 200, 30
 _TEXTS_SAMPLED, _LEAST_SHARE = 2000, 0.02
 
@@ -47,7 +53,7 @@ class LanguageCheck:
         """Those that were stated, or else English and those of the vocabulary's other words."""
         if self._stated is not None:
             return self._stated
-        words = [w for w in self._vocabulary.entries if w.isalpha() and w not in base_embeddings()]
+        words = [w for w in self._vocabulary.entries if w.isalpha() and w not in common_words()]
         blocks = [words[i : i + _WORDS_IN_A_BLOCK] for i in range(0, len(words), _WORDS_IN_A_BLOCK)]
         return {*ENGLISH, *languages_in(blocks)}
 
@@ -58,24 +64,24 @@ class LanguageCheck:
         unfamiliar = kinds.count(_UNFAMILIAR) + kinds.count(_NAME)
         if unfamiliar - names <= _MOST_UNFAMILIAR * count or not self.languages:
             return None
-        if "en" in self.languages and 8 * kinds.count(_GRAMMAR) >= unfamiliar:
+        knows_english = "en" in self.languages
+        if knows_english and 8 * kinds.count(_GRAMMAR) >= unfamiliar:
             return None
         said = [(w.lower(), kind) for w, kind in zip(words, kinds, strict=False) if kind != _OTHER]
-        if count <= 2 and all(kind >= _FAMILIAR or _is_misspelt(word) for word, kind in said):
+        new = [w for w, kind in said if kind < _FAMILIAR and not (w.isascii() and is_ordinary(w))]
+        if not new or (count == 1 and new[0].isascii()):  # It may be a name, a dish or a typo.
             return None
-        if count == 1 and said[0][0].isascii():  # It is as likely to be a name or a dish.
+        # In "crème brûlée superb" and "terrible gnocchi al pesto", the opinion is English.
+        edges = said[-1:] * (count <= _SHORT) + said[:1] * (count <= _VERY_SHORT)
+        if knows_english and any(map(_may_be_an_opinion, edges)):
             return None
         ranked = langid.identifier().rank(text := " ".join(word for word, _ in said))
         language, probability = ranked[0]
         # A word in another script may be of many languages, but it is not English.
-        is_sure = probability > _LIKELY or not regex.search(r"\p{Latin}", text)
-        if not is_sure or sum(p for x, p in ranked if x in self.languages) >= _UNLIKELY:
-            return None
-        own = [w for w, kind in said if kind >= _FAMILIAR and len(w) > 3]
-        # In "terrible gnocchi al pesto", the opinion is English. French shares too many such words.
-        if count <= 4 and said[0][0] in own and language != "fr":
-            return None
-        return None if 4 * len(own) >= count and _are_english(own, language) else language
+        is_likely = language in _WIDELY_WRITTEN and 3 * unfamiliar >= count
+        is_sure = probability > (_LIKELY if is_likely else _SURE) or not _LATIN.search(text)
+        is_ours = sum(p for name, p in ranked if name in self.languages) >= _UNLIKELY
+        return language if is_sure and not is_ours and language != _NO_LANGUAGE else None
 
 
 def languages_in(texts: Sequence[Sequence[str]]) -> tuple[str, ...]:
@@ -94,22 +100,19 @@ def languages_named(flag: str) -> tuple[str, ...]:
 
 
 def _kind(vocabulary: Vocabulary, word: str) -> int:
-    form = RESPELT.form(word)
-    if not any(map(str.isalpha, form)) or form in ("link", "@user"):
+    form, english = RESPELT.form(word), common_words()
+    is_code = form.isascii() and not form.replace("'", "").replace("-", "").isalpha()
+    if is_code or form == "link" or not any(map(str.isalpha, form)):
         return _OTHER
     if form in _ONLY_ENGLISH:
         return _GRAMMAR
-    is_familiar = form in base_embeddings() or vocabulary.form(word) in vocabulary
-    return _FAMILIAR if is_familiar else _NAME if word.isascii() and word.istitle() else _UNFAMILIAR
+    if informal.unstretched(form, english) in english or vocabulary.form(word) in vocabulary:
+        return _FAMILIAR
+    return _NAME if word.isascii() and word[0].isupper() else _UNFAMILIAR
 
 
-def _is_misspelt(word: str) -> bool:
-    """Say whether a word is an English one that was stretched, inflected or run into another."""
-    english = base_embeddings()
-    return any(part in english for part in english.explained(RESPELT.form(word), RESPELT))
-
-
-def _are_english(familiar: Sequence[str], language: str) -> bool:
-    """Say whether the familiar words of a text that looks like `language` are English."""
-    probabilities = dict(langid.identifier().rank(" ".join(familiar)))
-    return probabilities["en"] > 3 * probabilities[language]
+def _may_be_an_opinion(said: tuple[str, int]) -> bool:
+    """Say whether a word is English and has no plural. Languages share nouns, as "service" is."""
+    word, kind = said
+    is_noun = word + "s" in common_words()
+    return kind == _FAMILIAR and len(word) > 2 and not is_noun and is_ordinary(word)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from jaxsent.applied.text import english
 from jaxsent.files import PathLike
 from jaxsent.settings import BUNDLED, LARGE
 
@@ -16,7 +17,7 @@ NOUNS_FILE = BUNDLED_FOLDER / "nouns.txt"
 FROZEN_PARSER_FOLDER = BUNDLED_FOLDER / "parser"
 FROZEN_PARSER = "4dc0a12c255c190678f1d77a0d74746f7f466c7c8c8b50d37c198928fc04c746"
 BASE_EMBEDDINGS = "dd63a9edcfea56b79a6e22cb25b6a6e1315b998e72487dc96f0390ae6d438ae3"
-BASE_EMBEDDINGS_FILE = FROZEN_PARSER_FOLDER / "vectors-c5a638570588bdae.npz"
+BASE_EMBEDDINGS_FILE = english.BASE_EMBEDDINGS_FILE
 
 
 def find(name: PathLike) -> Path:

@@ -68,7 +68,7 @@ class Model(Trained):
       labels: its labels, from the most negative up.
       vocabulary: the words that it has embeddings for. Row 0 is the unknown word.
       vectors: its pretrained word embeddings, if it has any.
-      encoder: the name and digest of its pretrained encoder, if it has one.
+      encoder: the name, digest and revision of its pretrained encoder, if it has one.
       parser: finds the trees of raw text.
       neutral_odds: if it is set and there are over three labels, `polarity` is neutral only where
         that is so many times as likely as each other polarity. Otherwise it is that of `label`.
@@ -363,9 +363,13 @@ def read(folder: Path, *, warn: bool = True) -> Model | Parser:
             model = Model(**fields, parser=parser, **rules)
         # The package's own files are checked by its tests, and by their archives' checksums.
         is_checked = index.get("verified") or folder.is_relative_to(BUNDLED_FOLDER)
-        if not is_checked and model.digest != index["params_sha256"]:
+        changes = {} if is_checked else index.get("as_digested")
+        as_saved = (
+            dataclasses.replace(model, params=fields["params"], **changes) if changes else model
+        )
+        if not is_checked and as_saved.digest != index["params_sha256"]:
             raise ValueError(
-                "its vocabulary, labels, architecture, parser or arrays have been altered"
+                "its words, labels, languages, architecture, parser or arrays have been altered"
             )
     if warn and not index.get("finished"):
         log.warning("the run in %s did not finish; this is its last good model", folder)

@@ -28,7 +28,7 @@ from jaxsent.models.parts import Params
 # a new field changes the digest of no saved model. A test checks that none is missing from these.
 ALWAYS = object()
 IDENTITY: dict[str, dict[str, object]] = {
-    "model": {"labels": ALWAYS, "neutral_odds": 1.4},
+    "model": {"labels": ALWAYS, "neutral_odds": 1.4, "languages": None},
     "architecture": {
         **dict.fromkeys(["composition", "head", "dim", "levels", "join"], ALWAYS),
         **{"vector_size": 0, "hidden": 0, "cell": "", "outside": 0},

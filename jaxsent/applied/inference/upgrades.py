@@ -14,6 +14,8 @@ from jaxsent.applied.inference.locations import (
     BASE_EMBEDDINGS,
     BASE_EMBEDDINGS_FILE,
     FROZEN_PARSER,
+    INDEX,
+    find,
     part_path,
 )
 from jaxsent.config import Config
@@ -34,6 +36,12 @@ _PACKAGED = (
         "packaged parser": "630e41e0d2abc7ccd9136273880fefb6373d6e5ccf68750dd1c46ddc2714dae3",
     },
 )
+_LARGE_ENCODER = (
+    "intfloat/e5-base-v2",
+    "65a793446f755bc931df118b7f21516d5ac64e6ba28235e91d844d8ff029fbdf",
+)
+_LARGE_REVISION = "f52bf8ec8c7124536f0efb74aca902b2995e5bcd"
+_UNCHANGED = object()  # It stands for whatever digest an input has today.
 _SHAPE = ("model", "dim", "hidden", "vectors", "components")  # A tuned model takes these over.
 # The defaults for tuning on a table that have changed.
 _TUNING_DEFAULTS = (
@@ -83,7 +91,16 @@ def _from_3_to_4(index: Index, folder: Path) -> Index:
     return index | {"encoder": None, "languages": None}
 
 
-_UPGRADES = (_from_1_to_2, _from_2_to_3, _from_3_to_4)
+def _from_4_to_5(index: Index, folder: Path) -> Index:
+    """Give the encoder of `large` its commit, and say that the saved digest has no languages."""
+    encoder = index["encoder"]
+    if encoder and (encoder["name"], encoder["digest"]) == _LARGE_ENCODER:
+        encoder = encoder | {"revision": _LARGE_REVISION}
+    as_digested = {"languages": None} if index["languages"] is not None else {}
+    return index | {"encoder": encoder, "as_digested": as_digested}
+
+
+_UPGRADES = (_from_1_to_2, _from_2_to_3, _from_3_to_4, _from_4_to_5)
 FORMAT_VERSION = len(_UPGRADES) + 1
 
 
@@ -100,7 +117,11 @@ def upgraded_plan(saved: str | dict[str, Any], index: Index) -> dict[str, Any]:
     Those runs did not say which settings were defaults, so all whose defaults have changed count.
     """
     if not isinstance(saved, str):
-        return saved
+        # A starting model of format 4 has a new digest, but its folder still shows the old one.
+        start = find(saved["settings"]["init"]) / INDEX
+        digest = saved["inputs"].get("init")
+        is_unchanged = digest and start.is_file() and digest.encode() in start.read_bytes()
+        return saved | {"inputs": saved["inputs"] | {"init": _UNCHANGED}} if is_unchanged else saved
     settings = index["config"]
     defaulted = [*_SHAPE] if settings.get("init") == BUNDLED else []
     defaulted += ["head_first", *_TUNING_DEFAULTS] if settings.get("init") else []
@@ -120,7 +141,7 @@ def upgraded_inputs(
     digest, and otherwise unknown. In format 1 it was the digest of the data alone.
     """
     if not isinstance(saved, str):
-        return saved
+        return {name: today.get(name) if own is _UNCHANGED else own for name, own in saved.items()}
     as_released = (
         {name: own and packaged.get(name, own) for name, own in today.items()}
         for packaged in _PACKAGED

@@ -66,6 +66,17 @@ def name_of(form: str, names: str) -> list[str]:
     return [] if is_after_unicode_14 else unicodedata.name(first, "").lower().split()
 
 
+def of_shortcode(code: str) -> str:
+    """Return the emoji that a name between colons stands for, or else the name. A tone is nothing.
+
+    >>> of_shortcode(":-1:"), of_shortcode(":skin-tone-2:"), of_shortcode(":sigh:")
+    ('👎', '', ':sigh:')
+    """
+    import emoji
+
+    return "" if code.startswith(":skin-tone-") else emoji.emojize(code, language="alias")
+
+
 def every_form() -> list[str]:
     """Return every emoji that has a short name, as a vocabulary holds it."""
     return [form for form in _short_names() if is_emoji(form)]

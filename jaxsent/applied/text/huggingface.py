@@ -1,10 +1,12 @@
-"""Caches a large model's outputs on texts, and runs Hugging Face models that need PyTorch.
+"""Fetches Hugging Face models, runs those that need PyTorch, and caches a large model's outputs.
 
 Outputs are saved as they come, so a killed run loses none, and PyTorch and the network are needed
 only for texts that are new to the cache.
 """
 
 import contextlib
+import functools
+import hashlib
 import itertools
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -23,42 +25,79 @@ _TOKENS_AT_ONCE, _TEXTS_AT_ONCE = 2400, 2000
 Output = Float[np.ndarray, " numbers"]
 
 
+def cached_file(name: str, file: str, revision: str = "") -> Path | None:
+    """Return the path of a file of a model on the hub, or None if the model has no such file.
+
+    It is downloaded only if it is not cached. Its folder's name is its commit.
+    """
+    with needing_extra(f"the model {name}", "large"):
+        import huggingface_hub as hub
+    try:
+        path = hub.try_to_load_from_cache(name, file, revision=revision or None)
+        if path is None:
+            log.info("Downloading %s of %s", file, name)
+            path = hub.hf_hub_download(name, file, revision=revision or None)
+    except hub.errors.RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # Its HTTP clients each raise their own.
+        raise JaxsentError(
+            f"could not download {name} ({_reason(error)}). You can also get its files elsewhere "
+            "and give their folder in its place (for a saved model, as --encoder)"
+        ) from None
+    return Path(path) if isinstance(path, str) else None
+
+
+def version(name: str) -> str:
+    """Return the commit that a model's name on the hub stands for, or the SHA-256 of its folder."""
+    if (folder := Path(name).expanduser()).is_dir():
+        paths = filter(Path.is_file, sorted(folder.iterdir()))
+        return files.checksum(file_digest(path).encode() for path in paths)
+    if (config := cached_file(name, "config.json")) is None:
+        raise JaxsentError(f"the model {name} has no config.json")
+    return config.parent.name
+
+
+def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file. It is read again only if it has been written to."""
+    status = path.stat()
+    return _file_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@functools.cache
+def _file_digest(path: Path, *written: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def load(name: str, flag: str, auto_class: str = "AutoModel") -> tuple[Any, Any]:
-    """Load the tokenizer and the model that a flag names, from the hub or from a folder."""
+    """Load the tokenizer and the model that a flag names, at its `version`."""
     with needing_extra(f"--{flag}={name}, as a Hugging Face model,", "encoders"):
         import torch
         import transformers
     source = Path(name).expanduser() if Path(name).expanduser().is_dir() else name
+    options = {"trust_remote_code": False, "revision": version(name) if source == name else None}
     try:
         return (
-            transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False),
+            transformers.AutoTokenizer.from_pretrained(source, **options),
             getattr(transformers, auto_class).from_pretrained(
-                source, trust_remote_code=False, dtype=torch.float32
+                source, dtype=torch.float32, **options
             ),
         )
     except Exception as error:  # Its HTTP clients and file formats each raise their own.
         raise JaxsentError(
-            f"--{flag}={name} could not be loaded as a Hugging Face model "
-            f"({reason(error)}). Check the name and the connection to "
-            "huggingface.co, or download the model elsewhere and give its folder"
+            f"--{flag}={name} could not be loaded as a Hugging Face model ({_reason(error)})"
         ) from None
 
 
-def reason(error: Exception) -> str:
-    """Return the start of a library's long message."""
-    return str(error).partition("\n")[0][:200]
-
-
-def identity(name: str) -> object:
-    """Identify a folder by its files' sizes and times, so that a retrained model is read anew."""
-    if not (folder := Path(name).expanduser()).is_dir():
-        return name
-    stats = [(path.name, path.stat()) for path in sorted(folder.iterdir())]
-    return str(folder.resolve()), [(n, s.st_size, s.st_mtime_ns) for n, s in stats]
+def _reason(error: BaseException) -> str:
+    """Return the hub's own answer, or else the first cause. The libraries wrap both in advice."""
+    while error.__cause__ and not hasattr(error, "response"):
+        error = error.__cause__
+    return " ".join(str(error).split())[:600]
 
 
 def cached_outputs(
-    name: str,
+    model: str,
     purpose: str,
     texts: Sequence[str],
     compute: Callable[[list[str]], Iterator[dict[str, Output]]],
@@ -66,12 +105,12 @@ def cached_outputs(
     """Return a model's output for each distinct text, and compute those that are not cached.
 
     Args:
-      name: the model's name or folder.
+      model: what identifies the model's contents: its digest, or its `version`.
       purpose: tells apart the caches of one model.
       texts: the texts.
       compute: takes some texts, and yields their outputs a batch at a time.
     """
-    digest = files.checksum([repr((identity(name), purpose)).encode()])
+    digest = files.checksum([repr((model, purpose)).encode()])
     path = files.cache_folder() / "answers" / f"{digest[:16]}.sqlite"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     keys = {text: text.encode(errors="replace").decode() for text in texts}  # No lone surrogates.

@@ -4,12 +4,14 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterator
 
 import regex
 
-from jaxsent.applied.text import emoji
+from jaxsent.applied.text import emoji, english
 from jaxsent.applied.text.emoji import is_emoji
+from jaxsent.applied.text.english import common_words, is_ordinary
+from jaxsent.applied.text.examples import Span
 
 _FACES = {
     "🙂": r"[:=][-^o']?[)\]]+|\(+-?:|\^_*\^",
@@ -28,7 +30,7 @@ _FACES = {
 EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IGNORECASE)
 _ADDRESS = r"(?:https?://|www\.)\S*[\w/]"
 HASHTAG = regex.compile(r"#\p{L}\w*")
-HASHTAG_PART = regex.compile(r"#|\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
+_HASHTAG_PART = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
 ODD_APOSTROPHE = re.compile(r"(?<=\w)[´`‘ʼ′‛＇\x92](?=\w)")
 BARE_NOT = re.compile(
     r"(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must|need|ca|wo|ai)nt",
@@ -44,7 +46,8 @@ _IS_ADDRESS = re.compile(_ADDRESS)
 # A word that is its own form, in lower case: it is not "nt" or "xD", and has no letter thrice over.
 ORDINARY = re.compile(r"(?!nt$|xd+$|.*(.)\1\1)[a-z]+\Z")
 _STRETCH = re.compile(r"([^\W\d])\1{2,}")
-_LONGEST_PART, _LONGEST_RUN = 20, 60
+_LONGEST_PART, _SHORTEST_RUN, _LONGEST_RUN = 20, 8, 60
+_SHORT_WORDS = ("the", "and", "not", "you", "for", "but", "too", "bad", "sad", "fun", "day", "app")
 
 
 @functools.cache
@@ -80,33 +83,65 @@ def is_word(form: str) -> bool:
 
 
 def unstretched(form: str, known: Container[str]) -> str:
-    """Return the known word that "goood" or "sooo" stretches, or else the form itself."""
-    if len(plain := _STRETCH.split(form)) == 1:  # Text and repeated letters, in turn.
+    """Return the known word that "goood" or "sooo" stretches, or else the form itself.
+
+    One letter many times over, as in "QQQ", is a name.
+    """
+    if len(plain := _STRETCH.split(form)) == 1 or len(set(form)) == 1:
         return form
     for lengths in itertools.islice(itertools.product((2, 1), repeat=len(plain) // 2), 16):
         runs = [letter * n for letter, n in zip(plain[1::2], lengths, strict=True)]
         word = "".join(a + b for a, b in zip(plain[::2], [*runs, ""], strict=True))
-        if word in known and (len(word) > 3 or max(lengths, default=1) == 1):
+        if word in known and (len(word) > 3 or max(lengths) == 1):
             return word
     return form
 
 
+def corrected(form: str) -> str:
+    """Return the common word that a form stretches by one letter or is a typo of, or the form."""
+    shorter = _STRETCH.sub(r"\1\1", form, count=1)
+    return shorter if shorter in common_words() and len(set(form)) > 1 else english.corrected(form)
+
+
 def gloss(form: str, known: Container[str], emoji_names: str = emoji.CLDR) -> list[str]:
-    """Return words that explain an unknown form: an emoji's name, or a run-on's parts."""
-    if is_emoji(form):
-        return emoji.name_of(form, emoji_names)
-    if (word := unstretched(form, known)) in known or not 8 <= len(form) <= _LONGEST_RUN:
-        return [word]
+    """Return words that explain an unknown form: an emoji's name, or the word that it stretches."""
+    return emoji.name_of(form, emoji_names) if is_emoji(form) else [unstretched(form, known)]
+
+
+def run_together(form: str, is_known: Callable[[str], bool]) -> list[str]:
+    """Return the fewest known words that spell a form, or else the form itself."""
+    if not _SHORTEST_RUN <= len(form) <= _LONGEST_RUN:
+        return [form]
     fewest: dict[int, list[str]] = {0: []}  # The fewest known words that spell each prefix.
     for start in range(len(form) - 2):
         if (before := fewest.get(start)) is None:
             continue
         for end in range(start + 3, min(len(form), start + _LONGEST_PART) + 1):
             part = form[start:end]
-            if part in known and (end not in fewest or len(before) + 1 < len(fewest[end])):
+            if (end not in fewest or len(before) + 1 < len(fewest[end])) and is_known(part):
                 fewest[end] = [*before, part]
     parts = fewest.get(len(form), [])
     return parts if parts and len(form) >= 4 * len(parts) else [form]
+
+
+def hashtag_parts(text: str, start: int, end: int) -> Iterator[Span]:
+    """Yield the offsets of the words of a hashtag, which stands without its # at `start`.
+
+    Letters of one case are split only if they give the same common words from either end. So
+    #thingswritershear stays whole, since it could end in "shear".
+    """
+    parts = _HASHTAG_PART.findall(text, start, end)
+    if len(parts) == 1 and (tag := parts[0]).isascii() and not tag.istitle():
+        words = run_together(tag.lower(), _may_be_a_part)
+        backwards = run_together(tag.lower()[::-1], lambda part: _may_be_a_part(part[::-1]))
+        is_plain = len(words) > 1 and "+".join(words) == "+".join(backwards)[::-1]
+        parts = words if is_plain and not is_ordinary(tag.lower()) else parts
+    return itertools.pairwise(itertools.accumulate(map(len, parts), initial=start))
+
+
+def _may_be_a_part(word: str) -> bool:
+    """Say whether a word is common. Most of three letters also occur by chance inside others."""
+    return word in (_SHORT_WORDS if len(word) == 3 else common_words())
 
 
 def word_set(words: str) -> frozenset[str]:

@@ -1,10 +1,12 @@
-"""Removes HTML, Markdown and quoted messages from a text, and tracks where each character was.
+"""Decodes a text's escapes, removes its markup and quoted messages, and tracks its offsets.
 
 Reviews are seldom well-formed documents, and a browser's parser would swallow "a <b and c". So only
 what is plainly markup is removed. No pattern reads past the next opening bracket of its own sort,
 so the time is linear in the length of the text.
 """
 
+import codecs
+import contextlib
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.applied.text import quoting
+from jaxsent.applied.text import emoji, quoting
 from jaxsent.applied.text.examples import Span
 from jaxsent.applied.text.informal import word_set
 from jaxsent.applied.text.placeholders import is_blank
@@ -28,8 +30,9 @@ _ELEMENTS = _BLOCKS - {"quote"} | word_set(
     """a abbr b big cite code del em font i ins kbd mark q s samp small span strike strong sub sup
     tt u wbr"""
 )
-_MAY_BE_MARKED = re.compile(r"[<\[*_~`#]|&lt;")
-_MAY_HAVE_A_QUOTE = re.compile(r"<blockquote|\[quote|_quote|moz-cite", re.IGNORECASE)
+_HAS_A_SIGN = re.compile(r"[<\[*_~`#&\\:\n-]")  # A text with none has nothing to remove.
+_MAY_BE_MARKED = re.compile(r"[<\[*_~`]|# |&lt;")
+_MAY_HAVE_A_QUOTE = re.compile(r"[<\[](?i:blockquote|quote)|>From:|_quote|moz-cite")
 # Comments, scripts and style sheets, which a browser does not show.
 _HIDDEN = re.compile(
     r"<!--(?:(?!<!--).)*?-->|<(script|style)\b[^<>]*>(?:(?!<\1\b).)*?</\1\s*>"
@@ -55,7 +58,19 @@ _HEADING = re.compile(r"^(?:#{2,6} +|# +(?=[A-Z]))", re.MULTILINE)
 _DELIMITERS = re.compile(r"(?P<run>\*+|_+|~~+|`+)|\n\s*\n")
 _ENTITY = re.compile(r"&(?:amp;)*(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
-_Edit = tuple[int, int, str]  # The characters from a start to an end become at most one other.
+# The escapes of JSON and Python. In "coffee\tea" and "yes\no" the backslash stands for a slash.
+_ESCAPE = re.compile(
+    r"(?<!\b[A-Z]:)\\{1,2}(?:u[dD][89abAB]\w\w\\{1,2}u[dD][c-fC-F]\w\w|u\w{4}|U000\w{5}"
+    r"""|x[c-f]\w(?:\\{1,2}x[89ab]\w){1,3}|n(?!o\b)|[rt](?![a-z])|["'/])""",
+    re.ASCII,
+)
+_WITH_A_BACKSLASH = re.compile(r"(?<!\S)[^\s\\]*\\\S*")
+# After a word, as in "Cons:battery: weak", a name between colons is an emoji only if it comes last.
+_SHORTCODES = re.compile(
+    r"(?<![\w:])(?::[^\s:]{1,60}:)++(?!\w)|(?<=[^\W\d])(?::[^\s:]{1,60}:){1,9}\Z"
+)
+
+_Edit = tuple[int, int, str]  # The characters from a start to an end become fewer, or none.
 
 
 class Plain(NamedTuple):
@@ -82,30 +97,38 @@ class Plain(NamedTuple):
 
 
 def without_markup(text: str) -> Plain:
-    """Remove tags, link syntax, emphasis and quoted messages. With tags, decode entities too.
+    """Decode escapes and emoji's shortcodes, and remove tags, link syntax, emphasis and quotations.
 
-    A text that is nothing but a quotation keeps it.
+    With tags, entities are decoded too. A text that is nothing but a quotation keeps it.
 
     >>> without_markup("It is <b>not</b> **good** &amp; 2 * 3 < 7").text
     'It is not good & 2 * 3 < 7'
     """
-    whole = own = _unmarked(Plain(text))
-    if has_elements := bool(_MAY_HAVE_A_QUOTE.search(text)):
-        own = _without(Plain(text), _HIDDEN)
+    plain = Plain(text)
+    if not _HAS_A_SIGN.search(text):
+        return plain
+    if "\\" in text:
+        plain = _edited(plain, _escapes(text))
+    if plain.text.count(":") > 1:
+        plain = _edited(plain, _shortcodes(plain.text))
+    whole = own = _unmarked(plain)
+    if has_elements := whole is not plain and bool(_MAY_HAVE_A_QUOTE.search(plain.text)):
+        own = _without(plain, _HIDDEN)
         for tag in _TAG, _FORUM_TAG:
             own = _breaking(own, quoting.in_elements(tag.finditer(own.text), len(own.text)))
-        own = _unmarked(own)
-    own = _breaking(own, quoting.in_lines(own.text, has_elements))
+        own = _unmarked(own, own is not plain)
+    if "\n" in own.text or "----" in own.text or ">" in own.text:
+        own = _breaking(own, quoting.in_lines(own.text, has_elements))
     return whole if own is whole or is_blank(own.text) else own
 
 
-def _unmarked(plain: Plain) -> Plain:
-    if plain.offsets is None and not _MAY_BE_MARKED.search(plain.text):
+def _unmarked(plain: Plain, had_tags: bool = False) -> Plain:
+    if not had_tags and not _MAY_BE_MARKED.search(plain.text):
         return plain
-    plain = _without(plain, _HIDDEN)
+    given, plain = plain, _without(plain, _HIDDEN)
     for find in _tags, _escaped_tags:
         plain = _edited(plain, find(plain.text))
-    is_html = plain.offsets is not None
+    is_html = had_tags or plain is not given
     for find in _links, _references:
         plain = _edited(plain, find(plain.text))
     plain = _without(plain, _DEFINITION)
@@ -131,7 +154,7 @@ def _edited(plain: Plain, found: Iterable[_Edit]) -> Plain:
     for start, end, replacement in edits:
         parts += [text[done:start], replacement]
         is_kept[start + len(replacement) : end] = False
-        offsets[start, 1], done = offsets[end - 1, 1], end
+        offsets[start + max(len(replacement) - 1, 0), 1], done = offsets[end - 1, 1], end
     return Plain("".join(parts) + text[done:], offsets[is_kept])
 
 
@@ -228,3 +251,26 @@ def _entities(text: str) -> Iterator[_Edit]:
     for match in _ENTITY.finditer(text):
         if len(character := html.unescape(re.sub("^&(amp;)+(?=.)", "&", match[0]))) == 1:
             yield *match.span(), character
+
+
+def _escapes(text: str) -> Iterator[_Edit]:
+    r"""Find escapes such as \u2019, in runs of characters that have no other backslash.
+
+    So a Windows path has none.
+    """
+    for run in _WITH_A_BACKSLASH.finditer(text):
+        for match in () if "\\" in _ESCAPE.sub("", run[0]) else _ESCAPE.finditer(text, *run.span()):
+            code = match[0].replace("\\\\", "\\").replace("\\/", "/")
+            with contextlib.suppress(UnicodeError):
+                decoded = codecs.decode(code, "unicode_escape")
+                if code.startswith("\\x"):  # They are the bytes of one character in UTF-8.
+                    decoded = decoded.encode("latin-1").decode()
+                yield *match.span(), decoded.encode("utf-16", "surrogatepass").decode("utf-16")
+
+
+def _shortcodes(text: str) -> Iterator[_Edit]:
+    """Find the names of emoji as Slack and GitHub export them, such as :thumbsup:."""
+    for run in _SHORTCODES.finditer(text):
+        for match in re.compile(":[^:]+:").finditer(text, *run.span()):
+            if len(shown := emoji.of_shortcode(match[0])) < len(match[0]):
+                yield *match.span(), shown

@@ -28,5 +28,5 @@ def is_blank(text: str) -> bool:
     [True, True, True, False, False, False]
     """
     if not _CONTENT.search(text):
-        return not any(map(EMOTICON.fullmatch, text[:_LONGEST].split()))
+        return not any(EMOTICON.fullmatch(s.rstrip(".,!?")) for s in text[:_LONGEST].split())
     return len(text) <= _LONGEST and bool(_PLACEHOLDER.fullmatch(text))

@@ -1,36 +1,45 @@
 """Finds the earlier messages that an e-mail or a post quotes, in plain text and in HTML.
 
+Only what a program plainly wrote marks a quotation, since a writer's own words must never be lost.
 The libraries for this return a rewritten text, where ours must keep its offsets.
 """
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 
 from jaxsent.applied.text.examples import Span
 
 _WROTE = "wrote|schrieb|a écrit|escribió|ha scritto|schreef|escreveu|skrev"
-_MAY_QUOTE = re.compile(r"[>:]|&gt;|--")
 _HAS_WROTE = re.compile(_WROTE)
-# "On Monday 2 March 2026, Ann wrote:". A program wrote it, so it has a year, a time or an address.
+_ON = r"(?:On|Am|Le|El|Il|Op|Em|Den) (?=(?:\w{2,10}[.,]{0,2} ){0,2}\d)"  # A date follows.
+_ADDRESS = r"< ?[\w.+-]{1,64}@[\w.-]{1,64} ?>"
+# "On 2 March 2026, Ann wrote:" on its own line, which may be wrapped.
 _ATTRIBUTION = re.compile(
-    r"(?:\b(?:On|Am|Le|El|Il|Op|Em|Den) "
-    r"(?=(?:\w{2,10}[.,]{0,2} ){0,2}\d)(?=.{0,60}?(?:\d:\d\d|\d{4}|\d/\d\d?/\d))"
-    r"(?:(?![.!?] +[A-Z]|\b(?:On|I|we) ).){5,200}?(?:\r?\n.{0,100}?)?"
-    r"|^-* ?[^\n<@.!?\d]{0,60}<? ?[\w.+-]{1,64}@[\w.-]{1,64} ?>? )"
-    rf"(?<!\bI )(?<!\bwe )(?:{_WROTE})(?: [^:\n]{{1,100}})?(?:\s?:| -{{2,}})",
+    rf"^(?:{_ON}.{{5,200}}?(?:\n.{{0,100}}?)??|.{{0,60}}{_ADDRESS} |(?:[A-Z]\S* ){{1,4}})"
+    r"(?<!\bI )(?<!\bwe )"
+    rf"(?:{_WROTE})(?: [^:\n]{{1,100}})?\s?:[ \t\r]*$"
+    # An export may have joined the lines, but nobody types an address between angle brackets.
+    rf"|\b{_ON}(?:(?![.!?] +[A-Z]|\bOn ).){{5,200}}?{_ADDRESS} (?:{_WROTE})\s?:",
     re.MULTILINE,
+)
+_IS_A_PROGRAM_S = re.compile(rf"{_ADDRESS}|\d:\d\d(?:\s?[AP]M)?, (?:[A-Z]\S* ){{1,4}}(?:{_WROTE})")
+_FORWARDED = re.compile(
+    r"(?<!-)-{4,20} ?(?:original|forwarded|reply) message ?-{4}|^Begin forwarded message:",
+    re.IGNORECASE | re.MULTILINE,
 )
 _HEADER = re.compile(
-    r"(?i:(?<!-)-{2,20} ?(?:original|forwarded|reply) message ?-{2,}|^Begin forwarded message:)"
-    r"|(?:^_{10,80}\s{1,4})?\*?\b(?:From|Von|De|Van) ?:.{1,200}?(?:\s{1,4}\*?(?:To|Cc):.{1,200}?)?"
-    r"\s{1,4}\*?(?:Sent|Date|Gesendet|Envoyé|Enviado|Verzonden) ?:(?=.{0,40}\d)",
+    r"^(?:_{10,80}\s{1,4})?\*?(?:From|Von|De|Van) ?:.+\n(?:\*?[\w-]{1,12} ?:.*\n){0,5}?"
+    r"\*?(?:Subject|Betreff|Objet|Asunto|Onderwerp) ?:",
     re.MULTILINE,
 )
+_IS_OF_MAIL = re.compile(
+    rf"{_ADDRESS}|(?s:@.*@)|\n\*?(?:Sent|Gesendet|Envoyé|Enviado|Verzonden) ?:"
+)
 _MARKED_LINES = re.compile(r"(?:^[ \t]{0,4}(?:>|&gt;).*\n?)+", re.MULTILINE)
-_NO_QUOTE = re.compile(r"\s*(?:>|&gt;)(?: ?[\d$£€]|[:=_.<]).*\n?")  # "> 5 hours" and ">:(".
-_NAMES_A_WRITER = re.compile(rf"(?:{_WROTE}|writes|said|says)[^:\n]{{0,100}}:\Z")
+# A reply in Markdown opens with one whole quoted sentence, and then a blank line.
+_OPENING_QUOTE = re.compile(r"(?:>|&gt;) [A-Z].*[.!?]\r?\n\r?\n(?!>|&gt;)")
 _QUOTE_CLASS = re.compile(r"gmail_quote|gmail_attr|yahoo_quoted|protonmail_quote|moz-cite-prefix")
+_FROM_IN_HTML = re.compile(r"(?:\s|<[^<>]*>){0,20}<(?:b|strong)>From:")
 
 
 def in_elements(tags: Iterable[re.Match[str]], length: int) -> Iterator[Span]:
@@ -45,36 +54,34 @@ def in_elements(tags: Iterable[re.Match[str]], length: int) -> Iterator[Span]:
                 yield start, tag.end()
         elif not depth and is_quote and not tag["closes"]:
             name, depth, start = own, 1, tag.start()
+        elif not depth and own == "hr" and _FROM_IN_HTML.match(tag.string, tag.end()):
+            yield tag.start(), length  # Outlook rules off the earlier message.
+            return
     if depth and tag.re.pattern.startswith("<"):  # An export has cut the message short.
         yield start, length
 
 
 def in_lines(text: str, had_elements: bool) -> Iterator[Span]:
-    """Yield what a text without tags quotes: lines marked with >, and all that a header opens.
+    """Yield what a text without tags quotes: all that a header opens, or the lines marked with >.
 
-    If a quotation was marked, in either way, then the writer's own words may follow it.
+    If a quotation was marked, by > or by an element, then the writer's own words may follow it.
     """
-    if not _MAY_QUOTE.search(text):
-        return
-    end = header.start() if (header := _HEADER.search(text)) else len(text)
-    lines = [m.span() for m in _MARKED_LINES.finditer(text, 0, end) if _is_quoted(m)]
-    for (_, start), following in itertools.pairwise([(0, 0), *lines, (end, end)]):
-        has_one = _HAS_WROTE.search(text, start, following[0])
-        for match in _ATTRIBUTION.finditer(text, start, following[0]) if has_one else ():
-            is_last = following[0] < end and not text[match.end() : following[0]].strip()
-            if not (is_last or had_elements):
-                yield match.start(), len(text)
-                return
+    headers = (m for m in _HEADER.finditer(text) if _IS_OF_MAIL.search(m[0]))
+    found = next(headers, None), _FORWARDED.search(text)
+    end = min((header.start() for header in found if header), default=len(text))
+    if opening := _OPENING_QUOTE.match(text, 0, end):
+        yield opening.span()
+    done = opening.end() if opening else 0
+    for match in _ATTRIBUTION.finditer(text, done, end) if _HAS_WROTE.search(text) else ():
+        marked = _MARKED_LINES.search(text, match.end(), match.end() + 10)
+        if marked and not text[match.end() : marked.start()].strip():
             yield match.span()
-        if following[0] < end:
-            yield following
-    if header:
+            yield from (lines.span() for lines in _MARKED_LINES.finditer(text, match.end(), end))
+            break
+        if _IS_A_PROGRAM_S.search(match[0]):
+            if not had_elements:
+                end = match.start()
+                break
+            yield match.span()
+    if end < len(text):
         yield end, len(text)
-
-
-def _is_quoted(lines: re.Match[str]) -> bool:
-    """Tell a quotation from a comparison, a face, and a list under a heading such as "Cons:"."""
-    before = lines.string[max(0, lines.start() - 200) : lines.start()].rstrip()
-    if before.endswith(":"):
-        return bool(_NAMES_A_WRITER.search(before))
-    return not _NO_QUOTE.fullmatch(lines[0])

@@ -16,7 +16,7 @@ from typing import Any
 import sentencex
 from syntok.tokenizer import Token, Tokenizer
 
-from jaxsent.applied.text import informal
+from jaxsent.applied.text import english, informal
 from jaxsent.applied.text.examples import MAX_WORDS, Example, Span
 from jaxsent.applied.text.markup import Plain, unescaped, without_markup
 from jaxsent.applied.text.memo import Memo
@@ -102,9 +102,8 @@ def _split_common(chunk: str, respell: bool) -> list[Span]:
         return []
     spans = [plain.span("opening"), plain.span("word")]
     if plain["hashtag"]:
-        spans += [
-            part.span() for part in informal.HASHTAG_PART.finditer(chunk, *plain.span("hashtag"))
-        ]
+        start, end = plain.span("hashtag")
+        spans += [(start, start + 1), *informal.hashtag_parts(chunk, start + 1, end)]
     spans += [plain.span("clitic"), plain.span("ellipsis")]
     spans += [(at, at + 1) for at in range(*plain.span("marks"))]
     return [(start, end) for start, end in spans if start < end]
@@ -119,7 +118,7 @@ def _split_informal(chunk: str) -> list[Span]:
         for a, b in _split(text[start:end]):
             a, b = start + a, start + b
             if a and informal.HASHTAG.fullmatch(text, a - 1, b):
-                spans.extend(part.span() for part in informal.HASHTAG_PART.finditer(text, a, b))
+                spans.extend(informal.hashtag_parts(text, a, b))
             elif informal.BARE_NOT.fullmatch(text, a, b):
                 spans.extend([(a, b - 2), (b - 2, b)])
             else:
@@ -295,9 +294,20 @@ def as_typed(words: tuple[str, ...]) -> str:
 
 
 @functools.cache
-def normaliser(lemmatise: bool, respell: bool, emoji_names: str) -> Callable[[str], str]:
-    """Return a function that gives a token in lower case, in the spelling of a vocabulary."""
-    return Memo(lambda word: _normalised(word, lemmatise, respell, emoji_names)).__getitem__
+def normaliser(
+    lemmatise: bool, respell: bool, emoji_names: str, typos: bool
+) -> Callable[[str], str]:
+    """Return a function that gives a token in lower case, in the spelling of a vocabulary.
+
+    With `typos`, a name that looks like one keeps its capital, so Holliday is never "holiday".
+    """
+
+    def normalised(word: str) -> str:
+        form = _normalised(word, lemmatise, respell, emoji_names)
+        is_name = typos and word[:1].isupper() and english.corrected(form) != form
+        return form.title() if is_name else form
+
+    return Memo(normalised).__getitem__
 
 
 def _normalised(word: str, lemmatise: bool, respell: bool, emoji_names: str) -> str:
@@ -309,13 +319,6 @@ def _normalised(word: str, lemmatise: bool, respell: bool, emoji_names: str) -> 
     word = unicodedata.normalize("NFC", word).lower()
     word = _SPELLINGS.get(word, word).replace("’", "'").replace("\\/", "/").replace("\\*", "*")
     return lemma(word) if lemmatise and word.isalpha() else word
-
-
-def is_ordinary(word: str) -> bool:
-    """Say whether a word in lower case is in the English dictionary, and not only as a name."""
-    import simplemma
-
-    return simplemma.is_known(word, lang="en") and simplemma.lemmatize(word, lang="en").islower()
 
 
 def lemma(word: str) -> str:

@@ -1,12 +1,11 @@
-"""Pretrained word embeddings, which go by its spelling for any word that they lack."""
+"""Pretrained word embeddings, and the embeddings of the words that they lack."""
 
 import dataclasses
 import functools
-import hashlib
 import itertools
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +16,9 @@ from jaxsent.applied.text import huggingface, informal
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.memo import Memo
 from jaxsent.applied.text.subwords import SubwordIndex
-from jaxsent.applied.text.typos import Speller
 from jaxsent.applied.text.vocabulary import AS_TYPED, Vocabulary
 
+_CORRECTIONS = Memo(informal.corrected)
 _GUESSES_KEPT, _GUESSED_AT_ONCE = 10_000, 128
 _PART, _MOST_PARTS = re.compile(r"[^\W_]+"), 8
 
@@ -44,19 +43,8 @@ class Vectors:
         return SubwordIndex(self.words)
 
     @functools.cached_property
-    def _corrections(self) -> Memo[str]:
-        return Memo(Speller(self.words).corrected)
-
-    @functools.cached_property
     def _guesses(self) -> dict[str, Float[np.ndarray, " size"]]:
         return {}
-
-    @functools.cached_property
-    def _gloss(self) -> Callable[[str, str], list[str]]:
-        """A cached `informal.gloss`, into words that have vectors."""
-        return functools.lru_cache(_GUESSES_KEPT)(
-            lambda form, emoji_names: informal.gloss(form, self._rows, emoji_names)
-        )
 
     @functools.cached_property
     def digest(self) -> str:
@@ -93,12 +81,15 @@ class Vectors:
 
     def explained(self, form: str, vocabulary: Vocabulary) -> list[str]:
         """Return the words by which a vocabulary reads a form that has no vector."""
-        return self._gloss(form, vocabulary.emoji_names) if vocabulary.respell else [form]
+        if not vocabulary.respell:
+            return [form]
+        words = informal.gloss(form, self._rows, vocabulary.emoji_names)
+        is_guessed = len(words) == 1 and words[0] not in self and not vocabulary.corrects_typos
+        return informal.run_together(form, self.__contains__) if is_guessed else words
 
     def corrected(self, form: str, vocabulary: Vocabulary) -> str:
         """Return the word that a vocabulary takes a form to be a typo of, or else the form."""
-        is_wanted = vocabulary.corrects_typos and form not in self._rows
-        return self._corrections[form] if is_wanted else form
+        return _CORRECTIONS[form] if vocabulary.corrects_typos and form not in self._rows else form
 
     def _by_parts(
         self, phrases: Sequence[str], vocabulary: Vocabulary
@@ -135,13 +126,7 @@ def identity(source: str) -> object:
     path = Path(source).expanduser()
     if path.parent.is_file():
         return identity(str(path.parent)), path.name
-    if not path.is_file():
-        return huggingface.identity(source)
-    status = path.stat()
-    return _file_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@functools.cache
-def _file_digest(path: Path, *version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    if path.is_dir():
+        stats = [(own.name, own.stat()) for own in sorted(path.iterdir())]
+        return str(path.resolve()), [(name, s.st_size, s.st_mtime_ns) for name, s in stats]
+    return huggingface.file_digest(path) if path.is_file() else source

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from jaxtyping import Int
@@ -25,8 +25,8 @@ class Vocabulary:
       pairs: whether a phrase is its words followed by its pairs of words.
       respell: whether text is read by the rules in `informal`.
       emoji_names: with `respell`, the names by which it reads emoji: "cldr" or "unicode".
-      corrects_typos: whether a word with no pretrained vector is read as the one that it is a typo
-        of, or else as unknown. Otherwise its vector is guessed from its character n-grams.
+      corrects_typos: whether a word with no pretrained vector is read as the one that it is a plain
+        typo of, or else as unknown. Otherwise its vector is guessed from its spelling.
     """
 
     entries: tuple[str, ...] = ()
@@ -43,16 +43,20 @@ class Vocabulary:
     def _rows(self) -> dict[str, int]:
         return dict(zip(self.entries, itertools.count(1)))
 
+    @property
+    def _normaliser(self) -> Callable[[str], str]:
+        return normaliser(self.lemmatise, self.respell, self.emoji_names, self.corrects_typos)
+
     def __contains__(self, form: object) -> bool:
         return form in self._rows
 
     def form(self, word: str) -> str:
         """Return a word as an entry would have it."""
-        return normaliser(self.lemmatise, self.respell, self.emoji_names)(word)
+        return self._normaliser(word)
 
     def forms(self, words: Sequence[str]) -> list[str]:
         """Return the entries that a phrase is made of, whether or not they are known."""
-        forms = list(map(normaliser(self.lemmatise, self.respell, self.emoji_names), words))
+        forms = list(map(self._normaliser, words))
         return forms + [" ".join(p) for p in itertools.pairwise(forms)] if self.pairs else forms
 
     def fit(self, examples: Iterable[Example]) -> "Vocabulary":

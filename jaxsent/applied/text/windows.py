@@ -36,7 +36,12 @@ class SubwordTokeniser:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # A user's "[SEP]" is text.
-        self._tokenizer, self._marks = tokenizer, tokenizer.encode("").ids
+        # A tokeniser with no post-processor adds no marks, though its encoder expects them.
+        by_name = map(tokenizer.token_to_id, ("[CLS]", "<s>", "[SEP]", "</s>"))
+        self._marks = tokenizer.encode("").ids or [i for i in by_name if i is not None]
+        if not self._marks:
+            raise ValueError("its tokeniser has neither [CLS] nor <s>")
+        self._tokenizer = tokenizer
         tokens = tokenizer.get_added_tokens_decoder()
         self._unknown = {i for i, token in tokens.items() if token.content in ("[UNK]", "<unk>")}
 

@@ -63,6 +63,7 @@ def test_a_truncated_file(folder, name):
         ({"format_version": 99}, "upgrade jaxsent"),
         ({"format_version": None}, "not written by jaxsent"),
         ({"labels": [0, 1, 2, 3, 5]}, "have been altered"),
+        ({"languages": ["fr"]}, "have been altered"),
         ({"labels": [0, 1]}, "damaged.*number of labels"),
         ({"vocabulary": {}}, "'entries' is missing"),
     ],

@@ -32,6 +32,7 @@ CHOICES = {
     "vector": [None, 0.5, 0.25],
     "parser": [0, 1],
     "neutral_odds": [None, 1.4, 1],
+    "languages": [None, (), ("en",), ("en", "fr")],
     "seed": [0, 1],
 }
 choices = st.fixed_dictionaries({name: st.sampled_from(own) for name, own in CHOICES.items()})
@@ -57,6 +58,7 @@ def build(c, **record):
         PARSERS[c["parser"]],
         architecture=architecture,
         neutral_odds=c["neutral_odds"],
+        languages=c["languages"],
     )
 
 
@@ -90,7 +92,7 @@ def test_every_field_is_in_the_digest_or_is_only_a_record():
     assert fields(Architecture) == trained.IDENTITY["architecture"].keys()
     assert fields(Vocabulary) == trained.IDENTITY["vocabulary"].keys()
     parts = {"architecture", "vocabulary", "params", "vectors", "parser", "encoder"}
-    record = {"config", "data_checksum", "metrics", "_experiment", "languages"}
+    record = {"config", "data_checksum", "metrics", "_experiment"}
     assert fields(jaxsent.Model) == {*trained.IDENTITY["model"], *parts, *record}
 
 

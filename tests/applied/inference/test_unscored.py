@@ -27,6 +27,9 @@ FOREIGN = [
 ENGLISH = [
     *("meh", "ngl mid af", "sooo goood", "gr8 thx", "😍😍", ":(", "2/5", "Deleted.", "Gnocchi!"),
     *("The coq au vin was cold", "Terrible gnocchi al pesto", "Great bún bò Huế"),
+    *("Stale croissant", "Gnocchi inedible", "Crème brûlée superb", "Käsespätzle soggy", ":(..."),
+    *("Pho, banh mi, bun cha all superb", "Terrible. Ref AB12CD34 XK9921ZZ", "$CLVT $ZS $KWR"),
+    *("haha me neither", "i miss yoooouuuu", "NO TAILGATING!!!!", "Moo shoo pork."),
 ]
 FRENCH = [
     (f"{thing} {opinion}", label)

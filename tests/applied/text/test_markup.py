@@ -63,6 +63,13 @@ def test_a_marked_up_sentence_has_the_plain_one_s_scores(texts, phrase_run):
         ("&lt;b&gt;not&lt;/b&gt; good&lt;br /&gt;bad", "not good\nbad"),
         ("## Cons\n[poor][1] app\n\n[1]: https://shop.example", "Cons\npoor app"),
         ("poor<o:p></o:p>", "poor"),
+        (r"Honestly\u002c it isn\u2019t bad", "Honestly, it isn’t bad"),
+        (r"Went on Friday.\n\nNot good\r\nnot cheap", "Went on Friday.\n\nNot good\r\nnot cheap"),
+        (r"it isn\\u2019t \"fun\", don\'t go", 'it isn’t "fun", don\'t go'),
+        (r"late \ud83d\ude21 \U0001F621 isn\xe2\x80\x99t", "late 😡 😡 isn’t"),
+        (r"\u003cb\u003enot\u003c/b\u003e good", "not good"),
+        (":-1: out :rage::heart: :thumbsup::skin-tone-2:!", "👎 out 😡❤️ 👍!"),
+        (":smiling_face_with_heart-eyes: *so* good:tada:", "😍 so good🎉"),
     ],
 )
 def test_the_same_words_and_sentences(marked, plain):
@@ -84,6 +91,13 @@ def test_the_same_words_and_sentences(marked, plain):
             "#1 fan",
             "R&D; ok",
         ),
+        *(
+            r"C:\new\table.txt",
+            r"see games\common\newz",
+            r"coffee\tea, yes\no",
+            r"\uZZZZ \ud83d :\ ",
+        ),
+        *("at 10:100:20", "Cons:battery: weak", "std::thread::id", "a:b:c", ":sigh: no"),
         *("* one\n* two", "*terms apply\n\nfive*", "don`t, can`t", "the <script> tag fails"),
     ],
 )
@@ -111,3 +125,9 @@ def test_training_and_summaries_read_through_markup():
     assert marked == clean
     assert all(theme["quotes"] for theme in clean["themes"])
     assert jaxsent.summarise(["Good.", "<p>&nbsp;</p>"]).data["blank_rows"] == [2]
+
+
+def test_an_escape_or_a_shortcode_keeps_its_place_and_its_character_s_score():
+    typed, plain = jaxsent.load().predict([r"I don\u2019t :heart: it", "I don’t ❤️ it"])
+    assert typed.score == pytest.approx(plain.score, abs=1e-5)
+    assert [p.text for p in typed.phrases[:5]] == ["I", "do", r"n\u2019t", ":heart:", "it"]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
 from jaxsent.applied.text import memo, tokens
-from jaxsent.applied.text.informal import gloss
+from jaxsent.applied.text.informal import gloss, run_together
 from jaxsent.applied.text.markup import without_markup
 from jaxsent.applied.text.tokens import MAX_SENTENCE_WORDS, as_typed, split_text, tokenise
 from jaxsent.applied.text.vocabulary import RESPELT
@@ -51,6 +51,8 @@ def test_tokens_are_the_treebank_s(text, tokens):
         ("late:( fine :-))) <3 (so: yes)", "late 🙁 fine 🙂 ❤ ( so : yes )"),
         ("😍😍👎🏽!", "😍 😍 👎 !"),
         ("#SoVeryLate @Some_One https://example.org/a?b=c.", "# so very late @user link ."),
+        ("#neveragain #WORSTPURCHASEEVER", "# never again # worst purchase ever"),
+        ("#scarcity #Mayweather #thingswritershear", "# scarcity # mayweather # thingswritershear"),
         ("loooooong &quot;𝐛𝐢𝐠&quot;", 'looong " big "'),
     ],
 )
@@ -59,9 +61,10 @@ def test_text_as_people_type_it(text, forms):
 
 
 def test_an_unknown_form_is_glossed_by_known_words():
-    known = {"so", "soo", "good", "god", "never", "again"}
-    found = [" ".join(gloss(form, known)) for form in ("sooo", "goood", "neveragain", "👎", "zxqv")]
-    assert found == ["so", "good", "never again", "thumbs down", "zxqv"]
+    known = {"so", "soo", "good", "god", "never", "again", "q"}
+    found = [" ".join(gloss(form, known)) for form in ("sooo", "goood", "qqq", "👎", "zxqv")]
+    assert found == ["so", "good", "qqq", "thumbs down", "zxqv"]
+    assert run_together("neveragain", known.__contains__) == ["never", "again"]
 
 
 def test_the_libraries_get_a_bounded_window_and_sentences_are_found_across_it(monkeypatch):

@@ -6,33 +6,40 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rapidfuzz.distance import OSA
 
 import jaxsent
 from jaxsent.applied.inference.checkpoint import base_embeddings
-from jaxsent.applied.text.typos import Speller
+from jaxsent.applied.text.english import common_words, corrected, is_ordinary
 from jaxsent.applied.text.vocabulary import RESPELT
 
-words = st.text("abc", min_size=5, max_size=7)
+LONG_WORDS = sorted(word for word in common_words() if len(word) > 8 and word.isalpha())
+REAL = [
+    *("soiled", "tatty", "scrummy", "grotty", "wurst", "dined", "puny", "scarcity", "beginner"),
+    *("spotless", "Nastya", "nastya", "Hatem", "Anker", "Lovell", "Holliday", "VALLIANT"),
+    *("Mayweather", "Goodfellow", "Killingsworth", "QQQ"),
+]
 
 
-@given(st.lists(words, max_size=60, unique=True), words)
-def test_it_finds_what_a_search_of_every_word_does(known, typed):
-    def is_typo_of(word):
-        starts_alike = word[0] == typed[0] or word == typed[1] + typed[0] + typed[2:]
-        return starts_alike and OSA.distance(word, typed) <= 1
-
-    near = list(filter(is_typo_of, known))
-    expected = [*(word for word in near if set(word) == set(typed)), *near, typed][0]
-    assert Speller(known).corrected(typed) == expected
+@given(st.sampled_from(LONG_WORDS), st.integers(1, 7))
+def test_a_slip_is_read_as_its_own_word_or_left(word, at):
+    head, letter, tail = word[:at], word[at], word[at + 1 :]
+    for typed in head + 2 * letter + tail, head + tail[0] + letter + tail[1:]:
+        is_real = typed in common_words() or is_ordinary(typed)
+        assert corrected(typed) in ({typed} if is_real else {typed, word})
 
 
-def test_a_short_word_is_corrected_only_to_its_own_letters():
-    speller = Speller(["good", "bad"])
-    assert [speller.corrected(word) for word in ("bda", "baad", "bap", "goop", "b4d")] == [
-        *("bad", "bad"),
-        *("bap", "goop", "b4d"),
-    ]
+@pytest.mark.parametrize("word", REAL)
+def test_a_real_word_or_a_name_is_never_read_as_another(word):
+    correcting = dataclasses.replace(RESPELT, corrects_typos=True)
+    form, vectors = correcting.form(word), base_embeddings()
+    assert form.lower() == word.lower()
+    assert form in vectors or not vectors.lookup([form], correcting).any()
+
+
+def test_names_that_the_model_does_not_know_have_one_score():
+    names = ["Zxqvik", "Nastyaa", "Hatemm", "Valliant"]
+    other, *found = jaxsent.load().predict([f"I spoke to {name}." for name in names])
+    assert [p.score for p in found] == pytest.approx([other.score] * len(found), abs=1e-5)
 
 
 def test_a_model_that_was_saved_without_it_guesses_as_before():
