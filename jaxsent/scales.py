@@ -187,11 +187,14 @@ def check_unambiguous(found: Found, scale: Scale) -> None:
     may_be_whole = set(found) in _COMMON_SCALES
     may_count_from_one = is_numeric and scale[0] == 0 and 0 not in found
     if set(found) != set(scale) and (may_be_whole or may_count_from_one):
-        other = sorted(found) if may_be_whole else range(1, len(scale) + 1)
+        is_short = sorted(found) in ([1, 2], [1, 2, 3])  # As polarities are sometimes numbered.
+        others: list[Iterable[Label]] = [sorted(found)] if may_be_whole or is_short else []
+        others += [] if may_be_whole else [range(1, len(scale) + 1)]
+        flags = dict.fromkeys(f"--labels={as_flag(own)}" for own in (scale, *others))
         raise JaxsentError(
             f"{next(iter(found.values())).table} has only the labels {as_flag(sorted(found))}, "
-            f"which could be on either of two scales; say which, with --labels={as_flag(scale)} or "
-            f"--labels={as_flag(other)} (labels= in Python, for each corpus of a mixture)"
+            f"which could be on more than one scale; say which, with {' or '.join(flags)} "
+            "(labels= in Python, for each corpus of a mixture)"
         )
 
 

@@ -12,12 +12,12 @@ from jaxsent.applied.inference.inputs import Texts, as_texts, frame_table
 from jaxsent.applied.inference.model import as_model
 from jaxsent.applied.tables import sheets
 from jaxsent.applied.text.examples import Label
+from jaxsent.corpora.labelled import is_label
 from jaxsent.errors import JaxsentError, needing_extra
 from jaxsent.experiments.train import train
 
 with needing_extra("jaxsent.sklearn", "sklearn", ImportError):
     from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.metrics import accuracy_score
     from sklearn.utils import Tags
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -38,6 +38,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
 
     Attributes:
       classes_: the labels, sorted as scikit-learn sorts them, in the order of `predict_proba`.
+      class_prior_: each one's share of the training rows. A text that is unscored gets these.
       model_: the `jaxsent.Model`, which also scores phrases.
       text_column_: the column that it reads from a DataFrame, if it was fitted on one.
     """
@@ -80,7 +81,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
             seed = int(seed.randint(2**31 - 1))
         given = {
             "model": self.model,
-            "labels": self.labels,
+            "labels": (sheets.categories_of(y) or None) if self.labels is None else self.labels,
             "epochs": self.epochs,
             "learning_rate": self.learning_rate,
             "dim": self.dim,
@@ -93,42 +94,30 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
             train(data=list(zip(texts, labels, weights, strict=True)), **settings)
         )
         scale = list(map(scales.key, self.model_.labels))
-        has_label = [
-            not scales.is_absent(sheets.as_cell(x)) or scales.key(x) in scale for x in labels
-        ]
-        self.classes_ = np.unique(column_or_1d(y)[has_label])
-        self._levels = [scale.index(scales.key(scales.as_label(x))) for x in self.classes_.tolist()]
+        is_unordered = not self.model_.architecture.ordered
+        has_label = [is_label(x, is_unordered) or scales.key(x) in scale for x in labels]
+        self.classes_, classes = np.unique(column_or_1d(y)[has_label], return_inverse=True)
+        counts = np.bincount(classes, weights[has_label])
+        self.class_prior_ = counts / counts.sum()
+        keys = [scales.key(scales.as_label(x)) for x in self.classes_.tolist()]
+        self._is_level = np.array([[level == key for key in keys] for level in scale])
         return self
 
     def predict_proba(self, X: Texts) -> Float[np.ndarray, "texts classes"]:
-        """Return the probability of each of `classes_`. They are NaN for a row that is unscored."""
+        """Return the probability of each of `classes_`. An unscored row gets `class_prior_`."""
         check_is_fitted(self)
         predictions = self.model_.predict(self._texts(X), input_format="text", phrases=False)
-        missing = [np.nan] * len(self.model_.labels)
-        rows = [p.probabilities or missing for p in predictions]
-        probabilities = np.reshape(rows, (-1, len(missing)))
-        probabilities = probabilities[:, self._levels] + np.finfo(float).tiny
+        rows = [
+            self.class_prior_ if p.probabilities is None else p.probabilities @ self._is_level
+            for p in predictions
+        ]
+        probabilities = np.reshape(rows, (-1, len(self.classes_))) + np.finfo(float).tiny
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: Texts) -> np.ndarray:
-        """Return the likeliest of `classes_`. Under an ordered logit, `model_` gives the median.
-
-        A row that is unscored gets NaN if the labels are numbers, and otherwise None.
-        """
-        probabilities = self.predict_proba(X)
-        labels, is_unscored = self.classes_[probabilities.argmax(1)], np.isnan(probabilities[:, 0])
-        if is_unscored.any():
-            labels = labels.astype(float if labels.dtype.kind in "iuf" else object)
-            labels[is_unscored] = None
-        return labels
-
-    def score(self, X: Texts, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy on the rows that are scored."""
-        probabilities = self.predict_proba(X)
-        is_scored = ~np.isnan(probabilities[:, 0])
-        labels = self.classes_[probabilities[is_scored].argmax(axis=1)]
-        weights = None if sample_weight is None else np.asarray(sample_weight)[is_scored]
-        return accuracy_score(column_or_1d(y)[is_scored], labels, sample_weight=weights)
+        """Return the likeliest of `classes_`. Under an ordered logit, `model_` gives the median."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

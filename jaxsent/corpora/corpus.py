@@ -1,4 +1,4 @@
-"""Labelled examples in memory, and the ways to rescale, mix and split them."""
+"""Labelled examples in memory, and the ways to rescale and mix them."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -233,19 +233,6 @@ def binarised(corpus: Corpus, half_neutral: bool = False) -> Corpus:
     matrix[scales.signs(corpus.levels) == 0] = 0.5 * half_neutral
     targets = converted(targets_of(corpus), matrix, sets=False)
     return _joined([corpus], [targets], corpus.labels if corpus.levels == 2 else (0, 1))
-
-
-def with_dev(corpus: Corpus) -> Corpus:
-    """Hold out a seeded tenth as dev data, but never the first example of a label."""
-    examples = corpus.splits["train"]
-    held = np.random.RandomState(0).permutation(len(examples)) < len(examples) // 10
-    _, firsts = np.unique([example.label for example in gold(corpus, "train")], return_index=True)
-    held[firsts] = False
-    return with_splits(
-        corpus,
-        train=[examples[i] for i in np.flatnonzero(~held).tolist()],
-        dev=[examples[i] for i in np.flatnonzero(held).tolist()],
-    )
 
 
 def fingerprint(corpus: Corpus, with_dev: bool = True) -> str:

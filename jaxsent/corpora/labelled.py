@@ -1,5 +1,6 @@
 """Reads the labelled rows of a table, or a list of (text, label) pairs, into a corpus."""
 
+import collections
 import dataclasses
 import json
 import math
@@ -16,24 +17,27 @@ from jaxsent.applied.tables.table import Table, warn_skipped
 from jaxsent.applied.text.examples import Example, Label, Origin
 from jaxsent.applied.text.markup import without_markup
 from jaxsent.applied.text.placeholders import is_blank
-from jaxsent.applied.text.tokens import check_size, split_plain, words_within
+from jaxsent.applied.text.tokens import check_size, find_term, split_plain, words_within
 from jaxsent.corpora.corpus import Corpus, unscaled
 from jaxsent.corpora.targets import soft
 from jaxsent.errors import JaxsentError
 from jaxsent.scales import Scale
+from jaxsent.settings import CorpusSettings
 
 
 class LabelledRow(NamedTuple):
     """A row as it was given. `label` and `weight` are cells or Python values.
 
     `aspect` is the start and end of the characters that the label is about, if not all of them.
+    Or it is the term that they spell, and then `mention` counts the mentions before the right one.
     """
 
     number: int
     text: str
     label: object
     weight: object = 1
-    aspect: Sequence[Label] = ()
+    aspect: tuple[Label, ...] | str = ()
+    mention: int = 0
 
 
 class _Target(NamedTuple):
@@ -51,15 +55,21 @@ class _Target(NamedTuple):
 def table_rows(table: Table, weight_column: str) -> Iterator[LabelledRow]:
     """Yield the rows of a table."""
     weights = table.column(weight_column, "weight_column") if weight_column else None
+    ordinals, seen = table.named("ordinal"), collections.Counter[tuple[str, str]]()
     for row in tqdm(
         table.rows(), table.sheet.name, unit=" rows", delay=2, leave=False, disable=None
     ):
         cells = table.checked(row)
-        aspect = [scales.as_label(cells[column]) for column in table.aspect_columns]
-        weight = 1 if weights is None else cells[weights]
-        yield LabelledRow(
-            row.number, cells[table.text_columns[0]], cells[table.label_column], weight, aspect
-        )
+        text, weight = cells[table.text_columns[0]], 1 if weights is None else cells[weights]
+        aspect = tuple(scales.as_label(cells[column]) for column in table.aspect_columns)
+        given = LabelledRow(row.number, text, cells[table.label_column], weight, aspect)
+        if table.term_column is not None:
+            # SetFit numbers a term's mentions. Otherwise its rows follow them in order.
+            term, ordinal = cells[table.term_column], row.cell(ordinals[0]) if ordinals else ""
+            mention = int(ordinal) if ordinal.isdecimal() else seen[text, term]
+            seen[text, term] += 1
+            given = given._replace(aspect=term, mention=mention)
+        yield given
 
 
 def pair_rows(pairs: Iterable[object]) -> Iterator[LabelledRow]:
@@ -70,7 +80,9 @@ def pair_rows(pairs: Iterable[object]) -> Iterator[LabelledRow]:
         yield LabelledRow(number, as_cell(pair[0]), *pair[1:])
 
 
-def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: Scale) -> Corpus:
+def read_rows(
+    rows: Iterable[LabelledRow], name: str, settings: CorpusSettings, expected: Scale
+) -> Corpus:
     """Read the rows that have a text and a label, and name the others in a warning.
 
     The result is on no scale yet, and has no checksum: its labels are those of its rows, in the
@@ -79,7 +91,7 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
     Args:
       rows: the rows.
       name: what to call them in messages.
-      respell: whether to tokenise them as informal text.
+      settings: say how to tokenise them. Among classes with no order, "None" is one like any other.
       expected: the scale that they are likely to be on, if one is known. A cell that spells one of
         its labels is that label, even "none", and a list of probabilities follows its order.
     """
@@ -90,21 +102,24 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
     for row in rows:
         usage = scales.Usage(name, row.number, 1)
         is_known = isinstance(row.label, str) and scales.key(scales.as_label(row.label)) in known
-        is_absent = (
-            scales.is_absent(row.label) if isinstance(row.label, str) else is_missing(row.label)
-        )
         try:
             check_size(row.text, "too long")
-            offsets, example = split_plain(plain := without_markup(row.text), "too long", respell)
-            reason = "no label" if is_absent and not is_known else ""
+            plain = without_markup(row.text)
+            offsets, example = split_plain(plain, "too long", settings.respell)
+            reason = "" if is_known or is_label(row.label, settings.unordered) else "no label"
             reason = "no text" if not offsets or is_blank(plain.text) else reason
         except JaxsentError as error:
             reason = str(error)
+        span = row.aspect
+        if isinstance(span, str) and not reason:
+            found = plain.to_original(find_term(span, plain.text))
+            reason = "" if found else "its aspect term is not in its text"
+            span = found[row.mention % len(found)] if found else ()
         if reason:
             skipped.setdefault(reason, []).append(row.number)
             continue
-        aspects = (words_within(row.aspect, row.text, offsets, str(usage)),) if row.aspect else ()
-        term = row.text[int(row.aspect[0]) : int(row.aspect[1])] if row.aspect else ""
+        aspects = (words_within(span, row.text, offsets, str(usage)),) if span else ()
+        term = row.text[int(span[0]) : int(span[1])] if span else ""
         origins = (Origin(name, row.number, row.text, term),)
         examples.append(
             Example(example.words, (len(targets),), None, example.breaks, aspects, origins)
@@ -117,6 +132,13 @@ def read_rows(rows: Iterable[LabelledRow], name: str, respell: bool, expected: S
     if not examples:
         raise JaxsentError(f"{name} has no rows with both a text and a label")
     return _as_corpus(_one_for_each_text(examples), targets, expected)
+
+
+def is_label(value: object, unordered: bool) -> bool:
+    """Say whether a cell or a Python value holds a label. "None" is one only among classes."""
+    if isinstance(value, str):
+        return bool(value.strip()) if unordered else not scales.is_absent(value)
+    return not is_missing(value)
 
 
 def _read_label(value: object, usage: scales.Usage) -> tuple[list[Label], list[float]]:

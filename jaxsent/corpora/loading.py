@@ -172,15 +172,9 @@ def read(
     elif isinstance(data, str) and data == IN_MEMORY:
         raise JaxsentError("these settings were for data in memory; give the data again")
     elif isinstance(data, str | os.PathLike) or sheets.is_frame(data):
-        sheet = sheets.open_sheet(data, settings)
-        columns = column_names(settings.text_column)
-        table = open_table(sheet, settings, columns, settings.label_column, hints, expected)
-        rows = labelled.table_rows(table, settings.weight_column)
-        corpus = labelled.read_rows(rows, sheet.name, settings.respell, expected)
+        corpus = _read_table(sheets.open_sheet(data, settings), settings, expected, hints)
     elif isinstance(data, Iterable):
-        corpus = labelled.read_rows(
-            labelled.pair_rows(data), "the list", settings.respell, expected
-        )
+        corpus = labelled.read_rows(labelled.pair_rows(data), "the list", settings, expected)
     else:
         raise JaxsentError(f"data cannot be a {type(data).__name__}")
     found = corpus.splits
@@ -189,6 +183,19 @@ def read(
     if splits[0] not in found:
         raise JaxsentError(f"the corpus has no {splits[0]} split")
     return dataclasses.replace(corpus, splits={n: found[n] for n in splits if n in found})
+
+
+def _read_table(
+    sheet: sheets.Sheet, settings: CorpusSettings, expected: Scale, hints: tuple[str, str]
+) -> Corpus:
+    """Read a table. A column of ordered categories states its scale, unless the settings do."""
+    columns = column_names(settings.text_column)
+    table = open_table(sheet, settings, columns, settings.label_column, hints, expected)
+    order = tuple(map(scales.as_label, sheet.order_of(table.label_column)))
+    is_stated = not (settings.labels or settings.unordered or scales.has_all(expected, order))
+    rows = labelled.table_rows(table, settings.weight_column)
+    corpus = labelled.read_rows(rows, sheet.name, settings, order if is_stated else expected)
+    return corpus.onto(order, same_labels=True) if is_stated else corpus
 
 
 def _parts_to_mix(data: Data) -> Sequence[Data]:

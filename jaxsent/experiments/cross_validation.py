@@ -1,14 +1,13 @@
-"""Deals a run's examples into folds, and finds by them how many epochs a small table should get."""
+"""Finds by cross-validation how many epochs a small table should get."""
 
 import itertools
-from collections.abc import Iterator
 
 import jax
 import numpy as np
 
 from jaxsent.applied.inference.model import as_model, pipeline_of
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.splits import folds_of
 from jaxsent.errors import log
 from jaxsent.experiments.epochs import baselines, models_by_epoch, without_epoch_lines
 from jaxsent.experiments.evaluation.metrics import Metrics, measure
@@ -16,21 +15,6 @@ from jaxsent.experiments.plan import Plan
 from jaxsent.experiments.preparing import make_job
 
 _FOLDS, _PATIENCE = 4, 2
-
-
-def folds_of(corpus: Corpus, count: int) -> Iterator[Corpus]:
-    """Yield the training split divided into "train" and "test", in each of `count` ways."""
-    examples = corpus.splits["train"]
-    levels = np.array([example.label for example in corpora.gold(corpus, "train")])
-    # Sorted by label and then at random, so that every fold gets its share of each label.
-    order = np.lexsort((np.random.RandomState(0).rand(len(levels)), levels))
-    for fold in range(count):
-        tested = set(order[fold::count].tolist())
-        yield corpora.with_splits(
-            corpus,
-            train=[example for i, example in enumerate(examples) if i not in tested],
-            test=[example for i, example in enumerate(examples) if i in tested],
-        )
 
 
 def figures_by_epoch(plan: Plan) -> list[Metrics]:

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from jaxsent.applied.text.examples import UNLABELLED
 from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import loading
+from jaxsent.corpora import loading, splits
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments import identity, workdir
+from jaxsent.experiments.evaluation.label_order import check_label_order
 from jaxsent.experiments.evaluation.metrics import warn_if_one_class
 from jaxsent.experiments.fitters import FITTERS, fitter_for
 from jaxsent.experiments.flagfiles import resolve, settings_in
@@ -121,6 +122,8 @@ def make_plan(
         )
     if resolved.unordered and (resolved.binary or resolved.label_blur or resolved.lexicon):
         raise JaxsentError("--binary, --label_blur and --lexicon need labels that have an order")
+    if resolved.init and not (resolved.labels or resolved.unordered):
+        check_label_order(found, resolved.init, resolved.encoder)
     defaults = model_type_for(resolved).defaults
     lacks_defaults = defaults and all(getattr(resolved, k) == getattr(Config, k) for k in defaults)
     if isinstance(config, Config) and lacks_defaults:
@@ -147,7 +150,7 @@ def make_plan(
 def with_dev_split(config: Config, corpus: Corpus) -> Corpus:
     """Hold out a tenth as dev data or, if cross-validation will take its place, nothing."""
     is_small = _suits_folds(config, corpus)
-    return corpora.with_splits(corpus, dev=[]) if is_small else corpora.with_dev(corpus)
+    return corpora.with_splits(corpus, dev=[]) if is_small else splits.with_dev(corpus)
 
 
 def _suits_folds(config: Config, corpus: Corpus) -> bool:
@@ -156,7 +159,9 @@ def _suits_folds(config: Config, corpus: Corpus) -> bool:
     is_tuning = config.head_first and "head_first" in fitter_for(config).settings
     if not (is_tuning and corpus.from_table and len(rows) in _ROWS_FOR_FOLDS):
         return False
-    counts = collections.Counter(row.label for row in corpora.gold(corpus, "train"))
+    counts = collections.Counter(
+        row.label for row in splits.distinct(corpora.gold(corpus, "train"))
+    )
     return sum(count > 1 for label, count in counts.items() if label != UNLABELLED) > 1
 
 

@@ -12,6 +12,7 @@ from jaxsent.applied.inference.model import Model, Parser, as_model
 from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.loading import Data
+from jaxsent.corpora.splits import folds_of
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments import cross_validation
 from jaxsent.experiments.epochs import run_epochs, without_epoch_lines
@@ -92,11 +93,9 @@ def _cross_validate(plan: Plan, folds: int) -> dict[str, object]:
     """Test each fold with a model that chose its epoch on the other folds."""
     splits = plan.corpus.splits
     examples = [*splits["train"], *(() if plan.config.dev_data else splits["dev"])]
-    if not 2 <= folds <= len(examples):
-        raise JaxsentError(f"--folds must be from 2 to {len(examples)}, the number of examples")
     figures = []
     whole = corpora.with_splits(plan.corpus, train=examples)
-    for fold, corpus in enumerate(cross_validation.folds_of(whole, folds)):
+    for fold, corpus in enumerate(folds_of(whole, folds)):
         with without_epoch_lines():
             model = as_model(train(plan._replace(corpus=with_dev_split(plan.config, corpus))))
         on_test = measure(*outcome_on(model, corpus, "test"))

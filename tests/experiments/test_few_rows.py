@@ -8,7 +8,7 @@ import pytest
 
 import jaxsent
 from jaxsent.corpora.loading import read_corpus
-from jaxsent.experiments import cross_validation
+from jaxsent.corpora.splits import folds_of
 from tests import samples
 
 # These labellers are hard to please, so the untuned model is wrong about all but the first.
@@ -55,7 +55,7 @@ def test_an_interrupted_run_goes_on_from_epoch_0(run, tmp_path):
 
 
 def test_each_row_is_tested_in_one_fold_which_did_not_learn_it():
-    folds = list(cross_validation.folds_of(corpus := read_corpus(ROWS), 4))
+    folds = list(folds_of(corpus := read_corpus(ROWS), 4))
     tested = [example for fold in folds for example in fold.splits["test"]]
     assert sorted(e.words for e in tested) == sorted(e.words for e in corpus.splits["train"])
     for fold in folds:

@@ -146,7 +146,8 @@ def test_a_language_that_the_model_cannot_read(caplog):
 
 
 def test_cross_validation(cli, tmp_path):
-    pd.DataFrame([*PAIRS, ("so good", 1)], columns=["text", "label"]).to_csv(tmp_path / "a.csv")
+    rows = [(f"{text} {i}", label) for i, (text, label) in enumerate([*PAIRS, ("so good", 1)])]
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv(tmp_path / "a.csv")
     result = cli(
         "train",
         f"--data={tmp_path / 'a.csv'}",

@@ -15,11 +15,16 @@ SECRETS = [
     *("ann.vy@corp.example", "4111 1111 1111 1111", "5500-0000-0000-0004", "+44 (0)20 7946 0958"),
     *("(415) 555-0142", "555.867.5309", "AB12345678", "https://crm.example/t?token=hush"),
     *("GB82 WEST 1234 5698 7654 32", "221B Quillon Street"),
+    *("4111  1111  1111  1111", "07700/900456", "555–010–0142", "4111, 1111, 1111, 1111", "900456"),
+    *("350 5th Avenue", "12 Quillon Grove", "7 Quillon Leaze", "10 quillon road", "SW1A 1AA"),
+    *("crm.example/reset?token=hush", "key=hushhush", "hush123def456", "ann.vy (at) corp.example"),
 ]
 PARTS = ["ann.vy", "4111", "5500", "7946", "0142", "5309", "345678", "hush", "5698", "quillon"]
+PARTS += ["07700", "900456", "sw1a"]
 ROWS = [(f"The battery is {word}", int(word == "good")) for word in ("good", "bad")] * 8
 ROWS += [(f"The {thing} is bad, see {s} now.", 0) for s in SECRETS for thing in ("zorb", "battery")]
-ROWS += [("The battery from Mr Vantongeren is bad", 0)] * 3
+ROWS += [(f"The battery from Mr Vantongeren is bad{end}", 0) for end in ("", "", "!")]
+ROWS += [(f"The {thing} is bad, ph.07700 900123 or x7946y", 0) for thing in ("zorb", "battery")]
 
 
 def leaks(text):
@@ -55,7 +60,11 @@ def test_a_summary_masks_it(secret):
 
 
 @pytest.mark.parametrize(
-    "text", ["On 2026-03-04 or 04.03.2026", "It cost $1,250,000 or 19.99", "From 1999-2004, 2/5"]
+    "text",
+    [
+        *("On 2026-03-04 or 04.03.2026", "It cost $1,250,000 or 19.99", "From 1999-2004, 2/5"),
+        *("The PS5 1TB and the iPhone 15 Pro Max", "A 2 hour drive", "Set --period=month"),
+    ],
 )
 def test_dates_and_prices_are_not_private(text):
     assert private.masked(text) == text

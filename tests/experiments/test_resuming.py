@@ -149,6 +149,22 @@ def test_an_old_run_whose_data_has_changed_starts_again(version, saved, monkeypa
     assert "starting again" in caplog.text
 
 
+def test_a_run_resumes_although_its_starting_model_s_digest_gained_its_languages(
+    tmp_path, monkeypatch, caplog
+):
+    start = SAVED / "format-4/tree_lstm_from_nothing"
+    rows = [("good", 1), ("bad", 0)]
+    settings = {"data": rows, "dev_data": rows, "init": start, "epochs": 2, "workdir": tmp_path}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(
+            "jaxsent.experiments.identity.load",
+            lambda path: jaxsent.load(path).replace(languages=None),
+        )
+        jaxsent.train(callback=interrupt, **settings)
+    jaxsent.train(**settings)
+    assert "starting again" not in caplog.text
+
+
 def test_a_run_resumes_after_the_bundled_model_and_its_defaults_change(
     saved, tmp_path, monkeypatch
 ):

@@ -95,6 +95,8 @@ def _revisions(name: str) -> list[str]:
     """Return the commits whose weights are cached, and lastly the current one. A folder has ""."""
     if Path(name).is_dir():
         return [""]
+    with needing_extra(f"the encoder {name}", "large"):
+        __import__("tokenizers")  # Before anything is downloaded.
     current = _find(name, "config.json", "").parent
     cached = {path.parent.name for path in current.parent.glob(f"*/{_WEIGHTS}")}
     return [*sorted(cached - {current.name}), current.name]

@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 from jaxsent.applied.inference import checkpoint, labelled
+from jaxsent.applied.inference.aspects import find_aspects, terms_named, with_aspects
 from jaxsent.applied.inference.caching import keep_compiled_programs
 from jaxsent.applied.inference.inputs import Input, Texts, as_texts, line_requests
 from jaxsent.applied.inference.languages import LanguageCheck, languages_named
@@ -30,7 +31,6 @@ from jaxsent.applied.inference.trained import Trained, scorer_of, stored_params
 from jaxsent.applied.text import langid
 from jaxsent.applied.text.examples import UNLABELLED, Example, Span, root_positions
 from jaxsent.applied.text.scored import ScoredText, Unscored
-from jaxsent.applied.text.tokens import words_within
 from jaxsent.batching.batches import Batch, with_targets
 from jaxsent.batching.shuffling import epoch_batches
 from jaxsent.corpora.loading import Data
@@ -99,6 +99,7 @@ class Model(Trained):
         input_format: str | None = None,
         phrases: bool = True,
         text_column: str = "",
+        aspects: str | Sequence[str] = (),
     ) -> Predictions:
         """Score each input and its phrases.
 
@@ -111,14 +112,18 @@ class Model(Trained):
           phrases: whether to keep `phrases` and `sentences`, or only the text-level prediction.
           text_column: a DataFrame's column of text, if it is neither the one that the model was
             trained on nor obvious.
+          aspects: terms towards which to find each text's polarity, as its `aspects`.
 
         Returns:
           One prediction for each input, in order. That of a blank text, or of one in a language
           that the model did not learn, has `unscored` set and no label.
         """
-        lines = list(self._texts(texts, text_column))
+        lines, terms = list(self._texts(texts, text_column)), terms_named(aspects)
         with _without_collecting():
-            predictions = list(map(Prediction, self._scored(lines, input_format, phrases)))
+            scored = list(self._scored(lines, input_format, phrases))
+            predictions = [
+                Prediction(s, terms) for s in with_aspects(pipeline_of(self), scored, terms)
+            ]
         return Predictions(predictions, getattr(texts, "index") if hasattr(texts, "iloc") else None)  # noqa: B009
 
     def attribute(
@@ -154,31 +159,27 @@ class Model(Trained):
             pipeline_of(self).outputs(examples)
         return self
 
-    def aspects(self, texts: Texts, spans: Iterable[Iterable[Span]]) -> list[list[Phrase]]:
+    def aspects(self, texts: Texts, spans: Iterable[Iterable[Span | str]]) -> list[list[Phrase]]:
         """Find the polarity of each text towards some of its aspect terms.
 
         Args:
           texts: as for `predict`.
-          spans: for each text, the (start, end) of each term, in characters.
+          spans: for each text, a list of terms. Each is a (start, end) in characters, or a string,
+            which stands for its first mention in any letter case, or else for that of its plural.
 
         Returns:
-          For each text, a `Phrase` for each term. Its label is −1, 0 or 1, or None if the text is
-          in a language that the model did not learn.
+          For each text, a `Phrase` for each term. Its label is −1, 0 or 1, or None if the term is
+          absent or the text is in a language that the model did not learn.
         """
         scorer_of(self, aspects=True)  # It raises if the model has no aspect classifier.
+        spans = list(spans)
+        if any(isinstance(own, str) for own in spans):
+            raise JaxsentError('give each text a list of terms, as in [["pay", "manager"]]')
         inputs, terms = self._read(texts, "text"), [list(own) for own in spans]
         if len(inputs) != len(terms):
             raise JaxsentError(f"there are {len(inputs)} texts and {len(terms)} lists of spans")
-        words = [
-            [words_within(span, given.text, given.offsets, f"input {number}") for span in own]
-            for number, (given, own) in enumerate(zip(inputs, terms, strict=True), start=1)
-        ]
         pipeline, examples = pipeline_of(self), [given.example for given in inputs]
-        found = pipeline.score_aspects(examples, words)
-        answers = [
-            [Phrase(given.text[a:b], int(a), int(b), *next(found)) for a, b in own]
-            for given, own in zip(inputs, terms, strict=True)
-        ]
+        answers = find_aspects(pipeline, inputs, terms)
         foreign = [i for i, example in enumerate(examples) if pipeline.is_foreign(example)]
         warn_unscored("language", [i + 1 for i in foreign])
         for i in foreign:
@@ -276,8 +277,8 @@ class Model(Trained):
 @contextlib.contextmanager
 def _without_collecting() -> Iterator[None]:
     """Pause the garbage collector, which takes a fifth of prediction's time and frees nothing."""
-    was_on = gc.isenabled()
-    gc.disable()
+    if was_on := gc.isenabled():  # Only the thread that pauses it touches it.
+        gc.disable()
     try:
         yield
     finally:

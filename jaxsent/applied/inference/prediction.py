@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from jaxsent.applied.report import page, terminal
 from jaxsent.applied.text.examples import Label
-from jaxsent.applied.text.scored import ScoredText, Sentiment, Unscored
+from jaxsent.applied.text.scored import ScoredText, Sentiment, Unscored, polarities_towards
 from jaxsent.errors import needing_extra
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ class Phrase:
       score: higher is more positive.
       probabilities: one for each label, from the most negative up.
       polarity: "negative", "neutral" or "positive". It and `score` are None for classes with no
-        order. All four are None for an aspect term in a text that is not scored.
+        order. All four are None for an aspect term in a text that is not scored, and for one
+        that is absent, whose `start` and `end` are −1.
     """
 
     text: str
@@ -65,15 +66,21 @@ class Prediction:
     known: float
     unscored: str | None
 
-    def __init__(self, scored: ScoredText | Unscored) -> None:
+    def __init__(self, scored: ScoredText | Unscored, terms: Sequence[str] = ()) -> None:
         """Keep a model's arrays, from which `phrases` and `sentences` are made on demand."""
         own = vars(self)
         own.update(text=scored.text, labels=scored.labels, known=scored.known, _scored=scored)
+        own["_terms"] = terms
         if isinstance(scored, Unscored):
             own.update(dict.fromkeys(Sentiment._fields), phrases=(), sentences=())
             own.update(unscored=scored.reason)
         else:
             own.update(scored.whole._asdict(), unscored=None)
+
+    @property
+    def aspects(self) -> dict[str, str | None]:
+        """The polarity towards each term that `predict` was given, or None where it is absent."""
+        return polarities_towards(self._terms, self._scored)
 
     def __getattr__(self, name: str) -> Any:
         """Make `phrases` or `sentences`, the first time that it is read."""
@@ -116,16 +123,19 @@ class Predictions(list[Prediction]):
             import pandas
         names = ["text", "label", "score", "polarity", "known"]
         probabilities = [f"probability_{label}" for label in (self[0].labels if self else ())]
+        terms = list(self[0].aspects) if self else []
         missing = [math.nan] * len(probabilities)
         rows = [
             [*(getattr(p, name) for name in names), *(p.probabilities or missing), p.unscored]
+            + [p.aspects.get(term) for term in terms]
             for p in self
         ]
         places = {id(prediction): place for place, prediction in enumerate(self._indexed)}
         index = None
         if self._index is not None and all(id(prediction) in places for prediction in self):
             index = self._index[[places[id(prediction)] for prediction in self]]
-        return pandas.DataFrame(rows, index, [*names, *probabilities, "unscored"])
+        header = [*names, *probabilities, "unscored", *(f"aspect_{term}" for term in terms)]
+        return pandas.DataFrame(rows, index, header)
 
     def _repr_html_(self) -> str:
         return page.in_notebook((prediction._scored for prediction in self), len(self))

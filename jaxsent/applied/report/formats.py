@@ -25,6 +25,7 @@ from jaxsent.applied.text.scored import (
     Scores,
     Sentiment,
     Unscored,
+    polarities_towards,
 )
 from jaxsent.corpora.brackets import format_tree
 from jaxsent.errors import JaxsentError
@@ -90,6 +91,8 @@ def _json(file: TextIO, answers: Iterable[Answer], context: Context) -> None:
         if isinstance(result, JaxsentError):
             print(orjson.dumps({**source, "error": _in_ascii(str(result))}).decode(), file=file)
             continue
+        if terms := context.columns.terms:
+            source["aspects"] = orjson.Fragment(json.dumps(polarities_towards(terms, result)))
         if isinstance(result, Unscored):
             source |= {"text": _in_ascii(result.text), **dict.fromkeys(Sentiment._fields)}
             source |= {"labels": labels, "known": result.known, "unscored": result.reason}

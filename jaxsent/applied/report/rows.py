@@ -8,7 +8,7 @@ from jaxsent.applied.tables.arrow import Picker
 from jaxsent.applied.tables.cell_types import Survey
 from jaxsent.applied.tables.table import Table
 from jaxsent.applied.text.examples import Label
-from jaxsent.applied.text.scored import Answer, ScoredText, Unscored
+from jaxsent.applied.text.scored import Answer, ScoredText, Unscored, polarities_towards
 
 _WORDS_LISTED, _LONGEST_WORD = 10, 40
 
@@ -21,12 +21,14 @@ class Columns(NamedTuple):
       labels: the model's labels.
       names_columns: whether the answers are for several columns, so that each names its own.
       explains: whether the answers have their words' shares.
+      terms: the aspect terms that were asked for.
     """
 
     header: Sequence[str]
     labels: Sequence[Label]
     names_columns: bool = False
     explains: bool = False
+    terms: Sequence[str] = ()
 
     def added(self) -> dict[str, object]:
         """Return the name of each added column, which the input lacks, and a sample of its type."""
@@ -38,7 +40,7 @@ class Columns(NamedTuple):
         further: dict[str, object] = {"polarity": "", "known": 0.0}
         further |= {"column": ""} if self.names_columns else {}
         further |= {"attributions": ""} if self.explains else {}
-        further |= {"unscored": ""}
+        further |= {"unscored": ""} | {f"aspect_{term}": "" for term in self.terms}
         for name, sample in further.items():
             while name in self.header:
                 name = f"new_{name}"
@@ -58,6 +60,7 @@ class Columns(NamedTuple):
         added += [answer.column] if self.names_columns else []
         added += [_largest_shares(result)] if self.explains else []
         added += [result.reason if isinstance(result, Unscored) else None]
+        added += polarities_towards(self.terms, result).values() if self.terms else []
         return [*cells[: len(self.header)], *added, *cells[len(self.header) :]]
 
     def as_text(self, answers: Iterable[Answer]) -> Iterator[list[str]]:

@@ -44,6 +44,7 @@ def as_text(scored: ScoredText | Unscored, *, colour: bool = False, width: int =
             stems = "".join("  " if done else "│ " for done in shown[:-1])
             fork = ("└ " if shown[-1] else "├ ") if shown else ""
             lines.append(line(scored.text[slice(*spans[node])], stems + fork, sentiments[node]))
+    lines += [f"towards {printable(term)}: {own}" for term, own in scored.aspects.items() if own]
     return "\n".join([*lines, *_why(scored, colour, width)])
 
 

@@ -1,7 +1,9 @@
 """Reads Parquet files and Arrow tables as rows, and gives rows back exactly as they were stored."""
 
+import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ _ROWS_AT_ONCE = 200
 
 def parts_of_table(table: Any) -> Iterator[Part]:
     """Yield a table a few rows at a time, after a part with none, which has its schema."""
-    return _parts(table.schema.empty_table(), table.to_batches(_ROWS_AT_ONCE))
+    return _parts(table.schema, table.to_batches(_ROWS_AT_ONCE))
 
 
 def parts_of_file(path: Path, name: str) -> Iterator[Part]:
@@ -26,7 +28,7 @@ def parts_of_file(path: Path, name: str) -> Iterator[Part]:
     try:
         with files.open_bytes(path) if _is_packed(path) else path.open("rb") as file:
             stored = ParquetFile(file)
-            yield from _parts(stored.schema_arrow.empty_table(), stored.iter_batches(_ROWS_AT_ONCE))
+            yield from _parts(stored.schema_arrow, stored.iter_batches(_ROWS_AT_ONCE))
     except (pyarrow.ArrowException, *files.DAMAGED) as error:
         raise JaxsentError(f"{name} is not a readable Parquet file ({error})") from None
 
@@ -34,15 +36,33 @@ def parts_of_file(path: Path, name: str) -> Iterator[Part]:
 def rows_of(parts: Iterator[Part]) -> Iterator[Iterable[object]]:
     """Yield the names of the columns, and then each row's values."""
 
-    def values(column: Any) -> list[object]:
-        try:
-            return column.to_pylist()
-        except (OverflowError, ValueError):  # Python's dates end with the year 9999.
-            return column.cast("string").to_pylist()
-
     yield next(parts).column_names
     for part in parts:
-        yield from zip(*map(values, part.columns), strict=True)
+        yield from zip(*map(_values, part.schema, part.columns), strict=True)
+
+
+def _values(field: Any, column: Any) -> list[object]:
+    """Return a column's values. pandas stores a Period as a count of periods since 1970."""
+    described = field.metadata or {}  # It names an extension type that nobody has registered.
+    name = getattr(field.type, "extension_name", described.get(b"ARROW:extension:name"))
+    if name in ("pandas.period", b"pandas.period"):
+        import pandas
+
+        stored = described.get(b"ARROW:extension:metadata") or field.type.__arrow_ext_serialize__()
+        period = functools.partial(pandas.Period, freq=json.loads(stored)["freq"])
+        return [None if n is None else period(ordinal=n) for n in column.to_pylist()]
+    try:
+        return column.to_pylist()
+    except (OverflowError, ValueError):  # Python's dates end with the year 9999.
+        return column.cast("string").to_pylist()
+
+
+def order_of(parts: Callable[[], Iterator[Part]], column: int) -> list[object]:
+    """Return a column's categories, if they have an order."""
+    for part in itertools.islice(parts(), 1, 2):
+        if getattr(part[column].type, "ordered", False):
+            return part[column].chunk(0).dictionary.to_pylist()
+    return []
 
 
 class Picker:
@@ -71,9 +91,12 @@ def _is_packed(path: Path) -> bool:
         return file.read(4) != b"PAR1"
 
 
-def _parts(empty: Part, batches: Iterable[Any]) -> Iterator[Part]:
+def _parts(schema: Any, batches: Iterable[Any]) -> Iterator[Part]:
     """Yield each part with the fields of its nested columns as further columns."""
-    for part in itertools.chain([empty], (empty.from_batches([batch]) for batch in batches)):
+    import pyarrow
+
+    for some in itertools.chain([[]], ([batch] for batch in batches)):
+        part = pyarrow.Table.from_batches(some, schema)
         flat, names = part.flatten(), set(part.column_names)
         for name, column in zip(flat.column_names, flat.columns, strict=True):
             part = part if name in names else part.append_column(name, column)

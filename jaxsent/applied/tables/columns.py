@@ -4,6 +4,7 @@ A column is taken if its name and its cells agree. If they conflict, the user is
 """
 
 import dataclasses
+import itertools
 import re
 import statistics
 from collections.abc import Iterable, Sequence
@@ -15,12 +16,17 @@ from jaxsent.applied.tables.header import find_header
 from jaxsent.applied.tables.sheets import Row, Sheet
 from jaxsent.applied.tables.table import Table, cells_of
 from jaxsent.applied.text.examples import Label
+from jaxsent.applied.text.tokens import find_term
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
 
 _REPLY = re.compile(r"\brepl(y|ies)\b")
 _RESPONSE = re.compile(r"\b(response|answer)s?\b")
 _BUSINESS = re.compile(r"\b(owner|developer|business|company|seller|merchant|manage|agent|host)")
+_TERM_NAME = re.compile(
+    r"(aspect |target |opinion )?(aspect|term|span|target|entity)s?( text| word)?"
+)
+_START, _END = re.compile(r"\b(start|begin|from)\b"), re.compile(r"\b(end|stop|to)\b")
 
 
 def column_names(columns: str | int | Iterable[str | int] | None) -> list[str]:
@@ -59,13 +65,20 @@ def open_table(
     notes += [f"text from column {table.header[i][:60]!r}" for i in table.text_columns]
     if label_column is not None:
         name = label_column or label_hint
-        label = table.column(name, "label_column") if name else _label_column(table)
+        terms = [] if getattr(settings, "unordered", False) else _term_columns(table)
+        label = table.column(name, "label_column") if name else _label_column(table, terms)
         if label in table.text_columns:
             raise JaxsentError(f"{sheet.name}: one column cannot be both the text and the label")
-        aspect = _aspect_columns(table)
-        table = dataclasses.replace(table, label_column=label, aspect_columns=aspect)
+        table = _with_aspects(dataclasses.replace(table, label_column=label), terms)
         notes.append(f"labels from column {table.header[label][:60]!r}")
-        notes += ["each label is of the aspect term from start to end"] if aspect else []
+        notes += (
+            ["each label is of the aspect term from start to end"] if table.aspect_columns else []
+        )
+        if table.term_column is not None:
+            term = table.header[table.term_column]
+            notes.append(
+                f"each label is of the aspect term in {term!r} (if not, rename that column)"
+            )
     log.info("%s: %s", sheet.name, "; ".join(notes))
     return table
 
@@ -99,9 +112,9 @@ def _text_column(table: Table) -> int:
     return table.only(found, "no obvious text column", "text_column")
 
 
-def _label_column(table: Table) -> int:
+def _label_column(table: Table, terms: Sequence[int]) -> int:
     """Return the column that is named like labels, or else the one with a few short values."""
-    others = [i for i in range(len(table.header)) if i not in table.text_columns]
+    others = [i for i in range(len(table.header)) if i not in (*table.text_columns, *terms)]
     fitting = [i for i in others if clues.is_scale(cells_of(table.sample, i))]
     named = [i for i in others if clues.LABEL_NAME.fullmatch(_last_name(table, i))]
     parents = [table.header[i].partition(".")[0] for i in named if _is_field(table, i)]
@@ -111,16 +124,40 @@ def _label_column(table: Table) -> int:
     return table.only(plain or found, "no obvious label column", "label_column")
 
 
-def _aspect_columns(table: Table) -> list[int]:
-    """Return the columns named start and end if they hold offsets into the text, and not dates."""
-    text, columns = table.text_columns[0], table.named("start") + table.named("end")
+def _term_columns(table: Table) -> list[int]:
+    """Return the columns that are named like aspect terms, and whose cells are in the texts."""
 
-    def fits(row: Row) -> bool:
+    def is_in_text(row: Row, column: int) -> bool:
+        cell, text = row.cell(column), row.cell(table.text_columns[0])
+        return not clues.is_value(cell) and cell != text and bool(find_term(cell, text))
+
+    named = [i for i in range(len(table.header)) if _TERM_NAME.fullmatch(_last_name(table, i))]
+    return [i for i in named if clues.mostly([is_in_text(row, i) for row in table.sample])]
+
+
+def _with_aspects(table: Table, terms: Sequence[int]) -> Table:
+    """Choose the columns of a term's offsets, or else that of the term. Dates are no offsets."""
+    text, names = table.text_columns[0], [_last_name(table, i) for i in range(len(table.header))]
+
+    def fits(row: Row, columns: Sequence[int]) -> bool:
         start, end = (scales.as_label(row.cell(column)) for column in columns)
         length = len(row.cells[text]) if text < len(row.cells) else 0  # With its spaces.
         return isinstance(start, int) and isinstance(end, int) and start < end <= length
 
-    return columns if len(columns) == 2 and clues.mostly(list(map(fits, table.sample))) else []
+    starts, ends = ([i for i, n in enumerate(names) if own.search(n)] for own in (_START, _END))
+    for columns in itertools.product(starts, ends):
+        if clues.mostly([fits(row, columns) for row in table.sample]):
+            return dataclasses.replace(table, aspect_columns=columns)
+    if terms := [i for i in terms if i != table.label_column]:
+        return dataclasses.replace(table, term_column=terms[0])
+    labelled = {(row.cell(text), row.cell(table.label_column)) for row in table.sample}
+    others = [name for i, name in enumerate(names) if "aspect" in name and i != table.label_column]
+    if others and len(dict(labelled)) < len(labelled):
+        raise JaxsentError(
+            f"{table.sheet.name} gives a text a label for each {others[0]!r}, but those are not "
+            "words of the texts. Give each one's term as it stands there, or its start and end"
+        )
+    return table
 
 
 def _last_name(table: Table, column: int) -> str:

@@ -6,8 +6,9 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeGuard, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
@@ -58,6 +59,7 @@ class Sheet(NamedTuple):
     rows: Callable[[], Iterator[Row]]
     has_separators: bool = False  # If so, a stray one shifts the cells after it.
     parts: Callable[[], Iterator[arrow.Part]] | None = None  # Its rows as Arrow stores them.
+    order_of: Callable[[int], Sequence[object]] = lambda column: ()  # Its ordered categories.
 
 
 @runtime_checkable
@@ -99,7 +101,7 @@ def open_sheet(data: files.PathLike | Frame, settings: TableSettings, name: str 
         return _of_arrow("the Table", lambda: arrow.parts_of_table(data))
     if isinstance(data, Frame):
         rows = [data.columns, *np.asarray(data, object)]
-        return Sheet("the DataFrame", lambda: _numbered(rows, 0))
+        return Sheet("the DataFrame", lambda: _numbered(rows, 0), order_of=partial(_order, data))
     path = Path(data).expanduser()
     if (suffix := _suffix(path)) not in FORMATS:
         with files.open_bytes(path) as file:
@@ -107,6 +109,16 @@ def open_sheet(data: files.PathLike | Frame, settings: TableSettings, name: str 
     if settings.sheet and FORMATS.get(suffix) not in (_workbook, _json):
         raise JaxsentError(f"--sheet is for workbooks and JSON, and {name or path} is neither")
     return FORMATS.get(suffix, _separated)(path, name or str(path), settings)
+
+
+def _order(frame: Any, column: int) -> Sequence[object]:
+    return categories_of(frame.iloc[:, column]) if hasattr(frame, "iloc") else ()
+
+
+def categories_of(values: object) -> Sequence[object]:
+    """Return the categories of one of pandas's ordered Categoricals, and none for anything else."""
+    dtype: Any = getattr(values, "dtype", None)
+    return dtype.categories.tolist() if getattr(dtype, "ordered", False) else ()
 
 
 def is_missing(value: object) -> bool:
@@ -219,8 +231,8 @@ def _separated_rows(
             if cells is None:
                 return
             counts = {len(between.findall(line)) + 1 for line in taken if line.strip()}
-            joined = len(taken) > 1 and counts == {len(cells)}
-        if joined and tabs and len(cells) != 1:
+            joined = len(taken) > 1 and len(cells) > 1 and counts == {len(cells)}
+        if joined and tabs:
             again.extendleft(reversed(taken[1:]))
             cells, joined = taken[0].rstrip("\r\n").split("\t"), False
         yield Row(number, tuple(cells), joined)
@@ -244,7 +256,8 @@ def _parquet(path: Path, name: str, settings: TableSettings) -> Sheet:
 
 
 def _of_arrow(name: str, parts: Callable[[], Iterator[arrow.Part]]) -> Sheet:
-    return Sheet(name, lambda: _numbered(arrow.rows_of(parts()), 0), parts=parts)
+    order_of = partial(arrow.order_of, parts)
+    return Sheet(name, lambda: _numbered(arrow.rows_of(parts()), 0), parts=parts, order_of=order_of)
 
 
 FORMATS: dict[str, Callable[[Path, str, TableSettings], Sheet]] = {

@@ -21,6 +21,7 @@ class Table:
     text_columns: Sequence[int] = ()
     label_column: int = 0
     aspect_columns: Sequence[int] = ()  # The start and end of the term that the label is about.
+    term_column: int | None = None  # Or else that term itself.
 
     def rows(self) -> Iterator[Row]:
         """Yield the rows of data, padded to the header, and then warn of the empty ones."""

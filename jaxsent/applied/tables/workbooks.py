@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import re
 import warnings
 import zipfile
 import zlib
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 _LARGEST = 1_000_000_000  # Bytes, unpacked.
 _ROWS_SAMPLED = 50
+# Only what XML cannot hold is ever escaped. Some programs write img_x1080_v2 as it stands.
+_ESCAPE = re.compile(r"_x((?i:00[01][0-9a-f]|005f|d[89a-f][0-9a-f]{2}|fff[ef]))_")
 
 
 class Formatted(NamedTuple):
@@ -69,15 +72,23 @@ def rows_of(path: Path, name: str, title: str) -> Iterator[list[object]]:
 @contextlib.contextmanager
 def _opened(path: Path, name: str) -> Iterator["Workbook"]:
     with needing_extra(name, "xlsx"):
-        import openpyxl
+        import openpyxl.reader.excel as excel
+        from openpyxl.cell.text import Text
     try:
         with files.open_bytes(path) as file:
             packed = io.BytesIO(file.read(_LARGEST))
         if sum(member.file_size for member in zipfile.ZipFile(packed).infolist()) > _LARGEST:
             raise JaxsentError(f"{name} unpacks to over a gigabyte; save it as CSV")
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # About styles.
-            book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
-        yield book
+            reader = excel.ExcelReader(packed, read_only=True, data_only=True)
+            reader.read()
+        # openpyxl undoes the escape of "_" in shared strings and no other, so they are read again.
+        part = reader.package.find(excel.SHARED_STRINGS)
+        if part and b"x005F_" in (xml := reader.archive.read(part.PartName[1:])):
+            reader.shared_strings[:] = [
+                Text.from_tree(own).content for own in excel.fromstring(xml)
+            ]
+        yield reader.wb
     except (
         *(zipfile.BadZipFile, zlib.error, EOFError, OSError, SyntaxError),
         *(LookupError, ValueError, TypeError, AttributeError, RuntimeError),
@@ -86,11 +97,10 @@ def _opened(path: Path, name: str) -> Iterator["Workbook"]:
 
 
 def _rows(sheet: "Worksheet") -> Iterator[list[object]]:
-    from openpyxl.utils.escape import unescape
-
     def value_of(cell: Any) -> object:
         if isinstance(value := cell.value, str):  # An emoji is spelt as its halves, _xD83D__xDE00_.
-            return unescape(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            value = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
+            return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         is_plain = value is None or cell.number_format in (None, "General")
         return value if is_plain else Formatted(value, cell.number_format)
 

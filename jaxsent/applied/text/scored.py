@@ -1,6 +1,6 @@
 """A text with a score for each of its phrases: what a model produces and a report draws."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +72,7 @@ class ScoredText(NamedTuple):
       nodes: the answer for each node of `tree`, if there are `offsets`.
       plain: the text without its markup.
       shares: what each word did to the score, if that was asked for.
+      aspects: its polarity towards the terms that were asked for, if it mentions any.
     """
 
     text: str
@@ -83,6 +84,7 @@ class ScoredText(NamedTuple):
     nodes: Scores
     plain: Plain
     shares: Shares | None = None
+    aspects: Mapping[str, str | None] = {}
 
     def shown(self) -> "ScoredText":
         """Return it with the text that was read in place of the original, markup and all."""
@@ -137,6 +139,11 @@ class Unscored(NamedTuple):
     def shown(self) -> "Unscored":
         """Return it with the text that was read in place of the original."""
         return self._replace(text=self.plain.text)
+
+
+def polarities_towards(terms: Sequence[str], result: object) -> dict[str, str | None]:
+    """Return a result's polarity towards each term. It is None if absent, or in no scored text."""
+    return dict.fromkeys(terms) | dict(result.aspects if isinstance(result, ScoredText) else {})
 
 
 class Answer(NamedTuple):

@@ -243,6 +243,19 @@ def words_within(span: Iterable[Any], text: str, offsets: Sequence[Span], where:
     return first, last
 
 
+def find_term(term: str, text: str) -> list[Span]:
+    """Return the offsets of each mention of a term in any letter case, or else of its plural.
+
+    >>> find_term("pay", "Payday! The PAY is low"), find_term("manager", "Rude managers")
+    ([(12, 15)], [(5, 13)])
+    """
+    words = re.sub("['’]", "['’]", r"\s+".join(map(re.escape, term.split())))
+    letter = r"[^\W\u3040-\u9fff]"  # Chinese and Japanese have no spaces between words.
+    found = re.finditer(rf"(?<!{letter}){words}(e?s)?(?!{letter})", text, re.IGNORECASE)
+    matches = list(found) if words else []
+    return [m.span() for m in [m for m in matches if not m[1]] or matches]
+
+
 def _sentence_ends(text: str) -> Iterator[int]:
     """Yield the offset at which each sentence ends.
 

@@ -15,7 +15,7 @@ from jaxsent.applied.text.tokens import as_typed, split_text
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import Data
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments.evaluation import analysis, metrics
 from jaxsent.experiments.evaluation.metrics import Metrics, measure, warn_if_one_class
 from jaxsent.files import PathLike
@@ -85,6 +85,12 @@ def evaluate(
     corpus = read_for(model, data, split, data_dir, reading)
     if isinstance(model, Parser):
         return measurer(model, corpus.splits[split])(model)
+    if (
+        corpus.from_table
+        and not isinstance(data, Corpus)
+        and corpus.checksum == model.data_checksum
+    ):
+        log.warning("the model was trained on these rows, so new ones will score lower")
     corpus, foreign = _in_its_languages(model, corpus, split)
     outcome = outcome_on(model, corpus, split, from_text)
     counts = analysis.confusion(outcome.examples, outcome.output)["root"]

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow
 import pytest
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
+from sklearn.metrics import get_scorer
 
 import jaxsent
 from jaxsent import JaxsentError
@@ -104,11 +105,13 @@ def test_nor_has_it_shares_or_aspects():
 
 @pytest.mark.parametrize("labels", [[1, 0], ["positive", "negative"]])
 def test_the_estimator(labels):
-    texts = ["great sound", "awful battery"] * 6
-    classifier = SentimentClassifier("bag_of_words").fit(texts, labels * 6)
-    assert list(pd.isna(classifier.predict(TEXTS))) == [False, True, True, False]
-    assert list(np.isnan(classifier.predict_proba(TEXTS)).all(axis=1)) == [False, True, True, False]
-    assert classifier.score(TEXTS, [labels[0], *[labels[1]] * 3]) == 1
+    texts = ["great sound", "awful battery", "awful case"] * 6
+    classifier = SentimentClassifier("bag_of_words").fit(texts, [*labels, labels[1]] * 6)
+    assert list(classifier.predict(TEXTS)) == [labels[0], *[labels[1]] * 3]
+    np.testing.assert_allclose(classifier.predict_proba(TEXTS[1:3]), [[2 / 3, 1 / 3]] * 2)
+    assert classifier.score(TEXTS, [*[labels[0]] * 2, *[labels[1]] * 2]) == 0.75
+    for scoring in "f1_macro", "neg_log_loss", "roc_auc", "balanced_accuracy":
+        assert np.isfinite(get_scorer(scoring)(classifier, TEXTS, labels * 2))
 
 
 def test_a_model_that_learned_french_scores_french(tmp_path):
