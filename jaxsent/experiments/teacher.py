@@ -124,12 +124,9 @@ class Classifier:
         import torch
 
         model = self._model.cuda() if torch.cuda.is_available() else self._model
-        spaced = [" " + text for text in texts]
-        ids = self._tokenizer(spaced, truncation=True, max_length=_MOST_TOKENS).input_ids
-        for batch in huggingface.by_length(ids):
-            with torch.inference_mode():
-                logits = model(torch.tensor([ids[i] for i in batch], device=model.device)).logits
-            yield dict(zip([texts[i] for i in batch], logits.cpu().numpy(), strict=True))
+        return huggingface.outputs_of(
+            self._tokenizer, lambda ids: model(ids.to(model.device)).logits, texts, _MOST_TOKENS
+        )
 
 
 def _scale(names: list[Label], stated: scales.Scale, teacher: str) -> scales.Scale:

@@ -68,10 +68,16 @@ def text_encoder(name: str, flag: str) -> TextEncoder:
         reader = StateReader(open_encoder(name).load(), None)
     except UnsupportedEncoderError:
         tokenizer, model = huggingface.load(name, flag)
+        encoder = model.get_encoder() if model.config.is_encoder_decoder else model
         return TextEncoder(
             tokenizer.batch_decode([[i] for i in range(len(tokenizer))], skip_special_tokens=True),
             lambda word: tokenizer(" " + word, add_special_tokens=False).input_ids,
-            lambda texts: huggingface.mean_states(tokenizer, model, texts, _MOST_TOKENS),
+            lambda texts: huggingface.outputs_of(
+                tokenizer,
+                lambda ids: encoder(input_ids=ids).last_hidden_state.mean(dim=1),
+                texts,
+                _MOST_TOKENS,
+            ),
         )
     tokeniser = reader.frozen.tokeniser
 

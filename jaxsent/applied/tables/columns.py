@@ -125,14 +125,16 @@ def _label_column(table: Table, terms: Sequence[int]) -> int:
 
 
 def _term_columns(table: Table) -> list[int]:
-    """Return the columns that are named like aspect terms, and whose cells are in the texts."""
+    """Return the columns that are named like aspect terms, and often found in their row's text."""
 
     def is_in_text(row: Row, column: int) -> bool:
         cell, text = row.cell(column), row.cell(table.text_columns[0])
         return not clues.is_value(cell) and cell != text and bool(find_term(cell, text))
 
     named = [i for i in range(len(table.header)) if _TERM_NAME.fullmatch(_last_name(table, i))]
-    return [i for i in named if clues.mostly([is_in_text(row, i) for row in table.sample])]
+    return [
+        i for i in named if 4 * sum(is_in_text(row, i) for row in table.sample) > len(table.sample)
+    ]
 
 
 def _with_aspects(table: Table, terms: Sequence[int]) -> Table:

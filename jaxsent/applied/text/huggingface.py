@@ -142,23 +142,19 @@ def _digest(text: str) -> str:
     return files.checksum([text.encode()])[:32]
 
 
-def mean_states(
-    tokenizer: Any, model: Any, texts: Sequence[str], most_tokens: int
+def outputs_of(
+    tokenizer: Any, run: Callable[[Any], Any], texts: Sequence[str], most_tokens: int
 ) -> Iterator[dict[str, Output]]:
-    """Yield the mean of an encoder's last states on each text, a batch at a time."""
+    """Yield what a PyTorch function of token ids gives for each text, a batch at a time.
+
+    A batch's texts have one length, so that nothing is padded.
+    """
     import torch
 
     ids = tokenizer([" " + t for t in texts], truncation=True, max_length=most_tokens).input_ids
-    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-    for batch in by_length(ids):
-        with torch.inference_mode():
-            states = encoder(input_ids=torch.tensor([ids[i] for i in batch])).last_hidden_state
-        yield dict(zip([texts[i] for i in batch], states.mean(dim=1).float().numpy(), strict=True))
-
-
-def by_length(ids: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Yield the indices of tokenised texts in batches of one length, so that nothing is padded."""
     order = sorted(range(len(ids)), key=lambda i: len(ids[i]))
     for length, alike in itertools.groupby(order, key=lambda i: len(ids[i])):
         while batch := list(itertools.islice(alike, max(1, _TOKENS_AT_ONCE // length))):
-            yield batch
+            with torch.inference_mode():
+                outputs = run(torch.tensor([ids[i] for i in batch])).float().cpu().numpy()
+            yield dict(zip([texts[i] for i in batch], outputs, strict=True))

@@ -58,10 +58,11 @@ _HEADING = re.compile(r"^(?:#{2,6} +|# +(?=[A-Z]))", re.MULTILINE)
 _DELIMITERS = re.compile(r"(?P<run>\*+|_+|~~+|`+)|\n\s*\n")
 _ENTITY = re.compile(r"&(?:amp;)*(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
-# The escapes of JSON and Python. In "coffee\tea" and "yes\no" the backslash stands for a slash.
+# The escapes of JSON and Python. In "coffee\tea" and "yes\no" the backslash stands for a slash,
+# and '\t' is about the escape itself.
 _ESCAPE = re.compile(
     r"(?<!\b[A-Z]:)\\{1,2}(?:u[dD][89abAB]\w\w\\{1,2}u[dD][c-fC-F]\w\w|u\w{4}|U000\w{5}"
-    r"""|x[c-f]\w(?:\\{1,2}x[89ab]\w){1,3}|n(?!o\b)|[rt](?![a-z])|["'/])""",
+    r"""|x[c-f]\w(?:\\{1,2}x[89ab]\w){1,3}|n(?!o\b|')|[rt](?![a-z'])|["'/])""",
     re.ASCII,
 )
 _WITH_A_BACKSLASH = re.compile(r"(?<!\S)[^\s\\]*\\\S*")
@@ -258,6 +259,9 @@ def _escapes(text: str) -> Iterator[_Edit]:
 
     So a Windows path has none.
     """
+    if re.fullmatch(r"b(['\"]).*\1", text):  # Python printed some bytes.
+        yield from [(0, 2, ""), (len(text) - 1, len(text), "")]
+        text = text[:-1]
     for run in _WITH_A_BACKSLASH.finditer(text):
         for match in () if "\\" in _ESCAPE.sub("", run[0]) else _ESCAPE.finditer(text, *run.span()):
             code = match[0].replace("\\\\", "\\").replace("\\/", "/")

@@ -28,7 +28,8 @@ _HOUSE = r"\b\d{1,5}[A-Za-z]?(?:[-/]\d{1,4})?,?\s+"
 _NAME = r"(?:(?:[A-Z][\w'’.-]{0,20}|\d{1,3}(?:st|nd|rd|th))\s+)"
 # No branch reads further than a fixed length unless it matches, so the time is linear.
 _PRIVATE = re.compile(
-    rf"""(?P<public>(?<![\d./-])(?:{_DATE})(?![-./]?\d)|[$£€]\d{{1,9}}(?:\.\d\d)?\b)
+    rf"""(?:(?<![A-Za-z])(?=\S)|(?=[\d+($£€]|http))(?:  # Nothing starts in the middle of a word.
+    (?P<public>(?<![\d./-])(?:{_DATE})(?![-./]?\d)|[$£€]\d{{1,9}}(?:\.\d\d)?\b)
     # An e-mail address, which may be spelt out.
     |(?<![\w.+-])[\w.+'-]{{1,64}}(?:\s?(?:@|[(\[]at[)\]])\s?|\sat\s(?=\S{{1,63}}\sdot\s))
      [\w-]{{1,63}}(?:(?:\.|\s?[(\[]dot[)\]]\s?|\sdot\s)[\w-]+)+
@@ -48,7 +49,7 @@ _PRIVATE = re.compile(
     |\b(?i:p\.?o\.?\sbox|apt\.?|apartment|flat|suite)\s\#?\d+[A-Za-z]?\b
     |\b(?i:(?:{_POSTAL_AREAS})\d[A-Z\d]?\s?\d[A-Z]{{2}})\b|\b[A-Z]\d[A-Z]\s?\d[A-Z]\d\b
     |\b[A-Z]{{2}},?\s\d{{5}}(?:-\d{{4}})?\b
-    """,
+    )""",
     re.VERBOSE,
 )
 

@@ -67,6 +67,7 @@ def test_a_marked_up_sentence_has_the_plain_one_s_scores(texts, phrase_run):
         (r"Went on Friday.\n\nNot good\r\nnot cheap", "Went on Friday.\n\nNot good\r\nnot cheap"),
         (r"it isn\\u2019t \"fun\", don\'t go", 'it isn’t "fun", don\'t go'),
         (r"late \ud83d\ude21 \U0001F621 isn\xe2\x80\x99t", "late 😡 😡 isn’t"),
+        (r"b'not fun \xf0\x9f\x98\xa1'", "not fun 😡"),
         (r"\u003cb\u003enot\u003c/b\u003e good", "not good"),
         (":-1: out :rage::heart: :thumbsup::skin-tone-2:!", "👎 out 😡❤️ 👍!"),
         (":smiling_face_with_heart-eyes: *so* good:tada:", "😍 so good🎉"),
