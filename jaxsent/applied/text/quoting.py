@@ -12,17 +12,18 @@ from jaxsent.applied.text.examples import Span
 _WROTE = "wrote|schrieb|a écrit|escribió|ha scritto|schreef|escreveu|skrev"
 _HAS_WROTE = re.compile(_WROTE)
 _ON = r"(?:On|Am|Le|El|Il|Op|Em|Den) (?=(?:\w{2,10}[.,]{0,2} ){0,2}\d)"  # A date follows.
-_ADDRESS = r"< ?[\w.+-]{1,64}@[\w.-]{1,64} ?>"
+_ADDRESS = r"<\s?[\w.+-]{1,64}@[\w.-]{1,64} ?>"
+_IN_A_SENTENCE = r"(?:(?![.!?] +[A-Z]|\bOn ).)"
 # "On 2 March 2026, Ann wrote:" on its own line, which may be wrapped.
 _ATTRIBUTION = re.compile(
-    rf"^(?:{_ON}.{{5,200}}?(?:\n.{{0,100}}?)??|.{{0,60}}{_ADDRESS} |(?:[A-Z]\S* ){{1,4}})"
-    r"(?<!\bI )(?<!\bwe )"
-    rf"(?:{_WROTE})(?: [^:\n]{{1,100}})?\s?:[ \t\r]*$"
+    rf"^(?:{_ON}{_IN_A_SENTENCE}{{5,200}}?(?:(?<![.!?\r])\r?\n.{{0,100}}?)??"
+    rf"|[^\n.!?]{{0,60}}{_ADDRESS} |(?:[A-Z]\w* ){{1,4}})(?<!\bI )(?<!\b[Ww]e )"
+    rf"(?:{_WROTE}|(?:schrieb|schreef|skrev) [^:\n]{{1,100}})\s?:[ \t\r]*$"
     # An export may have joined the lines, but nobody types an address between angle brackets.
-    rf"|\b{_ON}(?:(?![.!?] +[A-Z]|\bOn ).){{5,200}}?{_ADDRESS} (?:{_WROTE})\s?:",
+    rf"|\b{_ON}{_IN_A_SENTENCE}{{5,200}}?{_ADDRESS} (?:{_WROTE})\s?:",
     re.MULTILINE,
 )
-_IS_A_PROGRAM_S = re.compile(rf"{_ADDRESS}|\d:\d\d(?:\s?[AP]M)?, (?:[A-Z]\S* ){{1,4}}(?:{_WROTE})")
+_IS_A_PROGRAM_S = re.compile(rf"@|\d:\d\d(?:,|\s?[AP]M,?) (?:[A-Z]\S* ){{1,4}}(?:{_WROTE})")
 _FORWARDED = re.compile(
     r"(?<!-)-{4,20} ?(?:original|forwarded|reply) message ?-{4}|^Begin forwarded message:",
     re.IGNORECASE | re.MULTILINE,
@@ -33,7 +34,7 @@ _HEADER = re.compile(
     re.MULTILINE,
 )
 _IS_OF_MAIL = re.compile(
-    rf"{_ADDRESS}|(?s:@.*@)|\n\*?(?:Sent|Gesendet|Envoyé|Enviado|Verzonden) ?:"
+    rf"{_ADDRESS}|@.*\n\*?(?:To|Date):|\n\*?(?:Sent|Gesendet|Envoyé|Enviado|Verzonden) ?:"
 )
 _MARKED_LINES = re.compile(r"(?:^[ \t]{0,4}(?:>|&gt;).*\n?)+", re.MULTILINE)
 # A reply in Markdown opens with one whole quoted sentence, and then a blank line.
