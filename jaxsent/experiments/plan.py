@@ -13,10 +13,11 @@ from jaxsent.applied.inference.upgrades import upgraded_inputs
 from jaxsent.applied.text.examples import UNLABELLED
 from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora import loading
+from jaxsent.corpora import loading, splits
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments import identity
+from jaxsent.experiments.evaluation.label_order import check_label_order
 from jaxsent.experiments.evaluation.metrics import warn_if_one_class
 from jaxsent.experiments.flagfiles import resolve, settings_in
 from jaxsent.files import PathLike
@@ -147,6 +148,10 @@ def make_plan(
         if (as_begun := dataclasses.replace(resolved, **old_defaults)) != resolved:
             plan = old if saved.is_of(as_begun, (old := planned(as_begun)).inputs) else plan
 
+    if resolved.init and not (resolved.labels or resolved.unordered):
+        check_label_order(
+            read_once(part_of(resolved, CorpusSettings)), resolved.init, resolved.encoder
+        )
     defaults = model_type_for(resolved).defaults
     lacks_defaults = defaults and all(getattr(resolved, k) == getattr(Config, k) for k in defaults)
     if isinstance(config, Config) and lacks_defaults:
@@ -167,7 +172,7 @@ def with_dev_split(config: Config, corpus: Corpus) -> Corpus:
         return corpus
     if suits_folds(config, corpus):
         return corpora.with_splits(corpus, dev=[])
-    corpus = corpora.with_dev(corpus)
+    corpus = splits.with_dev(corpus)
     if rows := len(corpus.splits["dev"]):
         log.info("Holding out %d examples as dev data", rows)
     return corpus
@@ -178,7 +183,9 @@ def suits_folds(config: Config, corpus: Corpus) -> bool:
     rows, is_tuning = corpus.splits["train"], config.head_first and reads(config, "head_first")
     if not (is_tuning and corpus.from_table and len(rows) in _ROWS_FOR_FOLDS):
         return False
-    counts = collections.Counter(row.label for row in corpora.gold(corpus, "train"))
+    counts = collections.Counter(
+        row.label for row in splits.distinct(corpora.gold(corpus, "train"))
+    )
     return sum(count > 1 for label, count in counts.items() if label != UNLABELLED) > 1
 
 

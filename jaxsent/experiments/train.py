@@ -11,6 +11,7 @@ from jaxsent.applied.inference.model import Model, Parser, as_model
 from jaxsent.applied.inference.trained import check_process
 from jaxsent.config import Config
 from jaxsent.corpora.loading import Data
+from jaxsent.corpora.splits import folds_of
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments import processes, tuning
 from jaxsent.experiments.evaluation.evaluate import outcome_on
@@ -103,12 +104,10 @@ def _cross_validate(plan: Plan, folds: int) -> dict[str, object]:
     """Test each fold with a model that chose its epoch on the other folds."""
     splits = plan.corpus.splits
     examples = [*splits["train"], *(() if plan.config.dev_data else splits["dev"])]
-    if not 2 <= folds <= len(examples):
-        raise JaxsentError(f"--folds must be from 2 to {len(examples)}, the number of examples")
     whole = dataclasses.replace(plan.corpus, splits={"train": examples})
     runs = [
         Run(dataclasses.replace(plan, corpus=with_dev_split(plan.config, corpus)))
-        for corpus in tuning.folds_of(whole, folds)
+        for corpus in folds_of(whole, folds)
     ]
     figures = {}
     for run in train_side_by_side(runs, "folds"):

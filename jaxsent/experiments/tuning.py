@@ -7,14 +7,13 @@ chooses its number of epochs.
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
 
 import jax
 import numpy as np
 
 from jaxsent.applied.inference.model import as_model, load
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.splits import folds_of
 from jaxsent.errors import JaxsentError, TrainingError, log
 from jaxsent.experiments.evaluation import references
 from jaxsent.experiments.evaluation.evaluate import as_dev, outcome_on
@@ -61,21 +60,6 @@ def _baselines(plan: Plan, split: str) -> Metrics:
             if start.architecture.ordered and len(outcome.labels) == corpus.levels:
                 figures |= {f"untuned_{name}": x for name, x in measure(*outcome).items()}
     return figures
-
-
-def folds_of(corpus: Corpus, count: int) -> Iterator[Corpus]:
-    """Yield the training split divided into "train" and "test", in each of `count` ways."""
-    examples = corpus.splits["train"]
-    levels = np.array([example.label for example in corpora.gold(corpus, "train")])
-    # Sorted by label and then at random, so that every fold gets its share of each label.
-    order = np.lexsort((np.random.RandomState(0).rand(len(levels)), levels))
-    for fold in range(count):
-        tested = set(order[fold::count].tolist())
-        yield corpora.with_splits(
-            corpus,
-            train=[example for i, example in enumerate(examples) if i not in tested],
-            test=[example for i, example in enumerate(examples) if i in tested],
-        )
 
 
 def _figures_by_epoch(plan: Plan) -> list[Metrics]:

@@ -68,10 +68,16 @@ def text_encoder(name: str, flag: str) -> TextEncoder:
         reader = StateReader(open_encoder(name).load(), None)
     except UnsupportedEncoderError:
         tokenizer, model = huggingface.load(name, flag)
+        encoder = model.get_encoder() if model.config.is_encoder_decoder else model
         return TextEncoder(
             tokenizer.batch_decode([[i] for i in range(len(tokenizer))], skip_special_tokens=True),
             lambda word: tokenizer(" " + word, add_special_tokens=False).input_ids,
-            lambda texts: huggingface.mean_states(tokenizer, model, texts, _MOST_TOKENS),
+            lambda texts: huggingface.outputs_of(
+                tokenizer,
+                lambda ids: encoder(input_ids=ids).last_hidden_state.mean(dim=1),
+                texts,
+                _MOST_TOKENS,
+            ),
         )
     tokeniser = reader.frozen.tokeniser
 
@@ -94,7 +100,8 @@ def encoder_vectors(
         whole = [word for word in words if len(loaded().subwords_of(word)) == 1]
         yield {"": files.to_bytes(whole[:_MOST_COMMON_WORDS])}
 
-    listed = huggingface.cached_outputs(name, "words", [""], list_common_words)[""]
+    key = huggingface.version(name)
+    listed = huggingface.cached_outputs(key, "words", [""], list_common_words)[""]
     words = [*files.from_bytes(listed.astype(np.uint8)), *training_words]
-    vectors = huggingface.cached_outputs(name, "vectors", words, lambda w: loaded().mean_states(w))
+    vectors = huggingface.cached_outputs(key, "vectors", words, lambda w: loaded().mean_states(w))
     return list(vectors), np.array(list(vectors.values()), np.float16)

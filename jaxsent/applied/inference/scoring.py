@@ -25,7 +25,7 @@ from jaxsent.models import network, parser
 from jaxsent.models.network import Network, precise
 from jaxsent.models.parts import HeadOutput, Params
 from jaxsent.models.recursive import take
-from jaxsent.training.compiling import Program
+from jaxsent.training.compiling import Options, Program
 
 
 class Sentences(NamedTuple):
@@ -84,7 +84,7 @@ def _parse_and_predict(
 
 
 # Timing each matrix product on a GPU takes a minute, and makes prediction only a little faster.
-_UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+_UNTUNED: Options = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 pack_batch = Program(_packed, 2)
 parse_batch = Program(precise(_parse), 2, gpu=_UNTUNED)
 predict_batch = Program(precise(_predict), 2, gpu=_UNTUNED)

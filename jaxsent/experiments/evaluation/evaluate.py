@@ -18,7 +18,7 @@ from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.loading import Data
 from jaxsent.corpora.targets import plain
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments.evaluation import analysis, metrics
 from jaxsent.experiments.evaluation.metrics import measure, warn_if_one_class
 from jaxsent.files import PathLike
@@ -94,6 +94,12 @@ def evaluate(
         dev, net = as_dev(model, corpus.splits[split]), model.architecture.network
         deal = validation.plan_reading(net, dev.data, dev.data.sizes())
         return metrics.as_figures(_measure(net, deal, model.params, dev))
+    if (
+        corpus.from_table
+        and not isinstance(data, Corpus)
+        and corpus.checksum == model.data_checksum
+    ):
+        log.warning("the model was trained on these rows, so new ones will score lower")
     corpus, foreign = _in_its_languages(model, corpus, split)
     outcome = outcome_on(model, corpus, split, from_text)
     counts = analysis.confusion(outcome.examples, outcome.output)["root"]
