@@ -8,15 +8,14 @@ from .applied.report.curves import plot_training as plot_training
 from .applied.report.document import Report as Report
 from .applied.summaries.summarise import summarise as summarise
 from .architecture import Architecture as Architecture
-from .config import Config as Config
 from .corpora.corpus import Corpus as Corpus
 from .corpora.loading import read_corpus as read_corpus
 from .errors import JaxsentError as JaxsentError
 from .errors import TrainingError as TrainingError
+from .experiments.configs import configure as configure
 from .experiments.distil import distil as distil
 from .experiments.evaluation.comparison import compare as compare
 from .experiments.evaluation.evaluate import evaluate as evaluate
-from .experiments.flagfiles import configure as configure
 from .experiments.gradcheck import gradcheck as gradcheck
 from .experiments.sweep import sweep as sweep
 from .experiments.train import initialise as initialise
@@ -25,6 +24,7 @@ from .model_types import register_cell as register_cell
 from .models.parts import Cell as Cell
 from .models.parts import CellRule as CellRule
 from .papers.reproduce import reproduce as reproduce
+from .settings import Config as Config
 from .training.fit import fit as fit
 from .training.objective import apply as apply
 from .training.objective import encode as encode

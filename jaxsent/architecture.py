@@ -63,7 +63,6 @@ class Architecture:
       vector_size: the size of each word's pretrained vector or state in an encoder, if it has one.
       hidden: the units between that vector and the word; with 0 the map is linear.
       cell: the settings of a registered cell, as in "rank=4".
-      join: how the sentences of a text become one tree.
       outside: the size of the top-down states of its aspect classifier, if it has one.
       encoder_layers: the number of layers in its encoder, if it has one.
       encoder_inner: the units inside each of those layers' feed-forward networks.
@@ -79,7 +78,6 @@ class Architecture:
     vector_size: int = 0
     hidden: int = 0
     cell: str = ""
-    join: str = "balanced"
     outside: int = 0
     encoder_layers: int = 0
     encoder_inner: int = 0
@@ -94,8 +92,8 @@ class Architecture:
                 f"the model's {self.composition!r} is not registered; pass --import with the file "
                 "or module that registers it, or import that first"
             )
-        if self.head not in HEADS or self.join != "balanced":
-            raise JaxsentError(f"there is no head {self.head!r} with the join {self.join!r}")
+        if self.head not in HEADS:
+            raise JaxsentError(f"there is no head {self.head!r}")
         composition = _composition(COMPOSITIONS[self.composition], self.cell)
         object.__setattr__(self, "network", Network(composition, HEADS[self.head]))
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from absl import flags
 
-from jaxsent.config import Config
-from jaxsent.settings import names_in, type_of
+from jaxsent.settings import Config, names_in, type_of
 
 _DEFINERS: dict[type, Callable[..., object]] = {
     str: flags.DEFINE_string,

@@ -242,6 +242,15 @@ class OptimiserSettings(StartSettings):
         return self.epochs or min(max(math.ceil(1500 * self.batch_size / examples), 2), 12)
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(OptimiserSettings, TargetSettings, CorpusSettings, ModelSettings):
+    """The settings of a training run, with one field for each flag of `jaxsent train`.
+
+    `jaxsent.configure` makes one that has the defaults of its model type, and
+    `jaxsent train --help` describes every field.
+    """
+
+
 def names_in(record: type[Settings]) -> tuple[str, ...]:
     """Return the names of a record's settings."""
     return tuple(field.name for field in dataclasses.fields(record))

@@ -2,17 +2,20 @@ import ast
 import graphlib
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import jaxsent
 
+CORE = ["batching", "models", "gradients", "training"]
 LAYERS = [
-    *("errors", "temporary", "files", "settings", "config", "flags", "applied.text", "scales"),
-    *("applied.tables", "corpora", "batching", "models", "model_types", "gradients"),
-    *("applied.report", "applied.inference", "applied.significance", "applied.summaries"),
-    *("training", "experiments", "recipe", "papers", "sklearn", "cli", "__main__"),
+    *("errors", *CORE, "temporary", "files", "settings", "flags", "applied.text", "scales"),
+    *("architecture", "model_types", "applied.tables", "corpora", "applied.report"),
+    *("applied.inference", "applied.significance", "applied.summaries"),
+    *("experiments", "recipe", "papers", "sklearn", "cli", "__main__"),
 ]
 PACKAGE = Path(jaxsent.__file__).parent
 MODULES = {
@@ -47,13 +50,39 @@ def test_no_modules_import_each_other_however_indirectly():
 def test_a_package_imports_only_those_before_it():
     def layer(module):
         name = ".".join(module.split(".")[: 2 if module.startswith("applied") else 1])
-        return LAYERS.index("experiments" if name == "training" else name)
+        return LAYERS.index(name)
 
     assert [(a, b) for a in GRAPH for b in GRAPH[a] if layer(b) > layer(a)] == []
 
 
+def test_the_core_stands_alone():
+    """It takes arrays and gives arrays, so it needs nothing for text, files or flags."""
+    core = {name: tree for name, tree in MODULES.items() if name.split(".")[0] in CORE}
+    assert {name for module in core for name in GRAPH[module]} - core.keys() == {"errors"}
+    libraries = {
+        (getattr(node, "module", None) or node.names[0].name).split(".")[0]
+        for tree in core.values()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    }
+    assert libraries <= {
+        *("jaxsent", "jax", "jaxopt", "jaxtyping", "numpy", "optax", "threadpoolctl"),
+        *("bisect", "collections", "dataclasses", "functools", "itertools", "math", "typing"),
+        "warnings",
+    }
+    sources = (path for folder in CORE for path in (PACKAGE / folder).glob("*.py"))
+    assert sum(len(path.read_bytes().splitlines()) for path in sources) <= 4500
+
+
+def test_fit_loads_only_the_core():
+    script = "import sys, jaxsent; jaxsent.fit; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    ours = {name.split(".")[1] for name in loaded if name.startswith("jaxsent.")}
+    assert ours == {"errors", *CORE}
+
+
 def test_few_modules_take_the_whole_config():
-    assert 0 < sum("config" in imported for imported in GRAPH.values()) <= 12
+    assert 0 < sum("settings.Config" in imports(tree) for tree in MODULES.values()) <= 12
 
 
 def modules_with(pattern):
@@ -86,7 +115,14 @@ def test_only_the_upgrades_know_of_old_formats():
     used = {name for source in sources for name in re.findall(r"\bupgrades\.(\w+)", source)}
     names = (name for tree in MODULES.values() for name in imports(tree))
     used |= {name.split(".")[3] for name in names if name.startswith("applied.inference.upgrades.")}
-    assert used == {"FORMAT_VERSION", "Index", "upgraded", "upgraded_plan", "upgraded_inputs"}
+    assert used == {
+        "FORMAT_VERSION",
+        "Index",
+        "upgraded",
+        "upgraded_plan",
+        "upgraded_inputs",
+        "upgraded_state",
+    }
 
 
 @pytest.mark.parametrize(

@@ -22,15 +22,14 @@ from absl import flags
 from jaxsent.applied.report import results
 from jaxsent.applied.report.document import Report
 from jaxsent.cli import common, output
-from jaxsent.config import Config
 from jaxsent.errors import log
-from jaxsent.experiments import flagfiles, processes
+from jaxsent.experiments import configs, processes
 from jaxsent.experiments.runs import without_epoch_lines
 from jaxsent.experiments.sweep import by_setting, sweep
 from jaxsent.experiments.train import train
 from jaxsent.flags import Flag, define, given_settings
 from jaxsent.papers.demo import beside_bag_of_words
-from jaxsent.settings import names_in
+from jaxsent.settings import Config, names_in
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -38,7 +37,7 @@ def define_flags(values: flags.FlagValues) -> None:
         values,
         {
             "config": Flag(
-                str, None, f"A flagfile's path, or one of {', '.join(flagfiles.shipped_configs())}."
+                str, None, f"A flagfile's path, or one of {', '.join(configs.shipped_configs())}."
             ),
             **common.shared("workdir", "overwrite", "workers", "data_dir"),
             "sweep": Flag(
@@ -51,7 +50,7 @@ def define_flags(values: flags.FlagValues) -> None:
             "folds": Flag(
                 int, 0, "First cross-validate over so many folds, and print the mean and spread."
             ),
-            **flagfiles.config_flags(),
+            **configs.config_flags(),
             "cpu_devices": Flag(
                 int, None, "Split the CPU into devices, to try data parallelism.", range(1, 257)
             ),

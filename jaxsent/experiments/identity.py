@@ -11,12 +11,11 @@ from jaxsent import files
 from jaxsent.applied.inference.encoders import open_encoder
 from jaxsent.applied.inference.model import bundled_parser, load
 from jaxsent.applied.text import vectors
-from jaxsent.config import Config
 from jaxsent.corpora.corpus import Corpus, fingerprint
 from jaxsent.model_types import architecture_for
 from jaxsent.models.parts import Arrays, Cell
 from jaxsent.models.recursive import take
-from jaxsent.settings import PACKAGED
+from jaxsent.settings import PACKAGED, Config
 
 # The digest of each thing that a run reads, by name. Their order is part of a run's identity.
 Inputs = dict[str, object]

@@ -11,18 +11,17 @@ import optax
 
 from jaxsent.applied.inference.upgrades import upgraded_inputs
 from jaxsent.applied.text.examples import UNLABELLED
-from jaxsent.config import Config
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading, splits
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments import identity
+from jaxsent.experiments.configs import resolve, settings_in
 from jaxsent.experiments.evaluation.label_order import check_label_order
 from jaxsent.experiments.evaluation.metrics import warn_if_one_class
-from jaxsent.experiments.flagfiles import resolve, settings_in
 from jaxsent.files import PathLike
 from jaxsent.model_types import SETTINGS_READ, model_type_for, reads
-from jaxsent.settings import CorpusSettings, names_in, part_of
+from jaxsent.settings import Config, CorpusSettings, names_in, part_of
 from jaxsent.training.step import Loss
 
 _ROWS_FOR_FOLDS = range(20, 2000)  # With more, a tenth is enough to choose an epoch by.

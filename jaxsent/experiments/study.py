@@ -20,7 +20,6 @@ from jaxsent import files
 from jaxsent.applied.inference import checkpoint
 from jaxsent.applied.inference.model import Model, as_model, load
 from jaxsent.applied.inference.trained import check_process
-from jaxsent.config import Config
 from jaxsent.corpora import loading
 from jaxsent.errors import JaxsentError, TrainingError, log
 from jaxsent.experiments import identity, tuning, workdir
@@ -29,7 +28,7 @@ from jaxsent.experiments.plan import Plan, ignored_settings, make_plan
 from jaxsent.experiments.runs import Callback, Run, train_together, without_epoch_lines
 from jaxsent.files import PathLike
 from jaxsent.model_types import model_type_for
-from jaxsent.settings import OptimiserSettings, names_in
+from jaxsent.settings import Config, OptimiserSettings, names_in
 from jaxsent.training.step import Hyperparameters, Loss
 
 NUMBERS = ("seed", *Hyperparameters._fields)  # The runs of a population may differ in these.

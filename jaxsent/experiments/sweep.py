@@ -13,14 +13,13 @@ import numpy as np
 
 from jaxsent import files
 from jaxsent.applied.inference import checkpoint
-from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
+from jaxsent.experiments.configs import parsed_setting
 from jaxsent.experiments.evaluation.metrics import over_runs
-from jaxsent.experiments.flagfiles import parsed_setting
 from jaxsent.experiments.runs import Callback
 from jaxsent.experiments.study import Study
 from jaxsent.files import PathLike
-from jaxsent.settings import type_of
+from jaxsent.settings import Config, type_of
 from jaxsent.training.population import merit
 from jaxsent.training.step import Loss
 

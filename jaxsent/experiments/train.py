@@ -9,7 +9,6 @@ import jax
 
 from jaxsent.applied.inference.model import Model, Parser, as_model
 from jaxsent.applied.inference.trained import check_process
-from jaxsent.config import Config
 from jaxsent.corpora.loading import Data
 from jaxsent.corpora.splits import folds_of
 from jaxsent.errors import JaxsentError, log
@@ -22,6 +21,7 @@ from jaxsent.experiments.runs import Callback, Run, train_together
 from jaxsent.experiments.study import train_side_by_side
 from jaxsent.experiments.workdir import check_free, locked, saved_plan
 from jaxsent.files import PathLike
+from jaxsent.settings import Config
 from jaxsent.training.step import Loss
 
 _CROSS_VALIDATED = ("accuracy", "ranking_loss", "macro_f1", "spearman")

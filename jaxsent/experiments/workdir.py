@@ -16,7 +16,7 @@ from jaxsent.applied.inference import checkpoint, upgrades
 from jaxsent.applied.inference.locations import INDEX
 from jaxsent.applied.inference.model import Model, Parser, read
 from jaxsent.errors import JaxsentError, log
-from jaxsent.experiments.flagfiles import format_flagfile
+from jaxsent.experiments.configs import format_flagfile
 from jaxsent.experiments.plan import Plan, SavedPlan
 
 _RESUME = "resume.npz"

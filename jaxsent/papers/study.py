@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus, with_splits
 from jaxsent.errors import JaxsentError
-from jaxsent.experiments.flagfiles import configure
+from jaxsent.experiments.configs import configure
 from jaxsent.experiments.study import Entry, Study
 from jaxsent.files import PathLike
 from jaxsent.model_types import registered_cells

@@ -9,10 +9,10 @@ import numpy as np
 from jaxsent.applied.inference.model import pipeline_of
 from jaxsent.applied.report.document import Report, Section, by_model, figure, marked, marks, number
 from jaxsent.corpora.corpus import Corpus
+from jaxsent.experiments.configs import shipped_configs
 from jaxsent.experiments.evaluation import analysis, references
 from jaxsent.experiments.evaluation.evaluate import outcome_on
 from jaxsent.experiments.evaluation.metrics import measure, over_runs
-from jaxsent.experiments.flagfiles import shipped_configs
 from jaxsent.experiments.study import Entry
 from jaxsent.model_types import reads, registered_cells
 from jaxsent.papers.study import PaperStudy

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxsent.applied.inference.checkpoint import WORD_UNIT, quantised, vectors_file
 from jaxsent.applied.inference.locations import NOUNS_FILE, SUBJECTS_FILE, TOPIC_EMBEDDINGS_FILE
-from jaxsent.applied.inference.model import Model, Parser, as_model, as_parser, load
+from jaxsent.applied.inference.model import Model, Parser, as_model, bundled_parser, load
 from jaxsent.applied.inference.trained import in_mixed_precision
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
@@ -21,7 +21,6 @@ from jaxsent.recipe import (
     debiasing,
     fast_data,
     framing,
-    parser_data,
     subjects,
     taught,
     texts,
@@ -43,7 +42,7 @@ def rebuild(
     bfloat16: bool,
 ) -> None:
     """Run every stage that has not finished, and write all that is bundled into `output`."""
-    parser = trained_parser(workdir, data_dir)
+    parser = bundled_parser()
     model = as_model(load(teacher))
     labeller = ModelTeacher(in_mixed_precision(model) if bfloat16 else model)
     real = taught.label(labeller, parser, texts.for_teacher(data_dir))
@@ -73,13 +72,6 @@ def rebuild(
     (output / NOUNS_FILE.name).write_text("\n".join(nouns) + "\n", encoding="utf-8")
     (output / TOPIC_EMBEDDINGS_FILE.name).write_bytes(vectors_file(topics))
     (output / SUBJECTS_FILE.name).write_bytes(vectors_file(of_subjects))
-
-
-def trained_parser(workdir: Path, data_dir: PathLike | None) -> Parser:
-    """Return the parser, which learns from neither of the sentiment models."""
-    trees = parser_data.corpus(data_dir)
-    parser = as_parser(load(folder := trained(workdir, "parser", "bundled_parser", trees)), folder)
-    return finished(parser, trees, debiasing.families(data_dir), debiasing.listed_terms())
 
 
 def finished(

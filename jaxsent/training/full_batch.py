@@ -2,7 +2,6 @@
 
 import functools
 import math
-import threading
 from collections.abc import Callable
 
 import jax
@@ -22,8 +21,6 @@ from jaxsent.training.lbfgs import Solution, Solver
 
 _CONVEX_ITERATIONS = 2000
 
-_project = jax.jit(precise(jax.vmap(matrix_space.project, (0, None))))
-_projecting = threading.Lock()
 _pack = jax.jit(pack, static_argnums=(0, 3))
 
 
@@ -55,14 +52,17 @@ def algorithm_1_round(
     return solution._replace(params=solution.params._replace(words=words))
 
 
+@jax.jit
+@precise
 def project_words(words: Float[Array, "words m m"], h: float) -> Float[Array, "words m m"]:
-    """Project every word's matrix, for one run at a time.
+    """Project every word's matrix.
 
-    On a CPU, a batched SVD holds a thread of XLA's pool while it waits for the others. As many at
-    once as the pool has threads would wait for ever.
+    On a CPU they go one at a time. A batched SVD would hold one of XLA's threads while it waited
+    for the others, so runs side by side could wait for ever.
     """
-    with _projecting:
-        return _project(words, h).block_until_ready()
+    project = functools.partial(matrix_space.project, h=h)
+    in_turn = functools.partial(jax.lax.map, project)
+    return jax.lax.platform_dependent(words, cpu=in_turn, default=jax.vmap(project))
 
 
 def _solve(

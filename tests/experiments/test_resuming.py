@@ -13,7 +13,7 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.experiments import flagfiles, runs, workdir
+from jaxsent.experiments import configs, runs, workdir
 from jaxsent.training import population
 from tests.samples import SAVED, SMALL, as_flags, history, same, write_vectors
 
@@ -191,7 +191,7 @@ def test_a_run_resumes_after_the_bundled_model_and_its_defaults_change(
     defaults.write_text("--init=bundled\n--learning_rate=0.007\n")
     with monkeypatch.context() as patch:
         patch.setattr("jaxsent.applied.inference.locations.BUNDLED_FOLDER", earlier)
-        patch.setattr(flagfiles, "shipped_configs", lambda: {defaults.stem: defaults})
+        patch.setattr(configs, "shipped_configs", lambda: {defaults.stem: defaults})
         with pytest.raises(KeyboardInterrupt):
             jaxsent.train(callback=interrupt, **settings)
     before, model = history(tmp_path / "run"), jaxsent.train(**settings)

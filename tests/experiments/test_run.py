@@ -10,7 +10,7 @@ import jaxsent
 from jaxsent import JaxsentError, TrainingError, model_types
 from jaxsent.applied.text.examples import all_labels
 from jaxsent.applied.text.vocabulary import UNKNOWN
-from jaxsent.experiments import flagfiles, workdir
+from jaxsent.experiments import configs, workdir
 from jaxsent.experiments.plan import ignored_settings
 from jaxsent.training import full_batch, lbfgs, population
 from tests.samples import SMALL, history, same, trees
@@ -209,13 +209,13 @@ def test_a_new_cell_needs_no_gradient(trees_dir, tmp_path, monkeypatch):
         jaxsent.register_cell("rnn", jaxsent.Cell(init, compose))
 
 
-@pytest.mark.parametrize("name", flagfiles.shipped_configs())
+@pytest.mark.parametrize("name", configs.shipped_configs())
 def test_shipped_configs_are_named_for_their_corpus_and_type(name, tmp_path):
     config = jaxsent.configure(name)
     model = config.model.removesuffix("_tanh")  # That is the paper's vector average.
     assert name.startswith((f"{config.data}_{model}", "table_", "bundled_", "large"))
     assert ignored_settings(config) == []
-    (tmp_path / "flags.cfg").write_text(flagfiles.format_flagfile(config))
+    (tmp_path / "flags.cfg").write_text(configs.format_flagfile(config))
     assert jaxsent.configure(tmp_path / "flags.cfg") == config
 
 

@@ -13,7 +13,7 @@ import pytest
 import jaxsent
 from jaxsent.applied.inference import checkpoint
 from jaxsent.corpora.loading import read_corpus
-from jaxsent.experiments import flagfiles
+from jaxsent.experiments import configs
 from jaxsent.recipe import everyday, stages
 from tests.recipe import everyday_data
 
@@ -23,25 +23,24 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     data_dir = everyday_data.write_corpora(tmp_path / "data")
     monkeypatch.setattr("jaxsent.recipe.fast_data._FRAMED", {"plain": 4, "feedback": 1})
     monkeypatch.setattr("jaxsent.applied.text.emoji.every_form", lambda: ["😍"])
-    for module in "aspect_data", "parser_data":
-        monkeypatch.setattr(f"jaxsent.recipe.{module}._TEXTS_A_FRAME", 1)
+    monkeypatch.setattr("jaxsent.recipe.aspect_data._TEXTS_A_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.large_data._FRAMED", {"plain": 4, "feedback": 1})
     monkeypatch.setattr("jaxsent.recipe.large_data._FROM_AN_ASPECT_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.large._ASPECT_SETTINGS", {"batch_size": 8})
     few_words = types.SimpleNamespace(words=("rice", "cake"))
     monkeypatch.setattr("jaxsent.recipe.topic_data.base_embeddings", lambda: few_words)
     # The shipped configs, with small cells and few epochs.
-    configs = dict(flagfiles.shipped_configs())
-    for name in [name for name in configs if name.startswith(("bundled_", "large"))]:
+    paths = dict(configs.shipped_configs())
+    for name in [name for name in paths if name.startswith(("bundled_", "large"))]:
         text = (
-            configs[name].read_text()
+            paths[name].read_text()
             + "--dim=8\n--epochs=2\n--batch_size=64\n--learning_rate=0.02\n"
             + "--epochs=12\n--epochs_per_pass=1\n--averaging=1\n--learning_rate=0.005\n"
             * (name == "large")
         )
-        configs[name] = tmp_path / f"{name}.cfg"
-        configs[name].write_text(text)
-    monkeypatch.setattr(flagfiles, "shipped_configs", lambda: configs)
+        paths[name] = tmp_path / f"{name}.cfg"
+        paths[name].write_text(text)
+    monkeypatch.setattr(configs, "shipped_configs", lambda: paths)
     output, large = tmp_path / "bundled", tmp_path / "large"
 
     def run(name, output, *options):

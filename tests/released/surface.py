@@ -18,7 +18,7 @@ from absl import flags
 
 import jaxsent
 from jaxsent.cli import main, runtime
-from jaxsent.experiments.flagfiles import shipped_configs
+from jaxsent.experiments.configs import shipped_configs
 from jaxsent.sklearn import SentimentClassifier
 
 TREES = "(3 (2 not) (1 bad))\n(1 (2 not) (3 good))\n"

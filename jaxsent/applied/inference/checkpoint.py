@@ -24,15 +24,15 @@ import numpy as np
 from jaxsent import files
 from jaxsent.applied.inference import locations
 from jaxsent.applied.inference.encoders import Encoder
-from jaxsent.applied.inference.locations import BASE_EMBEDDINGS, FROZEN_PARSER, INDEX, part_path
+from jaxsent.applied.inference.locations import BASE_EMBEDDINGS, INDEX, PARSERS, part_path
 from jaxsent.applied.inference.trained import Trained, parser_of, shapes_of, stored_params
 from jaxsent.applied.inference.upgrades import FORMAT_VERSION, Index, upgraded
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.architecture import Architecture, described
-from jaxsent.config import Config
 from jaxsent.errors import JaxsentError
 from jaxsent.models.parts import Params
+from jaxsent.settings import Config
 
 WORD_UNIT = np.float32(0.03)  # Embeddings that are multiples of this are saved as one byte each.
 _LIBRARIES = (
@@ -75,9 +75,9 @@ def save(model: Trained, folder: Path, *, finished: bool = True) -> None:
         _write_if_changed(paths["params"], _params_file(stored_params(model)))
         if vectors and vectors.digest != BASE_EMBEDDINGS:
             _write_if_changed(paths["vectors"], vectors_file(vectors))
-        if parser and parser.digest != FROZEN_PARSER and not (paths["parser"] / INDEX).exists():
+        if parser and parser.digest not in PARSERS and not (paths["parser"] / INDEX).exists():
             save(parser, paths["parser"])
-        files.write(folder / INDEX, json.dumps(index, indent=1).encode())
+        files.write(folder / INDEX, json.dumps(index, separators=(",\n", ": ")).encode())
         for part, path in paths.items():
             for old in set(folder.glob(f"{part}-{'[0-9a-f]' * 16}*")) - {path}:
                 shutil.rmtree(old) if old.is_dir() else old.unlink()
@@ -137,7 +137,7 @@ def read_fields(folder: Path, index: Index) -> dict[str, Any]:
 @functools.cache
 def base_embeddings() -> Vectors:
     """Return the pretrained word embeddings that every release holds."""
-    with reporting_damage(locations.FROZEN_PARSER_FOLDER):
+    with reporting_damage(locations.BASE_EMBEDDINGS_FILE.parent):
         return read_vectors(locations.BASE_EMBEDDINGS_FILE)
 
 

@@ -13,9 +13,10 @@ TOPIC_EMBEDDINGS_FILE = BUNDLED_FOLDER / "topic_embeddings.npz"
 SUBJECTS_FILE = BUNDLED_FOLDER / "subjects.npz"
 NOUNS_FILE = BUNDLED_FOLDER / "nouns.txt"
 
-# Every release holds this parser and its vectors, so a checkpoint need only name them.
-FROZEN_PARSER_FOLDER = BUNDLED_FOLDER / "parser"
+# Every release holds these parsers and their vectors, so a checkpoint need only name them.
 FROZEN_PARSER = "4dc0a12c255c190678f1d77a0d74746f7f466c7c8c8b50d37c198928fc04c746"
+SMALL_PARSER = "3cb9953d11ee42250c645f36678ad1e62b9c9ed74bd7e8da564377cea6522c9e"
+PARSERS = {FROZEN_PARSER: BUNDLED_FOLDER / "parser", SMALL_PARSER: BUNDLED_FOLDER / "small_parser"}
 BASE_EMBEDDINGS = "dd63a9edcfea56b79a6e22cb25b6a6e1315b998e72487dc96f0390ae6d438ae3"
 BASE_EMBEDDINGS_FILE = english.BASE_EMBEDDINGS_FILE
 

@@ -17,8 +17,8 @@ from jaxsent.applied.inference.inputs import Input, Texts, as_texts, line_reques
 from jaxsent.applied.inference.languages import LanguageCheck, languages_named
 from jaxsent.applied.inference.locations import (
     BUNDLED_FOLDER,
-    FROZEN_PARSER,
-    FROZEN_PARSER_FOLDER,
+    PARSERS,
+    SMALL_PARSER,
     find,
     part_path,
 )
@@ -362,23 +362,15 @@ def read(folder: Path, *, warn: bool = True) -> Model | Parser:
 _read_packaged = functools.cache(read)
 
 
-def frozen_parser() -> Parser:
-    """Return the larger parser that every release holds."""
-    parser = as_parser(_read_packaged(FROZEN_PARSER_FOLDER), FROZEN_PARSER_FOLDER)
-    if parser.digest != FROZEN_PARSER:
-        raise JaxsentError(f"{FROZEN_PARSER_FOLDER} has been replaced; install jaxsent again")
-    return parser
-
-
-@functools.cache
 def bundled_parser() -> Parser:
-    """Return the bundled model's parser, without reading the rest of that model."""
-    return _parser_named(checkpoint.read_index(BUNDLED_FOLDER)["parser_sha256"], BUNDLED_FOLDER)
+    """Return the parser that a new model gets."""
+    return _parser_named(SMALL_PARSER, BUNDLED_FOLDER)
 
 
 def _parser_named(digest: str, folder: Path) -> Parser:
-    path = part_path(folder, "parser", digest)
-    return frozen_parser() if digest == FROZEN_PARSER else as_parser(read(path), path)
+    if digest in PARSERS:
+        return as_parser(_read_packaged(PARSERS[digest]), PARSERS[digest])
+    return as_parser(read(path := part_path(folder, "parser", digest)), path)
 
 
 def as_parser(model: Model | Parser, path: PathLike) -> Parser:

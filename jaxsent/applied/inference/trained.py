@@ -20,9 +20,9 @@ from jaxsent.applied.text.examples import Label
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.architecture import Architecture, aspect_network
-from jaxsent.config import Config
 from jaxsent.errors import InvalidModelError, JaxsentError
 from jaxsent.models.parts import Params
+from jaxsent.settings import Config
 
 # The fields that a digest covers, beside the parameters, the vectors, the parser and the encoder.
 # Each is left out when it has the value here: the one that models had before the field existed. So
@@ -31,7 +31,7 @@ ALWAYS = object()
 IDENTITY: dict[str, dict[str, object]] = {
     "model": {"labels": ALWAYS, "neutral_odds": 1.4, "languages": None},
     "architecture": {
-        **dict.fromkeys(["composition", "head", "dim", "levels", "join"], ALWAYS),
+        **dict.fromkeys(["composition", "head", "dim", "levels"], ALWAYS),
         **{"vector_size": 0, "hidden": 0, "cell": "", "outside": 0},
         **{"encoder_layers": 0, "encoder_inner": 0, "rank": 0},
         **{"trees": "parsed", "ordered": True},
@@ -99,7 +99,7 @@ class Trained:
     def digest(self) -> str:
         """The SHA-256 of everything that its answers depend on."""
         fields = _identifying(self, "model") | {
-            "architecture": _identifying(self.architecture, "architecture"),
+            "architecture": _identifying(self.architecture, "architecture") | {"join": "balanced"},
             "vocabulary": _identifying(self.vocabulary, "vocabulary"),
         }
         parts = [part.digest if part else None for part in (self.vectors, parser_of(self))]

@@ -21,9 +21,8 @@ from jaxsent.applied.inference.locations import (
     part_path,
 )
 from jaxsent.architecture import described
-from jaxsent.config import Config
 from jaxsent.model_types import architecture_for
-from jaxsent.settings import BUNDLED
+from jaxsent.settings import BUNDLED, Config
 
 Index = dict[str, Any]  # The contents of `checkpoint.json`.
 
@@ -99,7 +98,8 @@ def _from_4_to_5(index: Index, folder: Path) -> Index:
     if encoder and (encoder["name"], encoder["digest"]) == _LARGE_ENCODER:
         encoder = encoder | {"revision": _LARGE_REVISION}
     as_digested = {"languages": None} if index["languages"] is not None else {}
-    return index | {"encoder": encoder, "as_digested": as_digested}
+    architecture = {name: own for name, own in index["architecture"].items() if name != "join"}
+    return index | {"encoder": encoder, "as_digested": as_digested, "architecture": architecture}
 
 
 _UPGRADES = (_from_1_to_2, _from_2_to_3, _from_3_to_4, _from_4_to_5)

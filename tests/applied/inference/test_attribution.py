@@ -102,7 +102,9 @@ def test_it_lowers_for_gpu_and_tpu(tree_run):
 
 
 def test_a_parser_says_that_it_cannot(cli):
-    result = cli("predict", "--explain", f"--checkpoint={locations.FROZEN_PARSER_FOLDER}", "good")
+    result = cli(
+        "predict", "--explain", f"--checkpoint={locations.PARSERS[locations.FROZEN_PARSER]}", "good"
+    )
     assert (result.status, "a Parser has no sentiment" in result.err) == (1, True)
 
 

@@ -13,7 +13,7 @@ from jaxsent.applied.inference.locations import (
     BASE_EMBEDDINGS,
     BUNDLED_FOLDER,
     FROZEN_PARSER,
-    FROZEN_PARSER_FOLDER,
+    PARSERS,
 )
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.vocabulary import AS_TYPED
@@ -82,7 +82,7 @@ def test_a_parse_does_not_depend_on_its_neighbours():
 def test_the_bundled_files_are_those_that_were_saved(tmp_path):
     copy = shutil.copytree(BUNDLED_FOLDER, tmp_path / "copy")  # Only elsewhere are they checked.
     assert jaxsent.load(copy).vectors.digest == BASE_EMBEDDINGS
-    assert jaxsent.load(copy / FROZEN_PARSER_FOLDER.name).digest == FROZEN_PARSER
+    assert [jaxsent.load(copy / folder.name).digest for folder in PARSERS.values()] == list(PARSERS)
 
 
 def test_the_bundle_is_small():
@@ -92,7 +92,7 @@ def test_the_bundle_is_small():
 
 def test_the_bundled_models_on_the_dev_sentences(sst_dir):
     on_dev = functools.partial(jaxsent.evaluate, data="sst", split="dev", data_dir=sst_dir)
-    assert on_dev(jaxsent.load(FROZEN_PARSER_FOLDER))["brackets"] > 76
+    assert on_dev(jaxsent.load(PARSERS[FROZEN_PARSER]))["brackets"] > 76
     assert on_dev(jaxsent.load(), from_text=True)["binary_root"] > 86
 
 

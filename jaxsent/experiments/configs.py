@@ -10,13 +10,12 @@ from absl import flags
 
 from jaxsent.applied.inference import checkpoint
 from jaxsent.applied.inference.locations import find
-from jaxsent.config import Config
 from jaxsent.corpora import loading
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike, read_text
 from jaxsent.flags import Flag, define, given_settings, setting_flags
 from jaxsent.model_types import IN_MINIBATCHES, MODEL_TYPES, model_type_for
-from jaxsent.settings import flag_values, names_in
+from jaxsent.settings import Config, flag_values, names_in
 
 # The settings that a model takes over from the one that it is fine-tuned from.
 _INHERITED = (
