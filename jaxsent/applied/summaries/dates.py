@@ -1,7 +1,7 @@
-"""Reads a column of dates, and names the day, week or month of each.
+"""Reads a column of dates, and names the day, week, month, quarter or year of each.
 
-dateutil parses them. The one thing that is decided here is the order of a day and a month that are
-both numbers, and that is decided for the column as a whole.
+dateutil parses them, but it finds a date in almost any two numbers. So a cell must first have the
+shape of one. The order of a day and a month that are both numbers is decided for the whole column.
 """
 
 import contextlib
@@ -17,18 +17,23 @@ from dateutil import parser
 
 from jaxsent.errors import JaxsentError
 
-PERIODS = ("day", "week", "month")
+PERIODS = ("day", "week", "month", "quarter", "year")
 
 _ORDERS = ("mdy", "dmy", "ymd")
 _THREE_NUMBERS = re.compile(r"(?<![\d:./-])(\d\d?)([./ -])(\d\d?)\2(\d{4}|\d\d)(?![\d:])", re.ASCII)
 _TIME = re.compile(r"(?<![\d:])\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?")
 _UNIX_TIME = re.compile(r"(?P<seconds>\d{9,10})(?:\.\d+|\d{3})?", re.ASCII)
-# A version, an identifier or a count may look like this, unless it ends in a whole year.
-_MAY_BE_A_CODE = re.compile(
-    r"(?!\d\d?\.\d\d?\.\d{4}$)[\d.]+|\d{4}-\d\d?|\d\d?-\d\d?-\d\d", re.ASCII
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_SHAPE = re.compile(
+    rf"""{_THREE_NUMBERS.pattern} | \d{{4}}[./ -]\d\d?[./ -]\d | ^\d{{8}}(?:T?\d{{4}}|$)
+    | {_MONTH}.*\d{{4}} | \d{{4}}.{_MONTH} | \d[/ -]?{_MONTH}[a-z]*[/ -]?\d\d
+    | ^\d{{4}}[/-]\d\d?$ | ^\d\d?[/-]\d{{4}}$""",
+    re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
+# A version, an identifier, a count, a range or a school year may look like this.
+_MAY_BE_A_CODE = re.compile(r"(?!\d\d?\.\d\d?\.\d{4}$)[\d.]+|\d{4}/\d\d?|\d+-\d+|\d\d?-\d\d?-\d\d")
 _YEARS = range(1900, 2200)  # Any other is likelier to be part of a code.
-_LONGEST, _TRIED_FIRST, _LONGEST_GAP = 60, 100, 60
+_LONGEST, _TRIED_FIRST, _LONGEST_GAP = 100, 100, 60
 # Three days in five rule out the wrong order. A few that rule out one may be slips of the pen.
 _MOST_SLIPS = 0.25
 
@@ -55,7 +60,7 @@ def read_dates(
         cell: date for cell in cells if date_format and (date := _as_stated(cell, date_format))
     }
     rest = {
-        cell: _TIME.sub("1:00", cell)  # So that each day is parsed once.
+        cell: _without_time(cell)
         for cell in cells
         if cell not in found and len(cell) <= _LONGEST
         if are_dates or not _MAY_BE_A_CODE.fullmatch(cell)
@@ -77,21 +82,35 @@ def read_dates(
 def period_of(date: Date, period: str, column: str) -> str:
     """Name a date's period so that names sort by time. A week is named by its Monday."""
     day, has_day = date
-    if period == "month":
-        return day.isoformat()[:7]
+    if period == "quarter":
+        return f"{day.year}-Q{(day.month + 2) // 3}"
+    if period in ("month", "year"):
+        return day.isoformat()[: 7 if period == "month" else 4]
     if not has_day:
-        raise JaxsentError(f"{column} has months with no day, so --period must be month")
+        raise JaxsentError(f"{column} has months with no day, so --period must be month or longer")
     return (day - datetime.timedelta(day.weekday() if period == "week" else 0)).isoformat()
 
 
 def with_gaps(names: Collection[str], period: str) -> list[str]:
     """Return some periods in order, with those between them. Of a long gap, only the ends."""
-    unit, step = ("M", 1) if period == "month" else ("D", 7 if period == "week" else 1)
+    unit = {"day": "D", "week": "D", "year": "Y"}.get(period, "M")
+    step = {"week": 7, "quarter": 3}.get(period, 1)
+    starts = [re.sub(r"Q(\d)", lambda q: f"{3 * int(q[1]) - 2:02}", name) for name in sorted(names)]
     found = set(names)
-    for start, end in itertools.pairwise(np.array(sorted(names), f"datetime64[{unit}]")):
+    for start, end in itertools.pairwise(np.array(starts, f"datetime64[{unit}]")):
         gap = np.arange(start, end, step)[1:]
-        found.update(map(str, gap if len(gap) <= _LONGEST_GAP else gap[[0, -1]]))
+        shown = gap if len(gap) <= _LONGEST_GAP else gap[[0, -1]]
+        found.update(period_of(Date(day), period, "") for day in shown.tolist())
     return sorted(found)
+
+
+def _without_time(cell: str) -> str:
+    """Drop a time and its zone, however that is named, so that each day is parsed once.
+
+    If the year comes after the time, the time is only made the same in every cell.
+    """
+    before = _TIME.split(cell)[0]
+    return before if _SHAPE.search(before) else _TIME.sub("1:00", cell)
 
 
 def _order_of(readings: Mapping[str, Mapping[str, Date]], column: str) -> str:
@@ -133,9 +152,9 @@ def _parsed(cell: str, order: str) -> Date | None:
     """Return a cell's date, if it has a year and a month, and any three numbers fit `order`."""
     if unix := _UNIX_TIME.fullmatch(cell):
         return Date(datetime.datetime.fromtimestamp(int(unix["seconds"]), datetime.UTC).date())
-    numbers = _THREE_NUMBERS.search(cell)
-    if not numbers and re.fullmatch(r"\D*|\d{6}|\d+\.\d+", cell):  # dateutil would guess at these.
+    if not _SHAPE.search(cell):
         return None
+    numbers = _THREE_NUMBERS.search(cell)
     firsts = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"} if numbers else {}
     try:  # What a cell lacks comes from the default, so two defaults show what that is.
         a, b = (

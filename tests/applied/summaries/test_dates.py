@@ -3,13 +3,19 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.applied.summaries.dates import read_dates
+from jaxsent.applied.summaries.dates import PERIODS, period_of, read_dates, with_gaps
 
 PLAIN = [
     *("2026-03-15", "2026/03/15 10:30", "2026-03-15T10:30:00.250Z", "3/15/2026 9:05 PM", "3/15/26"),
     *("15.03.2026", "March 15, 2026", "15 Mar 2026", "2026-03-15 11:35:52 -0800", "15-Mar-26"),
     *("Sun Mar 15 11:35:52 +0000 2026", "Sun, 15 Mar 2026 11:35:52 GMT", "March 15th, 2026"),
     *("2026/03/15 9:05:11 PM GMT+5:30", "2026/03/15 9:05:11 PM EST"),
+    "Sun Mar 15 2026 15:42:33 GMT+0900 (Korean Standard Time)",
+    "Sun Mar 15 2026 15:42:33 GMT+1100 (Australian Eastern Daylight Time)",
+    "Sun Mar 15 2026 15:42:33 GMT+0100 (Mitteleuropäische Normalzeit)",
+    *("2026-03-15T10:30+01:00[Europe/Paris]", "2026-03-15 10:30:00 +0000 UTC", "15MAR2026"),
+    *("3/15/2026, 9:05:11\u202fPM", "March 15, 2026 at 9:05 AM", "9:05 15/03/2026"),
+    *("20260315T103000Z", "2026-03-15 10:30:00 America/New_York", "2026 Mar 15"),
 ]
 CODES = ["2026.3.15", "20260315", "1773568800", "1773568800000", "1773568800.0"]
 
@@ -37,6 +43,41 @@ def test_what_could_be_a_code_is_a_date_only_if_dates_are_asked_for(written):
 @pytest.mark.parametrize("code", ["4711-10-01", "1.2.10", "May", "10-11-12", "2026", "15 March"])
 def test_a_code_is_no_date(code):
     assert days([code], are_dates=False) == [None]
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["1-49", "1/50", "10 - 99", "2024 T2", "2024-T2", "T2 2024", "2 of 2024", "May 50", "May 1-15"],
+)
+def test_a_range_or_a_term_is_never_a_date(written):
+    assert days([written]) == [None]
+
+
+@pytest.mark.parametrize(
+    "cells", [["1-49", "50-249"], ["2024 T1", "2024 T2"], ["1-1999", "2-2000"], ["2010/11"]]
+)
+def test_bands_terms_and_school_years_are_groups_as_typed(cells):
+    assert groups(cells, by="when") == cells
+
+
+@pytest.mark.parametrize(
+    ("period", "names"),
+    [
+        ("quarter", ["2024-Q4", "2025-Q1", "2025-Q2", "2025-Q3", "2025-Q4", "2026-Q1"]),
+        ("year", ["2024", "2025", "2026"]),
+    ],
+)
+def test_quarters_and_years(period, names):
+    cells = ["2024-10-01", "Dec 2024", "2026-03-31"]
+    assert groups(cells, period=period) == [names[0], names[-1]]
+    assert with_gaps([names[-1], names[0]], period) == names
+
+
+@pytest.mark.parametrize("period", PERIODS)
+def test_a_gap_is_filled_with_the_periods_of_its_days(period):
+    cells = [str(day.date()) for day in pd.date_range("2025-11-20", "2026-01-10")]
+    names = sorted({period_of(date, period, "") for date in read_dates(cells, "").values()})
+    assert with_gaps([names[0], names[-1]], period) == names
 
 
 def test_versions_are_groups():
