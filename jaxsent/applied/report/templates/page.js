@@ -1,20 +1,30 @@
 // Sorts, filters and searches the list of texts, and unfolds a summary for printing.
 const MOST_MARKED = 2000, TALLEST_PRINTED = 12;
 
-// Letter case and the sort of apostrophe do not count. A phrase in quotes is sought whole, and a match
-// starts where a word does, unless its script has no spaces.
+// Letter case, accents and apostrophes do not count.
+const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f'’‘´`]/g, "").toLowerCase().replaceAll("ς", "σ");
+
+// A phrase in quotes is sought whole, and a match starts where a word does, unless its script has no spaces.
 function patterns(query) {
-  const sought = [...query.matchAll(/["“”]([^"“”]*)["“”]?|[^\s"“”]+/g)].map((m) => (m[1] ?? m[0]).trim());
+  const sought = [...folded(query).matchAll(/["“”]([^"“”]*)["“”]?|[^\s"“”]+/g)].map((m) => (m[1] ?? m[0]).trim());
   return sought.filter(Boolean).map((text) => {
     const start = /^[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\P{L}]/u.test(text) ? "" : "(?<![\\p{L}\\p{M}])";
-    const literal = text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-    return start + literal.replace(/['’‘´`]/g, "['’‘´`]?").replace(/\s+/g, "\\s+");
+    return start + text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");
   });
 }
 
 function highlight(line, any) {
-  const parts = any ? line.text.split(any) : [line.text];
-  line.said.replaceChildren(...parts.map((part, i) => (i % 2 ? element("mark", "", part) : part)));
+  const places = [], parts = [];  // `places` has the place in the text of each folded character.
+  let done = 0;
+  for (const { 0: letter, index } of any ? line.text.matchAll(/./gsu) : []) {
+    places.push(...Array(/[a-z ]/i.test(letter) ? 1 : folded(letter).length).fill(index));
+  }
+  for (const { 0: found, index } of any ? line.folded.matchAll(any) : []) {
+    parts.push(line.text.slice(done, places[index]));
+    done = places[index + found.length] ?? line.text.length;
+    parts.push(element("mark", "", line.text.slice(places[index], done)));
+  }
+  line.said.replaceChildren(...parts, line.text.slice(done));
 }
 
 function arrange(controls) {
@@ -23,6 +33,8 @@ function arrange(controls) {
     item,
     said: item.querySelector(".said"),
     text: (item.querySelector(".said") || item).textContent,
+    folded: folded((item.querySelector(".said") || item).textContent),
+    row: item.dataset.row,
     polarity: item.dataset.polarity,
     score: Number(item.dataset.score),
     sure: Number(item.dataset.sure),
@@ -31,11 +43,12 @@ function arrange(controls) {
   const keys = { row: () => 0, negative: (l) => l.score, positive: (l) => -l.score, unsure: (l) => l.sure };
 
   function filter() {
-    const sought = patterns(search.value), wanted = sought.map((pattern) => new RegExp(pattern, "iu"));
+    const sought = patterns(search.value), wanted = sought.map((pattern) => new RegExp(pattern, "u"));
     for (const line of lines) {
-      line.item.hidden = !(["", line.polarity].includes(polarity.value) && wanted.every((one) => one.test(line.text)));
+      const isFound = wanted.every((one) => one.source === line.row || one.test(line.folded));
+      line.item.hidden = !(isFound && ["", line.polarity].includes(polarity.value));
     }
-    const fitting = lines.filter((line) => !line.item.hidden), any = new RegExp(`(${sought.join("|")})`, "iu");
+    const fitting = lines.filter((line) => !line.item.hidden), any = new RegExp(sought.join("|"), "gu");
     for (const line of marked) highlight(line, null);
     marked = sought.length ? fitting.filter((line) => line.said).slice(0, MOST_MARKED) : [];
     for (const line of marked) highlight(line, any);

@@ -36,7 +36,12 @@ function draw(holder) {
     mark.title = `${said(node)}\n${chances(node)}`;
     mark.tabIndex = 0;
     for (const event of ["focus", "click"]) {
-      mark.addEventListener(event, () => readout.replaceChildren(...quoted(node), element("br", ""), chances(node)));
+      mark.addEventListener(event, () => {
+        readout.replaceChildren(...quoted(node), element("br", ""), chances(node));
+        // The readout sticks to the foot of the screen, so the node must be scrolled clear of it.
+        mark.style.scrollMarginBottom = `${readout.offsetHeight + 16}px`;
+        mark.scrollIntoView({ block: "nearest" });
+      });
     }
     const isQuoted = quoteStart <= start && end <= quoteEnd;
     const text = element(isQuoted ? "mark" : "span", node < words ? "word" : "phrase", said(node, node < words ? 120 : 44));
