@@ -1,6 +1,6 @@
 """Say what people complain about and praise, for which groups, and since when.
 
-usage: jaxsent summarise --input=PATH [--by=COLUMN ...] [--period=day|week|month] [--themes=A,B]
+usage: jaxsent summarise --input=PATH [--by=COLUMN ...] [--period=PERIOD] [--themes=A,B]
 
 It reads anything that predict does. With no TEXT and no --input, standard input is read.
 

@@ -1,6 +1,6 @@
 """Learns which words name a subject, and which say anything at all, for `summaries.subjects`.
 
-Only whole answers have labels. So each model is a noisy OR: an answer has a subject unless every
+Most labels are of whole phrases. So each model is a noisy OR: a phrase has a subject unless every
 one of its words fails to name one. A word's chance is a logistic function of its embeddings, plus
 a term of its own.
 """
@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsent.applied.inference.checkpoint import base_embeddings
-from jaxsent.applied.summaries.clause_encoder import unit_length
+from jaxsent.applied.summaries.themes import unit_length
 from jaxsent.applied.text.tokens import tokenise
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import RESPELT
@@ -29,9 +29,10 @@ _NON_ANSWERS = re.compile("Labelling not possible|Not assigned")
 _NO_SUBJECT = re.compile(rf"{_NON_ANSWERS.pattern}|(?:Positive|Negative) experience[^|]*")
 # A word of any other domain is taken to name a subject, with this share of an answer's weight.
 _WORD_WEIGHT, _PHRASE_WEIGHT, _MADE_UP_WEIGHT = 0.05, 0.3, 0.3
-_NOUN_WEIGHT, _TERM_WEIGHT = 0.5, 0.3
+_NOUN_WEIGHT, _TERM_WEIGHT, _GENERAL_WEIGHT = 2, 0.3, 10
 _L2_SHARED, _L2_OWN = 0.05, 0.1
 _LONGEST_NON_ANSWER = 5  # Words.
+_SLIPS = 0.01  # The evidence that every text has, since some labels are wrong.
 _UNIT = 1 / 127
 
 Labelled = list[tuple[str, bool, float]]  # Each text, its answer, and its weight.
@@ -64,10 +65,11 @@ def fitted(topics: Vectors, nouns: Container[str], data_dir: PathLike | None) ->
         *((text, True, _PHRASE_WEIGHT) for text in short),
         *((text, False, _MADE_UP_WEIGHT) for text in nothing),
     ]
-    subject = [(text, has_subject(own), 1.0) for text, own in answers.items()]
+    general = " ".join(wordings.read("bare")["words"].values()).split()
+    subject = [(text, False, _MADE_UP_WEIGHT) for text in bare]
+    subject += [(word, False, _GENERAL_WEIGHT) for word in general]
     anything = [(text, True, 1.0) for text, own in answers.items() if has_subject(own)]
     anything += [(text, False, 1.0) for text in non_answers(data_dir, "train")]
-    subject += [(text, False, _MADE_UP_WEIGHT) for text in bare]
     anything += [(text, True, _MADE_UP_WEIGHT) for text in bare]
 
     own, base = topics.lookup(topics.words), base_embeddings().lookup(topics.words, RESPELT)
@@ -122,8 +124,6 @@ def _against(
 def _loss(params: tuple[Array, Array], data: Sequence[Array]) -> Float[Array, ""]:
     (shared, own), (features, words, owners, answers, weights) = params, data
     by_word = jax.nn.softplus(features @ shared + own)
-    evidence = (
-        jax.ops.segment_sum(by_word[words], owners, len(answers)) + 1e-2
-    )  # Labels have slips.
+    evidence = jax.ops.segment_sum(by_word[words], owners, len(answers)) + _SLIPS
     losses = jnp.where(answers, -jnp.log(-jnp.expm1(-evidence)), evidence)
     return weights @ losses + (_L2_SHARED * shared @ shared + _L2_OWN * own @ own) / 2

@@ -1,4 +1,4 @@
-"""Fits the embeddings by which `summarise` groups clauses.
+"""Fits the embeddings by which `summarise` gathers keywords into themes.
 
 The sum of a text's word embeddings should point the way that a sentence encoder's vector does. Its
 length is free, so the fit alternates between a ridge regression and a scale for each text.
@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from jaxsent.applied.inference.checkpoint import base_embeddings
-from jaxsent.applied.summaries.clause_encoder import unit_length
+from jaxsent.applied.summaries.themes import unit_length
 from jaxsent.applied.text.tokens import tokenise
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import RESPELT

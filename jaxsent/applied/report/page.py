@@ -8,6 +8,7 @@ import base64
 import datetime
 import functools
 import hashlib
+import html
 import itertools
 import json
 import re
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _MOST_IN_A_NOTEBOOK = 20
+_WITH_DASHES = re.compile(r"\b\d{1,4}(?:[–-]Q?\d{1,3}){1,2}\b")  # A line must not break at those.
 
 
 def whole_page(
@@ -106,10 +108,10 @@ def _templates() -> "jinja2.Environment":
     )
 
     def isolated(sentence: str) -> markupsafe.Markup:
-        """Put each name in one of `wording`'s sentences in an element of its own."""
-        parts = enumerate(map(printable, re.split("[\u2068\u2069]", sentence)))
-        element = markupsafe.Markup("<bdi>{}</bdi>")
-        return markupsafe.Markup().join(element.format(own) if i % 2 else own for i, own in parts)
+        """Give each name in one of `wording`'s sentences an element, and each date or range."""
+        parts = (html.escape(printable(part)) for part in re.split("[\u2068\u2069]", sentence))
+        marked = "".join(f"<bdi>{own}</bdi>" if i % 2 else own for i, own in enumerate(parts))
+        return markupsafe.Markup(_WITH_DASHES.sub(r'<span class="whole">\g<0></span>', marked))
 
     def joined(*names: str) -> str:
         return "\n".join((_TEMPLATES / name).read_text("utf-8") for name in names)

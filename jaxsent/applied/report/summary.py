@@ -11,7 +11,7 @@ from jaxsent.applied.text.scored import POLARITIES
 
 _POINTS = _COMPLAINTS_OF_A_GROUP = 3
 _MOST_GROUPS_IN_FULL = 41  # With more, only the complaints that set a group apart are listed.
-_NAME_WIDTH, _QUOTE_WIDTH, _CHART_WIDTH = 48, 70, 30
+_NAME_WIDTH, _QUOTE_WIDTH, _CHART_WIDTH = 60, 70, 30
 
 
 def as_report(summary: wording.Summary) -> Report:
@@ -23,12 +23,12 @@ def as_report(summary: wording.Summary) -> Report:
 
 def _sections(data: Figures) -> Iterator[Section]:
     for kind, title in wording.TITLES.items():
-        rows = [row for own in data[kind] for row in _with_points(own, data)]
+        rows = [row for own in data[kind] for row in _with_points(own)]
         note = "" if rows else wording.NONE
-        if kind == "complaints" and (others := data["other_complaints"])["count"]:
-            rows.append(_row("(all others)", others | {"quotes": []}))
-        if kind == "complaints" and data[kind]:
-            note = wording.coverage(data)
+        if kind == "complaints":
+            note = wording.coverage(data, len(data[kind]))
+            if (others := data["other_complaints"])["count"]:
+                rows.append(_row("(all others)", others))
         table = [["theme and points", "texts", "share", "row", "quote"], *rows]
         yield Section(title, table if rows else [], note, prose=True)
     if "trend" in data:
@@ -38,21 +38,17 @@ def _sections(data: Figures) -> Iterator[Section]:
     yield from _themes(data)
 
 
-def _with_points(complaint: Figures, data: Figures) -> Iterator[list[str]]:
-    yield _row(wording.label(complaint, data), complaint)
+def _with_points(complaint: Figures) -> Iterator[list[str]]:
+    yield _row(wording.label(complaint), complaint)
     for point in complaint["points"][:_POINTS]:
-        if point["name"] != complaint["name"]:
-            yield _row(f"· {point['name']}", point)
+        yield _row(f"· {point['name']}", point)
 
 
 def _row(name: str, counted: Figures) -> list[str]:
-    quote = wording.best_quote(counted) if counted["quotes"] else None
-    figures = f"{counted['count']:,}", percent(counted["share"])
-    return [shortened(name, _NAME_WIDTH), *figures, *_quote_cells(quote)]
-
-
-def _quote_cells(quote: Figures | None) -> list[str]:
-    return [_place(quote), shortened(quote["text"], _QUOTE_WIDTH)] if quote else ["", ""]
+    cells = [shortened(name, _NAME_WIDTH), f"{counted['count']:,}", percent(counted["share"])]
+    if not (quotes := counted["quotes"]):
+        return [*cells, "", ""]
+    return [*cells, _place(quotes[0]), shortened(quotes[0]["text"], _QUOTE_WIDTH)]
 
 
 def _shares_row(name: str, count: int, figures: Figures) -> list[str]:
@@ -65,7 +61,7 @@ def _trend(data: Figures) -> Iterator[Section]:
     header = [trend["period"], "texts", *POLARITIES, "negative, from 0 to 100%"]
     note = "In the chart, ● is the share and the line is its 95% interval."
     yield Section(f"By {trend['period']}", [header, *rows], note, prose=True)
-    rows = [[line] for line in wording.changes(data) or [wording.STEADY]]
+    rows = [[line] for _, line in wording.changes(data)] or [[wording.steady(data)]]
     yield Section("What changed", [["finding"], *rows])
 
 
@@ -84,7 +80,7 @@ def _groups(data: Figures) -> Iterator[Section]:
         rows = [_shares_row(group["name"], group["count"], group) for group in groups]
         yield Section(f"By {by}", [[by, "texts", *POLARITIES], *rows])
     rows = [
-        ["" if number else group["name"], *_row(wording.label(point, data), point)]
+        ["" if number else group["name"], *_row(wording.label(point), point)]
         for group in groups
         for number, point in enumerate(group["complaints"][:_COMPLAINTS_OF_A_GROUP])
         if point["significant"] or len(groups) <= _MOST_GROUPS_IN_FULL
@@ -99,13 +95,12 @@ def _groups(data: Figures) -> Iterator[Section]:
 
 def _themes(data: Figures) -> Iterator[Section]:
     themes = data["themes"]
-    rows = [_shares_row(wording.theme_label(theme), theme["mentions"], theme) for theme in themes]
+    rows = [_shares_row(wording.label(theme), theme["mentions"], theme) for theme in themes]
     header = ["", "mentions", *POLARITIES]
     everything = _shares_row("all texts", data["count"], data)
     yield Section("Themes", [header, everything, *rows], wording.NOTE)
-    if data["themes_are_named"]:
-        rows = [[theme["name"], wording.matched(theme)] for theme in themes]
-        yield Section("What the themes matched", [["theme", "texts"], *rows], prose=True)
+    if themes:
+        yield Section(wording.KEEP, [], wording.themes_flag(data))
 
 
 def _place(quote: Figures) -> str:
@@ -129,12 +124,13 @@ def _records(data: Figures) -> list[Record]:
             themes.append(
                 {**_theme_record(theme), **compared(p_values.get((name, theme.get("name"))))}
                 | {"kind": kind, "share": theme["mentions"] / group["count"]}
+                | {"keywords": "+".join(theme.get("keywords", ()))}
             )
         for key, kind in ("complaints", "complaint"), ("praise", "praise"):
             points += [
                 {"name": point["name"], "mentions": point["count"], **_quote_record(point)}
                 | {**compared(point.get("p_value")), "kind": kind, "share": point["share"]}
-                | {"theme": point["theme"]}
+                | {"theme": point["theme"], "related": ", ".join(point["related"])}
                 for point in group[key]
             ]
     return [*themes, *points, *_further_records(data)]
@@ -148,21 +144,25 @@ def _further_records(data: Figures) -> Iterator[Record]:
                 record = {"name": point["name"], "mentions": point["count"], **_quote_record(point)}
                 yield record | {"kind": kind, "share": point["share"], "theme": own["theme"]}
     if (others := data["other_complaints"])["count"]:
-        yield {
-            "name": "(all others)",
-            "mentions": others["count"],
-            "kind": "other complaints",
-            "share": others["share"],
-        }
+        record = {"name": "(all others)", "mentions": others["count"], **_quote_record(others)}
+        yield record | {"kind": "other complaints", "share": others["share"]}
     trend = data.get("trend", {})
     for own in trend.get("periods", ()):
         shares = {"name": own["name"], "mentions": own["count"], **own["polarity"]}
         yield (_theme_record(own | shares) if own["count"] else shares) | {"kind": "period"}
-    change = trend.get("negative_change")
-    changes = [("change", change | {"name": "(negative texts)"})] if change else []
-    for kind, test in [*changes, *(("rise", own) for own in trend.get("risen", ()))]:
-        keys = "name", "theme", "since", "share_before", "share_since", "p_value"
-        yield {key: test.get(key) for key in keys} | {"kind": kind}
+    keys = (
+        "theme",
+        "since",
+        "share_before",
+        "share_since",
+        "p_value",
+        "until",
+        "share_after",
+        "group",
+    )
+    for change in wording.every_change(data):
+        kind, name = ("rise", change["name"]) if change["name"] else ("change", "(negative texts)")
+        yield {"name": name, "kind": kind} | {key: change[key] for key in keys}
 
 
 def _theme_record(theme: Figures) -> dict[str, object]:

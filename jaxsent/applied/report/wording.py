@@ -4,6 +4,7 @@ In a sentence, each of the user's names stands between Unicode's marks of isolat
 them into elements, so that a right-to-left name stays in its place, and other formats drop them.
 """
 
+import shlex
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,15 +15,16 @@ Figures = Mapping[str, Any]
 
 TITLES = {"complaints": "Complaints", "praise": "Praise"}
 NONE = "None was found."
-STEADY = "Nothing changed by more than noise."
+KEEP = "Give this flag to count the same themes again, or edit it first."
 NOTE = (
-    "Shares of the texts that mention each theme, with 95% intervals. The polarities are a model's."
+    "Shares of the texts that use each theme's words, with 95% intervals. A row is one text, even "
+    "if several of its columns were read. The polarities are a model's."
 )
 TESTED = (
     "Each group is tested against all the others. If the groups do not really differ, at most one "
     "report in twenty says that they do."
 )
-_MOST_FINDINGS, _HEADLINES = 30, 2
+_MOST_FINDINGS, _HEADLINES, _MAIN_WORDS = 30, 2, 3
 _LEAST_SHARE = 0.01  # Of a complaint or of praise in a headline.
 
 
@@ -63,23 +65,20 @@ def place(row: int, column: str = "") -> str:
     return f"{row}, {named(column)}" if column else str(row)
 
 
-def best_quote(point: Figures) -> Figures | None:
-    """Return the first of a point's quotes that says more than its name, or else the first."""
-    words = set(point["name"].lower().split())
-    fuller = (quote for quote in point["quotes"] if set(quote["text"].lower().split()) - words)
-    return next(fuller, next(iter(point["quotes"]), None))
+def main_words(counted: Figures) -> str:
+    """List the commonest other keywords of a theme, a complaint or a piece of praise."""
+    words = counted["related"]
+    return ", ".join(words[:_MAIN_WORDS]) + "…" * (len(words) > _MAIN_WORDS)
 
 
-def theme_label(theme: Figures) -> str:
-    """Name a theme and, if most of its texts do not use that name, what they mostly do name."""
-    is_broad = theme["matched"]["by_meaning"] > theme["matched"]["by_word"] and theme["related"]
-    return f"{theme['name']} ({', '.join(theme['related'][:2])})" if is_broad else theme["name"]
+def label(counted: Figures) -> str:
+    """Name one of those, with its main words."""
+    return counted["name"] + f" ({main_words(counted)})" * bool(counted["related"])
 
 
-def label(complaint: Figures, figures: Figures) -> str:
-    """Name a complaint or a piece of praise, as `theme_label` does if it has its theme's name."""
-    themes = (theme for theme in figures["themes"] if theme["name"] == complaint["name"])
-    return next(map(theme_label, themes), complaint["name"])
+def themes_flag(figures: Figures) -> str:
+    """Write the flag that gives the same themes again, as a shell takes it."""
+    return f"--themes={shlex.quote(figures['themes_flag'])}"
 
 
 def group_label(name: str, figures: Figures) -> str:
@@ -93,28 +92,15 @@ def group_label(name: str, figures: Figures) -> str:
     )
 
 
-def coverage(figures: Figures) -> str:
-    """Say how many of the complaining texts the listed complaints hold."""
-    if figures["coverage"] is None:
-        return ""
+def coverage(figures: Figures, shown: int) -> str:
+    """Say how many of the complaining texts the listed complaints hold, if `shown` are in view."""
+    if not (count := len(figures["complaints"])):
+        return NONE if figures["coverage"] is None else "No complaint names a theme."
+    which = "These" if shown >= count else f"These and {count - shown} smaller complaints"
     return (
-        f"These hold {figures['coverage']:.0%} of the texts that complain. The others name a rarer "
-        "theme or none."
+        f"{which} hold {figures['coverage']:.0%} of the texts that complain. The others name a "
+        "rarer theme or none."
     )
-
-
-def matched(theme: Figures) -> str:
-    """Say what a theme matched."""
-    by_word, by_meaning = theme["matched"]["by_word"], theme["matched"]["by_meaning"]
-    parts = [
-        f"{count:,} by {how}" + (f" ({', '.join(words)})" if words else "")
-        for count, how, words in [
-            (by_word, "word", theme["words"]),
-            (by_meaning, "meaning", theme["related"]),
-        ]
-        if count
-    ]
-    return "; ".join(parts) or "nothing"
 
 
 def groups_are_periods(figures: Figures) -> bool:
@@ -146,26 +132,39 @@ def untested(figures: Figures) -> str:
     )
 
 
-def rises(figures: Figures) -> list[str]:
-    """Describe each complaint that rose."""
+def every_change(figures: Figures) -> list[Figures]:
+    """Return the changes over time: those that still hold first, and then the latest."""
     trend = figures.get("trend", {})
-    return [
-        f"“{named(rise['name'])}” rose {_from_and_to(rise, trend)}"
-        for rise in trend.get("risen", ())
-    ]
+    found = [trend.get("negative_change"), *trend.get("risen", ()), *trend.get("within_groups", ())]
+    return sorted(filter(None, found), key=lambda c: (not c["until"], c["since"]), reverse=True)
 
 
-def changes(figures: Figures) -> list[str]:
-    """Describe any change in the negative share, and then each complaint that rose."""
-    if not (change := figures.get("trend", {}).get("negative_change")):
-        return rises(figures)
-    verb = "rose" if change["share_since"] > change["share_before"] else "fell"
-    return [f"The negative share {verb} {_from_and_to(change, figures['trend'])}", *rises(figures)]
+def changes(figures: Figures) -> list[tuple[Figures, str]]:
+    """Describe each change. One that all the texts show is not repeated for several groups."""
+    found = every_change(figures)
+    overall = [own["theme"] for own in found if own["group"] is None]
+    shared = {theme for theme in overall if sum(own["theme"] == theme for own in found) > 2}
+    kept = [own for own in found if own["group"] is None or own["theme"] not in shared]
+    return [(own, _change(own, figures["trend"]["period"])) for own in kept[:_MOST_FINDINGS]]
 
 
-def _from_and_to(test: Figures, trend: Figures) -> str:
-    shares = f"from {percent(test['share_before'])} of texts to {percent(test['share_since'])}"
-    return f"{shares}, since {when(test['since'], trend['period'])}"
+def _change(change: Figures, period: str) -> str:
+    what = "The negative share" if change["theme"] is None else f"“{named(change['name'])}”"
+    where = "" if change["group"] is None else f" in the group {named(change['group'])}"
+    before, since = change["share_before"], change["share_since"]
+    verb, start = "rose" if since > before else "fell", when(change["since"], period)
+    moved = f"{what}{where} {verb} from {percent(before)} of texts to {percent(since)}"
+    if not change["until"]:
+        return f"{moved}, since {start}"
+    end = when(change["until"], period)
+    during = f"in {start}" if start == end else f"from {start} until {end}"
+    return f"{moved} {during}. That has ended, and it is now {percent(change['share_after'])}"
+
+
+def steady(figures: Figures) -> str:
+    """Say what was tested, where no change was found."""
+    within = "" if groups_are_periods(figures) else ", overall or within any one group"
+    return f"Beyond noise, the negative share did not change and no complaint rose{within}."
 
 
 def headlines(figures: Figures) -> list[str]:
@@ -173,14 +172,15 @@ def headlines(figures: Figures) -> list[str]:
     lines = {}
     for kind, what in ("complaints", "complaint"), ("praise", "praise"):
         if names := [
-            "about " * (own["name"] == own["theme"])
-            + f"“{named(own['name'])}” ({percent(own['share'])})"
+            f"“{named(own['name'])}”"
+            + f" ({named(main_words(own))})" * bool(own["related"])
+            + f" at {percent(own['share'])}"
             for own in figures[kind][:3]
             if own["share"] >= _LEAST_SHARE
         ]:
             then = f", then {' and '.join(names[1:])}" if names[1:] else ""
-            lines[kind] = [f"The commonest {what} is {names[0]}{then}"]
-    found = changes(figures)[: _HEADLINES + 1]
+            lines[kind] = [f"The commonest {what} is about {names[0]}{then}"]
+    found = [sentence for _, sentence in changes(figures)[: _HEADLINES + 1]]
     if "by" in figures and not (found and groups_are_periods(figures)):
         found += [*_set_apart(figures), *_in_polarity(figures)][:_HEADLINES]
     return [*lines.get("complaints", ()), *found, *lines.get("praise", ())]
@@ -205,11 +205,13 @@ def _in_polarity(figures: Figures) -> list[str]:
     rest, lines = next(iter(names.values())) if len(names) == 2 else "the rest", []
     for test in (test for test in figures["differences"] if test["significant"]):
         own, other = test["polarity"], test["polarity_of_rest"]
-        shown = max("negative", "positive", key=lambda p: abs(own[p] - other[p]))
-        how = "positive" if test["difference"] > 0 else "negative"
+        how, less = ("positive", "negative")[:: 1 if test["difference"] > 0 else -1]
+        is_more = own[how] - other[how] >= (other[less] - own[less]) / 2
+        shown = how if is_more else less
         about = "overall" if test["theme"] is None else f"about {named(test['theme'])}"
+        degree = "more" if is_more else "less"
         lines.append(
-            f"{names[test['group']]} is more {how} than {rest} {about}: "
+            f"{names[test['group']]} is {degree} {shown} than {rest} {about}: "
             f"{own[shown]:.0%} {shown}, against {other[shown]:.0%} "
             + ("(p < 0.001)" if test["p_value"] < 0.001 else f"(p = {test['p_value']:.2g})")
         )

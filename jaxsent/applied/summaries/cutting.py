@@ -13,6 +13,8 @@ _SUBJECTS = word_set("i we you he she it they there the my our their this now th
 # What follows is only supposed, so it stays with the clause after it.
 _CONDITIONS = word_set("if unless")
 _OPENERS = _TURNS | _JOINS | word_set("or also @user")
+# Before a pause these answer a question, and negate nothing: "Nothing, the staff were lovely".
+ANSWERS = word_set("no nope none nothing")
 _FEWEST_WORDS = 2
 
 
@@ -23,8 +25,9 @@ def clause_spans(forms: Sequence[str], first: int, end: int) -> Iterator[tuple[S
     >>> [" ".join(forms[a:b]) for _, (a, b) in clause_spans(forms, 0, len(forms))]
     ['great screen', 'it is slow', 'it crashes']
     """
-    start = first
-    for at in range(first + 1, end + 1):
+    is_answer = first + 3 < end and forms[first] in ANSWERS and forms[first + 1] in _STOPS | {","}
+    start = first + 2 * is_answer
+    for at in range(start + 1, end + 1):
         if at < end and not _may_open(forms, at, end):
             continue
         opens, closes = _trimmed(forms, start, at)

@@ -1,4 +1,4 @@
-"""Puts each text in its group, by its cells in the columns that are compared."""
+"""Puts each row in its group, by its cells in the columns that are compared."""
 
 import collections
 import dataclasses
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.applied.summaries.clauses import Indices, Text
+from jaxsent.applied.summaries.clauses import Clauses, Indices
 from jaxsent.applied.summaries.dates import period_of, read_dates, with_gaps
 from jaxsent.applied.tables.table import Table, cells_of, listed
 from jaxsent.errors import JaxsentError, log
@@ -25,26 +25,29 @@ class Column(NamedTuple):
     """A column that is compared.
 
     Attributes:
-      periods: if it has dates, the name of the period of each cell.
+      values: what each of its cells is grouped by: its period, or its commonest spelling.
+      period: what its dates are grouped by, if it has dates.
       makes_groups: false for dates that only give the trend.
     """
 
     index_in_row: int
     name: str
-    periods: Mapping[str, str]
+    values: Mapping[str, str]
+    period: str
     makes_groups: bool = True
 
-    def value(self, cell: str) -> str:
-        """Return what a cell is grouped by."""
-        return self.periods.get(cell, _NO_DATE) if self.periods else cell or _BLANK
+    def of_rows(self, clauses: Clauses) -> list[str]:
+        """Return the value of each row of some clauses."""
+        cells = {text.row: text.cells[self.index_in_row] for text in clauses.texts}.values()
+        return [self.values.get(cell, _NO_DATE if self.period else _BLANK) for cell in cells]
 
 
 @dataclasses.dataclass(frozen=True)
 class Groups:
-    """Each group's values in the compared columns, and each text's group, or −1 if it has none."""
+    """Each group's values in the compared columns, and each row's group, or −1 if it has none."""
 
     values: list[tuple[str, ...]]
-    of_texts: Int[np.ndarray, " texts"]
+    of_rows: Int[np.ndarray, " rows"]
 
     @property
     def names(self) -> list[str]:
@@ -53,12 +56,12 @@ class Groups:
 
     @functools.cached_property
     def sizes(self) -> Int[np.ndarray, " groups"]:
-        """How many texts each group has."""
-        return self.counts(np.arange(len(self.of_texts)))
+        """How many rows each group has."""
+        return self.counts(np.arange(len(self.of_rows)))
 
-    def counts(self, texts: Indices) -> Int[np.ndarray, " groups"]:
-        """Return how many of some texts each group has."""
-        return np.bincount(self.of_texts[texts] + 1, minlength=len(self.values) + 1)[1:]
+    def counts(self, rows: Indices) -> Int[np.ndarray, " groups"]:
+        """Return how many of some rows each group has."""
+        return np.bincount(self.of_rows[rows] + 1, minlength=len(self.values) + 1)[1:]
 
 
 def compared_columns(
@@ -68,20 +71,22 @@ def compared_columns(
 
     It reads the table once, so that a fault in the dates is found before any text is scored.
     """
-    wants_dates = bool(period or date_format)
+    wants_dates, period = bool(period or date_format), period or "month"
 
     def column(index: int, are_dates: bool) -> Column:
         name = table.header[index]
         rows = (row for row in table.sheet.rows() if row.number >= table.first_row)
-        cells = dict.fromkeys(cell for row in rows if (cell := row.cell(index)))
-        if dates := read_dates(cells, name, date_format, are_dates):
-            log.info("The dates in %s are grouped by %s", name, period or "month")
-        periods = {cell: period_of(date, period or "month", name) for cell, date in dates.items()}
-        return Column(index, name, periods)
+        cells = collections.Counter(cell for row in rows if (cell := row.cell(index)))
+        if not (dates := read_dates(cells, name, date_format, are_dates)):
+            return Column(index, name, _spellings(cells, name), "")
+        log.info("The dates in %s are grouped by %s", name, period)
+        return Column(
+            index, name, {c: period_of(d, period, name) for c, d in dates.items()}, period
+        )
 
     indices = list(dict.fromkeys(table.column(name, "by") for name in by))
     columns = [column(index, are_dates=False) for index in indices]
-    if not wants_dates or any(own.periods for own in columns):
+    if not wants_dates or any(own.period for own in columns):
         return columns
     # Only if no column plainly has dates is one of versions or of long numbers taken for them.
     found = _with_dates(table, date_format, False) or _with_dates(table, date_format, True)
@@ -105,56 +110,39 @@ def _with_dates(table: Table, date_format: str, are_dates: bool) -> list[int]:
     return [i for i in range(len(table.header)) if i not in table.text_columns and has_dates(i)]
 
 
-def grouped(texts: Sequence[Text], columns: Sequence[Column]) -> Groups:
-    """Return a group for each combination of values, in natural order. The smallest may merge."""
-    by_column = (
-        _in_one_spelling([column.value(text.cells[place]) for text in texts], column.name)
-        for place, column in enumerate(columns)
-        if column.makes_groups
-    )
-    values = list(zip(*by_column, strict=True))
-    sizes = collections.Counter(values)
-    has_dates = any(column.periods and column.makes_groups for column in columns)
-    most = _MOST_WITH_DATES if has_dates else _MOST_GROUPS
-    shown = sorted((own for own, _ in sizes.most_common(most)), key=_natural)
-    if len(sizes) > most:
-        log.warning("of %d groups, all but the %d largest are put in %s", len(sizes), most, _OTHERS)
-    places = {own: place for place, own in enumerate(shown)}
-    of_texts = np.array([places.get(own, most) for own in values])
-    return Groups(shown + [(_OTHERS,)] * (len(sizes) > most), of_texts)
-
-
-def _in_one_spelling(values: Sequence[str], column: str) -> list[str]:
-    """Give values that differ only in letter case or Unicode form their commonest spelling."""
+def _spellings(cells: collections.Counter[str], column: str) -> dict[str, str]:
+    """Give cells that differ only in letter case or Unicode form their commonest spelling."""
     commonest: dict[str, str] = {}
     spellings = {
-        value: commonest.setdefault(_folded(value), value)
-        for value, _ in collections.Counter(values).most_common()
+        cell: commonest.setdefault(unicodedata.normalize("NFKC", cell).casefold(), cell)
+        for cell, _ in cells.most_common()
     }
-    if merged := [f"{value!r} as {own!r}" for value, own in spellings.items() if value != own]:
+    if merged := [f"{cell!r} as {own!r}" for cell, own in spellings.items() if cell != own]:
         more = ", and more" if len(merged) > _MERGES_NAMED else ""
         log.warning("in %s, counting %s%s", column, ", ".join(merged[:_MERGES_NAMED]), more)
-    return [spellings[value] for value in values]
+    return spellings
 
 
-def strata(texts: Sequence[Text], columns: Sequence[Column]) -> Int[np.ndarray, " texts"]:
-    """Number the combinations of values in the columns that have no dates."""
-    numbers: dict[tuple[str, ...], int] = {}
-    places = [place for place, column in enumerate(columns) if not column.periods]
-    values = (tuple(_folded(text.cells[place]) for place in places) for text in texts)
-    return np.array([numbers.setdefault(own, len(numbers)) for own in values])
+def grouped(clauses: Clauses, columns: Sequence[Column], shown: bool = True) -> Groups:
+    """Return a group for each combination of values, in natural order. The smallest may merge."""
+    by_column = [column.of_rows(clauses) for column in columns]
+    values = list(zip(*by_column, strict=True)) or [()] * len(clauses.row_numbers)
+    sizes = collections.Counter(values)
+    most = _MOST_GROUPS if shown and not any(own.period for own in columns) else _MOST_WITH_DATES
+    kept = sorted((own for own, _ in sizes.most_common(most)), key=_natural)
+    if shown and len(sizes) > most:
+        log.warning("of %d groups, all but the %d largest are put in %s", len(sizes), most, _OTHERS)
+    places = {own: place for place, own in enumerate(kept)}
+    of_rows = np.array([places.get(own, most) for own in values])
+    return Groups(kept + [(_OTHERS,)] * (len(sizes) > most), of_rows)
 
 
-def _folded(value: str) -> str:
-    return unicodedata.normalize("NFKC", value).casefold()
-
-
-def by_period(texts: Sequence[Text], columns: Sequence[Column], place: int, period: str) -> Groups:
-    """Return a group for each period of one column, even if empty. Rows with no date are named."""
-    names = [columns[place].periods.get(text.cells[place], "") for text in texts]
-    if undated := sorted({text.row for text, name in zip(texts, names, strict=True) if not name}):
-        log.warning("%s has no date that can be read in %s", columns[place].name, listed(undated))
-    places = {name: place for place, name in enumerate(with_gaps(set(names) - {""}, period))}
+def by_period(clauses: Clauses, column: Column) -> Groups:
+    """Return a group for each period of a column, even if empty. Rows with no date are named."""
+    names = column.of_rows(clauses)
+    if undated := clauses.row_numbers[np.equal(names, _NO_DATE)].tolist():
+        log.warning("%s has no date that can be read in %s", column.name, listed(undated))
+    places = {n: i for i, n in enumerate(with_gaps(set(names) - {_NO_DATE}, column.period))}
     return Groups([(name,) for name in places], np.array([places.get(n, -1) for n in names]))
 
 

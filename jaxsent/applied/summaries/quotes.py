@@ -1,44 +1,43 @@
-"""Chooses clauses to quote: those that are clear, typical, easy to read, and unlike each other."""
+"""Chooses clauses to quote: those that are clear, easy to read, and unlike each other."""
 
 import numpy as np
-from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from jaxsent.applied.summaries.clauses import NEUTRAL, Clauses, Indices
-from jaxsent.applied.summaries.subjects import LIKELY
 from jaxsent.applied.text.scored import POLARITIES
 
 _QUOTES, _TRIED = 3, 40
 _LONGEST_SENTENCE = 1000  # Characters.
-_CLEAR = 0.5  # The least expected polarity of a quote.
+CLEAR = 0.5  # The least expected polarity of a quote.
 _USUAL_WORDS = 7
 
 Quote = dict[str, object]
 
 
-def ranked(
-    clauses: Clauses, chosen: Indices, cosines: Float[np.ndarray, " chosen"], polarity: int
-) -> Indices:
-    """Return some clauses with the best to quote first, given how near each is to its theme."""
+def ranked(clauses: Clauses, chosen: Indices, polarity: int, first: ArrayLike = ()) -> Indices:
+    """Return some clauses with the best to quote first, and a preference for those of `first`.
+
+    The model errs least where the rest of a clause's text agrees with it.
+    """
     sizes = clauses.edges[chosen + 1] - clauses.edges[chosen]
-    clearness = (polarity - NEUTRAL) * clauses.scores[chosen]
-    agrees = clauses.polarities[chosen, 1] == polarity
-    merits = clearness + cosines + (agrees - abs(np.log(sizes / _USUAL_WORDS))) / 4
-    return chosen[np.argsort(-merits, kind="stable")]
+    scores = clauses.scores[chosen] + clauses.mean_scores[clauses.owners[chosen]] / 2
+    merits = (polarity - NEUTRAL) * scores - abs(np.log(sizes / _USUAL_WORDS)) / 4
+    return chosen[np.argsort(-merits - np.isin(chosen, first) / 2, kind="stable")]
 
 
 def quotes(clauses: Clauses, best: Indices, polarity: int) -> list[Quote]:
-    """Return the first few clauses that plainly have a polarity, and repeat no earlier one."""
-    is_clear = (polarity - NEUTRAL) * clauses.scores[best] >= _CLEAR
+    """Return the first few clauses that plainly have a polarity, and differ in row and in words."""
+    is_clear = (polarity - NEUTRAL) * clauses.scores[best] >= CLEAR
     is_clear &= clauses.polarities[best, 0] == polarity
     is_short = np.diff(clauses.characters[best, 2:]).ravel() <= _LONGEST_SENTENCE
-    chosen: dict[frozenset[int], int] = {}  # By the stems of the words that say something.
+    by_row: dict[int, int] = {}
+    seen = set()
     for clause in best[is_clear & is_short][:_TRIED].tolist():
         words = clauses.words[clauses.edges[clause] : clauses.edges[clause + 1]]
-        said = clauses.stems[words[clauses.evidence.anything[words] >= LIKELY]]
-        chosen.setdefault(frozenset(said.tolist()), clause)
-        if len(chosen) == _QUOTES:
-            break
-    return [_quote(clauses, clause, polarity) for clause in chosen.values()]
+        if len(by_row) < _QUOTES and (said := tuple(clauses.stems[words].tolist())) not in seen:
+            by_row.setdefault(clauses.texts[clauses.owners[clause]].row, clause)
+            seen.add(said)
+    return [_quote(clauses, clause, polarity) for clause in by_row.values()]
 
 
 def _quote(clauses: Clauses, clause: int, polarity: int) -> Quote:

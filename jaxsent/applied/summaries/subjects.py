@@ -1,40 +1,29 @@
-"""Tells which words name a subject, and which say anything at all. `recipe.subjects` learns both.
+"""What is bundled about words: which name a subject, which are nouns, and their topic embeddings.
 
-Some words have a subject if any one of them names it. So "terrible, never again" has none, and
-"nothing to add" does not even say anything.
+"Terrible, never again" has no word that names a subject, and "nothing to add" has none that says
+anything at all. `recipe.subjects` learns both.
 """
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from jaxsent.applied.inference import checkpoint, locations
 from jaxsent.applied.text.emoji import is_emoji
 from jaxsent.applied.text.informal import word_set
 from jaxsent.applied.text.vectors import Vectors
-from jaxsent.applied.text.vocabulary import Vocabulary
+from jaxsent.applied.text.vocabulary import RESPELT, Vocabulary
 
-POSSIBLE, LIKELY, SURE = -np.log1p(-np.array([0.35, 0.5, 0.7]))  # The evidence for these chances.
-_AS_MEANT = Vocabulary(respell=True, corrects_typos=True)
-
-
-class Evidence(NamedTuple):
-    """For each word, −log of the chance that it does not name a subject, or say anything.
-
-    A clause's evidence is the sum of its words'.
-    """
-
-    subject: Float[np.ndarray, " words"]
-    anything: Float[np.ndarray, " words"]
+_AS_MEANT = Vocabulary(respell=True, corrects_typos=True)  # An unknown word is looked up as zeros.
 
 
 @functools.cache
-def _learned() -> Vectors:
+def _bundled(path: Path) -> Vectors:
     with checkpoint.reporting_damage(locations.BUNDLED_FOLDER):
-        return checkpoint.read_vectors(locations.SUBJECTS_FILE)
+        return checkpoint.read_vectors(path)
 
 
 @functools.cache
@@ -43,12 +32,19 @@ def nouns() -> frozenset[str]:
     return word_set(locations.NOUNS_FILE.read_text(encoding="utf-8"))
 
 
-def evidence_of(forms: Sequence[str]) -> Evidence:
-    """Look some words up. An unknown one is a subject, and a number or an emoji says something."""
-    chances_against = _learned().lookup(forms, _AS_MEANT)
-    subject, anything = -np.log(chances_against.clip(0.05, 1)).T
-    is_word = np.array(
-        [any(map(str.isalpha, f)) and f[0] not in "@'" and f != "link" for f in forms], bool
-    )
-    is_sign = np.array([f[-1:].isdigit() or is_emoji(f) or "★" in f for f in forms], bool)
-    return Evidence(subject * is_word, anything * (is_word | is_sign))
+def topic_embeddings(forms: Sequence[str]) -> Float[np.ndarray, "forms size"]:
+    """Return each word's embedding, which is longer the more it says of a text's topic."""
+    return _bundled(locations.TOPIC_EMBEDDINGS_FILE).lookup(forms, RESPELT)
+
+
+def are_subjects(forms: Sequence[str]) -> Bool[np.ndarray, " forms"]:
+    """Mark the words that probably name a subject. An unknown word does, and a number does not."""
+    chances_against = _bundled(locations.SUBJECTS_FILE).lookup(forms, _AS_MEANT)[:, 0]
+    is_word = [f[0].isalpha() and f.replace("-", "").isalnum() and f != "link" for f in forms]
+    return (chances_against < 0.5) & np.array(is_word, bool)
+
+
+def says_nothing(forms: Sequence[str]) -> bool:
+    """Say whether some words are probably a non-answer, such as "no comment"."""
+    said = [f for f in forms if (f[0].isalpha() or f[-1].isdigit() or is_emoji(f) or "★" in f)]
+    return bool(_bundled(locations.SUBJECTS_FILE).lookup(said, _AS_MEANT).min(1).prod() > 0.5)

@@ -16,9 +16,9 @@ from jaxsent.applied.report.summary import as_report
 from jaxsent.applied.report.wording import Summary
 from jaxsent.applied.summaries.clauses import NEGATIVE, POSITIVE
 from jaxsent.applied.summaries.dates import PERIODS
-from jaxsent.applied.summaries.findings import TOP, Findings, Question
+from jaxsent.applied.summaries.findings import TOP, Findings
 from jaxsent.applied.summaries.groups import compared_columns
-from jaxsent.applied.summaries.named import Themes, keywords_by_theme
+from jaxsent.applied.summaries.keywords import Themes, keywords_by_theme
 from jaxsent.applied.summaries.tally import Tally
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.tables.table import Table
@@ -55,11 +55,11 @@ def summarise(
       model: by default the bundled one.
       themes: names them, in place of finding them. A dict gives each name its keywords.
       by: a table's column whose values are compared, or a list of columns, which are crossed.
-      period: "day", "week" or "month", by which a table's dates are grouped. The default is month.
+      period: "day", "week", "month" (the default), "quarter" or "year", by which dates are grouped.
       date_format: how those dates are written, as in "%d/%m/%Y", if that is not plain.
       top: how many complaints, pieces of praise and found themes to give.
       input_format: "text", "tokens", "trees" or "table", if a file's name does not tell.
-      text_column: a table's column of text, or a list of several, each of whose cells is a text.
+      text_column: a table's column of text, or a list of several. Shares are of rows.
       dislikes_column: likewise, for answers to a question that asks for complaints.
       likes_column: likewise, for one that asks for praise.
       assignments: a file in which to write the `row`, `theme`, `point` and `polarity` of each theme
@@ -92,14 +92,12 @@ def summarise(
         for answers in pipeline_of(model).answer(stream.requests):
             log_refusals(answers)
             tally.add(answers)
-        if not (clauses := tally.clauses()).texts:
-            where = " in a language that the model learned" * bool(tally.left_out["unread_rows"])
+        clauses, left_out = tally.clauses(), tally.left_out()
+        if not clauses.texts:
+            where = " in a language that the model learned" * bool(left_out["unread_rows"])
             raise JaxsentError(f"there is no text to summarise{where}")
-        left_out = tally.left_out
-        del tally  # Its arrays are as large as those of the clauses.
-        findings = Findings(clauses, Question(top, keywords, columns, period or "month"))
-        found = _summary(findings, model, texts, warnings)
-    found.figures.update({key: sorted(rows) for key, rows in left_out.items()})
+        findings = Findings(clauses, keywords, top)
+        found = _summary(findings.figures(columns) | left_out, model, texts, warnings)
     if out:
         header = Section("", [["row", "theme", "point", "polarity"]])  # For when there is none.
         out.write(Report({}, [header], _records=findings.assignments()))
@@ -119,20 +117,18 @@ def _asked(table: Table, asks: Mapping[int, Sequence[str]]) -> dict[str, int]:
 
 def summary_of(tally: Tally, source: object, warnings: Sequence[str]) -> Summary | None:
     """Return the default summary of the texts that were tallied, if any of them says anything."""
-    clauses = tally.clauses()
-    return (
-        _summary(Findings(clauses, Question()), tally.model, source, warnings)
-        if clauses.texts
-        else None
-    )
+    if not (clauses := tally.clauses()).texts:
+        return None
+    return _summary(Findings(clauses, {}, TOP).figures(), tally.model, source, warnings)
 
 
-def _summary(findings: Findings, model: Model, source: object, warnings: Sequence[str]) -> Summary:
+def _summary(
+    figures: dict[str, Any], model: Model, source: object, warnings: Sequence[str]
+) -> Summary:
     """Return the figures, with the trees of the sentences that they quote.
 
     A `source` that is a file is named, and `warnings` is a list from `keeping_warnings`.
     """
-    figures = findings.figures()
     path = Path(source) if isinstance(source, os.PathLike) else Path("-")
     figures["source"] = "" if path.name == "-" else path.name
     # The report may be sent on, so it names the file without its folder.

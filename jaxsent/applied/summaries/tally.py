@@ -1,26 +1,30 @@
 """Keeps, from a stream of scored texts, each clause with its polarity."""
 
 import array
-import hashlib
+import collections
 import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from jaxtyping import Int
 
 from jaxsent.applied.inference.model import Model, pipeline_of
-from jaxsent.applied.summaries.clauses import Clauses, Text
-from jaxsent.applied.summaries.cutting import clause_spans
-from jaxsent.applied.summaries.repeats import repeated
-from jaxsent.applied.summaries.subjects import LIKELY, evidence_of
+from jaxsent.applied.summaries.clauses import NEUTRAL, Clauses, Text, leanings
+from jaxsent.applied.summaries.cutting import ANSWERS, clause_spans
+from jaxsent.applied.summaries.keywords import normalised
+from jaxsent.applied.summaries.quotes import CLEAR
+from jaxsent.applied.summaries.subjects import says_nothing
 from jaxsent.applied.tables.table import listed
 from jaxsent.applied.text import private
 from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.scored import POLARITIES, Answer, ScoredText, Unscored
-from jaxsent.applied.text.vocabulary import RESPELT
+from jaxsent.applied.text.informal import is_word, word_set
+from jaxsent.applied.text.scored import POLARITIES, Answer, ScoredText
 from jaxsent.errors import JaxsentError, log
 from jaxsent.scales import signs
 
-_LEFT_OUT = {"blank": "blank_rows", "language": "unread_rows"}
+_LONG = 12  # Words. People do not write so many alike by chance, as they do "too slow".
+_PLAIN = 0.4  # The expected polarity at which a clause overrules its question. Chosen on dev.
+_GREETINGS = word_set("hi hello hey dear cheers thanks regards sincerely")
 
 
 class Tally:
@@ -29,9 +33,6 @@ class Tally:
     Args:
       columns: the indices of the cells by which texts will be compared.
       asked: for a text column that asks for complaints or for praise, that polarity.
-
-    Attributes:
-      left_out: the rows that are in no figure, by their key in the JSON.
     """
 
     def __init__(
@@ -40,12 +41,10 @@ class Tally:
         if not model.architecture.ordered:
             raise JaxsentError("a summary needs polarities, and this model's classes have no order")
         self.model, self._columns, self._asked = model, columns, asked or {}
-        self.left_out: dict[str, set[int]] = {
-            key: set() for key in (*_LEFT_OUT.values(), "refused_rows", "repeated_rows")
-        }
+        self._left_out: dict[str, list[int]] = collections.defaultdict(list)
         self._signs = signs(len(model.labels)).astype(float)
         self._texts: list[Text] = []
-        self._other_cells: list[bytes] = []  # For each text, a digest of the rest of its row.
+        self._long_texts: set[str] = set()
         self._forms: dict[str, int] = {}
         # These have the entries of the arrays in `Clauses`, row after row.
         self._text_polarities, self._polarities = array.array("b"), array.array("b")
@@ -58,28 +57,43 @@ class Tally:
         unscored: dict[int, Example] = {}
         for number, cells, result, column, _ in answers:
             if not isinstance(result, ScoredText):
-                key = _LEFT_OUT[result.reason] if isinstance(result, Unscored) else "refused_rows"
-                self.left_out[key].add(number)
+                self._left_out[getattr(result, "reason", "refused")].append(number)
                 continue
-            others = repr([column, *(cell for cell in cells if cell != result.text)])
-            self._other_cells.append(hashlib.blake2b(others.encode(), digest_size=8).digest())
             scored = result.shown()  # So that no quote has half a tag.
-            forms, text = RESPELT.forms(scored.tree.words), private.covered(scored.text)
-            if text != scored.text:
-                hidden = (private.HIDDEN in text[start:end] for start, end in scored.offsets)
-                forms = ["*" if h else form for form, h in zip(forms, hidden, strict=True)]
-            if "n't" in forms:  # The "ai" of "ain't" is no subject.
-                pairs = itertools.pairwise([*forms, ""])
-                forms = ["do" if after == "n't" else form for form, after in pairs]
-            self._add_clauses(scored, forms, unscored)
-            compared = tuple(cells[index].strip() for index in self._columns)
-            self._texts.append(Text(text, number, column, compared))
-            self._text_polarities.append(POLARITIES.index(scored.whole.polarity))
+            text = private.covered(scored.text)
+            forms = _forms(scored, text)
+            if _is_non_answer(forms, scored.whole.polarity):
+                self._left_out["non-answer"].append(number)
+            elif scored.text in self._long_texts:
+                self._left_out["repeat"].append(number)
+            else:
+                if len(text.split(None, _LONG)) >= _LONG:
+                    self._long_texts.add(scored.text)
+                self._add_clauses(scored, forms, unscored)
+                compared = {index: cells[index].strip() for index in self._columns}
+                self._texts.append(Text(text, number, column, compared))
+                self._text_polarities.append(POLARITIES.index(scored.whole.polarity))
         self._score_alone(unscored)
 
+    def left_out(self) -> dict[str, list[int]]:
+        """Return the rows that were left out, by their key in the JSON.
+
+        A row with several texts is blank or repeated only if none of them counts.
+        """
+        rows, counted = self._left_out, {text.row for text in self._texts}
+        return {
+            "blank_rows": sorted({*rows["blank"], *rows["non-answer"]} - counted),
+            "unread_rows": sorted(set(rows["language"])),
+            "refused_rows": sorted(set(rows["refused"])),
+            "repeated_rows": sorted(set(rows["repeat"]) - counted),
+        }
+
     def clauses(self) -> Clauses:
-        """Return all but non-answers and repeats, which join `left_out`. Add nothing after this."""
-        forms = list(self._forms)
+        """Return the clauses, and warn of non-answers and repeats. Add nothing after this."""
+        for reason in "non-answer", "repeat":
+            if rows := self._left_out[reason]:
+                what = f"{len(rows):,} {reason}{'s' * (len(rows) > 1)}"
+                log.warning("left out %s: %s", what, listed(sorted(set(rows))))
         clauses = Clauses(
             texts=self._texts,
             text_polarities=np.asarray(self._text_polarities),
@@ -87,32 +101,13 @@ class Tally:
             characters=np.reshape(self._characters, (-1, 4)),
             polarities=np.reshape(self._polarities, (-1, 2)),
             scores=np.asarray(self._scores),
-            forms=forms,
-            evidence=evidence_of(forms),
+            forms=list(self._forms),
             words=np.asarray(self._words),
             edges=np.asarray(self._edges),
         )
-        self._answer_as_asked(clauses)
-        rows = np.array([text.row for text in self._texts], int)
-        said = clauses.by_text(clauses.sums(np.maximum(*clauses.evidence)))
-        is_blank = (said < LIKELY) & (clauses.by_text(np.ones(len(clauses))) > 0)
-        is_repeat = repeated([text.text for text in self._texts], self._other_cells) & ~is_blank
-        for key, what, own in [
-            ("blank_rows", "that answer nothing", is_blank),
-            ("repeated_rows", "that repeat another", is_repeat),
-        ]:
-            if own.any():
-                self.left_out[key].update(found := np.unique(rows[own]).tolist())
-                log.warning("left out %d texts %s: %s", own.sum(), what, listed(found))
-        return clauses.of_texts(kept) if not (kept := ~(is_blank | is_repeat)).all() else clauses
-
-    def _answer_as_asked(self, clauses: Clauses) -> None:
-        """Give a question's polarity to each subject in its answers, and to those answers."""
-        for column, polarity in self._asked.items():
-            is_answer = np.array([text.column == column for text in clauses.texts], bool)
-            own = is_answer[clauses.owners] & clauses.has_subject
-            clauses.polarities[own], clauses.scores[own] = polarity, polarity - 1
-            clauses.text_polarities[clauses.owners[own]] = polarity
+        if self._asked:
+            _settle(clauses, np.array([self._asked.get(t.column, NEUTRAL) for t in self._texts]))
+        return clauses
 
     def _add_clauses(
         self, scored: ScoredText, forms: Sequence[str], unscored: dict[int, Example]
@@ -144,3 +139,41 @@ class Tally:
         scores = (found.probabilities @ self._signs).tolist()
         for clause, polarity, score in zip(clauses, found.polarities.tolist(), scores, strict=True):
             self._polarities[2 * clause], self._scores[clause] = polarity, score
+
+
+def _forms(scored: ScoredText, covered: str) -> list[str]:
+    """Return a text's normalised words, with "*" for what is private and for a greeted name."""
+    words = scored.tree.words
+    forms = normalised(words)
+    if covered != scored.text:
+        hidden = (private.HIDDEN in covered[start:end] for start, end in scored.offsets)
+        forms = ["*" if own else form for form, own in zip(forms, hidden, strict=True)]
+    for at in (at for at, form in enumerate(forms) if form in _GREETINGS):
+        first = at + 1 + (forms[at + 1 : at + 2] == [","])
+        name = list(itertools.takewhile(is_word, words[first : first + 3]))
+        if len(name) < 3 and all(map(str.istitle, name)):
+            forms[first : first + len(name)] = "*" * len(name)
+    return forms
+
+
+def _is_non_answer(forms: Sequence[str], polarity: str | None) -> bool:
+    """Say whether a text says nothing and has no polarity. A lone "No" or "Nothing" has none."""
+    if polarity == "neutral":
+        return says_nothing(forms)
+    return len(forms) < _LONG and " ".join(f for f in forms if is_word(f) or f.isdigit()) in ANSWERS
+
+
+def _settle(clauses: Clauses, asked: Int[np.ndarray, " texts"]) -> None:
+    """Give each answer the polarity that its question asks for, unless it plainly has the other.
+
+    An answer goes by the sum of its plain clauses, and those keep their own polarity. Only a
+    subject is settled, so "none that I can think of" is no complaint.
+    """
+    owners, is_plain = clauses.owners, abs(clauses.scores) >= _PLAIN
+    plain, wanted = leanings(owners, clauses.scores * is_plain)[owners], asked[owners]
+    is_answer = (wanted != NEUTRAL) & (plain != NEUTRAL)
+    clauses.text_polarities[owners[is_answer]] = plain[is_answer]
+    own = (wanted != NEUTRAL) & (abs(plain - wanted) < 2) & clauses.has_subject & ~is_plain
+    clauses.polarities[own] = wanted[own, None]
+    clauses.scores[own] = CLEAR * (wanted[own] - NEUTRAL)  # It may be quoted, but only last.
+    clauses.text_polarities[owners[own]] = wanted[own]

@@ -1,169 +1,205 @@
-"""Finds the themes of some clauses by k-means, and names each by its most telling noun."""
+"""Chooses each theme's keywords: finds the themes of some texts, or grows those that were named."""
 
 import collections
-from collections.abc import Sequence
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 
-from jaxsent.applied.summaries.clause_encoder import ClauseEncoder, unit_length
-from jaxsent.applied.summaries.clauses import Clauses, Indices
-from jaxsent.applied.summaries.subjects import nouns
+from jaxsent.applied.summaries.clauses import NEGATIVE, Clauses, Indices
+from jaxsent.applied.summaries.keywords import forms_of
+from jaxsent.applied.summaries.subjects import nouns, topic_embeddings
+from jaxsent.applied.text.tokens import lemma
 
-_FEWEST_CLUSTERS = 20  # So that a smaller `top` lists fewer of the same themes.
-# The cosine at which two clusters are one theme. Whoever asks for more themes wants finer ones.
-_ALIKE, _ALIKE_IF_FINER = 0.5, 0.7
-_NOT_A_NOUN = 0.25  # How much less any other word counts as a name.
-_WORDS_LISTED = 8
-_LEAST_COSINE = 0.28  # A clause that is further from every centre joins no theme.
+_SAMPLED = 200_000  # Words, in whole texts.
+_FEW = 3  # Uses. With so many, a term's context has half its full weight.
+_CONTEXT = 1.5  # That full weight, beside its embedding's 1.
+_FEW_TEXTS = 50  # Among more, a term that only one text uses makes no found theme.
+_MOST_FOUND, _MOST_GROWN = 15, 100  # Keywords of a theme.
+# A rare term joins a found theme at the cosine `_NEAR`. A commoner one could lead a theme of its
+# own, so it must be nearer. Their embeddings alone must be `_RELATED`, whatever their contexts.
+_NEAR, _RISE, _RELATED = 0.35, 0.1, 0.25
+# A term joins a named theme at `_PLAINLY_NEAR`, which falls to `_RELATED` where the names hold the
+# share `_BROAD` of the terms' weight. Their embeddings alone may be `_SLACK` further apart.
+_PLAINLY_NEAR, _BROAD, _SLACK = 0.55, 0.15, 0.15
+
+Keywords = dict[str, list[str]]  # By the theme's name.
+Members = Bool[np.ndarray, "themes terms"]
 
 
-class Theme(NamedTuple):
-    """What some clauses are about.
+def unit_length(vectors: Float[np.ndarray, "... size"]) -> Float[np.ndarray, "... size"]:
+    """Scale each vector to a length of 1. Zeros stay zeros."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+
+
+class Terms:
+    """The words and compounds that name a subject in a sample of the texts, weightiest first.
 
     Attributes:
-      clauses: its clauses, in order.
-      cosines: how near each of them is to its centre.
-      by_word: whether each has its name or a keyword.
-      words: how those were spelt, the commonest way first.
-      related: the most telling words of its other clauses.
+      in_clauses, in_texts: sparse matrices of which clauses and texts of the sample use each term.
+      sizes: how many of the texts use it.
+      weights: that times its specificity: its embedding's length, and how alike its contexts are.
+      embeddings: its topic embedding, at unit length.
+      vectors: that plus the mean of its contexts, so that it has the sense that it has here.
+      is_negative: whether each of the texts is.
     """
 
-    name: str
-    clauses: Indices
-    cosines: Float[np.ndarray, " clauses"]
-    by_word: Bool[np.ndarray, " clauses"]
-    words: Sequence[str]
-    related: Sequence[str]
+    def __init__(self, clauses: Clauses) -> None:
+        from scipy import sparse
+
+        order = np.random.RandomState(0).permutation(len(clauses.texts))
+        lengths = np.bincount(clauses.owners, np.diff(clauses.edges), len(order))[order]
+        [chosen] = np.isin(clauses.owners, order[lengths.cumsum() - lengths < _SAMPLED]).nonzero()
+        terms: dict[tuple[int, ...], int] = {}
+        used = [(terms.setdefault(own, len(terms)), at) for own, at in _terms(clauses, chosen)]
+        counts = sparse.csr_array((np.ones(len(used), np.float32), np.transpose(used)))
+        texts, owners = np.unique(clauses.owners[chosen], return_inverse=True)
+        of_texts = sparse.eye_array(len(texts), dtype=np.float32, format="csr")[owners]
+        by_word = topic_embeddings([clauses.forms[word] for term in terms for word in term])
+        embeddings = np.add.reduceat(by_word, np.cumsum([0, *map(len, terms)])[:-1])
+
+        # A use's context is its clause and its text, less what all of them have in common.
+        sums = counts.T @ embeddings
+        contexts = unit_length(sums) + unit_length(of_texts.T @ sums)[owners]
+        contexts = counts @ (contexts - contexts.mean(axis=0))
+        likeness = np.linalg.norm(contexts, axis=1) / (counts.sum(axis=1) + _FEW) + 1e-3
+        in_texts = (counts @ of_texts).sign()
+        sizes = in_texts.sum(axis=1)
+        weights = sizes * np.linalg.norm(embeddings, axis=1) / list(map(len, terms)) * likeness
+        contexts = _CONTEXT * unit_length(contexts) * (sizes / (sizes + _FEW))[:, None]
+
+        [kept] = np.nonzero(weights * [clauses.is_subject[list(term)].any() for term in terms])
+        kept = kept[np.argsort(-weights[kept], kind="stable")]
+        names = [" ".join(clauses.forms[word] for word in term) for term in terms]
+        self.names = [names[term] for term in kept]
+        self.in_clauses, self.in_texts = counts[kept], in_texts[kept]
+        self.sizes, self.weights = sizes[kept], weights[kept]
+        self.embeddings = unit_length(embeddings[kept])
+        self.vectors = unit_length(self.embeddings + contexts[kept])
+        self.is_negative = clauses.text_polarities[texts] == NEGATIVE
+
+    def listed(self, marked: Bool[np.ndarray, " terms"]) -> list[str]:
+        """Return the names of some terms."""
+        return list(itertools.compress(self.names, marked))
 
 
-class Namer:
-    """Finds the words that tell some clauses from the rest."""
+def _terms(clauses: Clauses, chosen: Indices) -> Iterator[tuple[tuple[int, ...], int]]:
+    """Yield each word of some clauses, as its stem's commonest form, with its index into `chosen`.
 
-    def __init__(self, encoder: ClauseEncoder) -> None:
-        self.clauses, self._embeddings = encoder.clauses, encoder.embeddings
-        self.is_noun = self.clauses.among(nouns())
-
-    def telling(self, chosen: Indices, prefer_nouns: bool = True) -> list[int]:
-        """Return the commonest form of each telling stem, the most telling first.
-
-        A stem tells if it is common in the clauses, names a subject, and is near to what they mean.
-        """
-        stems = self.clauses.stems
-        counts = np.bincount(self.clauses.words[self.clauses.places(chosen)[0]], None, len(stems))
-        [forms] = counts.nonzero()
-        forms = forms[np.argsort(-counts[forms], kind="stable")]
-        forms = forms[np.sort(np.unique(stems[forms], return_index=True)[1])]
-        merits = np.bincount(stems, counts)[stems[forms]]
-        merits *= unit_length(self._embeddings[forms]) @ unit_length(counts @ self._embeddings)
-        merits *= -np.expm1(-self.clauses.evidence.subject[forms])
-        merits *= np.where(self.is_noun[forms] | (not prefer_nouns), 1, _NOT_A_NOUN)
-        order = np.argsort(-merits, kind="stable")
-        return forms[order[: max(1, np.count_nonzero(merits > 0))]].tolist()
-
-    def compound(self, chosen: Indices, form: int) -> list[int]:
-        """Return a noun with the one that mostly stands beside it, as in "customer service"."""
-        clauses = self.clauses
-        places, which = clauses.places(chosen)
-        words = clauses.words[places]
-        is_own = clauses.stems[words] == clauses.stems[form]
-        is_pair = (is_own[:-1] ^ is_own[1:]) & (which[:-1] == which[1:])
-        is_pair &= self.is_noun[words[:-1]] & self.is_noun[words[1:]]
-        pairs = collections.Counter(zip(words[:-1][is_pair], words[1:][is_pair], strict=True))
-        for pair, count in pairs.most_common(1):
-            if 2 * count > is_own.sum():
-                return list(pair)
-        return [form]
-
-    def theme(
-        self, name: str, chosen: Indices, cosines: np.ndarray, phrases: Sequence[Sequence[int]]
-    ) -> Theme:
-        """Return the theme of some clauses, given the stems of the phrases that name it."""
-        by_word, spellings = matches(self.clauses, chosen, phrases)
-        others = self.telling(chosen[~by_word]) if not by_word.all() else []
-        related = [self.clauses.forms[form] for form in others[:_WORDS_LISTED]]
-        return Theme(name, chosen, cosines, by_word, spellings[:_WORDS_LISTED], related)
-
-
-def matches(
-    clauses: Clauses, chosen: Indices, phrases: Sequence[Sequence[int]]
-) -> tuple[Bool[np.ndarray, " chosen"], list[str]]:
-    """Mark the clauses that have any of some phrases of stems, and list how those were spelt."""
+    Two nouns come as one term if either mostly stands with the other, as in "side effects".
+    """
     places, which = clauses.places(chosen)
-    stems, found = clauses.stems[clauses.words[places]], np.zeros(len(chosen), bool)
-    spellings: collections.Counter[tuple[int, ...]] = collections.Counter()
-    for phrase in dict.fromkeys(map(tuple, phrases)):
-        [starts] = np.nonzero(stems[: max(0, len(stems) - len(phrase) + 1)] == phrase[0])
-        spans = starts[:, None] + np.arange(len(phrase))
-        spans = spans[(stems[spans] == phrase).all(axis=1) & (which[spans[:, -1]] == which[starts])]
-        found[which[spans[:, 0]]] = True
-        spellings.update(map(tuple, clauses.words[places[spans]].tolist()))
-    return found, [" ".join(clauses.forms[i] for i in own) for own, _ in spellings.most_common()]
+    forms, stems = clauses.words[places].tolist(), clauses.stems.tolist()
+    commonest = {stems[form]: form for form, _ in collections.Counter(forms).most_common()[::-1]}
+    words = [commonest[stems[form]] for form in forms]
+    said, counts = list(zip(words, which.tolist(), strict=True)), collections.Counter(words)
+    are_nouns = {word for word in counts if clauses.forms[word] in nouns()}
+    pairs = collections.Counter(
+        (a, b) for (a, i), (b, j) in itertools.pairwise(said) if i == j and {a, b} <= are_nouns
+    )
+    compounds = {
+        (a, b) for (a, b), n in pairs.items() if n > max(_FEW, min(counts[a], counts[b]) / 2)
+    }
+    is_pair = False
+    for (a, i), (b, j) in itertools.pairwise([*said, (-1, -1)]):
+        if is_pair:  # This word ended the last term.
+            is_pair = False
+        else:
+            is_pair = i == j and (a, b) in compounds
+            yield (a, b) if is_pair else (a,), i
 
 
-def found_themes(encoder: ClauseEncoder, namer: Namer, top: int) -> list[Theme]:
-    """Give each clause that has a subject one theme."""
-    if not len(encoder.sample):
-        return []
-    vectors = encoder.vectors(encoder.sample)
-    labels = _clusters(vectors, max(top, _FEWEST_CLUSTERS))
-    centres = _centres(vectors, labels)
-    names = [namer.telling(encoder.sample[labels == own])[0] for own in range(len(centres))]
-    alike = _ALIKE_IF_FINER if top > _FEWEST_CLUSTERS else _ALIKE
-    merged = _merged(centres, encoder.clauses.stems[names], namer.is_noun[names], alike)
-    nearest, cosines = encoder.nearest(centres)
+def found_themes(clauses: Clauses, count: int) -> Keywords:
+    """Return up to `count` themes, each named after the weightiest of its keywords.
 
-    themes, taken, clauses = [], set[int](), encoder.clauses
-    labels = np.where(cosines >= _LEAST_COSINE, merged[nearest], -1)
-    in_doubt = clauses.may_be_bare[encoder.members]
-    for label, _ in collections.Counter(labels[~in_doubt & (labels >= 0)].tolist()).most_common():
-        own = encoder.members[(labels == label) & ~in_doubt]
-        telling = namer.telling(own)
-        head = next((form for form in telling if clauses.stems[form] not in taken), telling[0])
-        taken.add(clauses.stems[head])
-        forms = namer.compound(own, head)
-        name = " ".join(clauses.forms[form] for form in forms)
-        # Praise whose subject is in doubt joins only a theme that it names.
-        phrases, [places] = [clauses.stems[forms].tolist()], np.nonzero(labels == label)
-        places = places[~in_doubt[places] | matches(clauses, encoder.members[places], phrases)[0]]
-        themes.append(namer.theme(name, encoder.members[places], cosines[places], phrases))
+    Themes are taken one at a time, by how specific they are and how many texts they hold. A
+    negative text counts double, and one that is already held a quarter.
+    """
+    if not clauses.is_subject.any() or not (terms := Terms(clauses)).names:
+        return {}
+    members = _gathered(terms, 3 * count)
+    members = members[_are_apart(terms, members)]
+    in_texts = members @ terms.in_texts > 0
+    merits = ((members @ terms.weights) / (members @ terms.sizes)) ** 2
+    values, themes = 1.0 + terms.is_negative, {}
+    for _ in range(min(count, len(members))):
+        best = np.argmax(merits * (in_texts @ values))
+        keywords = terms.listed(members[best])
+        themes[keywords[0]], merits[best] = keywords, 0
+        values[in_texts[best]] /= 4
     return themes
 
 
-def _clusters(vectors: Float[np.ndarray, "points size"], most: int) -> Int[np.ndarray, " points"]:
-    """Run k-means from Ward's clusters, which needs no random start."""
-    from scipy.cluster import hierarchy, vq
+def _are_apart(terms: Terms, members: Members) -> Bool[np.ndarray, " themes"]:
+    """Mark the themes that are more than a point of others, as "rude" may not be beside "driver".
 
-    if len(vectors) == 1:
-        return np.zeros(1, int)
-    labels = hierarchy.fcluster(hierarchy.ward(vectors), most, "maxclust")
-    for _ in range(10):
-        labels, _ = vq.vq(vectors, _centres(vectors, labels))
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _centres(
-    vectors: Float[np.ndarray, "points size"], labels: Int[np.ndarray, " points"]
-) -> Float[np.ndarray, "labels size"]:
-    return unit_length((labels == np.unique(labels)[:, None]).astype(np.float32) @ vectors)
-
-
-def _merged(
-    centres: Float[np.ndarray, "clusters size"],
-    names: Int[np.ndarray, " clusters"],
-    is_noun: Bool[np.ndarray, " clusters"],
-    alike: float,
-) -> Int[np.ndarray, " clusters"]:
-    """Return each cluster's theme. Those that are `alike` have one, if one name can serve them.
-
-    So "bag" and "luggage" merge, and "fast" and "slow" do not, though their embeddings are as near.
+    A theme is a point if a larger one has all its clauses, and of two alike a noun is kept. So is
+    one that is no noun, has few clauses, and shares each with a noun.
     """
-    from scipy.cluster import hierarchy
+    from scipy import sparse
 
-    if len(centres) == 1:
-        return np.zeros(1, int)
-    a, b = np.triu_indices(len(centres), 1)
-    may_merge = (names[a] == names[b]) | (is_noun[a] & is_noun[b])
-    likeness = np.vecdot(centres[a], centres[b]) * may_merge
-    return hierarchy.fcluster(hierarchy.average(2 - likeness), 2 - alike, "distance")
+    in_clauses = (sparse.csr_array(members) @ terms.in_clauses).sign()
+    are_nouns = np.array([_is_noun(terms.names[own.argmax()]) for own in members], bool)
+    shared = (in_clauses @ in_clauses.T).toarray()
+    sizes = shared.diagonal()
+    ranks = np.argsort(np.argsort(-2 * sizes - are_nouns, kind="stable"))
+    may_stand = are_nouns | (sizes > _FEW) | (in_clauses @ (are_nouns @ in_clauses == 0) > 0)
+    return may_stand & ~((shared == sizes) & (ranks[:, None] < ranks))[may_stand].any(axis=0)
+
+
+def _is_noun(term: str) -> bool:
+    return " " in term or not nouns().isdisjoint([term, lemma(term)])
+
+
+def _gathered(terms: Terms, count: int) -> Members:
+    """Let the weightiest terms that are near to no earlier leader lead, and the others join them.
+
+    Only a noun takes other terms. "Fast" and "slow" are near, but neither could name them both.
+    """
+    usual = terms.weights[:count][-1] * min(1, len(terms.names) / count)  # Of the last leader.
+    least = _NEAR + _RISE * np.log1p(terms.weights / usual)
+    may_join = terms.sizes > (len(terms.is_negative) > _FEW_TEXTS)
+    is_free, cosines = may_join.copy(), list[np.ndarray]()
+    while is_free.any() and len(cosines) < count:
+        leader = is_free.argmax()
+        own = terms.vectors @ terms.vectors[leader]
+        is_related = terms.embeddings @ terms.embeddings[leader] >= _RELATED
+        own *= (own >= least) & is_related & may_join & _is_noun(terms.names[leader])
+        own[leader] = np.inf
+        cosines.append(own)
+        is_free &= own == 0
+    members = _nearest(np.reshape(cosines, (-1, len(least))), 1e-6)
+    return members & (members.cumsum(axis=1) <= _MOST_FOUND)
+
+
+def _nearest(cosines: Float[np.ndarray, "themes terms"], least: float | np.ndarray) -> Members:
+    """Give each term to the theme that is nearest, if that is near enough."""
+    return (cosines == cosines.max(axis=0, initial=0)) & (cosines >= least)
+
+
+def grown_themes(clauses: Clauses, named: Mapping[str, Sequence[str]]) -> Keywords:
+    """Return each named theme's keywords, its name first. One that was given none gains some.
+
+    It gains the terms that are plainly near its name. Where the names plainly hold much of the
+    texts, any term is likely to be under one of them, so a looser likeness will do.
+    """
+    themes = {name: [name, *own] for name, own in named.items()}
+    if not all(named.values()) and clauses.is_subject.any() and (terms := Terms(clauses)).names:
+        words = (forms_of(" ".join(own)) for own in themes.values())
+        names = unit_length(np.array([topic_embeddings(own).sum(axis=0) for own in words]))
+        alone = names @ terms.embeddings.T
+        members = _nearest(alone, _PLAINLY_NEAR)
+        share = terms.weights[members.any(axis=0)].sum() / terms.weights.sum()
+        loose = np.interp(share**2, [0, _BROAD**2], [_PLAINLY_NEAR, _RELATED])
+        # "Crash" must not take "update", which is far commoner, or "app", which stands beside it.
+        held = members @ terms.in_texts > 0
+        sizes, beside = held.sum(axis=1, keepdims=True), held @ terms.in_texts.T
+        is_far_commoner = terms.sizes > 3 * sizes + 0.03 * held.shape[1]
+        least = np.where(is_far_commoner | (3 * beside > sizes), _PLAINLY_NEAR, loose)
+        for _ in range(2):  # Each centre moves from its name towards how these texts put it.
+            centres = unit_length(names + unit_length(members * terms.sizes**0.5 @ terms.vectors))
+            members = _nearest(centres @ terms.vectors.T * (alone >= least - _SLACK), least)
+        for name, own in zip(named, members, strict=True):
+            themes[name] += [] if named[name] else terms.listed(own)[:_MOST_GROWN]
+    return {name: list(dict.fromkeys(own)) for name, own in themes.items()}

@@ -139,6 +139,35 @@ def test_the_search_finds_words_and_phrases_and_outlives_back_and_print(cli, bro
     assert tab.get_by_label("Search").input_value() == '"red one"'
 
 
+def test_the_search_ignores_accents_and_apostrophes_and_finds_a_row(cli, browser, tmp_path):
+    texts = ["😍 The Café doesn’t open.", "Nice cafe\u0301 food.", "It is 'fine'."]
+    page = cli("predict", "--format=html", *texts).out
+    with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
+        said = tab.locator(".inputs li:visible .said")
+        for query, rows, marks in [
+            ("doesnt", texts[:1], ["doesn’t"]),
+            ("cafe", texts[:2], ["Café", "cafe\u0301"]),
+            ("CAFÉ open", texts[:1], ["Café", "open"]),
+            ("'", texts, []),
+            ("'fine", texts[2:], ["fine'"]),
+            ("2", texts[1:2], []),
+        ]:
+            tab.get_by_label("Search").fill(query)
+            assert said.all_text_contents() == rows
+            assert said.locator("mark").all_text_contents() == marks
+
+
+def test_the_probabilities_never_hide_the_node_that_has_the_focus(cli, browser, tmp_path):
+    page = cli("predict", "--format=html", LONG).out
+    with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
+        tab.locator(".inputs summary").click()
+        tab.locator(".word").first.wait_for()
+        for _ in range(45):
+            tab.keyboard.press("Tab")
+            node, readout = (tab.locator(own).bounding_box() for own in ("b:focus", ".readout"))
+            assert 0 <= node["y"] <= readout["y"] - node["height"]
+
+
 def test_print_has_the_summary_and_all_of_a_wide_tree(cli, browser, tmp_path):
     page = cli("predict", "--format=html", LONG, *["The battery is awful."] * 20).out
     with opened(browser, tmp_path / "page.html", page, "light", 800) as tab:
@@ -235,3 +264,42 @@ def test_long_and_right_to_left_names_keep_their_places_on_a_phone(browser, tmp_
         assert tab.locator("#trend .line").first.get_attribute("d").count("M") == 2  # May is empty.
         tab.locator(".group").first.get_by_text("Themes").click()
         assert tab.locator(".group .wide").first.evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
+BROKEN_WORDS = """() => {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+  while (walker.nextNode()) {
+    for (const { 0: word, index } of walker.currentNode.data.matchAll(/\\d[\\d,.%–-]+|\\p{L}+/gu)) {
+      const range = new Range();
+      range.setStart(walker.currentNode, index);
+      range.setEnd(walker.currentNode, index + word.length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word);
+    }
+  }
+  return broken;
+}"""
+
+
+def test_a_full_summary_breaks_no_word_on_a_phone_and_prints_what_it_says(browser, tmp_path):
+    things = "battery screen delivery zip noise price manager parking refund software sofa coffee"
+    rows = [
+        (
+            f"The {thing} is {'awful' if month > 5 or i % 3 else 'great'}.",
+            f"2026-{month:02}-01",
+            shop,
+        )
+        for month in range(1, 9)
+        for i, thing in enumerate(things.split())
+        for shop in ("Northampton", "Southampton") * 3
+    ]
+    frame = pd.DataFrame(rows, columns=["text", "day", "shop"])
+    page = jaxsent.summarise(frame, by="shop", period="month").render("html")
+    with opened(browser, tmp_path / "page.html", page, "light", 390) as tab:
+        labels = tab.locator("#trend .chart").first.locator(".across span:visible")
+        assert "2026-08" in labels.all_inner_texts()
+        tab.emulate_media(media="print")
+        assert tab.locator("#complaints .name:visible").count() == 10
+        assert "These and 2 smaller complaints hold" in tab.locator("#complaints").inner_text()
+        tab.emulate_media(media="screen")
+        tab.locator("details:not([data-tree])").evaluate_all("all => all.map(e => e.open = true)")
+        assert tab.evaluate(BROKEN_WORDS) == []

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from scipy import stats
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.applied import significance
-from jaxsent.applied.summaries import differences
+from jaxsent.applied.summaries import changes, differences
 
 CRASH, SLOW, NICE = "It keeps crashing.", "The delivery was awfully slow.", "A lovely screen."
 
@@ -163,7 +164,7 @@ def test_few_reports_on_skewed_data_claim_a_false_difference(positive):
 def test_few_steady_complaints_are_said_to_rise():
     sizes = np.full((1, 12), 100)
     counts = np.random.default_rng(0).binomial(sizes, 0.03, (1000, 1, 12))
-    p_values = [differences.rise("abcdefghijkl", own, sizes)["p_value"] for own in counts]
+    p_values = [changes.p_value(own, sizes) for own in counts]
     assert 0.005 < np.mean(np.array(p_values) < 0.05) <= 0.05
 
 
@@ -172,14 +173,84 @@ def test_few_simulated_reports_with_a_late_group_claim_a_change():
     sizes = np.array([[100] * 12, [0] * 8 + [150] * 4])
     draws = np.random.default_rng(0).binomial(sizes, [[0.04], [0.2]], (400, 2, 12))
 
-    def claims(test, counts, sizes):
-        return test("abcdefghijkl", counts, sizes)["p_value"] < 0.05
-
-    for test in differences.rise, differences.change:
-        assert np.mean([claims(test, own, sizes) for own in draws]) <= 0.05
-        pooled = [
-            claims(test, own.sum(axis=0)[None], sizes.sum(axis=0)[None]) for own in draws[:20]
-        ]
-        assert all(pooled)
+    assert np.mean([changes.p_value(own, sizes) < 0.05 for own in draws]) <= 0.05
+    pooled = sizes.sum(axis=0)[None]
+    assert all(changes.p_value(own.sum(axis=0)[None], pooled) < 0.05 for own in draws[:20])
     draws[:, 0, 8:] *= 3
-    assert np.mean([claims(differences.rise, own, sizes) for own in draws[:50]]) > 0.8
+    assert np.mean([changes.p_value(own, sizes) < 0.05 for own in draws[:50]]) > 0.8
+
+
+def by_month(shares, shop="a", size=60):
+    """Rows of which each month has a share of one complaint."""
+    return [
+        (CRASH if i < share * size else NICE, shop, f"2026-{month:02}-09")
+        for month, share in enumerate(shares, 1)
+        for i in range(size)
+    ]
+
+
+def trend_report(rows, **options):
+    frame = pd.DataFrame(rows, columns=["text", "shop", "day"])
+    return jaxsent.summarise(frame, **{"period": "month"} | options)
+
+
+@pytest.mark.parametrize(
+    ("shares", "since", "until", "sentence"),
+    [
+        ([0.7] * 3 + [0.2] * 5 + [0.75], "09", None, "rose from 20% of texts to 75%, since"),
+        ([0.2] * 4 + [0.8] + [0.2] * 4, "05", "2026-05", "80% in 2026-05. That has ended"),
+        ([0.1] * 3 + [0.6] * 3 + [0.2] * 3, "04", "2026-06", "has ended, and it is now 20%"),
+        ([0.1] * 3 + [0.4] * 3 + [0.8] * 3, "07", None, "rose from 40% of texts to 80%"),
+        ([0.6] * 4 + [0.2] * 5, "05", None, "fell from 60% of texts to 20%"),
+    ],
+)
+def test_the_latest_change_leads_and_one_that_has_ended_says_when(shares, since, until, sentence):
+    report = trend_report(by_month(shares))
+    trend = report.data["trend"]
+    assert len(trend["risen"]) == ("fell" not in sentence)
+    for change in trend["negative_change"], *trend["risen"]:
+        assert (change["since"], change["until"]) == (f"2026-{since}", until)
+    assert sentence in str(report)
+    assert sentence in re.sub("<[^>]*>", "", report.render("html")).partition("What changed")[0]
+
+
+def test_a_change_within_one_group_is_found():
+    steady = by_month([0.4] * 8, "a", 100) + by_month([0.4] * 8, "b", 100)
+    report = trend_report(steady + by_month([0.1] * 4 + [0.23] * 4, "c", 100), by="shop")
+    trend = report.data["trend"]
+    assert trend["negative_change"] is None
+    assert {(own["group"], own["since"]) for own in trend["within_groups"]} == {("c", "2026-05")}
+    assert "The negative share in the group c rose from 10% of texts to 23%" in str(report)
+    assert "overall or within any one group" in str(trend_report(steady, by="shop"))
+
+
+@pytest.mark.parametrize(("period", "latest"), [("quarter", "2026-Q3"), ("year", "2026")])
+def test_a_chart_of_quarters_or_years_labels_the_latest(period, latest):
+    page = trend_report(by_month([0.5] * 9, size=4), period=period).render("html")
+    assert f'%">{latest}</span>' in page
+
+
+def test_few_whole_reports_on_steady_rows_claim_a_change():
+    """Three groups, eight months, and a negative share and four complaints that never change."""
+    random, sizes, claims = np.random.default_rng(0), np.full((3, 8), 50), []
+    for _ in range(100):
+        counts = [random.binomial(sizes, share) for share in (0.4, 0.2, 0.1, 0.05, 0.02)]
+        overall = [{"p_value": changes.p_value(own, sizes)} for own in counts]
+        within = [
+            {"p_value": changes.p_value(own[[i]], sizes[:1])} for own in counts for i in range(3)
+        ]
+        differences.correct(overall[:1], overall[1:], within[:3], within[3:])
+        claims.append(any(test["significant"] for test in overall + within))
+    assert np.mean(claims) <= 0.05
+
+
+def test_a_difference_is_worded_by_the_figure_that_is_given():
+    rows = [(t, "a") for t in [SLOW] * 2 + ["It is a phone."] * 48]
+    rows += [(t, "b") for t in [SLOW] * 30 + ["It is a phone."] * 20]
+    for order, words in (
+        ("ab", "more negative than v a overall: 60% negative"),
+        ("ba", "less negative than v a overall: 4% negative"),
+    ):
+        frame = pd.DataFrame(rows, columns=["text", "v"])
+        frame["v"] = frame.v.map(dict(zip("ab", order, strict=True)))
+        assert words in str(jaxsent.summarise(frame, by="v"))

@@ -50,7 +50,6 @@ def test_complaints_are_whole_themes_and_bare_opinion_is_counted_apart(report):
     assert len(ROWS) in report.data["other_complaints"]["rows"]
 
 
-@pytest.mark.xfail(strict=True, reason="A word is as much a subject here as in 'too big'.")
 def test_a_word_of_degree_is_no_subject():
     assert jaxsent.summarise(["A big disappointment."] * 5).data["themes"] == []
 
@@ -109,6 +108,24 @@ def test_quotes_are_distinct():
     data = jaxsent.summarise(twins + others).data
     for own in data["complaints"][0], data["themes"][0]:
         assert sorted(quote["row"] for quote in own["quotes"])[1:] == [6, 7]
+
+
+def test_quotes_are_from_different_rows_and_an_unhappy_text_leads():
+    texts = [
+        "Superb sound, I love it! Wonderful! The delivery was awful.",
+        "The delivery was late, the delivery was careless, the delivery was dreadful.",
+    ]
+    [complaint] = jaxsent.summarise(texts, themes="delivery").data["complaints"]
+    assert [quote["row"] for quote in complaint["quotes"]] == [2, 1]
+
+
+def test_a_point_is_a_phrase_that_says_something():
+    texts = ["Then when I tried it the awful app kept freezing."] * 3
+    texts += ["The app does not sync.", "The awful app won't sync.", "The app is awful."]
+    [complaint] = jaxsent.summarise(texts, themes={"app": "app"}).data["complaints"]
+    points = {point["name"]: point["rows"] for point in complaint["points"]}
+    assert (points.pop("app kept freezing"), *points.values()) == ([1, 2, 3], [4, 5])
+    assert list(points) in (["app does not sync"], ["app won't sync"])
 
 
 def test_two_spellings_of_a_negation_make_one_quote():

@@ -28,7 +28,8 @@ def test_an_answer_has_the_polarity_that_its_question_asks_for(cli, tmp_path):
     data = json.loads(cli("summarise", f"--input={path}", *flags, "--format=json").out)
     assert counts(data, "complaints") == {"parking": 2, "price": 1}
     assert counts(data, "praise") == {"staff": 2, "location": 1}
-    assert (data["count"], data["blank_rows"]) == (6, [3, 4])
+    assert (data["count"], data["blank_rows"]) == (4, [])
+    assert data["complaints"][0]["share"] == 0.5
     first = pd.read_csv(tmp_path / "rows.csv").query("row == 2")
     assert set(zip(first.theme, first.polarity, first.column, strict=True)) == {
         ("staff", "positive", "best"),
@@ -53,17 +54,43 @@ def test_non_answers_count_in_no_share_and_bare_opinion_does():
     assert (data["count"], data["blank_rows"], data["polarity"]["negative"]) == (2, [1, 2], 1)
 
 
-def test_a_pasted_row_counts_once_and_people_who_agree_each_count():
-    def summary(ids):
-        frame = pd.DataFrame({"id": [*"abcdef", *ids], "text": REVIEWS + ["Far too slow"] * 15})
-        data = jaxsent.summarise(frame).data
-        return data["count"], data["repeated_rows"]
+def test_a_text_that_has_a_polarity_always_counts():
+    texts = ["Hard to use", "Too hard to use", "Difficult to use", "Nothing", "No!", "Everything"]
+    report = jaxsent.summarise(texts)
+    assert (report.data["count"], report.data["blank_rows"]) == (4, [4, 5])
+    assert report.data["other_complaints"]["rows"] == [1, 2, 3]
+    quote = report.data["other_complaints"]["quotes"][0]["text"]
+    assert all(quote in report.render(format) for format in ("text", "csv", "html"))
 
-    assert summary(["g"] * 15) == (7, list(range(8, 22)))
-    assert summary(map(str, range(15))) == (21, [])
+
+def test_an_answer_that_has_a_plain_polarity_keeps_it():
+    liked = ["Nothing, the room was filthy", "The pool", "Kind staff"]
+    disliked = ["Nothing, the staff were lovely", "No cons to report", "Great food. Awful bed."]
+    frame = pd.DataFrame({"liked": liked, "disliked": disliked})
+    data = jaxsent.summarise(frame, likes_column="liked", dislikes_column="disliked").data
+    assert counts(data, "complaints") == {"room": 1, "bed": 1}
+    assert counts(data, "praise") == {"staff": 2, "pool": 1, "food": 1}
 
 
-def test_a_notice_is_no_finding():
+def test_shares_are_of_rows_and_a_row_may_both_complain_and_praise():
+    frame = pd.DataFrame({"liked": ["The room", "The view"] * 5, "disliked": "The room", "at": "a"})
+    data = jaxsent.summarise(frame, likes_column="liked", dislikes_column="disliked", by="at").data
+    for own in data, data["groups"][0]:
+        assert (own["count"], own["complaints"][0]["share"], own["coverage"]) == (10, 1, 1)
+        assert {praise["theme"]: praise["share"] for praise in own["praise"]} == {
+            "room": 0.5,
+            "view": 0.5,
+        }
+
+
+@pytest.mark.parametrize("ids", [["g"] * 15, list(map(str, range(15)))])
+def test_people_who_write_the_same_few_words_each_count(ids):
+    frame = pd.DataFrame({"id": [*"abcdef", *ids], "text": REVIEWS + ["App is down"] * 15})
+    data = jaxsent.summarise(frame).data
+    assert (data["count"], data["repeated_rows"]) == (21, [])
+
+
+def test_a_long_text_counts_once_and_never_less():
     data = jaxsent.summarise(REVIEWS + [NOTICE] * 9).data
-    assert data["repeated_rows"] == list(range(7, 16))
-    assert max(row for own in data["complaints"] for row in own["rows"]) == 6
+    assert (data["count"], data["repeated_rows"]) == (7, list(range(8, 16)))
+    assert jaxsent.summarise([NOTICE] * 2).data["warnings"] == ["left out 1 repeat: row 2"]

@@ -206,6 +206,6 @@ def test_each_cell_of_several_columns_is_a_text_and_names_its_column(cli, tmp_pa
     for form, name in ("text", "Disliked"), ("html", "<bdi>Disliked</bdi>"):
         assert f"row 2, {name}" in cli("predict", *flags, f"--format={form}").out
     summary = json.loads(cli("summarise", *flags, "--format=json", "--themes=bed").out)
-    assert (summary["count"], summary["blank_rows"]) == (3, [3])
+    assert (summary["count"], summary["blank_rows"]) == (2, [])
     assert [q["column"] for q in summary["themes"][0]["quotes"]] == ["Disliked", "Liked"]
     assert "2, Disliked" in cli("summarise", *flags, "--themes=bed").out
