@@ -1,6 +1,7 @@
 """Makes the model that training starts from: seeded, or carried over from a saved model."""
 
 import dataclasses
+import functools
 
 import jax
 import numpy as np
@@ -79,7 +80,7 @@ def first_params(
 ) -> Params:
     """Return one network's initial parameters on the host, with only some rows of embeddings."""
     key, size = jax.random.key(seed, impl="threefry2x32"), 1 if start else len(vocabulary)
-    shapes = _initial_params.jitted.eval_shape(architecture, net, levels, size, key)
+    shapes = jax.eval_shape(functools.partial(initial_params, architecture, net, levels, size), key)
     if (count := sum(a.size for a in jax.tree.leaves(shapes))) > MAX_PARAMETERS:
         raise JaxsentError(
             f"{count:,} parameters is past the limit of {MAX_PARAMETERS:,}; lower --dim"

@@ -17,17 +17,19 @@ FOR_SMALL_CELLS: Options = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_prefer_vector_width": 512,
 }
+# A program takes hundreds of a process's 65,530 memory maps, so those of old shapes are dropped.
+_SHAPES_KEPT = 16
 
 
 class Program:
-    """A function under `jax.jit`. It asks for the backend on first use, and not on import.
+    """A function that is compiled for each of the last few shapes that it was called with.
 
     Args:
       function: its first `static` arguments are constants.
       static: how many.
       cpu: the compiler's options on a CPU.
       gpu: those on a GPU.
-      **jit: other arguments of `jax.jit`.
+      donated: the places of any arguments that it may overwrite.
     """
 
     def __init__(
@@ -36,18 +38,25 @@ class Program:
         static: int,
         cpu: Options = ON_A_CPU,
         gpu: Options | None = None,
-        **jit: Any,
+        donated: tuple[int, ...] = (),
     ) -> None:
-        self._jit = functools.partial(jax.jit, function, static_argnums=range(static), **jit)
+        self._function, self._static, self._donated = function, static, donated
         self._options = {"cpu": cpu, "gpu": gpu}
+        self.by_shape = functools.lru_cache(_SHAPES_KEPT)(lambda *shapes: self.jitted())
 
-    @functools.cached_property
     def jitted(self) -> Any:
+        """Return a new `jax.jit` of the function, whose programs last only as long as it does."""
         options = self._options.get(jax.default_backend()) or {}
-        return self._jit(compiler_options={k: x for k, x in options.items() if _is_known(k, x)})
+        return jax.jit(
+            functools.wraps(self._function)(lambda *arguments: self._function(*arguments)),
+            static_argnums=range(self._static),
+            donate_argnums=self._donated,
+            compiler_options={name: x for name, x in options.items() if _is_known(name, x)},
+        )
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.jitted(*arguments)
+        shapes = (getattr(a, "shape", ()) for a in jax.tree.leaves(arguments[self._static :]))
+        return self.by_shape(*arguments[: self._static], *shapes)(*arguments)
 
 
 @functools.cache

@@ -166,8 +166,8 @@ def _judge(
     return over_runs(one)(best, params, loss)
 
 
-advance = Program(_advance, 3, donate_argnums=6)
-advance_small_cell = Program(_advance, 3, FOR_SMALL_CELLS, donate_argnums=6)
+advance = Program(_advance, 3, donated=(6,))
+advance_small_cell = Program(_advance, 3, FOR_SMALL_CELLS, donated=(6,))
 judge, outputs = Program(_judge, 4), Program(_outputs, 2)
 
 

@@ -116,7 +116,7 @@ def test_no_batch_overflows_its_shape_however_it_is_dealt(layout, shards):
     def placed(key):
         found = []
         for bucket, ids in zip(
-            deal.buckets, dealing.deal_out(deal, data, data.ids, key), strict=True
+            deal.buckets, dealing.deal_out(deal, jax.device_put(data), data.ids, key), strict=True
         ):
             one = functools.partial(
                 dealing.pack_minibatch, layout, jax.device_put(data), bucket.shape, shards

@@ -124,7 +124,7 @@ def test_prediction_asks_an_accelerator_for_full_precision(tree_run):
     [(_, data)] = scorer.datasets(text, bucket)
     networks = model.parser.architecture.network, scorer.network
     with jax.default_matmul_precision("bfloat16"):
-        traced = scoring.parse_and_predict_batch.jitted.trace(
+        traced = scoring.parse_and_predict_batch.jitted().trace(
             *networks, bucket, sentences, model.params, data
         )
     lines = traced.lower(lowering_platforms=("tpu",)).as_text().splitlines()

@@ -34,7 +34,7 @@ def test_every_model_type_learns_saves_and_predicts(name, trees_dir, tmp_path):
 
 
 def test_tree_models_learn_negation(trees_dir):
-    model = jaxsent.train(model="rntn", data=trees_dir, **SMALL | {"epochs": 60})
+    model = jaxsent.train(model="rntn", data=trees_dir, **SMALL | {"dim": 16, "epochs": 20})
     assert jaxsent.evaluate(model, trees_dir)["fine_root"] > 80
     assert [p.label for p in model.predict(["(_ (_ not) (_ good))", "(_ (_ not) (_ bad))"])] == [
         1,

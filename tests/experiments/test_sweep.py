@@ -27,7 +27,6 @@ def dispatches(monkeypatch):
     None may move anything to or from the host.
     """
     found, advance = [], population.advance_small_cell
-    assert advance.jitted
 
     def dispatch(*arguments):
         found.append(len(arguments[-2].state.steps))

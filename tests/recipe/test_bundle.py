@@ -64,7 +64,7 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     mary, ahmed = model.predict(["Mary found the tea good.", "Ahmed found the tea good."])
     assert mary.score == pytest.approx(ahmed.score, abs=0.02)
     assert {"tea", "soup"} <= set((output / "nouns.txt").read_text().split())
-    assert model.parser.architecture.dim == 8
+    assert model.parser.digest == jaxsent.load().parser.digest
     topic_embeddings = checkpoint.read_vectors(output / "topic_embeddings.npz")
     assert topic_embeddings.lookup(["tea", "cake"]).any(axis=1).all()
     assert "tested" not in topic_embeddings  # Only the test set of support messages has it.
@@ -81,7 +81,7 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
 
 
 def test_a_stage_is_run_again_if_its_settings_or_its_data_change(tmp_path, monkeypatch):
-    monkeypatch.setattr(stages, "train", lambda plan, workdir: None)
+    monkeypatch.setattr(stages, "train", lambda *given, **settings: None)
     rows = [("good", 1), ("bad", 0)] * 5
 
     def folder(rows, **settings):

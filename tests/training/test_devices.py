@@ -1,4 +1,6 @@
+import gc
 import ipaddress
+import itertools
 import re
 import socket
 import subprocess
@@ -100,7 +102,7 @@ def untrained(name, text="(1 (2 a) (3 b))", **settings):
 
 def programs_of_training(name, monkeypatch, **settings):
     """The text of the programs that train and judge a population of two, for CUDA and for TPU."""
-    found, advance, judge = [], population.advance.jitted, population.judge.jitted
+    found, advance, judge = [], population.advance.jitted(), population.judge.jitted()
 
     def only_lowered(function):  # It is not compiled, and leaves the runs as they were.
         return lambda *a: (
@@ -127,7 +129,8 @@ def lowered(function, *arguments):
 
 
 def test_a_step_only_gathers_from_and_scatters_to_the_vocabulary():
-    model, corpus = untrained("rntn", " ".join(f"({i % 5} w{i})" for i in range(7918)))
+    words = ("".join(word) for word in itertools.product("bcdfghjklmnpqrstvwxz", repeat=3))
+    model, corpus = untrained("rntn", " ".join(f"({i % 5} {next(words)})" for i in range(7918)))
     batch = next(model.batches(corpus))
     hyper, net = hyperparameters(vars(model.config)), model.architecture.network
     program = jax.jit(step.step, static_argnums=(0, 1), donate_argnums=3)
@@ -172,7 +175,7 @@ def test_a_predictor_lowers_for_gpu_and_tpu(name):
     else:
         [(shape, data)] = scorer.datasets([tree])
         program, arguments = scoring.predict_batch, (shape, scorer.params, data)
-    assert "gather" in lowered(program.jitted, scorer.network, *arguments)
+    assert "gather" in lowered(program.jitted(), scorer.network, *arguments)
 
 
 @pytest.mark.parametrize("name", ["bag_of_words", "svm", "matrix_space"])
@@ -201,3 +204,15 @@ def test_an_option_that_xla_lacks_is_left_out(monkeypatch):
         monkeypatch.setattr(jax, "default_backend", lambda backend=backend: backend)
         assert Program(lambda x: x + 1, 0, options)(1) == 2
         assert given[-1]["compiler_options"] == expected
+
+
+def test_the_programs_of_old_shapes_are_freed():
+    """Otherwise a process that trained on a hundred tables would run out of memory maps."""
+    program, backend = Program(lambda x: x + 1, 0), jax.devices()[0].client
+    counts = []
+    for size in range(1, 41):
+        program(np.ones(size))
+        gc.collect(0)
+        counts.append(len(backend.live_executables()))
+    assert counts[10] > counts[0]
+    assert counts[-1] <= counts[20]

@@ -81,7 +81,7 @@ def test_an_optimiser_a_loss_and_automatic_gradients_of_one_s_own(fit):
     [
         {"model": "tree_lstm", "head": "ordered_logit", "vectors": True},
         {"model": "matrix_space", "minibatches": True},
-        {"model": "vector_average", "binary": True, "train_on": "nodes"},
+        {"model": "vector_average", "train_on": "nodes"},
     ],
     ids=lambda settings: settings["model"],
 )

@@ -112,7 +112,7 @@ def test_polarities_allow_either_of_their_levels(model):
 
 
 def test_a_short_loop_trains_a_fresh_model_and_compiles_little(model, trees_dir):
-    optimizer, traces = optax.adam(0.005), []
+    optimizer, traces = optax.adam(0.01), []
 
     @jax.jit
     def step(params, state, batch):
@@ -124,7 +124,7 @@ def test_a_short_loop_trains_a_fresh_model_and_compiles_little(model, trees_dir)
     corpus = jaxsent.read_corpus(trees_dir)
     params = model.architecture.init(jax.random.key(0), len(model.vocabulary))
     state = optimizer.init(params)
-    for epoch in range(30):
+    for epoch in range(20):
         for batch in model.batches(corpus, batch_size=16, seed=epoch):
             params, state = step(params, state, batch)
     figures = jaxsent.evaluate(model.replace(params=params), corpus, split="dev")

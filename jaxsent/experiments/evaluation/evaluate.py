@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from jaxsent.applied.inference.labelled import in_two_classes, read_for
@@ -25,9 +24,10 @@ from jaxsent.files import PathLike
 from jaxsent.models.parts import HeadOutput
 from jaxsent.scales import ASPECT_LABELS, Scale
 from jaxsent.training import validation
+from jaxsent.training.compiling import Program
 from jaxsent.training.validation import Dev
 
-_measure = jax.jit(validation.measure, static_argnums=(0, 1))
+_measure = Program(validation.measure, 2)
 
 
 class Outcome(NamedTuple):

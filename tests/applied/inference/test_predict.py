@@ -67,8 +67,8 @@ def compiled():
     """Count the programs of prediction that have been compiled since the test began."""
     programs = scoring.predict_batch, scoring.parse_batch, scoring.parse_and_predict_batch
     for program in programs:
-        program.jitted.clear_cache()
-    return lambda: sum(program.jitted._cache_size() for program in programs)
+        program.by_shape.cache_clear()
+    return lambda: sum(program.by_shape.cache_info().misses for program in programs)
 
 
 def test_one_text_at_a_time_compiles_a_few_programs(compiled):
