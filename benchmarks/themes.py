@@ -13,7 +13,7 @@ import pandas as pd
 
 import jaxsent
 from jaxsent.applied.report.grids import text_grid
-from jaxsent.applied.summaries.keywords import forms_of
+from jaxsent.applied.summaries.clauses import forms_of
 from jaxsent.recipe import everyday
 from jaxsent.recipe.subjects import has_subject
 

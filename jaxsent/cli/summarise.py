@@ -15,8 +15,7 @@ from pathlib import Path
 from absl import flags
 
 from jaxsent.applied.summaries.dates import PERIODS
-from jaxsent.applied.summaries.findings import TOP
-from jaxsent.applied.summaries.summarise import summarise
+from jaxsent.applied.summaries.summarise import TOP, summarise
 from jaxsent.cli import common, output
 from jaxsent.flags import Flag, define, given_settings
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,9 +11,11 @@ from jaxtyping import Bool, Float, Int
 
 from jaxsent.applied.summaries.subjects import are_subjects
 from jaxsent.applied.text import private
-from jaxsent.applied.text.tokens import lemma, token_spans
+from jaxsent.applied.text.tokens import lemma, token_spans, tokenise
+from jaxsent.applied.text.vocabulary import RESPELT
 
 NEGATIVE, NEUTRAL, POSITIVE = range(3)  # The indices of `POLARITIES`.
+CLEAR = 0.5  # The least expected polarity of a clause that is quoted.
 
 Indices = Int[np.ndarray, " chosen"]  # Of some clauses, words, texts or rows.
 
@@ -139,3 +142,14 @@ class Clauses:
 def leanings(owners: Indices, weights: Float[np.ndarray, " chosen"]) -> Indices:
     """Return the polarity of the sum of each owner's signed weights."""
     return np.sign(np.bincount(owners, weights)).astype(int) + NEUTRAL
+
+
+def normalised(words: Sequence[str]) -> list[str]:
+    """Return the forms of some words. The "ai" of "ain't" is no subject, so it becomes "do"."""
+    forms = RESPELT.forms(words)
+    return ["do" if after == "n't" else form for form, after in itertools.pairwise([*forms, ""])]
+
+
+def forms_of(phrase: str) -> list[str]:
+    """Return the forms of a name or a keyword."""
+    return normalised(tokenise(phrase.replace("_", " "), True))

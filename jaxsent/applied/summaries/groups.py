@@ -1,4 +1,7 @@
-"""Puts each row in its group, by its cells in the columns that are compared."""
+"""Puts each row in its group, by its cells in the compared columns, and tests how groups differ.
+
+A whole report has one chance in twenty of a false claim.
+"""
 
 import collections
 import dataclasses
@@ -6,19 +9,26 @@ import functools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.applied import significance
 from jaxsent.applied.summaries.clauses import Clauses, Indices
 from jaxsent.applied.summaries.dates import period_of, read_dates, with_gaps
 from jaxsent.applied.tables.table import Table, cells_of, listed
+from jaxsent.applied.text.scored import POLARITIES
 from jaxsent.errors import JaxsentError, log
 
 _MOST_GROUPS, _MOST_WITH_DATES = 40, 400
 _MERGES_NAMED = 5
 _OTHERS, _BLANK, _NO_DATE = "(others)", "(blank)", "(no date)"
+
+FEWEST_TESTED = 5
+_LEVEL = 0.05
+
+Test = dict[str, Any]  # It has a "p_value", which `correct` changes.
 
 
 class Column(NamedTuple):
@@ -155,3 +165,52 @@ def _natural(values: Sequence[str]) -> list[object]:
         return value in (_BLANK, _NO_DATE), number, parts, value
 
     return list(map(key, values))
+
+
+def in_polarity(
+    names: Sequence[str], theme: str | None, counts: Int[np.ndarray, "groups 3"]
+) -> list[Test]:
+    """Test each group against the rest, on its share of positive less negative texts."""
+    tests = []
+    for name, own in list(zip(names, counts, strict=True))[len(names) == 2 :]:  # Two need one test.
+        rest = counts.sum(axis=0) - own
+        if min(own.sum(), rest.sum()) >= FEWEST_TESTED:
+            gap, p_value = significance.against_the_rest(own, rest)
+            shares = {
+                key: dict(zip(POLARITIES, (side / side.sum()).tolist(), strict=True))
+                for key, side in (("polarity", own), ("polarity_of_rest", rest))
+            }
+            test = {"group": name, "theme": theme, "difference": gap, **shares}
+            tests.append(test | {"p_value": p_value})
+    return tests
+
+
+def in_share(counts: Int[np.ndarray, " groups"], sizes: Int[np.ndarray, " groups"]) -> list[Test]:
+    """Test, for each group, whether a complaint is commoner there than in the rest.
+
+    The p-value is None where there are too few texts to test.
+    """
+    total, texts, tests = int(counts.sum()), int(sizes.sum()), []
+    for count, size in zip(counts.tolist(), sizes.tolist(), strict=True):
+        p_value = None
+        if min(total, size, texts - size) >= FEWEST_TESTED:
+            p_value = significance.fisher_greater(count, size, total, texts) if count else 1.0
+        of_rest = (total - count) / max(texts - size, 1)
+        tests.append({"share_of_rest": of_rest, "p_value": p_value})
+    return tests
+
+
+def correct(*families: Sequence[Test]) -> None:
+    """Correct the p-values in place, and mark the tests that are `significant`.
+
+    The families share the 5% equally, and within each the correction is Holm's.
+    """
+    made = [[test for test in family if test["p_value"] is not None] for family in families]
+    for tests in made:
+        for test, p_value in zip(
+            tests, significance.holm([t["p_value"] for t in tests]), strict=True
+        ):
+            test["p_value"] = min(1.0, p_value * sum(map(bool, made)))
+    for family in families:
+        for test in family:
+            test["significant"] = test["p_value"] is not None and test["p_value"] < _LEVEL

@@ -9,10 +9,8 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxsent.applied.inference.model import Model, pipeline_of
-from jaxsent.applied.summaries.clauses import NEUTRAL, Clauses, Text, leanings
+from jaxsent.applied.summaries.clauses import CLEAR, NEUTRAL, Clauses, Text, leanings, normalised
 from jaxsent.applied.summaries.cutting import ANSWERS, clause_spans
-from jaxsent.applied.summaries.keywords import normalised
-from jaxsent.applied.summaries.quotes import CLEAR
 from jaxsent.applied.summaries.subjects import says_nothing
 from jaxsent.applied.tables.table import listed
 from jaxsent.applied.text import private

@@ -1,16 +1,19 @@
-"""Chooses each theme's keywords: finds the themes of some texts, or grows those that were named."""
+"""Chooses each theme's keywords: reads those that a user gave, grows them, or finds themes."""
 
 import collections
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from jaxsent.applied.summaries.clauses import NEGATIVE, Clauses, Indices
-from jaxsent.applied.summaries.keywords import forms_of
+from jaxsent.applied.summaries.clauses import NEGATIVE, Clauses, Indices, forms_of
 from jaxsent.applied.summaries.subjects import nouns, topic_embeddings
 from jaxsent.applied.text.tokens import lemma
+from jaxsent.errors import JaxsentError
+
+Themes = str | Iterable[str] | Mapping[str, str | Iterable[str] | None] | None
 
 _SAMPLED = 200_000  # Words, in whole texts.
 _FEW = 3  # Uses. With so many, a term's context has half its full weight.
@@ -26,6 +29,51 @@ _PLAINLY_NEAR, _BROAD, _SLACK = 0.55, 0.15, 0.15
 
 Keywords = dict[str, list[str]]  # By the theme's name.
 Members = Bool[np.ndarray, "themes terms"]
+
+
+def keywords_by_theme(themes: Themes) -> dict[str, list[str]]:
+    """Return each named theme's keywords, from any of the ways to give them.
+
+    >>> keywords_by_theme("price, baggage:bag+lost luggage")
+    {'price': [], 'baggage': ['bag', 'lost luggage']}
+    """
+    given: list[tuple[object, object]]
+    if isinstance(themes, str):
+        parts = (re.split(r"(?<!\\)[:+]", own) for own in re.split(r"(?<!\\),", themes) if own)
+        plain = ([re.sub(r"\\([,:+])", r"\1", phrase) for phrase in own] for own in parts)
+        given = [(name, keywords) for name, *keywords in plain]
+    elif isinstance(themes, Mapping):
+        given = list(themes.items())
+    else:
+        given = [(name, None) for name in _strings(themes)]
+    found = {name: _stripped(own) for key, own in given for name in _stripped([key])}
+    phrases = [phrase for name, own in found.items() for phrase in (name, *own)]
+    if (given and not found) or not all(map(forms_of, phrases)):
+        raise JaxsentError("--themes must name some words, as in price,delivery")
+    return found
+
+
+def as_flag(themes: Mapping[str, Sequence[str]]) -> str:
+    """Write themes as `--themes` takes them. A backslash makes a separator part of a keyword."""
+
+    def escaped(phrase: str) -> str:
+        return re.sub("[,:+]", r"\\\g<0>", phrase)
+
+    return ",".join(f"{escaped(k)}:{'+'.join(map(escaped, own))}" for k, own in themes.items())
+
+
+def _strings(given: object) -> list[str]:
+    """Return None, one string or any collection of strings as a list."""
+    if given is None:
+        return []
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if odd := [item for item in items if not isinstance(item, str)]:
+        raise JaxsentError(f"themes and their keywords must be strings, not {odd[0]!r}")
+    return list(map(str, items))
+
+
+def _stripped(given: object) -> list[str]:
+    return [text.strip() for text in _strings(given) if text.strip()]
 
 
 def unit_length(vectors: Float[np.ndarray, "... size"]) -> Float[np.ndarray, "... size"]:

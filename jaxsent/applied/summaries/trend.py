@@ -1,14 +1,22 @@
-"""Counts rows by period, and says what has changed among all of them and within each group."""
+"""Counts rows by period, tests whether a share has changed, and describes its latest change.
+
+Rows are counted by stratum and period, and compared only within their strata. So a group that
+enters late, or grows, does not pass for a rise in what it always complained of.
+"""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from jaxsent.applied.summaries import changes, groups
+from jaxsent.applied import significance
+from jaxsent.applied.summaries import groups
 from jaxsent.applied.summaries.clauses import NEGATIVE, Clauses, Indices
-from jaxsent.applied.summaries.differences import Test
+from jaxsent.applied.summaries.groups import FEWEST_TESTED, Test
 from jaxsent.applied.summaries.mentions import Figures, shares_of
 from jaxsent.applied.text.scored import POLARITIES
+
+ByPeriod = Int[np.ndarray, "strata periods"]
 
 
 class Trend:
@@ -37,11 +45,11 @@ class Trend:
         self.families: list[list[Test]] = [[], [], [], []]
         for group, part in parts:
             for theme, counts in self._counts.items():
-                p_value = changes.p_value(counts[part], self._sizes[part])
+                p_value = change_p_value(counts[part], self._sizes[part])
                 test = {"group": group, "theme": theme, "part": part, "p_value": p_value}
                 self.families[2 * (group is not None) + (theme is not None)].append(test)
 
-    def _counted(self, rows: Indices) -> changes.ByPeriod:
+    def _counted(self, rows: Indices) -> ByPeriod:
         counts = np.zeros((len(self._strata.names), len(self._periods.names) + 1), int)
         np.add.at(counts, (self._strata.of_rows[rows], self._periods.of_rows[rows]), 1)
         return counts[:, :-1]  # The last column has the rows with no date.
@@ -70,6 +78,98 @@ class Trend:
     def _described(self, test: Test) -> Figures:
         part = test.pop("part")
         counts, sizes = self._counts[test["theme"]][part], self._sizes[part]
-        latest = changes.latest(self._periods.names, counts, sizes)
+        change = latest(self._periods.names, counts, sizes)
         by_period = {"counts": counts.sum(axis=0).tolist(), "sizes": sizes.sum(axis=0).tolist()}
-        return {"name": test["theme"], **test, **latest, **by_period}
+        return {"name": test["theme"], **test, **change, **by_period}
+
+
+def change_p_value(counts: ByPeriod, sizes: ByPeriod) -> float | None:
+    """Test whether a stretch of periods differs from the rest. Return None if rows are too few.
+
+    The stretches are those that run to the end, and the others of 1, 2, 4, ... periods. The
+    likeliest gets an exact two-sided test. Bonferroni's correction gives each kind half the risk.
+    """
+    counts, sizes = counts[:, sizes.any(axis=0)], sizes[:, sizes.any(axis=0)]
+    last = sizes.shape[1]
+    lengths = [2**power for power in range(last.bit_length())]
+    spans = [(a, last) for a in range(1, last)]
+    spans += [(a, a + length) for length in lengths for a in range(1, last - length)]
+    starts, ends = np.array(spans, int).reshape(-1, 2).T
+    rows, by_end = sizes.sum(axis=1), _cumulative(sizes)
+    inside = by_end[:, ends] - by_end[:, starts]
+    can_tell = np.minimum(inside, rows[:, None] - inside).sum(axis=0) >= FEWEST_TESTED
+    if counts.sum() < FEWEST_TESTED or not can_tell.any():
+        return None
+    starts, ends = starts[can_tell], ends[can_tell]
+    kinds = np.bincount(ends == last)
+    tried = kinds[(ends == last).astype(int)] * np.count_nonzero(kinds)
+    sums = _sums(counts, sizes)
+    within = sums[:, ends] - sums[:, starts]
+    best = np.argmax(_deviance(within) + _deviance(sums[:, -1:] - within) - 2 * np.log(tried))
+    if within[0, best] < within[1, best]:  # A fall is a rise in the share of the rest.
+        counts = sizes - counts
+    own = slice(starts[best], ends[best])
+    tables = [counts[:, own].sum(axis=1), sizes[:, own].sum(axis=1), counts.sum(axis=1), rows]
+    return min(1.0, 2 * int(tried[best]) * significance.stratified_greater(np.transpose(tables)))
+
+
+def latest(periods: Sequence[str], counts: ByPeriod, sizes: ByPeriod) -> dict[str, object]:
+    """Describe the latest step of a share that has changed. A rise and its fall are one.
+
+    Each cut between periods must gain a deviance that noise seldom does, unless none then can.
+    """
+    used = np.flatnonzero(sizes.any(axis=0))
+    sums, penalty = _sums(counts[:, used], sizes[:, used]), 2 * np.log(len(used)) + 6
+    while len(cuts := _steady_stretches(sums, penalty)) == 1:
+        penalty *= 0.8
+    starts = used[cuts[-3:]]
+    counts, sizes = (np.add.reduceat(own, starts, axis=1) for own in (counts, sizes))
+    shares = _mean_shares(counts, sizes)
+    if has_ended := len(shares) == 3 and shares[0] < shares[1] > shares[2]:
+        before, since, after = shares
+    else:
+        (before, since), after = _mean_shares(counts[:, -2:], sizes[:, -2:]), None
+    return {
+        "since": periods[starts[-1 - has_ended]],
+        "until": periods[used[cuts[-1] - 1]] if has_ended else None,
+        "share_before": before,
+        "share_since": since,
+        "share_after": after,
+    }
+
+
+def _cumulative(values: Float[np.ndarray, "rows periods"]) -> Float[np.ndarray, "rows ends"]:
+    return np.cumulative_sum(values, axis=1, include_initial=True)
+
+
+def _sums(counts: ByPeriod, sizes: ByPeriod) -> Float[np.ndarray, "3 ends"]:
+    """Return running totals of the count, of what a steady share would give, and of the rows."""
+    expected = counts.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1) @ sizes
+    return _cumulative(np.array([counts.sum(axis=0), expected, sizes.sum(axis=0)]))
+
+
+def _deviance(totals: Float[np.ndarray, "3 stretches"]) -> Float[np.ndarray, " stretches"]:
+    """Return the binomial deviance of each stretch's count from what was expected of it."""
+    from scipy.special import rel_entr
+
+    count, expected, rows = totals
+    expected = expected.clip(1e-9, rows - 1e-9)
+    return 2 * (rel_entr(count, expected) + rel_entr(rows - count, rows - expected))
+
+
+def _steady_stretches(sums: Float[np.ndarray, "3 ends"], penalty: float) -> list[int]:
+    """Return where each stretch starts in the likeliest partition, given a penalty for each."""
+    gains, partitions = [0.0], [list[int]()]
+    for end in range(1, sums.shape[1]):
+        options = gains + _deviance(sums[:, end, None] - sums[:, :end]) - penalty
+        gains.append(options[start := int(options.argmax())])
+        partitions.append([*partitions[start], start])
+    return partitions[-1]
+
+
+def _mean_shares(counts: ByPeriod, sizes: ByPeriod) -> list[float]:
+    """Return each stretch's share in one mix of the strata, by Mantel and Haenszel's weights."""
+    if not (is_in_all := sizes.all(axis=1)).any():
+        return (counts.sum(axis=0) / sizes.sum(axis=0)).tolist()
+    counts, sizes = counts[is_in_all], sizes[is_in_all]
+    return np.average(counts / sizes, axis=0, weights=1 / (1 / sizes).sum(axis=1)).tolist()

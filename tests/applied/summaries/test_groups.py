@@ -14,7 +14,8 @@ from scipy import stats
 import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.applied import significance
-from jaxsent.applied.summaries import changes, differences
+from jaxsent.applied.summaries.groups import correct, in_polarity
+from jaxsent.applied.summaries.trend import change_p_value
 
 CRASH, SLOW, NICE = "It keeps crashing.", "The delivery was awfully slow.", "A lovely screen."
 
@@ -155,8 +156,8 @@ def test_few_reports_on_skewed_data_claim_a_false_difference(positive):
     for _ in range(120):
         counts = random.multinomial(100, np.tile(chances, 10), 12).reshape(12, 10, 3)
         by_theme = [counts.sum(axis=1), *counts.swapaxes(0, 1)]
-        tests = [t for own in by_theme for t in differences.in_polarity("abcdefghijkl", "", own)]
-        differences.correct(tests)
+        tests = [t for own in by_theme for t in in_polarity("abcdefghijkl", "", own)]
+        correct(tests)
         claims.append(any(test["significant"] for test in tests))
     assert np.mean(claims) <= 0.07
 
@@ -164,7 +165,7 @@ def test_few_reports_on_skewed_data_claim_a_false_difference(positive):
 def test_few_steady_complaints_are_said_to_rise():
     sizes = np.full((1, 12), 100)
     counts = np.random.default_rng(0).binomial(sizes, 0.03, (1000, 1, 12))
-    p_values = [changes.p_value(own, sizes) for own in counts]
+    p_values = [change_p_value(own, sizes) for own in counts]
     assert 0.005 < np.mean(np.array(p_values) < 0.05) <= 0.05
 
 
@@ -173,11 +174,11 @@ def test_few_simulated_reports_with_a_late_group_claim_a_change():
     sizes = np.array([[100] * 12, [0] * 8 + [150] * 4])
     draws = np.random.default_rng(0).binomial(sizes, [[0.04], [0.2]], (400, 2, 12))
 
-    assert np.mean([changes.p_value(own, sizes) < 0.05 for own in draws]) <= 0.05
+    assert np.mean([change_p_value(own, sizes) < 0.05 for own in draws]) <= 0.05
     pooled = sizes.sum(axis=0)[None]
-    assert all(changes.p_value(own.sum(axis=0)[None], pooled) < 0.05 for own in draws[:20])
+    assert all(change_p_value(own.sum(axis=0)[None], pooled) < 0.05 for own in draws[:20])
     draws[:, 0, 8:] *= 3
-    assert np.mean([changes.p_value(own, sizes) < 0.05 for own in draws[:50]]) > 0.8
+    assert np.mean([change_p_value(own, sizes) < 0.05 for own in draws[:50]]) > 0.8
 
 
 def by_month(shares, shop="a", size=60):
@@ -235,11 +236,11 @@ def test_few_whole_reports_on_steady_rows_claim_a_change():
     random, sizes, claims = np.random.default_rng(0), np.full((3, 8), 50), []
     for _ in range(100):
         counts = [random.binomial(sizes, share) for share in (0.4, 0.2, 0.1, 0.05, 0.02)]
-        overall = [{"p_value": changes.p_value(own, sizes)} for own in counts]
+        overall = [{"p_value": change_p_value(own, sizes)} for own in counts]
         within = [
-            {"p_value": changes.p_value(own[[i]], sizes[:1])} for own in counts for i in range(3)
+            {"p_value": change_p_value(own[[i]], sizes[:1])} for own in counts for i in range(3)
         ]
-        differences.correct(overall[:1], overall[1:], within[:3], within[3:])
+        correct(overall[:1], overall[1:], within[:3], within[3:])
         claims.append(any(test["significant"] for test in overall + within))
     assert np.mean(claims) <= 0.05
 
