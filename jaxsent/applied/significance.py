@@ -26,19 +26,13 @@ def paired(
         return {"difference": difference, "interval": None, "p_value": None}
     parts = [(gaps.var(ddof=1) / len(gaps), len(gaps) - 1), *map(_between_runs, (a, b))]
     if (variance := sum(part for part, _ in parts)) < 1e-24:
-        same = abs(difference) < 1e-12
-        return {
-            "difference": difference,
-            "interval": [difference] * 2,
-            "p_value": 1.0 if same else None,
-        }
-    freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)  # Satterthwaite's.
-    margin = float(special.stdtrit(freedom, 0.975) * variance**0.5)
-    return {
-        "difference": difference,
-        "interval": [difference - margin, difference + margin],
-        "p_value": float(2 * special.stdtr(freedom, -abs(difference) / variance**0.5)),
-    }
+        margin, p_value = 0.0, 1.0 if abs(difference) < 1e-12 else None
+    else:  # The degrees of freedom are Satterthwaite's.
+        freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
+        margin = float(special.stdtrit(freedom, 0.975) * variance**0.5)
+        p_value = float(2 * special.stdtr(freedom, -abs(difference) / variance**0.5))
+    interval = [difference - margin, difference + margin]
+    return {"difference": difference, "interval": interval, "p_value": p_value}
 
 
 def _between_runs(values: Float[np.ndarray, "runs units"]) -> tuple[float, int]:
@@ -108,10 +102,10 @@ def _hypergeometric_pmf(
 
     Samples that are very many standard deviations from the mean are left out.
     """
-    from scipy import special
+    from scipy.special import gammaln
 
-    def log_ways(total: int, chosen: np.ndarray) -> np.ndarray:
-        return -np.log1p(total) - special.betaln(total - chosen + 1, chosen + 1)
+    def log_ways(total: int, chosen: np.ndarray | int) -> np.ndarray:  # −∞ where there are none.
+        return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
 
     def likely(total: int) -> np.ndarray:
         mean = size * total / totals.sum()
@@ -119,19 +113,16 @@ def _hypergeometric_pmf(
         return np.arange(max(0, int(mean - reach)), min(total, size, int(mean + reach)) + 1)
 
     negative, positive = likely(totals[0])[:, None], likely(totals[2])
-    neutral = size - negative - positive
-    # There are few distinct numbers of neutral texts, so each is worked out once.
-    fewest = neutral.min()
-    counts = np.arange(fewest, neutral.max() + 1)
-    is_possible = (counts >= 0) & (counts <= totals[1])
-    of_neutral = np.where(is_possible, log_ways(totals[1], counts * is_possible), -np.inf)
-    ways = log_ways(totals[0], negative) + log_ways(totals[2], positive)
-    ways = ways + of_neutral[neutral - fewest] - log_ways(totals.sum(), np.array(size))
-    return positive - negative, np.exp(ways)
+    # By the number of texts that have a polarity, so that each is worked out once.
+    of_neutral = log_ways(totals[1], size - np.arange(2 * size + 1))[negative + positive]
+    ways = log_ways(totals[0], negative) + log_ways(totals[2], positive) + of_neutral
+    return positive - negative, np.exp(ways - log_ways(totals.sum(), size))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Apply Holm's correction for having made many tests."""
-    order, corrected = np.argsort(p_values), np.empty(len(p_values))
-    corrected[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
-    return corrected.clip(max=1).tolist()
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Apply Holm's correction for having made many tests. One that was not made stays None."""
+    made = sorted((p_value, at) for at, p_value in enumerate(p_values) if p_value is not None)
+    corrected, largest = list(p_values), 0.0
+    for rank, (p_value, at) in enumerate(made):
+        corrected[at] = largest = min(1.0, max(largest, p_value * (len(made) - rank)))
+    return corrected

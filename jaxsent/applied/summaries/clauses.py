@@ -52,6 +52,7 @@ class Clauses:
     forms: Sequence[str]
     words: Int[np.ndarray, " words"]
     edges: Int[np.ndarray, " edges"]
+    _stem_numbers: dict[str, int] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
     def row_numbers(self) -> Int[np.ndarray, " rows"]:
@@ -105,10 +106,6 @@ class Clauses:
         which = np.repeat(np.arange(len(chosen), dtype=np.int32), sizes)
         shifts = self.edges[chosen + 1] - np.cumsum(sizes, dtype=np.int32)
         return np.arange(len(which), dtype=np.int32) + np.repeat(shifts, sizes), which
-
-    @functools.cached_property
-    def _stem_numbers(self) -> dict[str, int]:
-        return {}
 
     @functools.cached_property
     def stems(self) -> Int[np.ndarray, " forms"]:

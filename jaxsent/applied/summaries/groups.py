@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.applied import significance
+from jaxsent.applied.significance import against_the_rest, fisher_greater, holm
 from jaxsent.applied.summaries.clauses import Clauses, Indices
 from jaxsent.applied.summaries.dates import period_of, read_dates, with_gaps
 from jaxsent.applied.tables.table import Table, cells_of, listed
@@ -175,7 +175,7 @@ def in_polarity(
     for name, own in list(zip(names, counts, strict=True))[len(names) == 2 :]:  # Two need one test.
         rest = counts.sum(axis=0) - own
         if min(own.sum(), rest.sum()) >= FEWEST_TESTED:
-            gap, p_value = significance.against_the_rest(own, rest)
+            gap, p_value = against_the_rest(own, rest)
             shares = {
                 key: dict(zip(POLARITIES, (side / side.sum()).tolist(), strict=True))
                 for key, side in (("polarity", own), ("polarity_of_rest", rest))
@@ -194,7 +194,7 @@ def in_share(counts: Int[np.ndarray, " groups"], sizes: Int[np.ndarray, " groups
     for count, size in zip(counts.tolist(), sizes.tolist(), strict=True):
         p_value = None
         if min(total, size, texts - size) >= FEWEST_TESTED:
-            p_value = significance.fisher_greater(count, size, total, texts) if count else 1.0
+            p_value = fisher_greater(count, size, total, texts) if count else 1.0
         of_rest = (total - count) / max(texts - size, 1)
         tests.append({"share_of_rest": of_rest, "p_value": p_value})
     return tests
@@ -205,12 +205,8 @@ def correct(*families: Sequence[Test]) -> None:
 
     The families share the 5% equally, and within each the correction is Holm's.
     """
-    made = [[test for test in family if test["p_value"] is not None] for family in families]
-    for tests in made:
-        for test, p_value in zip(
-            tests, significance.holm([t["p_value"] for t in tests]), strict=True
-        ):
-            test["p_value"] = min(1.0, p_value * sum(map(bool, made)))
+    sharing = sum(any(test["p_value"] is not None for test in family) for family in families)
     for family in families:
-        for test in family:
-            test["significant"] = test["p_value"] is not None and test["p_value"] < _LEVEL
+        for test, p_value in zip(family, holm([own["p_value"] for own in family]), strict=True):
+            test["p_value"] = None if p_value is None else min(1.0, p_value * sharing)
+            test["significant"] = p_value is not None and test["p_value"] < _LEVEL

@@ -29,7 +29,7 @@ from jaxsent.applied.summaries.themes import (
     grown_themes,
     keywords_by_theme,
 )
-from jaxsent.applied.summaries.trend import Trend
+from jaxsent.applied.summaries.trend import trend_of
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.tables.table import Table
 from jaxsent.applied.text import private
@@ -194,11 +194,13 @@ class Findings:
         names = [column.name for column in columns if column.makes_groups]
         compared = groups.grouped(self._clauses, [own for own in columns if own.makes_groups])
         of_polarity, of_shares = self._polarity_tests(compared), self._share_tests(compared)
-        complaints = {own.name: own.rows_with[NEGATIVE] for own in self._themes}
-        trend = any(own.period for own in columns) and Trend(self._clauses, columns, complaints)
-        every_share = [test for own in of_shares for test in own.values()]
-        groups.correct(of_polarity, every_share, *(trend.families if trend else ()))
-        found |= {
+        tests = of_polarity, [test for own in of_shares for test in own.values()]
+        if any(own.period for own in columns):
+            complaints = {own.name: own.rows_with[NEGATIVE] for own in self._themes}
+            found["trend"] = trend_of(self._clauses, columns, complaints, tests)
+        else:
+            groups.correct(*tests)
+        return found | {
             "by": ", ".join(names),
             "groups": [
                 {"name": name, **self._among(compared.of_rows == group, of_shares[group])}
@@ -213,7 +215,6 @@ class Findings:
                 if min(size, len(numbers) - size) < FEWEST_TESTED
             ],
         }
-        return found | ({"trend": trend.figures()} if trend else {})
 
     def _among(self, chosen: Chosen, tests: Mapping[tuple[Mentions, int], Test]) -> Figures:
         """Return the figures of some rows. The largest complaints and praise come first."""

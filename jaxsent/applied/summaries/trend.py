@@ -4,6 +4,7 @@ Rows are counted by stratum and period, and compared only within their strata. S
 enters late, or grows, does not pass for a rise in what it always complained of.
 """
 
+import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,68 +20,60 @@ from jaxsent.applied.text.scored import POLARITIES
 ByPeriod = Int[np.ndarray, "strata periods"]
 
 
-class Trend:
-    """The periods of the first column of dates, and the tests of a change over them.
+def trend_of(
+    clauses: Clauses,
+    columns: Sequence[groups.Column],
+    complaints: Mapping[str, Indices],
+    other_tests: Sequence[Sequence[Test]],
+) -> Figures:
+    """Return the JSON of the trend over the first column of dates, given each complaint's rows.
 
-    Args:
-      complaints: the rows of each complaint, by its theme.
-
-    Attributes:
-      families: the tests of the negative share and of the complaints, overall and then by group.
+    The report's `other_tests`, in their families, are corrected together with those of a change.
     """
+    column, polarities = next(own for own in columns if own.period), clauses.row_polarities
+    periods = groups.by_period(clauses, column)
+    strata = groups.grouped(clauses, [own for own in columns if not own.period], shown=False)
 
-    def __init__(
-        self, clauses: Clauses, columns: Sequence[groups.Column], complaints: Mapping[str, Indices]
-    ) -> None:
-        self._column = next(column for column in columns if column.period)
-        self._polarities = clauses.row_polarities
-        self._periods = groups.by_period(clauses, self._column)
-        self._strata = groups.grouped(clauses, [own for own in columns if not own.period], False)
-        self._sizes = self._counted(np.arange(len(self._polarities)))
-        measures = [(None, np.flatnonzero(self._polarities == NEGATIVE)), *complaints.items()]
-        self._counts = {theme: self._counted(rows) for theme, rows in measures}
-        parts: list[tuple[str | None, slice]] = [(None, slice(None))]
-        if len(names := self._strata.names) > 1:
-            parts += [(name, slice(i, i + 1)) for i, name in enumerate(names)]
-        self.families: list[list[Test]] = [[], [], [], []]
-        for group, part in parts:
-            for theme, counts in self._counts.items():
-                p_value = change_p_value(counts[part], self._sizes[part])
-                test = {"group": group, "theme": theme, "part": part, "p_value": p_value}
-                self.families[2 * (group is not None) + (theme is not None)].append(test)
-
-    def _counted(self, rows: Indices) -> ByPeriod:
-        counts = np.zeros((len(self._strata.names), len(self._periods.names) + 1), int)
-        np.add.at(counts, (self._strata.of_rows[rows], self._periods.of_rows[rows]), 1)
+    def counted(rows: Indices) -> ByPeriod:
+        counts = np.zeros((len(strata.names), len(periods.names) + 1), int)
+        np.add.at(counts, (strata.of_rows[rows], periods.of_rows[rows]), 1)
         return counts[:, :-1]  # The last column has the rows with no date.
 
-    def figures(self) -> Figures:
-        """Return the trend's JSON, once its tests have been corrected."""
-        periods = []
-        for place, name in enumerate(self._periods.names):
-            shares = shares_of(self._polarities[self._periods.of_rows == place])
-            empty = {} if shares["count"] else {"polarity": dict.fromkeys(POLARITIES)}
-            periods.append({"name": name, **shares, **empty})
-        found = [self._described(t) for family in self.families for t in family if t["significant"]]
-        # A complaint that fell is no finding. What still holds comes first, and then the latest.
-        found = [c for c in found if c["theme"] is None or c["share_since"] > c["share_before"]]
-        found.sort(key=lambda c: (not c["until"], c["since"], -c["p_value"]), reverse=True)
-        overall = [own for own in found if own["group"] is None]
-        return {
-            "column": self._column.name,
-            "period": self._column.period,
-            "periods": periods,
-            "risen": [own for own in overall if own["theme"] is not None],
-            "negative_change": next((own for own in overall if own["theme"] is None), None),
-            "within_groups": [own for own in found if own["group"] is not None],
-        }
+    sizes = counted(np.arange(len(polarities)))
+    measures = [(None, np.flatnonzero(polarities == NEGATIVE)), *complaints.items()]
+    counts = {theme: counted(rows) for theme, rows in measures}
+    parts: list[tuple[str | None, slice]] = [(None, slice(None))]
+    if len(strata.names) > 1:
+        parts += [(name, slice(i, i + 1)) for i, name in enumerate(strata.names)]
+    # The tests of the negative share and of the complaints, overall and then by group.
+    families: list[list[Test]] = [[], [], [], []]
+    for (group, part), theme in itertools.product(parts, counts):
+        p_value = change_p_value(counts[theme][part], sizes[part])
+        test = {"name": theme, "group": group, "theme": theme, "part": part, "p_value": p_value}
+        families[2 * (group is not None) + (theme is not None)].append(test)
+    groups.correct(*other_tests, *families)
 
-    def _described(self, test: Test) -> Figures:
+    found = [test for family in families for test in family if test["significant"]]
+    for test in found:
         part = test.pop("part")
-        counts, sizes = self._counts[test["theme"]][part], self._sizes[part]
-        change = latest(self._periods.names, counts, sizes)
-        by_period = {"counts": counts.sum(axis=0).tolist(), "sizes": sizes.sum(axis=0).tolist()}
-        return {"name": test["theme"], **test, **change, **by_period}
+        test |= _latest(periods.names, counts[test["theme"]][part], sizes[part])
+    # A complaint that fell is no finding. What still holds comes first, and then the latest.
+    found = [c for c in found if c["theme"] is None or c["share_since"] > c["share_before"]]
+    found.sort(key=lambda c: (not c["until"], c["since"], -c["p_value"]), reverse=True)
+    overall = [own for own in found if own["group"] is None]
+    by_period = []
+    for place, name in enumerate(periods.names):
+        shares = shares_of(polarities[periods.of_rows == place])
+        empty = {} if shares["count"] else {"polarity": dict.fromkeys(POLARITIES)}
+        by_period.append({"name": name, **shares, **empty})
+    return {
+        "column": column.name,
+        "period": column.period,
+        "periods": by_period,
+        "risen": [own for own in overall if own["theme"] is not None],
+        "negative_change": next((own for own in overall if own["theme"] is None), None),
+        "within_groups": [own for own in found if own["group"] is not None],
+    }
 
 
 def change_p_value(counts: ByPeriod, sizes: ByPeriod) -> float | None:
@@ -95,7 +88,7 @@ def change_p_value(counts: ByPeriod, sizes: ByPeriod) -> float | None:
     spans = [(a, last) for a in range(1, last)]
     spans += [(a, a + length) for length in lengths for a in range(1, last - length)]
     starts, ends = np.array(spans, int).reshape(-1, 2).T
-    rows, by_end = sizes.sum(axis=1), _cumulative(sizes)
+    rows, by_end = sizes.sum(axis=1), np.cumulative_sum(sizes, axis=1, include_initial=True)
     inside = by_end[:, ends] - by_end[:, starts]
     can_tell = np.minimum(inside, rows[:, None] - inside).sum(axis=0) >= FEWEST_TESTED
     if counts.sum() < FEWEST_TESTED or not can_tell.any():
@@ -113,11 +106,12 @@ def change_p_value(counts: ByPeriod, sizes: ByPeriod) -> float | None:
     return min(1.0, 2 * int(tried[best]) * significance.stratified_greater(np.transpose(tables)))
 
 
-def latest(periods: Sequence[str], counts: ByPeriod, sizes: ByPeriod) -> dict[str, object]:
+def _latest(periods: Sequence[str], counts: ByPeriod, sizes: ByPeriod) -> dict[str, object]:
     """Describe the latest step of a share that has changed. A rise and its fall are one.
 
     Each cut between periods must gain a deviance that noise seldom does, unless none then can.
     """
+    by_period = {"counts": counts.sum(axis=0).tolist(), "sizes": sizes.sum(axis=0).tolist()}
     used = np.flatnonzero(sizes.any(axis=0))
     sums, penalty = _sums(counts[:, used], sizes[:, used]), 2 * np.log(len(used)) + 6
     while len(cuts := _steady_stretches(sums, penalty)) == 1:
@@ -135,17 +129,14 @@ def latest(periods: Sequence[str], counts: ByPeriod, sizes: ByPeriod) -> dict[st
         "share_before": before,
         "share_since": since,
         "share_after": after,
-    }
-
-
-def _cumulative(values: Float[np.ndarray, "rows periods"]) -> Float[np.ndarray, "rows ends"]:
-    return np.cumulative_sum(values, axis=1, include_initial=True)
+    } | by_period
 
 
 def _sums(counts: ByPeriod, sizes: ByPeriod) -> Float[np.ndarray, "3 ends"]:
     """Return running totals of the count, of what a steady share would give, and of the rows."""
     expected = counts.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1) @ sizes
-    return _cumulative(np.array([counts.sum(axis=0), expected, sizes.sum(axis=0)]))
+    by_period = np.array([counts.sum(axis=0), expected, sizes.sum(axis=0)])
+    return np.cumulative_sum(by_period, axis=1, include_initial=True)
 
 
 def _deviance(totals: Float[np.ndarray, "3 stretches"]) -> Float[np.ndarray, " stretches"]:
