@@ -21,8 +21,8 @@ from jaxsent.applied.inference.model import pipeline_of
 from jaxsent.applied.inference.pipeline import log_refusals
 from jaxsent.applied.inference.stream import Stream, open_stream
 from jaxsent.applied.inference.trained import scorer_of
-from jaxsent.applied.report import exports, rows
-from jaxsent.applied.report.formats import FORMATS, Context
+from jaxsent.applied.report import exports
+from jaxsent.applied.report.formats import FORMATS, Columns, Context, export
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.text.scored import Answer
 from jaxsent.cli import common, output
@@ -92,11 +92,9 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         out.opened() as file,
     ):
         is_several = stream.table is not None and len(stream.table.text_columns) > 1
-        table = rows.Columns(stream.header, model.labels, is_several, values.explain, terms)
+        table = Columns(stream.header, model.labels, is_several, values.explain, terms)
         if out.format in exports.FORMATS:
-            rows.export(
-                file.buffer, out.format, answers(stream), table, stream.survey, stream.table
-            )
+            export(file.buffer, out.format, answers(stream), table, stream.survey, stream.table)
         else:
             in_array = out.suffix == ".json"
             context = Context(

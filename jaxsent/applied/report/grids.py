@@ -38,6 +38,13 @@ def legible(text: str) -> str:
     return "".join(c if _is_shown(c) else " " if c.isspace() else "\ufffd" for c in text)
 
 
+def shortened(text: str, width: int) -> str:
+    """Return the text on one line, with its middle left out if it is longer than `width`."""
+    if len(text) > width:
+        text = f"{text[: (width - 3) // 2]} … {text[-((width - 2) // 2) :]}"
+    return " ".join(text.split())
+
+
 def _is_shown(character: str) -> bool:
     return character.isprintable() or bool(_IN_WRITING.match(character))
 

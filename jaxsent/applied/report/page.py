@@ -11,17 +11,18 @@ import hashlib
 import html
 import itertools
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxsent.applied.report import trends, wording
-from jaxsent.applied.report.grids import legible, printable
-from jaxsent.applied.report.outline import shade, shortened, turns, word_shades
-from jaxsent.applied.report.wording import Summary
+from jaxsent.applied.report import wording
+from jaxsent.applied.report.grids import legible, printable, shortened
+from jaxsent.applied.report.terminal import shade, word_shades
+from jaxsent.applied.report.wording import Figures, Summary
 from jaxsent.applied.tables.table import listed
 from jaxsent.applied.text.examples import Label
 from jaxsent.applied.text.scored import POLARITIES, UNSCORED, Answer, ScoredText, Unscored
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
 _TEMPLATES = Path(__file__).with_name("templates")
 _MOST_IN_A_NOTEBOOK = 20
 _WITH_DASHES = re.compile(r"\b\d{1,4}(?:[–-]Q?\d{1,3}){1,2}\b")  # A line must not break at those.
+
+_MOST_DOTS = 40
 
 
 def whole_page(
@@ -92,6 +95,23 @@ def packed(scored: ScoredText) -> str:
     return json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
 
 
+def turns(scored: ScoredText, most: int = 3) -> list[tuple[int, int]]:
+    """Return (part, whole) where a phrase loses the polarity of a part, largest changes first.
+
+    A whole that is merely neutral counts if it moved the expected label by a quarter of the scale.
+    """
+    expected = (scored.nodes.probabilities @ np.linspace(0, 1, len(scored.labels))).tolist()
+    signs, found = (scored.nodes.polarities - 1).tolist(), []
+    for top in scored.sentences():
+        for whole, _, _ in scored.walk(top):
+            for part in scored.children(whole):
+                change = abs(expected[whole] - expected[part])
+                is_lost = signs[part] and signs[part] != signs[whole]
+                if is_lost and (signs[whole] or change > 0.25):
+                    found.append((change, part, whole))
+    return [(part, whole) for _, part, whole in sorted(found, reverse=True)[:most]]
+
+
 @functools.cache
 def _templates() -> "jinja2.Environment":
     import jinja2  # The other formats do not pay for the import.
@@ -127,7 +147,9 @@ def _templates() -> "jinja2.Environment":
         UNSCORED=UNSCORED,
         POLARITY_WORDS=POLARITY_WORDS,
         wording=wording,
-        trends=trends,
+        chart_of_change=chart_of_change,
+        chart_of_polarity=chart_of_polarity,
+        axis_labels=axis_labels,
         legible=legible,
         listed=listed,
         packed=packed,
@@ -137,3 +159,49 @@ def _templates() -> "jinja2.Environment":
         word_shades=word_shades,
     )
     return environment
+
+
+class Series(NamedTuple):
+    """The paths of a chart's line, its band and its dots, in a square whose side is 100."""
+
+    line: str
+    band: str
+    dots: str
+
+
+def chart_of_change(change: Figures) -> tuple[float, Series]:
+    """Return a round share for the top of the axis, and the share that changed in each period."""
+    shares = [n / max(size, 1) for n, size in zip(change["counts"], change["sizes"], strict=True)]
+    step = 0.1 if max(shares) > 0.1 else 0.02
+    top = math.ceil(round(max(shares) / step, 6)) * step
+    return top, _series(change["sizes"], [[share / top] * 3 for share in shares])
+
+
+def chart_of_polarity(periods: Sequence[Figures], polarity: str) -> Series:
+    """Return a polarity's share in each period, with its interval, on an axis up to 100%."""
+    heights = [[own["polarity"][polarity], *own["intervals"][polarity]] for own in periods]
+    return _series([own["count"] for own in periods], heights)
+
+
+def axis_labels(periods: Sequence[Figures], most: int) -> list[tuple[float, str]]:
+    """Return the places and names of evenly spaced periods, back from the latest."""
+    placed = zip(_across(len(periods)), (own["name"] for own in periods), strict=True)
+    return list(placed)[:: -max(1, math.ceil((len(periods) - 1) / (most - 1)))]
+
+
+def _across(count: int) -> list[float]:
+    return [100 * place / (count - 1) for place in range(count)] if count > 1 else [50]
+
+
+def _series(sizes: Sequence[int], heights: Sequence[Sequence[float]]) -> Series:
+    """Draw each period's height between its low and its high. An empty period breaks the line."""
+    line, band, dots = "", "", ""
+    placed = zip(sizes, _across(len(sizes)), heights, strict=True)
+    for has_texts, run in itertools.groupby(placed, lambda one: one[0] > 0):
+        if has_texts:
+            points = ([f"{x:.2f},{100 - 100 * y:.2f}" for y in own] for _, x, own in run)
+            middles, lows, highs = zip(*points, strict=True)
+            line, band = f"{line}M{' '.join(middles)}", f"{band}M{' '.join(lows + highs[::-1])}Z"
+            if len(sizes) <= _MOST_DOTS or len(middles) == 1:
+                dots += "".join(f"M{point}h0" for point in middles)
+    return Series(line, band, dots)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from jaxsent.applied.report import page, wording
 from jaxsent.applied.report.document import Record, Report, Section
-from jaxsent.applied.report.grids import printable
-from jaxsent.applied.report.outline import shortened
+from jaxsent.applied.report.grids import printable, shortened
 from jaxsent.applied.report.wording import Figures, percent
 from jaxsent.applied.text.scored import POLARITIES
 

@@ -1,14 +1,20 @@
-"""Draws a scored text as a tree of phrases in the terminal."""
+"""Draws a scored text as a tree of phrases in the terminal. The web page shares its shades."""
 
-from jaxsent.applied.report.grids import printable
-from jaxsent.applied.report.outline import shade, shortened, word_shades
-from jaxsent.applied.text.scored import UNSCORED, ScoredText, Sentiment, Unscored
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxsent.applied.report.grids import printable, shortened
+from jaxsent.applied.text.examples import Label
+from jaxsent.applied.text.scored import POLARITIES, UNSCORED, ScoredText, Sentiment, Unscored
 from jaxsent.scales import POLARITY_WORDS
 
 WIDTH = 160
 _STYLES = ("1;31", "31", "0", "36", "1;36")  # Red against cyan, which few readers confuse.
 _DEEPEST_INDENT = 30
 _NARROWEST_TEXT = 24
+
+_FAINTEST = 0.3  # In a text whose shares are all smaller, none is shown as strong.
 
 
 def as_text(scored: ScoredText | Unscored, *, colour: bool = False, width: int = WIDTH) -> str:
@@ -63,3 +69,19 @@ def _why(scored: ScoredText, colour: bool, width: int) -> list[str]:
         lines[-1] += f"  \x1b[{_STYLES[tone]}m{item}\x1b[0m" if colour else f"  {item}"
         used += 2 + len(item)
     return lines
+
+
+def shade(labels: Sequence[Label], label: Label, polarity: str | None) -> int:
+    """Return an index into `POLARITY_WORDS`. It is "very" so near an end of a long scale."""
+    if polarity is None:
+        return 2
+    offset = 2 * labels.index(label) / (len(labels) - 1) - 1
+    sign = POLARITIES.index(polarity) - 1
+    return 2 + sign * (2 if sign * offset > 0.7 and len(labels) > 3 else 1)
+
+
+def word_shades(weights: Sequence[float]) -> list[int]:
+    """Return a shade for each word's share of a score, by its size beside the largest."""
+    largest = max([_FAINTEST, *map(abs, weights)])
+    steps = np.digitize(np.abs(weights), [0.15 * largest, 0.6 * largest])
+    return (2 + np.sign(weights) * steps).astype(int).tolist()

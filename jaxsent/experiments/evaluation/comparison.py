@@ -10,7 +10,7 @@ from jaxtyping import Float
 from jaxsent.applied.inference.labelled import read_for
 from jaxsent.applied.inference.locations import INDEX, find
 from jaxsent.applied.inference.model import Model, as_model, load
-from jaxsent.applied.report.comparison import as_report
+from jaxsent.applied.report import results
 from jaxsent.applied.report.document import Report
 from jaxsent.applied.significance import paired
 from jaxsent.corpora import loading
@@ -76,7 +76,7 @@ def compare(
             by_fold.setdefault(fold, []).append(by_example(metric, *outcome))
     if len(scale_lengths) > 1 and not metric.startswith("binary"):
         raise JaxsentError("the models have different numbers of labels; use --metric=binary_root")
-    return as_report(_figures(metric, _names(groups), measured))
+    return results.comparison(_figures(metric, _names(groups), measured))
 
 
 def _opened(given: Runs) -> list[Run]:

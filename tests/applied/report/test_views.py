@@ -5,7 +5,7 @@ import pytest
 
 import jaxsent
 from jaxsent.applied.inference.prediction import Prediction
-from jaxsent.applied.report import outline, terminal
+from jaxsent.applied.report import page, terminal
 from jaxsent.applied.text.examples import from_nested
 from jaxsent.applied.text.markup import Plain
 from jaxsent.applied.text.scored import POLARITIES, ScoredText, Scores
@@ -41,14 +41,14 @@ def test_colour_follows_the_environment(cli, monkeypatch, names, coloured):
 
 
 def test_the_phrases_that_turned_the_polarity():
-    [turn] = outline.turns(not_bad()._scored)
+    [turn] = page.turns(not_bad()._scored)
     assert [not_bad().phrases[node].text for node in turn] == ["bad", "not bad"]
 
 
 @pytest.mark.parametrize(("levels", "shades"), [(2, "13"), (3, "123"), (4, "0134"), (5, "01234")])
 def test_any_scale_has_shades(levels, shades):
     polarities = [POLARITIES[sign + 1] for sign in signs(levels)]
-    found = [outline.shade(range(levels), *pair) for pair in enumerate(polarities)]
+    found = [terminal.shade(range(levels), *pair) for pair in enumerate(polarities)]
     assert "".join(map(str, found)) == shades
 
 
