@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from absl import flags
 
-from jaxsent.settings import Config, names_in, type_of
+from jaxsent.settings import Config, type_of
+
+UsageError = flags.Error  # The command exits with 2, and points to its help.
 
 _DEFINERS: dict[type, Callable[..., object]] = {
     str: flags.DEFINE_string,
@@ -50,6 +52,5 @@ def setting_flags(names: Collection[str], with_defaults: bool = True) -> dict[st
 
 
 def given_settings(values: flags.FlagValues) -> dict[str, Any]:
-    """Return the settings whose flags were given. Beside --checkpoint, --encoder is none."""
-    names = [n for n in names_in(Config) if n != "encoder" or "checkpoint" not in values]
-    return {n: values[n].value for n in names if n in values and values[n].present}
+    """Return the value of each flag that was given."""
+    return {name: values[name].value for name in values if values[name].present}

@@ -1,15 +1,16 @@
-"""Flags and output that several subcommands share."""
+"""The flags that several commands share, and what those flags name."""
 
+from collections.abc import Sequence
 from pathlib import Path
-
-from absl import flags
+from typing import Any
 
 from jaxsent.applied.inference.inputs import names_a_file
-from jaxsent.applied.inference.model import Model, Parser, as_model, load
+from jaxsent.applied.inference.model import Model, Parser, load
 from jaxsent.corpora.corpus import SPLITS
-from jaxsent.flags import Flag, setting_flags
+from jaxsent.flags import Flag, UsageError, setting_flags
 from jaxsent.settings import TableSettings, names_in
 
+MODEL = "checkpoint", "parser", "encoder", "languages"
 _SHARED = {
     "checkpoint": Flag(
         str, None, "A folder that train's --workdir wrote, or large. By default, the fast model."
@@ -43,11 +44,6 @@ _SHARED = {
         "How many runs train at once. By default one a core, or all that fit a GPU.",
     ),
 }
-READING = setting_flags(["text_column", *names_in(TableSettings)])
-# For the commands that can read several columns.
-READING_COLUMNS = READING | {
-    "text_column": Flag(list, None, "A table's column of text, by name or number")
-}
 
 
 def shared(*names: str) -> dict[str, Flag]:
@@ -55,29 +51,31 @@ def shared(*names: str) -> dict[str, Flag]:
     return {name: _SHARED[name] for name in names}
 
 
+READING = setting_flags(["text_column", *names_in(TableSettings)])
+LABELLED = shared("data", "split", "data_dir") | READING | setting_flags(["label_column", "labels"])
+# For the commands that score texts, which may be in several columns.
+SCORING = shared(*MODEL, "input", "input_format") | READING
+SCORING["text_column"] = Flag(list, None, "A table's column of text, by name or number")
+
+
 def format_flag(*formats: str) -> Flag:
     """Return the flag that chooses among a command's formats."""
     return Flag(str, "text", "How results are printed.", formats)
 
 
-def texts(values: flags.FlagValues, arguments: list[str]) -> list[str] | Path:
-    """Return the texts on the command line, or else the file to read them from."""
-    if arguments and (values.input or values.input_format == "table"):
-        raise flags.Error("give either TEXT or an input file, not both")
-    for name in filter(names_a_file, () if values.input_format else arguments):
-        raise flags.Error(
+def take_texts(arguments: Sequence[str], given: dict[str, Any]) -> list[str] | Path:
+    """Return the texts on the command line, or else their file. Take --input out of `given`."""
+    path, input_format = given.pop("input", None), given.get("input_format")
+    if arguments and (path or input_format == "table"):
+        raise UsageError("give either TEXT or an input file, not both")
+    for name in filter(names_a_file, () if input_format else arguments):
+        raise UsageError(
             f"to read that file, pass --input={name}; to score its name, --input_format=text"
         )
-    return arguments or Path(values.input or "-")
+    return list(arguments) or Path(path or "-")
 
 
-def load_model(values: flags.FlagValues) -> Model:
-    """Load the sentiment model that the flags name."""
-    return as_model(load_checkpoint(values))
-
-
-def load_checkpoint(values: flags.FlagValues) -> Model | Parser:
-    """Load the sentiment model or the parser that the flags name."""
-    return load(
-        values.checkpoint, parser=values.parser, encoder=values.encoder, languages=values.languages
-    )
+def take_model(given: dict[str, Any]) -> Model | Parser:
+    """Load the sentiment model or the parser that some flags name, and take them out of `given`."""
+    checkpoint, parser, encoder, languages = (given.pop(name, None) for name in MODEL)
+    return load(checkpoint, parser=parser, encoder=encoder, languages=languages)

@@ -8,44 +8,24 @@ fold are a group, and each group is tested against the first.
   jaxsent compare runs/rnn runs/rntn --data=sst --split=dev
 """
 
-from absl import flags
+from typing import Any
 
-from jaxsent.cli import common, output
+from jaxsent.applied.report.output import Output
+from jaxsent.cli import common
 from jaxsent.experiments.evaluation.comparison import compare
 from jaxsent.experiments.evaluation.metrics import BY_EXAMPLE
-from jaxsent.flags import Flag, define, given_settings, setting_flags
-
-TAKES_ARGUMENTS = True
+from jaxsent.flags import Flag, UsageError
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    define(
-        values,
-        {
-            **common.shared("data", "split", "data_dir"),
-            **common.READING,
-            **setting_flags(["label_column", "labels"]),
-            "metric": Flag(
-                str,
-                None,
-                "By default ranking_loss if the first run has an ordered logit, or else accuracy.",
-                BY_EXAMPLE,
-            ),
-            "format": common.format_flag("text", "json", "markdown", "latex"),
-            **output.FLAG,
-        },
-    )
+def own_flags() -> dict[str, Flag]:
+    default = "By default ranking_loss if the first run has an ordered logit, or else accuracy."
+    return common.LABELLED | {
+        "metric": Flag(str, None, default, BY_EXAMPLE),
+        "format": common.format_flag("text", "json", "markdown", "latex"),
+    }
 
 
-def main(values: flags.FlagValues, arguments: list[str]) -> None:
-    out = output.chosen(values, arguments)
-    if not (arguments and values.data):
-        raise flags.Error("name the runs, and --data")
-    report = compare(
-        arguments,
-        metric=values.metric or "",
-        split=values.split,
-        data_dir=values.data_dir,
-        **given_settings(values),
-    )
-    out.write(report)
+def main(out: Output, *runs: str, **given: Any) -> None:
+    if not (runs and given.get("data")):
+        raise UsageError("name the runs, and --data")
+    out.write(compare(runs, **given))

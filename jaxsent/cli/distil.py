@@ -12,47 +12,30 @@ classifier needs the encoders extra, but the result never does. The same command
 
 import sys
 from pathlib import Path
-
-from absl import flags
+from typing import Any
 
 from jaxsent.applied.report import results
-from jaxsent.cli import common, output
+from jaxsent.applied.report.output import Output
+from jaxsent.cli import common
 from jaxsent.experiments.distil import distil
-from jaxsent.flags import Flag, define, given_settings, setting_flags
+from jaxsent.flags import Flag, UsageError, setting_flags
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    define(
-        values,
-        {
-            "teacher": Flag(str, None, "large, a work directory, or a Hugging Face classifier."),
-            **common.shared("input", "input_format", "workdir", "overwrite"),
-            **common.READING,
-            "labels": Flag(
-                str,
-                "",
-                "The teacher's labels from the most negative up, if their names do not tell.",
-            ),
-            "phrases": Flag(
-                int, 2, "How many phrases of a sentence it labels.", range(sys.maxsize)
-            ),
-            **setting_flags(["dev_data", "epochs", "learning_rate", "seed"], with_defaults=False),
-            **output.FLAG,
-        },
-    )
+def own_flags() -> dict[str, Flag]:
+    return {
+        "teacher": Flag(str, None, "large, a work directory, or a Hugging Face classifier."),
+        **common.shared("input", "input_format", "workdir", "overwrite"),
+        **common.READING,
+        "labels": Flag(
+            str, "", "The teacher's labels from the most negative up, if their names do not tell."
+        ),
+        "phrases": Flag(int, 2, "How many phrases of a sentence it labels.", range(sys.maxsize)),
+        **setting_flags(["dev_data", "epochs", "learning_rate", "seed"], with_defaults=False),
+    }
 
 
-def main(values: flags.FlagValues, arguments: list[str]) -> None:
-    out = output.chosen(values, arguments)
-    if not (values.teacher and values.input and values.workdir):
-        raise flags.Error("--teacher, --input and --workdir are required")
-    model = distil(
-        values.teacher,
-        Path(values.input),
-        workdir=values.workdir,
-        overwrite=values.overwrite,
-        phrases=values.phrases,
-        input_format=values.input_format,
-        **given_settings(values),
-    )
-    out.write(results.training(model.metrics))
+def main(out: Output, **given: Any) -> None:
+    if not all(map(given.get, ("teacher", "input", "workdir"))):
+        raise UsageError("--teacher, --input and --workdir are required")
+    texts = Path(given.pop("input"))
+    out.write(results.training(distil(texts=texts, **given).metrics))

@@ -10,46 +10,31 @@ Accuracies are percentages. A model trained on MPQA is measured on its own fold.
 """
 
 import sys
-
-from absl import flags
+from typing import Any
 
 from jaxsent.applied.report import results
-from jaxsent.cli import common, output
+from jaxsent.applied.report.output import Output
+from jaxsent.cli import common
 from jaxsent.experiments.evaluation.evaluate import evaluate
-from jaxsent.flags import Flag, define, given_settings, setting_flags
+from jaxsent.flags import Flag, UsageError
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    define(
-        values,
-        {
-            **common.shared("checkpoint", "parser", "encoder", "languages"),
-            **common.shared("data", "split", "data_dir"),
-            **common.READING,
-            **setting_flags(["label_column", "labels"]),
-            "from_text": Flag(
-                bool, False, "Type each tree out as a person would, and read that as raw text."
-            ),
-            "errors": Flag(
-                int, 0, "List so many of the rows that it gets most wrong.", range(sys.maxsize)
-            ),
-            "format": common.format_flag("text", "json"),
-            **output.FLAG,
-        },
-    )
+def own_flags() -> dict[str, Flag]:
+    return {
+        **common.shared(*common.MODEL),
+        **common.LABELLED,
+        "from_text": Flag(
+            bool, False, "Type each tree out as a person would, and read that as raw text."
+        ),
+        "errors": Flag(
+            int, 0, "List so many of the rows that it gets most wrong.", range(sys.maxsize)
+        ),
+        "format": common.format_flag("text", "json"),
+    }
 
 
-def main(values: flags.FlagValues, arguments: list[str]) -> None:
-    out = output.chosen(values, arguments)
-    if not values.data:
-        raise flags.Error("--data is required")
-    model = common.load_checkpoint(values)
-    figures = evaluate(
-        model,
-        from_text=values.from_text,
-        errors=values.errors,
-        split=values.split,
-        data_dir=values.data_dir,
-        **given_settings(values),
-    )
-    out.write(results.evaluation(figures))
+def main(out: Output, **given: Any) -> None:
+    if not given.get("data"):
+        raise UsageError("--data is required")
+    model = common.take_model(given)
+    out.write(results.evaluation(evaluate(model, **given)))

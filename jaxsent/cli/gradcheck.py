@@ -6,36 +6,28 @@ Prints the largest relative error of each gradient over long and awkward trees, 
 Exits with status 1 if any reaches 1e-6.
 """
 
-from absl import flags
+from typing import Any
 
 from jaxsent.applied.report import results
-from jaxsent.cli import common, output
+from jaxsent.applied.report.output import Output
+from jaxsent.cli import common
 from jaxsent.experiments.gradcheck import TOLERANCE, gradcheck
-from jaxsent.flags import Flag, define, setting_flags
+from jaxsent.flags import Flag, setting_flags
 from jaxsent.model_types import MODEL_TYPES
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    define(
-        values,
-        {
-            "model": Flag(
-                str, None, "The model type to check. By default all.", tuple(MODEL_TYPES)
-            ),
-            "dim": Flag(int, None, "The size to check at. By default 3 or 4.", range(1, 1025)),
-            **setting_flags(["cell"]),
-            "data": Flag(str, None, "A file or a folder of trees, or sst, to check on as well."),
-            **common.shared("data_dir"),
-            "format": common.format_flag("text", "json"),
-            **output.FLAG,
-        },
-    )
+def own_flags() -> dict[str, Flag]:
+    return {
+        "model": Flag(str, None, "The model type to check. By default all.", tuple(MODEL_TYPES)),
+        "dim": Flag(int, None, "The size to check at. By default 3 or 4.", range(1, 1025)),
+        **setting_flags(["cell"]),
+        "data": Flag(str, None, "A file or a folder of trees, or sst, to check on as well."),
+        **common.shared("data_dir"),
+        "format": common.format_flag("text", "json"),
+    }
 
 
-def main(values: flags.FlagValues, arguments: list[str]) -> int:
-    out = output.chosen(values, arguments)
-    result = gradcheck(
-        values.model, dim=values.dim, cell=values.cell, data=values.data, data_dir=values.data_dir
-    )
+def main(out: Output, **given: Any) -> int:
+    result = gradcheck(**given)
     out.write(results.gradient_checks(result, TOLERANCE))
     return 0 if result["passed"] else 1

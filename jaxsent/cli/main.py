@@ -2,32 +2,60 @@
 
 import contextlib
 import importlib
+import importlib.util
+import inspect
 import io
 import itertools
 import logging
 import os
+import runpy
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import TextIO
 
+import jax
 from absl import flags
-from tqdm import tqdm
 
 import jaxsent
 from jaxsent.applied.inference.caching import keep_compiled_programs
+from jaxsent.applied.inference.locations import INDEX
 from jaxsent.applied.report.grids import printable
-from jaxsent.cli import runtime
+from jaxsent.applied.report.output import FORMATS, PACKERS, Output, to_file
+from jaxsent.applied.text.informal import word_set
 from jaxsent.errors import JaxsentError, PeerError, log
+from jaxsent.flags import Flag, define, given_settings
 
-# Each is a module, imported when it is asked for. It has its help as its docstring, define_flags
-# and main, which may return an exit status; and if it needs them,
-# TAKES_ARGUMENTS and before_backend.
+# Each is a module, imported when it is asked for. Its docstring is its help, and `own_flags`
+# describes its flags. Its `main` takes the output, any arguments, and as keywords the flags that
+# were given, and may return an exit status. It may also have `GROUPS` and `before_backend`.
 COMMANDS = (
     *("predict", "summarise", "train", "distil"),
     *("evaluate", "compare", "reproduce", "gradcheck"),
 )
 _HELP = ("-h", "--help", "--helpfull", "--helpshort")
+_OF_EVERY_COMMAND = {
+    "output": Flag(
+        str, None, f"A file for the results. Its suffix gives the format: {', '.join(FORMATS)}."
+    ),
+    "device": Flag(
+        str,
+        "auto",
+        "One that is absent is an error; auto takes the best that JAX finds.",
+        ("auto", "cpu", "gpu", "tpu"),
+    ),
+    "import": Flag(list, None, "A Python file or module that registers cells of your own"),
+}
+# Plain text under one of these names would be a broken file.
+_NOT_WRITTEN = word_set(
+    """.zip .zst .7z .rar .tar .tgz .lz4 .xls .xlsm .xlsb .ods .numbers .doc .docx .odt .pdf .xml
+    .yaml .yml .arrow .feather .orc .avro .pq .pkl .npz .h5 .db .sqlite .png .svg"""
+)
+# The flags that name what a command reads, and the files that it reads in a folder.
+_INPUTS = ("input", "data", "dev_data", "lexicon", "config", "checkpoint", "parser", "init")
+_READ_IN_A_FOLDER = (INDEX, "metrics.jsonl", "train.txt", "dev.txt", "test.txt")
 
 
 def run() -> None:
@@ -77,21 +105,90 @@ def _dispatch(name: str, argv: list[str]) -> int:
     if name not in COMMANDS:
         raise JaxsentError(f"there is no command {name!r}; the commands are {', '.join(COMMANDS)}")
     command = command_module(name)
-    runtime.import_cells(argv)  # First, so that the flags know of the new model types.
-    values = flags.FlagValues()  # Not the global one, so each command has only its own flags.
-    command.define_flags(values)
-    runtime.define_flags(values)
+    _import_cells(argv)  # First, so that the flags know of the new model types.
+    values = flags_of(command)
     if set(_HELP) & set(argv[: argv.index("--") if "--" in argv else None]):
         print(_help(command, values))
         return 0
     arguments = values([name, *argv])[1:]
     _warn_of_repeats(values, argv)
-    if arguments and not getattr(command, "TAKES_ARGUMENTS", False):
+    if arguments and not inspect.getfullargspec(command.main).varargs:
         raise flags.Error(f"unexpected argument {arguments[0]!r}")
+    given = given_settings(values)
+    for flag in (*_OF_EVERY_COMMAND, "format"):
+        given.pop(flag, None)
     if hasattr(command, "before_backend"):
-        command.before_backend(values)
-    runtime.choose_device(values.device)
-    return command.main(values, arguments) or 0
+        command.before_backend(given)
+    _choose_device(values.device)
+    return command.main(_output(values, arguments), *arguments, **given) or 0
+
+
+def flags_of(command: ModuleType) -> flags.FlagValues:
+    """Define a command's flags. They are not absl's global ones, so each has only its own."""
+    values = flags.FlagValues()
+    define(values, command.own_flags() | _OF_EVERY_COMMAND)
+    return values
+
+
+def _output(values: flags.FlagValues, arguments: Sequence[str]) -> Output:
+    """Return the output that the flags ask for, or refuse it before any work is done."""
+    asked = values.format if "format" in values else "text"
+    if values.output is None:
+        return Output(asked)
+    flag, out = f"--output={values.output}", to_file(values.output, asked)
+    is_asked = "format" in values and values["format"].present
+    if out.suffix in _NOT_WRITTEN or not (out.is_named or out.suffix == ".txt" or is_asked):
+        suffixes = f"{', '.join(FORMATS)}, .txt, and then perhaps in {', '.join(PACKERS)}"
+        raise flags.Error(f"{flag} must end in one of {suffixes}")
+    if is_asked and asked not in (out.format, out.format.removesuffix("l")):
+        raise flags.Error(f"{flag} is {out.format}, so leave out --format={asked}")
+    names = filter(None, [*(values[n].value for n in _INPUTS if n in values), *arguments])
+    inputs = (Path(name, inside) for name in names for inside in ("", *_READ_IN_A_FOLDER))
+    out.check(flag, ["-", *inputs], values.workdir if "workdir" in values else None)
+    return out
+
+
+def _import_cells(argv: list[str]) -> None:
+    """Run each file or module that --import names."""
+    values = flags.FlagValues()
+    define(values, _OF_EVERY_COMMAND)
+    values(["jaxsent", *argv], known_only=True)
+    for name in values["import"].value or ():
+        try:
+            if (path := Path(name).expanduser()).suffix == ".py" or path.is_file():
+                sys.path.insert(0, str(path.parent.resolve()))  # As for a script.
+                runpy.run_path(str(path), run_name=path.stem)
+            else:
+                sys.path.append(str(Path.cwd()))
+                importlib.import_module(name)
+        except Exception as error:  # Whatever the user's code raises.
+            frames = [
+                f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+            ]
+            line = f", line {frames[-1].lineno}" if frames else ""
+            raise JaxsentError(f"--import={name}{line}: {type(error).__name__}: {error}") from None
+
+
+def _choose_device(device: str) -> None:
+    """Start the backend, and refuse to go on without the device that was asked for."""
+    if device == "cpu":  # JAX prefers an accelerator, so only the CPU has to be asked for.
+        jax.config.update("jax_platforms", "cpu")
+    try:
+        jax.devices(None if device == "auto" else device)
+    except (RuntimeError, AssertionError) as error:  # It asserts if it skipped every platform.
+        platforms = os.environ.get("JAX_PLATFORMS")
+        asked = (
+            f"JAX_PLATFORMS={platforms}" if device == "auto" and platforms else f"--device={device}"
+        )
+        # JAX's own message tells a missing build from an old driver.
+        cause = str(error).partition("\n")[0]
+        extra = {"gpu": "cuda", "tpu": "tpu"}.get(device)
+        lacks_build = extra and not any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
+        raise JaxsentError(
+            f"{asked}: JAX finds no such device"
+            + (f" ({cause})" if cause else "")
+            + (f'; if there is one, pip install ".[{extra}]"' if lacks_build else "")
+        ) from None
 
 
 def _warn_of_repeats(values: flags.FlagValues, argv: Sequence[str]) -> None:
@@ -112,25 +209,23 @@ def command_module(name: str) -> ModuleType:
 
 
 def _overview() -> str:
-    lines = [
-        f"  {name:<10} {str(command_module(name).__doc__).splitlines()[0]}" for name in COMMANDS
-    ]
-    return "\n".join(
-        [
-            "Compositional sentiment analysis in JAX.\n\nusage: jaxsent COMMAND [FLAGS]\n",
-            *lines,
-            "\n`jaxsent COMMAND --help` lists a command's flags.",
-        ]
-    )
+    lines = ["Compositional sentiment analysis in JAX.\n\nusage: jaxsent COMMAND [FLAGS]\n"]
+    for name in COMMANDS:
+        lines.append(f"  {name:<10} {str(command_module(name).__doc__).splitlines()[0]}")
+    return "\n".join([*lines, "\n`jaxsent COMMAND --help` lists a command's flags."])
 
 
 def _help(command: ModuleType, values: flags.FlagValues) -> str:
-    lines = [str(command.__doc__), "flags:"]
-    for name in values:
-        flag = values[name]
-        default = "" if flag.default in (None, "") else f" [{flag.default_unparsed}]"
-        lines.append(f"  --{'[no]' * flag.boolean}{name}{default}")
-        lines.append(flags.text_wrap(flag.help, indent=" " * 6))
+    """List a command's flags. Each stands under the last of its `GROUPS` that names it."""
+    groups = getattr(command, "GROUPS", {"flags": list(values)})
+    title_of = {name: title for title, names in groups.items() for name in names}
+    lines = [str(command.__doc__).rstrip()]
+    for title, names in groups.items():
+        lines.append(f"\n{title}:")
+        for flag in (values[name] for name in dict.fromkeys(names) if title_of[name] == title):
+            default = "" if flag.default in (None, "") else f" [{flag.default_unparsed}]"
+            lines.append(f"  --{'[no]' * flag.boolean}{flag.name}{default}")
+            lines.append(flags.text_wrap(flag.help, indent=" " * 6))
     return "\n".join(lines)
 
 
@@ -138,6 +233,8 @@ class _Handler(logging.Handler):
     """Writes to standard error, above any progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm  # A command that says nothing need not import it.
+
         prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         try:
             tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)

@@ -13,57 +13,47 @@ Each argument, line or row is one input. With no TEXT and no --input, standard i
 
 import sys
 from collections.abc import Iterator
-
-from absl import flags
+from pathlib import Path
+from typing import Any
 
 from jaxsent.applied.inference.aspects import terms_named, with_aspects
-from jaxsent.applied.inference.model import pipeline_of
+from jaxsent.applied.inference.model import as_model, pipeline_of
 from jaxsent.applied.inference.pipeline import log_refusals
 from jaxsent.applied.inference.stream import Stream, open_stream
 from jaxsent.applied.inference.trained import scorer_of
-from jaxsent.applied.report import exports
-from jaxsent.applied.report.formats import FORMATS, Columns, Context, export
+from jaxsent.applied.report.formats import Writer
+from jaxsent.applied.report.output import Output
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.text.scored import Answer
-from jaxsent.cli import common, output
+from jaxsent.cli import common
 from jaxsent.errors import keeping_warnings
-from jaxsent.flags import Flag, define, given_settings
+from jaxsent.flags import Flag, UsageError
 from jaxsent.settings import TableSettings
 
-TAKES_ARGUMENTS = True
+
+def own_flags() -> dict[str, Flag]:
+    return common.SCORING | {
+        "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
+        "explain": Flag(bool, False, "Give each word its share of the score. It is slower."),
+        "aspects": Flag(str, "", "Aspect terms whose polarity to give, as in pay,manager."),
+        "format": common.format_flag("text", "json", "trees", "csv", "html", "markdown"),
+    }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    define(
-        values,
-        {
-            **common.shared(
-                "checkpoint", "parser", "encoder", "languages", "input", "input_format"
-            ),
-            **common.READING_COLUMNS,
-            "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
-            "explain": Flag(bool, False, "Give each word its share of the score. It is slower."),
-            "aspects": Flag(
-                str, "", "Terms towards which to give the polarity, as in pay,manager."
-            ),
-            "format": common.format_flag(*FORMATS),
-            **output.FLAG,
-        },
-    )
-
-
-def main(values: flags.FlagValues, arguments: list[str]) -> int:
-    texts, out = common.texts(values, arguments), output.chosen(values, arguments)
-    if out.format in ("trees", "html") and not values.phrases:
-        raise flags.Error(f"--format={out.format} needs the phrases")
-    if out.format == "trees" and values.explain:
-        raise flags.Error("--format=trees has no place for --explain")
-    if (terms := terms_named(values.aspects)) and out.format in ("trees", "html"):
-        raise flags.Error(f"--format={out.format} has no place for --aspects")
-    model, refused = common.load_model(values), []
+def main(
+    out: Output, *arguments: str, phrases: bool = True, explain: bool = False, **given: Any
+) -> int:
+    texts, terms = common.take_texts(arguments, given), terms_named(given.pop("aspects", ""))
+    if out.format in ("trees", "html") and not phrases:
+        raise UsageError(f"--format={out.format} needs the phrases")
+    if out.format == "trees" and explain:
+        raise UsageError("--format=trees has no place for --explain")
+    if terms and out.format in ("trees", "html"):
+        raise UsageError(f"--format={out.format} has no place for --aspects")
+    phrases &= out.format not in ("csv", "markdown", "xlsx", "parquet")
+    model, refused, tally = as_model(common.take_model(given)), [], None
     if terms:
         scorer_of(model, aspects=True)  # It raises if the model has no aspect classifier.
-    tally = None
     # The page opens with a summary. No other format pays for its imports.
     if out.format == "html" and model.architecture.ordered:
         from jaxsent.applied.summaries.summarise import summary_of
@@ -72,9 +62,8 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         tally = Tally(model)
 
     def answers(stream: Stream) -> Iterator[Answer]:
-        phrases = values.phrases and out.format not in ("csv", "markdown", *exports.FORMATS)
-        is_typed = not (arguments or values.input or stream.table) and sys.stdin.isatty()
-        for chunk in pipeline_of(model).answer(stream.requests, phrases, is_typed, values.explain):
+        is_typed = texts == Path("-") and not stream.table and sys.stdin.isatty()
+        for chunk in pipeline_of(model).answer(stream.requests, phrases, is_typed, explain):
             refused.extend(log_refusals(chunk))
             if tally:
                 tally.add(chunk)
@@ -83,26 +72,10 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
                 chunk = [a._replace(result=r) for a, r in zip(chunk, results, strict=True)]
             yield from chunk
 
-    reading = given_settings(values)
-    columns = column_names(reading.pop("text_column", ()))
-    settings = TableSettings(**reading)
-    with (
-        keeping_warnings() as warnings,
-        open_stream(model, texts, values.input_format, settings, columns) as stream,
-        out.opened() as file,
-    ):
-        is_several = stream.table is not None and len(stream.table.text_columns) > 1
-        table = Columns(stream.header, model.labels, is_several, values.explain, terms)
-        if out.format in exports.FORMATS:
-            export(file.buffer, out.format, answers(stream), table, stream.survey, stream.table)
-        else:
-            in_array = out.suffix == ".json"
-            context = Context(
-                table,
-                lambda: summary_of(tally, texts, warnings) if tally else None,
-                in_array,
-                stream.table is not None,
-                out.separator,
-            )
-            FORMATS["json" if out.format == "jsonl" else out.format](file, answers(stream), context)
+    input_format, columns = given.pop("input_format", None), given.pop("text_column", ())
+    opened = open_stream(model, texts, input_format, TableSettings(**given), column_names(columns))
+    with keeping_warnings() as warnings, opened as stream:
+        summary = (lambda: summary_of(tally, texts, warnings)) if tally else None
+        source = stream.header, stream.table, stream.survey
+        Writer(out, model.labels, *source, explain, terms, summary).write(answers(stream))
     return int(bool(refused))

@@ -16,51 +16,29 @@ Run the same command again to resume. For a quick look:
   jaxsent reproduce treebank --seeds=1 --rows=naive_bayes,rntn
 """
 
-from absl import flags
+from typing import Any
 
-from jaxsent.cli import common, output
-from jaxsent.flags import Flag, define, given_settings, setting_flags
+from jaxsent.applied.report.output import Output
+from jaxsent.cli import common
+from jaxsent.flags import Flag, UsageError, setting_flags
 from jaxsent.papers.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, reproduce
 from jaxsent.settings import FOLDS
 
-TAKES_ARGUMENTS = True
+
+def own_flags() -> dict[str, Flag]:
+    return {
+        "workdir": Flag(str, DEFAULT_WORKDIR, "Holds the runs and the report."),
+        "rows": Flag(tuple, None, "Only these rows, or cells of your own, by commas."),
+        "pretrained": Flag(bool, False, "Add the rows that use pretrained embeddings."),
+        "folds": Flag(int, FOLDS, "matrix_space: how many folds."),
+        "seeds": Flag(int, None, "How many. By default 2 for matrix_space, 3 for trees, else 5."),
+        **common.shared("workers", "data_dir"),
+        "format": common.format_flag("text", "json", "markdown", "latex"),
+        **setting_flags(SETTINGS, with_defaults=False),
+    }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    define(
-        values,
-        {
-            "workdir": Flag(str, DEFAULT_WORKDIR, "Holds the runs and the report."),
-            "rows": Flag(tuple, None, "Only these rows, or cells of your own, by commas."),
-            "pretrained": Flag(bool, False, "Add the rows that use pretrained vectors."),
-            "folds": Flag(int, FOLDS, "matrix_space: how many folds."),
-            "seeds": Flag(
-                int,
-                None,
-                "How many. By default 2 for matrix_space, 3 for trees, and otherwise 5.",
-            ),
-            **common.shared("workers", "data_dir"),
-            "format": common.format_flag("text", "json", "markdown", "latex"),
-            **setting_flags(SETTINGS, with_defaults=False),
-            **output.FLAG,
-        },
-    )
-
-
-def main(values: flags.FlagValues, arguments: list[str]) -> None:
-    out = output.chosen(values, arguments)
+def main(out: Output, *arguments: str, **given: Any) -> None:
     if not arguments:
-        raise flags.Error(f"name a table: {', '.join(TABLES)}")
-    report = reproduce(
-        arguments[0],
-        checkpoints=arguments[1:],
-        workdir=values.workdir,
-        rows=values.rows,
-        pretrained=values.pretrained,
-        folds=values.folds,
-        seeds=values.seeds,
-        workers=values.workers,
-        data_dir=values.data_dir,
-        **given_settings(values),
-    )
-    out.write(report)
+        raise UsageError(f"name a table: {', '.join(TABLES)}")
+    out.write(reproduce(arguments[0], checkpoints=arguments[1:], **given))

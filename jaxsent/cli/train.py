@@ -17,87 +17,92 @@ import logging
 from typing import Any
 
 import jax
-from absl import flags
 
 from jaxsent.applied.report import results
 from jaxsent.applied.report.document import Report
-from jaxsent.cli import common, output
+from jaxsent.applied.report.output import Output
+from jaxsent.cli import common
 from jaxsent.errors import log
 from jaxsent.experiments import configs, processes
 from jaxsent.experiments.runs import without_epoch_lines
 from jaxsent.experiments.sweep import by_setting, sweep
 from jaxsent.experiments.train import train
-from jaxsent.flags import Flag, define, given_settings
+from jaxsent.flags import Flag, UsageError
 from jaxsent.papers.demo import beside_bag_of_words
-from jaxsent.settings import Config, names_in
+from jaxsent.settings import (
+    Config,
+    CorpusSettings,
+    ModelSettings,
+    OptimiserSettings,
+    TableSettings,
+    TargetSettings,
+    names_in,
+)
+
+_OF_TABLES = "text_column", "label_column", "weight_column", "labels", "unordered"
+GROUPS = {
+    "the run": ("config", "workdir", "overwrite"),
+    "the model": (*names_in(ModelSettings), "import"),
+    "the data": (*names_in(CorpusSettings), *names_in(TargetSettings), "data_dir"),
+    "sweeps and cross-validation": ("sweep", "trials", "workers", "folds"),
+    "optimisation": names_in(OptimiserSettings),
+    "your own tables": (*_OF_TABLES, *names_in(TableSettings)),
+    "devices": ("device", "cpu_devices", "distributed", "coordinator", "processes", "process_id"),
+    "output": ("output",),
+}
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    define(
-        values,
-        {
-            "config": Flag(
-                str, None, f"A flagfile's path, or one of {', '.join(configs.shipped_configs())}."
-            ),
-            **common.shared("workdir", "overwrite", "workers", "data_dir"),
-            "sweep": Flag(
-                list,
-                None,
-                "Train a model for each value: seed=0,1,2 or the range seed=0..127. With --trials, "
-                "l2=0.001~0.1 is drawn log-uniformly",
-            ),
-            "trials": Flag(int, 0, "How many settings a random search draws.", range(100_001)),
-            "folds": Flag(
-                int, 0, "First cross-validate over so many folds, and print the mean and spread."
-            ),
-            **configs.config_flags(),
-            "cpu_devices": Flag(
-                int, None, "Split the CPU into devices, to try data parallelism.", range(1, 257)
-            ),
-            "distributed": Flag(
-                bool, False, "Train with the other processes of a Slurm job or a TPU pod."
-            ),
-            "coordinator": Flag(
-                str, None, "HOST:PORT of process 0, to train in several without a scheduler."
-            ),
-            "processes": Flag(int, None, "With --coordinator: how many."),
-            "process_id": Flag(int, None, "With --coordinator: which."),
-            **output.FLAG,
-        },
-    )
+def own_flags() -> dict[str, Flag]:
+    shipped = ", ".join(configs.shipped_configs())
+    return {
+        "config": Flag(str, None, f"A flagfile's path, or one of {shipped}."),
+        **common.shared("workdir", "overwrite", "workers", "data_dir"),
+        "sweep": Flag(
+            list,
+            None,
+            "Train a model for each value: seed=0,1,2 or the range seed=0..127. With --trials, "
+            "l2=0.001~0.1 is drawn log-uniformly",
+        ),
+        "trials": Flag(int, 0, "How many settings a random search draws.", range(100_001)),
+        "folds": Flag(int, 0, "First cross-validate over so many folds, for a mean and a spread."),
+        **configs.config_flags(),
+        "cpu_devices": Flag(
+            int, None, "Split the CPU into devices, to try data parallelism.", range(1, 257)
+        ),
+        "distributed": Flag(bool, False, "Train with the other processes of Slurm or a TPU pod."),
+        "coordinator": Flag(
+            str, None, "HOST:PORT of process 0, to train in several without a scheduler."
+        ),
+        "processes": Flag(int, None, "With --coordinator: how many."),
+        "process_id": Flag(int, None, "With --coordinator: which."),
+    }
 
 
-def before_backend(values: flags.FlagValues) -> None:
-    if values.cpu_devices:
-        jax.config.update("jax_num_cpu_devices", values.cpu_devices)
-    if not values.coordinator and (values.processes, values.process_id) != (None, None):
-        raise flags.Error("--processes and --process_id need --coordinator")
-    if values.distributed or values.coordinator:
-        if values.sweep:
-            raise flags.Error("a sweep runs in one process")
-        processes.join(values.coordinator, values.processes, values.process_id)
+def before_backend(given: dict[str, Any]) -> None:
+    """Apply the flags for devices and processes, and take them out of `given`."""
+    if devices := given.pop("cpu_devices", None):
+        jax.config.update("jax_num_cpu_devices", devices)
+    coordinator = given.pop("coordinator", None)
+    count, own = given.pop("processes", None), given.pop("process_id", None)
+    if not coordinator and (count, own) != (None, None):
+        raise UsageError("--processes and --process_id need --coordinator")
+    if given.pop("distributed", False) or coordinator:
+        if "sweep" in given:
+            raise UsageError("a sweep runs in one process")
+        processes.join(coordinator, count, own)
 
 
-def main(values: flags.FlagValues, arguments: list[str]) -> int:
-    out = output.chosen(values, arguments)
-    settings = given_settings(values)
-    if values.sweep or values.trials:
-        out.write(report := _sweep(values, settings))
+def main(out: Output, *, trials: int = 0, workers: int | None = None, **given: Any) -> int:
+    if "sweep" in given or trials:
+        out.write(report := _sweep(given.pop("sweep", []), trials=trials, workers=workers, **given))
         return int(all(run["error"] for run in report.data["runs"]))
     if not processes.is_first():
         log.setLevel(logging.ERROR)
-    if not values.workdir:
+    if not given.get("workdir"):
         log.info("Pass --workdir to save the model")
-    is_demo = not values.config and not {"data", "init"} & settings.keys()
+    is_demo = not given.get("config") and not {"data", "init"} & given.keys()
     with without_epoch_lines() if is_demo else contextlib.nullcontext(), processes.watched():
-        model = train(
-            values.config,
-            overwrite=values.overwrite,
-            folds=values.folds,
-            workdir=values.workdir,
-            data_dir=values.data_dir,
-            **settings,
-        )
+        model = train(**given)
         is_beside = model.config.data == "demo" and model.config.model != "bag_of_words"
         report = results.training(model.metrics, beside_bag_of_words(model) if is_beside else ())
     if processes.is_first():
@@ -105,23 +110,11 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
     return 0
 
 
-def _sweep(values: flags.FlagValues, settings: dict[str, Any]) -> Report:
-    if not values.workdir or values.overwrite or values.folds:
-        raise flags.Error("--sweep needs --workdir, and takes neither --overwrite nor --folds")
-    over = dict(entry.partition("=")[::2] for entry in values.sweep or ())
-    if (
-        len(over) < len(values.sweep or ())
-        or not all(over.values())
-        or over.keys() - names_in(Config)
-    ):
-        raise flags.Error("--sweep must name a setting once, with its values: --sweep=seed=0,1")
-    runs = sweep(
-        values.config,
-        over,
-        workers=values.workers,
-        workdir=values.workdir,
-        data_dir=values.data_dir,
-        trials=values.trials,
-        **settings,
-    )
+def _sweep(entries: list[str], config: str | None = None, **given: Any) -> Report:
+    if not given.get("workdir") or given.pop("overwrite", False) or given.pop("folds", 0):
+        raise UsageError("--sweep needs --workdir, and takes neither --overwrite nor --folds")
+    over = dict(entry.partition("=")[::2] for entry in entries)
+    if len(over) < len(entries) or not all(over.values()) or over.keys() - names_in(Config):
+        raise UsageError("--sweep must name a setting once, with its values: --sweep=seed=0,1")
+    runs = sweep(config, over, **given)
     return results.sweep(runs, list(over), by_setting(runs, list(over)))

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import jaxsent
-from jaxsent.cli.main import COMMANDS
+from jaxsent.cli.main import COMMANDS, command_module, flags_of
 from tests.samples import trees
 
 
@@ -34,6 +34,16 @@ def test_help_lists_only_a_command_s_own_flags(cli, name):
     assert f"usage: jaxsent {name}" in result.out
     assert ("--learning_rate" in result.out) == (name in ("train", "distil"))
     assert name in cli("--help").out
+
+
+def test_the_help_of_train_has_every_flag_once_and_research_first(cli):
+    lines = cli("train", "--help").out.splitlines()
+    listed = [line.split()[0].removeprefix("--") for line in lines if line.startswith("  --")]
+    listed = [name.removeprefix("[no]") for name in listed]
+    assert sorted(listed) == sorted(flags_of(command_module("train")))
+    order = ["config", "workdir", "model", "data", "sweep", "l2", "sheet", "device", "output"]
+    assert [name for name in listed if name in order] == order
+    assert listed.index("text_column") > listed.index("shrink")
 
 
 def test_flags_override_the_config_and_the_fold_is_remembered(cli, mpqa_sample, tmp_path):

@@ -6,7 +6,6 @@ of that which the user docs show.
 
 import contextlib
 import dataclasses
-import importlib
 import inspect
 import io
 import json
@@ -14,10 +13,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from absl import flags
-
 import jaxsent
-from jaxsent.cli import main, runtime
+from jaxsent.cli import main
 from jaxsent.experiments.configs import shipped_configs
 from jaxsent.sklearn import SentimentClassifier
 
@@ -72,9 +69,7 @@ def attributes():
 def command_flags():
     found = {}
     for name in main.COMMANDS:
-        values = flags.FlagValues()
-        importlib.import_module(f"jaxsent.cli.{name}").define_flags(values)
-        runtime.define_flags(values)
+        values = main.flags_of(main.command_module(name))
         found[name] = {f: list(getattr(values[f].parser, "enum_values", [])) for f in values}
     return found
 

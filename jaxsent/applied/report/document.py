@@ -3,19 +3,11 @@
 import dataclasses
 import io
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jaxsent.applied.report import page
-from jaxsent.applied.report.grids import (
-    csv_writer,
-    escape_latex,
-    escape_markdown,
-    latex_grid,
-    markdown_grid,
-    printable,
-    text_grid,
-)
+from jaxsent.applied.report import grids, page
+from jaxsent.applied.report.wording import Summary
 from jaxsent.errors import JaxsentError, needing_extra
 
 if TYPE_CHECKING:
@@ -43,9 +35,8 @@ class Report:
 
     data: Mapping[str, Any]
     _sections: Sequence[Section]
-    _formats: Mapping[str, Callable[[], str]] = dataclasses.field(default_factory=dict)
-    # The main table, with numbers as numbers.
-    _records: Sequence[Record] = ()
+    _records: Sequence[Record] = ()  # The main table, with numbers as numbers.
+    _summary: Summary | None = None  # A summary has a page of its own.
 
     def render(self, format: str = "text") -> str:
         """Write the report as "text", "json", "markdown", "latex" or "html".
@@ -56,29 +47,23 @@ class Report:
             "json": lambda: json.dumps(self.data),
             "jsonl": lambda: "\n".join(map(json.dumps, self._records)),
             "csv": self._csv,
-            "html": lambda: page.of_sections(self._sections),
-            **self._formats,
+            "html": lambda: "".join(page.whole_page(self._summary, sections=self._sections)),
         }
         if format in formats:
             return formats[format]()
         styles = {
-            "text": ("", text_grid, printable),
-            "markdown": ("### ", markdown_grid, escape_markdown),
-            "latex": ("", latex_grid, escape_latex),
+            "text": ("", grids.text_grid, grids.printable),
+            "markdown": ("### ", grids.markdown_grid, grids.escape_markdown),
+            "latex": ("", grids.latex_grid, grids.escape_latex),
         }
         if format not in styles:
             raise JaxsentError(f"the format must be one of {', '.join([*styles, *formats])}")
         heading, table, line = styles[format]
-        return "\n\n".join(
-            part
-            for title, rows, note, prose in self._sections
-            for part in (
-                title and heading + line(title),
-                table(rows, prose) if rows else "",
-                line(note),
-            )
-            if part
-        )
+        parts = []
+        for title, rows, note, prose in self._sections:
+            grid = table(rows, prose) if rows else ""
+            parts += [title and heading + line(title), grid, line(note)]
+        return "\n\n".join(filter(None, parts))
 
     def to_frame(self) -> "pandas.DataFrame":
         """Return the main table as a pandas DataFrame, with its numbers unrounded."""
@@ -97,10 +82,7 @@ class Report:
 
     def _csv(self, separator: str = ",") -> str:
         file, (header, rows) = io.StringIO(), self._table()
-        write = csv_writer(file, separator)
-        write(header)
-        for row in rows:
-            write(map(_cell, row))
+        grids.write_csv(file, [header, *(map(_cell, row) for row in rows)], separator)
         return file.getvalue().removesuffix("\n")
 
     def __repr__(self) -> str:

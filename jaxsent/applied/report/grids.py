@@ -3,7 +3,7 @@
 import csv
 import html
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
@@ -92,13 +92,14 @@ def escape_latex(text: str) -> str:
     return printable(text).translate(_LATEX)
 
 
-def csv_writer(file: TextIO, separator: str = ",") -> Callable[[Iterable[str]], None]:
-    """Return a function that writes a row. It quotes every cell, so no reader splits one."""
+def write_csv(file: TextIO, rows: Iterable[Iterable[str]], separator: str = ",") -> None:
+    """Write rows as they come. Every cell is quoted, so no reader splits one."""
     writer = csv.writer(file, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    return lambda cells: writer.writerow(map(_inert, cells))
+    writer.writerows(map(_inert, row) for row in rows)
 
 
 def _inert(cell: str) -> str:
     """Escape a cell, so that neither a spreadsheet nor a terminal will act on it."""
-    cell = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], cell)
+    if not cell.isprintable():
+        cell = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], cell)
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

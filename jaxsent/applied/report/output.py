@@ -9,7 +9,7 @@ import lzma
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 
@@ -47,6 +47,31 @@ class Output(NamedTuple):
         """What stands between the cells of "csv"."""
         return "\t" if self.suffix in _WITH_TABS else ","
 
+    @property
+    def is_named(self) -> bool:
+        """Whether its name gives a format, or need not since it is no file."""
+        return self.path is None or self.suffix in FORMATS or is_stream(self.path)
+
+    def check(
+        self, flag: str, inputs: Iterable[files.PathLike], workdir: str | None = None
+    ) -> None:
+        """Refuse, before any work, a file that cannot be written or that is among the `inputs`.
+
+        Standard input is "-". The file's folder may be a `workdir` that is not there yet.
+        """
+        if self.format in exports.FORMATS:
+            exports.require(self.format)
+        if (path := self.path) is None:
+            return
+        in_workdir = workdir and path.parent == Path(workdir).expanduser().resolve()
+        if path.is_dir() or not (is_stream(path) or in_workdir or os.access(path.parent, os.W_OK)):
+            raise JaxsentError(f"{flag} is a folder, or its folder is missing or read-only")
+        for name in inputs if path.is_file() else ():
+            with contextlib.suppress(OSError, ValueError, RuntimeError):  # A text names no file.
+                read = sys.stdin.fileno() if str(name) == "-" else Path(name).expanduser()
+                if os.path.samestat(path.stat(), os.stat(read)):  # noqa: PTH116
+                    raise JaxsentError(f"{flag} is this command's input; name another")
+
     @contextlib.contextmanager
     def opened(self) -> Iterator[TextIO]:
         """Open the output for text. A file is replaced only once all of it has been written."""
@@ -75,41 +100,19 @@ class Output(NamedTuple):
                 print(report.render(self.format), file=file)
 
 
-def at(path: Path, format: str) -> Output:
+def to_file(name: files.PathLike, format: str) -> Output:
     """Return the output to a file, in the format that its name gives or else in `format`."""
+    path = Path(name).expanduser()
     packing = path.suffix.lower() if path.suffix.lower() in PACKERS else ""
     suffix = Path(path.stem if packing else path).suffix.lower()
-    # A link's target is replaced, and not the link.
-    return Output(
-        FORMATS.get(suffix, format), path if is_stream(path) else path.resolve(), suffix, packing
-    )
-
-
-def for_table(name: files.PathLike, flag: str, source: object) -> Output:
-    """Return the output for a table that is made from `source`, or refuse it before any work."""
-    out = at(path := Path(name).expanduser(), "csv")
-    is_known = out.suffix in FORMATS or is_stream(path)
-    if not is_known or out.format not in ("csv", "jsonl", *exports.FORMATS):
-        raise JaxsentError(f"--{flag}={name} must end in .csv, .tsv, .jsonl, .xlsx or .parquet")
-    if out.format in exports.FORMATS:
-        exports.require(out.format)
-    if path.is_dir() or not (is_stream(path) or os.access(path.resolve().parent, os.W_OK)):
-        raise JaxsentError(f"--{flag}={name} is a folder, or its folder is missing or read-only")
-    if isinstance(source, os.PathLike) and path.is_file():
-        with contextlib.suppress(OSError, ValueError):
-            read = os.fstat(0) if os.fspath(source) == "-" else Path(source).expanduser().stat()
-            if os.path.samestat(path.stat(), read):
-                raise JaxsentError(f"--{flag}={name} is this command's input; name another")
-    return out
+    target = path if is_stream(path) else path.resolve()  # A link itself is not replaced.
+    return Output(FORMATS.get(suffix, format), target, suffix, packing)
 
 
 def is_stream(path: Path) -> bool:
     """Say whether a path is a device, a pipe, or a name for a file that the shell has opened."""
-    names = path.absolute(), path.parent.resolve() / path.name, _link_in(path)
+    linked = path.readlink() if path.is_symlink() else path
+    names = path.absolute(), path.parent.resolve() / path.name, linked
     if any(_OPEN_FILE.fullmatch(name.as_posix()) for name in names):
         return True
     return path.exists() and not path.is_file() and not path.is_dir()
-
-
-def _link_in(path: Path) -> Path:
-    return path.readlink() if path.is_symlink() else path

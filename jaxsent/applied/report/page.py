@@ -40,21 +40,17 @@ _MOST_DOTS = 40
 
 
 def whole_page(
-    summary: Summary | None, lines: Iterable[str] | None = None, labels: Sequence[Label] = ()
+    summary: Summary | None,
+    lines: Iterable[str] | None = None,
+    labels: Sequence[Label] = (),
+    sections: Iterable[tuple[object, ...]] = (),
 ) -> Iterator[str]:
-    """Yield the parts of a page that has a summary, the lines from `input_line`, or both.
+    """Yield the parts of a page of a summary, the lines from `input_line`, or a report's tables.
 
     `labels` are those of the lines' badges, if they have an order.
     """
-    template = _templates().get_template("page.html")
-    return template.generate(
-        summary=summary, lines=lines, labels=labels, today=datetime.date.today()
-    )
-
-
-def of_sections(sections: Iterable[tuple[object, ...]]) -> str:
-    """Return a page of a report's titled tables."""
-    return _templates().get_template("page.html").render(sections=sections, lines=None)
+    parts = {"summary": summary, "lines": lines, "labels": labels, "sections": sections}
+    return _templates().get_template("page.html").generate(parts, today=datetime.date.today())
 
 
 def input_line(answer: Answer) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jaxsent.applied.report import page, wording
+from jaxsent.applied.report import wording
 from jaxsent.applied.report.document import Record, Report, Section
 from jaxsent.applied.report.grids import printable, shortened
 from jaxsent.applied.report.wording import Figures, percent
@@ -15,9 +15,8 @@ _NAME_WIDTH, _QUOTE_WIDTH, _CHART_WIDTH = 60, 70, 30
 
 def as_report(summary: wording.Summary) -> Report:
     """Return the summary's tables, with a page of its own."""
-    formats = {"html": lambda: "".join(page.whole_page(summary))}
-    sections = list(_sections(summary.figures))
-    return Report(summary.figures, sections, formats, _records(summary.figures))
+    data = summary.figures
+    return Report(data, list(_sections(data)), _records(data), summary)
 
 
 def _sections(data: Figures) -> Iterator[Section]:

@@ -91,7 +91,11 @@ def summarise(
     asks = {NEGATIVE: column_names(dislikes_column), POSITIVE: column_names(likes_column)}
     text_columns = list(dict.fromkeys(itertools.chain(column_names(text_column), *asks.values())))
     compares = bool(names or period or date_format)
-    out = assignments and output.for_table(assignments, "assignments", texts)
+    if out := assignments and output.to_file(assignments, "csv"):
+        flag = f"--assignments={assignments}"
+        if not out.is_named or out.format not in ("csv", "jsonl", "xlsx", "parquet"):
+            raise JaxsentError(f"{flag} must end in .csv, .tsv, .jsonl, .xlsx or .parquet")
+        out.check(flag, [texts] if isinstance(texts, os.PathLike) else [])
     with (
         keeping_warnings() as warnings,
         open_stream(model, texts, input_format, settings, text_columns, compares) as stream,
