@@ -6,7 +6,7 @@ Both references are taken of the plain forward pass in `models/`, which has no `
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -19,7 +19,8 @@ from tqdm import tqdm
 
 from jaxsent.applied.inference.encoders import Loaded
 from jaxsent.applied.inference.reading import Reader
-from jaxsent.applied.text.examples import Example, flatten
+from jaxsent.applied.text.examples import UNLABELLED, Example, flatten
+from jaxsent.applied.text.shapes import SHAPES, reshaped
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.applied.text.windows import LENGTH, SubwordTokeniser, Window
@@ -27,8 +28,10 @@ from jaxsent.architecture import Architecture, aspect_network, initial_params
 from jaxsent.batching.batches import Batch, pack, shape_for
 from jaxsent.batching.dataset import Tensor
 from jaxsent.batching.sequences import SPANS
+from jaxsent.corpora import loading
+from jaxsent.corpora.brackets import parse_trees
 from jaxsent.corpora.targets import Targets
-from jaxsent.experiments import cases
+from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients
 from jaxsent.model_types import IN_MINIBATCHES, MODEL_TYPES, architecture_for, model_type_for
@@ -36,12 +39,13 @@ from jaxsent.models import encoder, network
 from jaxsent.models.network import Network, Penalty
 from jaxsent.models.parts import Arrays, Params, Tree
 from jaxsent.models.pretrained import Layer
-from jaxsent.settings import ModelSettings
+from jaxsent.settings import CorpusSettings, ModelSettings
 from jaxsent.training.population import subsets
 
 TOLERANCE = 1e-6
 
-_LEVELS, _STEP = cases.LEVELS, 1e-5
+_LEVELS = 5  # The labels 5 and 6 stand for a soft target and a set.
+_STEP = 1e-5
 # Finite differences are good to about this in any one coordinate, however small the gradient is.
 _ABSOLUTE = 1e-7
 _MOST_COORDINATES = 100  # Of an array. A larger one is checked along random directions.
@@ -55,6 +59,18 @@ _VOCABULARY, _WINDOW = Vocabulary(tuple("abcde")), 3
 _PENALTY = Penalty(0.3, 0.2, 0.1)
 
 _pack = jax.jit(pack, static_argnums=(0, 3))
+
+_LONGEST = 56  # Words, as in the treebank's longest tree. A chain of them is twice its tallest.
+_MOST_WORDS, _OF_THE_USER_S = 256, 4
+_AWKWARD = {
+    "one word": "(3 a)",
+    "repeats": "(1 (3 (2 a) (2 a)) (0 (4 b) (2 a))) (2 (1 b) (1 b))",
+    "end classes": "(0 (4 a) (0 b)) (4 (4 c) (0 unseen))",
+    "padding": "(_ (_ a) (_ b)) (2 (_ (1 c) (_ d)) (_ e)) (1 d)",
+    "soft and set": "(5 (6 a) (6 (5 b) (2 c)))",
+}
+
+Cases = dict[str, list[Example]]
 
 
 class Check(NamedTuple):
@@ -88,8 +104,8 @@ def gradcheck(
       `max_relative_error`, whether it `passed` (is under 1e-6), and the `checks`. `unchecked` names
       each part that has no hand-derived rule, where only finite differences can tell anything.
     """
-    trees = cases.made_up(_VOCABULARY.entries)
-    own = cases.from_data(data, data_dir) if data else {}
+    trees = _made_up_cases(_VOCABULARY.entries)
+    own = _cases_in(data, data_dir) if data else {}
     vocabulary = _VOCABULARY.extended(tree for some in own.values() for tree in some)
     forms: dict[tuple[Network, int], tuple[str, Architecture]] = {}
     for name in [model] if model else [name for name in MODEL_TYPES if name != "parser"]:
@@ -185,7 +201,7 @@ def _made_up_encoder(
 
 
 def _check(
-    name: str, architecture: Architecture, net: Network, vocabulary: Vocabulary, trees: cases.Cases
+    name: str, architecture: Architecture, net: Network, vocabulary: Vocabulary, trees: Cases
 ) -> Iterator[Check]:
     """Check one network on each case's trees, and then its head alone."""
     rng, words = np.random.default_rng(0), len(vocabulary)
@@ -296,3 +312,51 @@ def _compare(
             relative_error(projected, differences, _ABSOLUTE),
         )
         yield Check(name, case, parameter, *errors)
+
+
+def _made_up_cases(words: Sequence[str]) -> Cases:
+    """Return small and awkward trees, and then a long one of each shape, with words that repeat."""
+    rng = np.random.default_rng(0)
+
+    def tree(size: int, shape: str) -> Example:
+        bare = reshaped(Example(tuple(rng.choice(words, size).tolist())), shape)
+        return dataclasses.replace(
+            bare, labels=tuple(rng.integers(_LEVELS, size=2 * size - 1).tolist())
+        )
+
+    return {
+        "random": [tree(size, "random") for size in (2, 3, 4, 5)],
+        **{
+            name: list(parse_trees(text, levels=_LEVELS + 2, source=name))
+            for name, text in _AWKWARD.items()
+        },
+        **{f"long, {shape}": [tree(_LONGEST, shape), tree(7, shape)] for shape in SHAPES},
+    }
+
+
+def _cases_in(data: PathLike, data_dir: PathLike | None) -> Cases:
+    """Return the longest of a user's training trees, the tallest, and a few drawn at random."""
+    settings = CorpusSettings(levels=1000)
+    examples = loading.load(data, settings, ["train"], data_dir).splits["train"]
+    trees = [
+        dataclasses.replace(
+            tree, labels=tuple(k if k == UNLABELLED else k % _LEVELS for k in tree.labels)
+        )
+        for tree in examples
+        if tree.children is not None and len(tree.words) <= _MOST_WORDS
+    ]
+    if not trees:
+        raise JaxsentError(f"{data} has no bracketed trees of at most {_MOST_WORDS} words")
+    drawn = np.random.default_rng(0).permutation(len(trees))[:_OF_THE_USER_S]
+    return {
+        "your longest": [max(trees, key=lambda tree: len(tree.words))],
+        "your tallest": [max(trees, key=_height)],
+        "yours at random": [trees[i] for i in drawn.tolist()],
+    }
+
+
+def _height(tree: Example) -> int:
+    heights = [0] * len(tree.words)
+    for left, right in tree.children or ():
+        heights.append(1 + max(heights[left], heights[right]))
+    return heights[-1]

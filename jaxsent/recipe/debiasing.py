@@ -19,7 +19,7 @@ from scipy.special import softmax
 from jaxsent.applied.inference.checkpoint import base_embeddings
 from jaxsent.applied.text.informal import word_set
 from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.experiments.teacher import ModelTeacher
+from jaxsent.experiments.distil import ModelTeacher
 from jaxsent.files import PathLike, data_folder
 from jaxsent.models import pretrained
 from jaxsent.recipe import everyday

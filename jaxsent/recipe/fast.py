@@ -14,7 +14,7 @@ from jaxsent.applied.inference.model import Model, Parser, as_model, bundled_par
 from jaxsent.applied.inference.trained import in_mixed_precision
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
-from jaxsent.experiments.teacher import ModelTeacher
+from jaxsent.experiments.distil import ModelTeacher
 from jaxsent.files import PathLike
 from jaxsent.recipe import (
     aspect_data,
@@ -27,8 +27,8 @@ from jaxsent.recipe import (
     topic_embeddings,
 )
 from jaxsent.recipe.neutrality import with_fitted_odds
-from jaxsent.recipe.nouns import find_nouns
 from jaxsent.recipe.stages import trained
+from jaxsent.recipe.subjects import find_nouns
 
 Trained = TypeVar("Trained", Model, Parser)
 

@@ -1,10 +1,11 @@
-"""Learns which words name a subject, and which say anything at all, for `summaries.subjects`.
+"""Learns which words are nouns, name a subject, or say anything at all, for `summaries.subjects`.
 
 Most labels are of whole phrases. So each model is a noisy OR: a phrase has a subject unless every
 one of its words fails to name one. A word's chance is a logistic function of its embeddings, plus
 a term of its own.
 """
 
+import collections
 import random
 import re
 from collections.abc import Container, Mapping, Sequence
@@ -16,12 +17,14 @@ from jaxtyping import Array, Float
 
 from jaxsent.applied.inference.checkpoint import base_embeddings
 from jaxsent.applied.summaries.themes import unit_length
+from jaxsent.applied.text.informal import word_set
 from jaxsent.applied.text.tokens import tokenise
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
 from jaxsent.recipe.frames import grammar, wordings
+from jaxsent.recipe.texts import UNLABELLED
 from jaxsent.training import lbfgs
 
 # The survey's themes that name no subject. The first two are mostly non-answers.
@@ -36,6 +39,11 @@ _SLIPS = 0.01  # The evidence that every text has, since some labels are wrong.
 _UNIT = 1 / 127
 
 Labelled = list[tuple[str, bool, float]]  # Each text, its answer, and its weight.
+
+_DETERMINERS = word_set("the a an my our your their its his")
+_AFTER = word_set("is was are were has had . ! ? of in at for with on that which i to would will")
+_PLURAL_VERBS = word_set("are were")
+_COMMON, _PRIOR, _LEAST_SHARE = 25, 8, 0.035
 
 
 def has_subject(themes: str) -> bool:
@@ -126,3 +134,37 @@ def _loss(params: tuple[Array, Array], data: Sequence[Array]) -> Float[Array, ""
     evidence = jax.ops.segment_sum(by_word[words], owners, len(answers)) + _SLIPS
     losses = jnp.where(answers, -jnp.log(-jnp.expm1(-evidence)), evidence)
     return weights @ losses + (_L2_SHARED * shared @ shared + _L2_OWN * own @ own) / 2
+
+
+def find_nouns(data_dir: PathLike | None) -> list[str]:
+    """Return the words that are likely to be nouns, in alphabetical order.
+
+    A noun often fills the gap in "the _ is". That is counted for common words, and a regression on
+    the word embeddings carries it over to rare ones.
+    """
+    texts = [text for name in UNLABELLED for text in everyday.lines(data_dir, name)]
+    for domain in everyday.SCALES:
+        texts += [text for text, _ in everyday.rows(data_dir, domain, "train")]
+    words = re.findall(r"[a-z]+(?:[-'][a-z]+)*|[.!?,]", " . ".join(texts).lower())
+    seen = collections.Counter(words)
+    framed = collections.Counter(
+        word
+        for before, word, after in zip(words, words[1:], words[2:], strict=False)
+        if (before in _DETERMINERS and after in _AFTER)
+        or (word.endswith("s") and after in _PLURAL_VERBS)
+    )
+    pretrained = base_embeddings()
+    known = {word for word in pretrained.words if word.isalpha() and word.isascii()}
+    candidates = sorted(w for w in known | {w for w, n in seen.items() if n > 4} if len(w) > 1)
+    counts, hits = (np.array([found[word] for word in candidates]) for found in (seen, framed))
+    vectors = np.column_stack([pretrained.lookup(candidates), np.ones(len(candidates))])
+    common = counts >= _COMMON
+    is_noun = hits[common] / counts[common] > _LEAST_SHARE
+    guess = (vectors @ np.linalg.lstsq(vectors[common], is_noun.astype(float))[0]).clip(0, 1)
+    shares = (hits + _PRIOR * guess**2 / 10) / (counts + _PRIOR)
+    # A mass noun such as "cheese" seldom follows "the", but its vector is that of a noun.
+    likely = (shares > _LEAST_SHARE) | ((guess > 0.5) & (shares > _LEAST_SHARE / 5))
+    found = {candidates[i] for i in np.flatnonzero(likely)}
+    found |= {w for w, g in zip(candidates, guess, strict=True) if g > 0.5 and w + "s" in found}
+    found |= {w for w in candidates if framed[w] and w.removesuffix("s") in found}
+    return sorted(word for word in found - _AFTER if "'" not in word)

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from jaxsent.applied.inference.model import Parser
 from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.text.examples import Example, root_positions
-from jaxsent.experiments.teacher import ModelTeacher
+from jaxsent.experiments.distil import ModelTeacher
 from jaxsent.recipe import texts as recipe_texts
 from jaxsent.scales import by_polarity
 

@@ -28,7 +28,7 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     monkeypatch.setattr("jaxsent.recipe.large_data._FROM_AN_ASPECT_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.large._ASPECT_SETTINGS", {"batch_size": 8})
     few_words = types.SimpleNamespace(words=("rice", "cake"))
-    monkeypatch.setattr("jaxsent.recipe.topic_data.base_embeddings", lambda: few_words)
+    monkeypatch.setattr("jaxsent.recipe.topic_embeddings.base_embeddings", lambda: few_words)
     # The shipped configs, with small cells and few epochs.
     paths = dict(configs.shipped_configs())
     for name in [name for name in paths if name.startswith(("bundled_", "large"))]:

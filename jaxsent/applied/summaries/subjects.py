@@ -28,7 +28,7 @@ def _bundled(path: Path) -> Vectors:
 
 @functools.cache
 def nouns() -> frozenset[str]:
-    """Return the bundled list of nouns, which `recipe.nouns` makes."""
+    """Return the bundled list of nouns, which `recipe.subjects` makes."""
     return word_set(locations.NOUNS_FILE.read_text(encoding="utf-8"))
 
 

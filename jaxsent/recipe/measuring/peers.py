@@ -12,8 +12,8 @@ from jaxsent.applied.inference.model import Model, as_model, load
 from jaxsent.applied.report.document import Section, by_measure, number
 from jaxsent.applied.text.examples import Span
 from jaxsent.errors import JaxsentError, log
+from jaxsent.experiments.distil import Classifier
 from jaxsent.experiments.evaluation.metrics import Metrics
-from jaxsent.experiments.teacher import Classifier
 from jaxsent.files import PathLike
 from jaxsent.settings import BUNDLED
 
