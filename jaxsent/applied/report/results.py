@@ -125,36 +125,26 @@ def _shown(name: str, value: object) -> str:
 
 
 def comparison(data: Mapping[str, Any]) -> Report:
-    """Return a table with a row for each group of runs."""
+    """Show each group of runs, and the test of its difference from the first."""
     digits = 4 if data["metric"].endswith("loss") else 2
-    rows = [
-        [
-            group["name"],
-            str(len(group["runs"])),
+    rows, records = [["runs", "n", data["metric"], "difference", "95% interval", "p", "Holm p"]], []
+    tests: list[Record] = [{}, *data["comparisons"]]  # The first group has none.
+    for group, test in zip(data["groups"], tests, strict=True):
+        count, interval = len(group["runs"]), test.get("interval") or ()
+        p_values = {key: test.get(key) for key in ("p_value", "p_value_holm")}
+        cells = [
             with_spread(group["mean"], group["spread"], digits),
+            f"{test['difference']:+.{digits}f}" if test else "",
+            " to ".join(f"{end:+.{digits}f}" for end in interval),
+            *("" if not test else "-" if p is None else f"{p:.2g}" for p in p_values.values()),
         ]
-        for group in data["groups"]
-    ]
-    rows[0] += ["", "", ""]
-    for row, test in zip(rows[1:], data["comparisons"], strict=True):
-        row += [
-            f"{test['difference']:+.{digits}f}",
-            " to ".join(f"{end:+.{digits}f}" for end in test["interval"] or ()),
-            "-" if test["p_value"] is None else f"{test['p_value']:.2g}",
-        ]
-    header = ["runs", "n", data["metric"], "difference", "95% interval", "p"]
+        rows.append([group["name"], str(count), *cells])
+        low, high = interval or (None, None)
+        gap = {"difference": test.get("difference"), "low": low, "high": high}
+        records.append({**group, "runs": count, **gap, **p_values})
     note = (
         "Mean ± standard deviation over the runs. Each difference is from the first row, by a "
-        f"t-test paired over {data['count']:,} {data['paired_over']}."
+        f"t-test paired over {data['count']:,} {data['paired_over']}. Holm p is corrected for the "
+        "number of these tests."
     )
-    records = []
-    tests: list[Mapping[str, Any]] = [{}, *data["comparisons"]]  # The first group has none.
-    for group, test in zip(data["groups"], tests, strict=True):
-        low, high = test.get("interval") or (None, None)
-        records.append(
-            {"name": group["name"], "runs": len(group["runs"])}
-            | {"mean": group["mean"], "spread": group["spread"]}
-            | {"difference": test.get("difference"), "low": low, "high": high}
-            | {"p_value": test.get("p_value")}
-        )
-    return Report(data, [Section("", [header, *rows], note)], _records=records)
+    return Report(data, [Section("", rows, note)], _records=records)

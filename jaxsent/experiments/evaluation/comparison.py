@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -12,7 +12,7 @@ from jaxsent.applied.inference.locations import INDEX, find
 from jaxsent.applied.inference.model import Model, as_model, load
 from jaxsent.applied.report import results
 from jaxsent.applied.report.document import Report
-from jaxsent.applied.significance import paired
+from jaxsent.applied.significance import holm, paired
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, log
@@ -23,15 +23,9 @@ from jaxsent.files import PathLike, runs_in
 Runs = Model | PathLike | Sequence["Runs"]
 # For each fold, or for None if there are no folds: each run's value of the metric on each example.
 _Measured = dict[Hashable, list[Float[np.ndarray, " examples"]]]
+Run = tuple[Model, str]  # A model, and what the user called it or its sweep.
 
 _MOST_NAMED = 3  # Settings in a group's name.
-
-
-class Run(NamedTuple):
-    """A model, and what the user called it or its sweep."""
-
-    model: Model
-    name: str
 
 
 def compare(
@@ -56,8 +50,8 @@ def compare(
       **reading: how a table is read.
     """
     groups = _grouped([runs] if isinstance(runs, str | os.PathLike | Model) else runs)
-    is_ordinal = groups[0][0].model.architecture.network.head.ordinal
-    metric = metric or ("ranking_loss" if is_ordinal else "accuracy")
+    first, _ = groups[0][0]
+    metric = metric or ("ranking_loss" if first.architecture.network.head.ordinal else "accuracy")
     if metric not in BY_EXAMPLE:
         raise JaxsentError(f"--metric must be one of {', '.join(BY_EXAMPLE)}, not {metric!r}")
     data = list(data) if isinstance(data, Iterator) else data
@@ -84,9 +78,9 @@ def _opened(given: Runs) -> list[Run]:
     if isinstance(given, list | tuple):
         return [run for part in given for run in _opened(part)]
     if not isinstance(given, str | os.PathLike):
-        return [Run(as_model(given), "")]
+        return [(as_model(given), "")]
     models = [load(folder) for folder in runs_in(find(given), INDEX)] or [load(given)]
-    return [Run(as_model(model), os.fspath(given)) for model in models]
+    return [(as_model(model), os.fspath(given)) for model in models]
 
 
 def _grouped(arguments: Sequence[Runs]) -> list[list[Run]]:
@@ -100,12 +94,12 @@ def _grouped(arguments: Sequence[Runs]) -> list[list[Run]]:
         if isinstance(given, list | tuple):
             groups.append(runs)
             continue
-        for run in runs:
-            pool = next((p for p in pools if all(_are_seeds(run.model, r.model) for r in p)), [])
+        for model, name in runs:
+            pool = next((p for p in pools if all(_are_seeds(model, other) for other, _ in p)), [])
             if not pool:
                 groups.append(pool)
                 pools.append(pool)
-            pool.append(run)
+            pool.append((model, name))
     if len(groups) == 1 and len(opened) > 1:
         log.info("These runs differ only in their seeds, so each is taken as a group of its own")
         return opened
@@ -121,10 +115,10 @@ def _are_seeds(a: Model, b: Model) -> bool:
 
 def _names(groups: Sequence[Sequence[Run]]) -> list[str]:
     """Name groups as the user did if that tells them apart, and otherwise by their settings."""
-    called = [{run.name for run in group} for group in groups]
+    called = [{name for _, name in group} for group in groups]
     if all(len(names) == 1 and called.count(names) == 1 and "" not in names for names in called):
         return [min(names) for names in called]
-    settings = [vars(group[0].model.config) for group in groups]
+    settings = [vars(model.config) for (model, _), *_ in groups]
     varied = [
         k for k in settings[0] if k not in ("seed", "fold") and len({s[k] for s in settings}) > 1
     ]
@@ -149,6 +143,8 @@ def _figures(metric: str, names: Sequence[str], measured: Sequence[_Measured]) -
     if len({own.shape[1] for own in values}) > 1:
         raise JaxsentError("the models do not read the same examples from this data")
     by_run = [[float(run.mean()) for runs in group.values() for run in runs] for group in measured]
+    tests = [paired(values[0], own) for own in values[1:]]
+    corrected = holm([test["p_value"] for test in tests])
     return {
         "metric": metric,
         "paired_over": "folds" if len(folds) > 1 else "examples",
@@ -156,14 +152,14 @@ def _figures(metric: str, names: Sequence[str], measured: Sequence[_Measured]) -
         "groups": [
             {
                 "name": name,
+                "runs": runs,
                 "mean": float(own.mean()),
                 "spread": float(np.std(runs, ddof=1)) if len(runs) > 1 else None,
-                "runs": runs,
             }
             for name, own, runs in zip(names, values, by_run, strict=True)
         ],
         "comparisons": [
-            {"name": name, "against": names[0], **paired(values[0], own)}
-            for name, own in zip(names[1:], values[1:], strict=True)
+            {"name": name, "against": names[0], **test, "p_value_holm": p_value}
+            for name, test, p_value in zip(names[1:], tests, corrected, strict=True)
         ],
     }

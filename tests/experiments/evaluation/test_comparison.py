@@ -42,6 +42,17 @@ def test_a_sweep_is_grouped_by_its_settings(cli, tmp_path):
     assert r"ranking\_loss & difference & 95\% interval" in latex
 
 
+def test_several_comparisons_have_holm_s_correction():
+    names = "bag_of_words", "naive_bayes", "prank", "bigram_naive_bayes"
+    report = jaxsent.compare([jaxsent.train(model=name) for name in names], "demo")
+    tests = sorted(report.data["comparisons"], key=lambda test: test["p_value"])
+    scaled = np.array([3, 2, 1]) * [test["p_value"] for test in tests]
+    expected = np.maximum.accumulate(scaled).clip(max=1)
+    assert [test["p_value_holm"] for test in tests] == pytest.approx(expected)
+    assert "Holm p" in report.render()
+    assert '"p_value","p_value_holm"' in report.render("csv")
+
+
 def test_lists_of_seeds_and_a_metric_of_all_nodes(tree_run, phrase_run, trees_dir):
     trees, phrases = jaxsent.load(tree_run), jaxsent.load(phrase_run)
     data = jaxsent.compare([[phrases, phrases], trees], trees_dir, metric="fine_all").data
