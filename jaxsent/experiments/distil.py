@@ -10,7 +10,7 @@ import os
 import re
 import zlib
 from collections.abc import Container, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -20,7 +20,7 @@ from jaxsent import scales
 from jaxsent.applied.inference import buckets
 from jaxsent.applied.inference.inputs import Input, Texts, read_text
 from jaxsent.applied.inference.locations import INDEX, find
-from jaxsent.applied.inference.model import Model, as_model, load, pipeline_of
+from jaxsent.applied.inference.model import Model, as_model, load
 from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.inference.stream import open_stream
 from jaxsent.applied.inference.trained import scorer_of
@@ -43,19 +43,11 @@ _SENTENCE_WEIGHT, _PHRASE_WEIGHT, _WORD_WEIGHT = 4.0, 2.0, 0.1
 _EVERY_PHRASE_WEIGHT = 0.25  # Where all of a sentence's phrases are labelled, and not two.
 _LONGEST_PHRASE, _LONGEST_TEXT = 7, 100  # Words.
 _STEPS = 50  # To which a probability is rounded.
-
 _MOST_TOKENS = 128
 _BAD_AND_GOOD = ("This is terrible, a very bad result.", "This is excellent, a very good result.")
 
-
 Logits = Float[np.ndarray, " levels"]
-
-
-class _Query(NamedTuple):
-    """What the teacher is shown for a node, and the weight of its answer."""
-
-    text: str
-    weight: float
+_Query = tuple[str, float]  # What the teacher is shown for a node, and the weight of its answer.
 
 
 def distil(
@@ -104,9 +96,8 @@ def distil(
         corpus = wholly_labelled(trees, ours.by_node(trees)[0], ours.labels)
     else:
         corpus = _partly_labelled(Classifier(teacher, labels), inputs, trees, phrases)
-    return as_model(
-        train("table_distilled", corpus, workdir=workdir, overwrite=overwrite, **settings)
-    )
+    student = train("table_distilled", corpus, workdir=workdir, overwrite=overwrite, **settings)
+    return as_model(student)
 
 
 class ModelTeacher:
@@ -116,17 +107,11 @@ class ModelTeacher:
         self.model, self.labels = model, model.labels
 
     def predict(self, texts: Sequence[str]) -> dict[str, Logits]:
-        """Return the logits of each distinct text."""
-        respell = self.model.vocabulary.respell
-        examples = {text: read_text(text, "a text", respell).example for text in texts}
-        example_of = {repr(example): example for example in examples.values()}
-
-        def run(keys: list[str]) -> Iterator[dict[str, Logits]]:
-            output = pipeline_of(self.model).outputs([example_of[key] for key in keys])
-            yield dict(zip(keys, np.asarray(output.log_probabilities), strict=True))
-
-        found = huggingface.cached_outputs(self.model.digest, "labels", list(example_of), run)
-        return {text: found[repr(example)] for text, example in examples.items()}
+        """Return the logits of each distinct text, which are those of its tree's root."""
+        examples = [read_text(t, "a text", self.model.vocabulary.respell).example for t in texts]
+        trees = parse(self.model.parser, examples)
+        roots = np.log(self.by_node(trees)[0][root_positions(trees)]) if trees else ()
+        return dict(zip(texts, roots, strict=True))
 
     def by_node(
         self, trees: Sequence[Example]
@@ -149,9 +134,8 @@ class ModelTeacher:
                 yield dict(zip(itertools.islice(waiting, len(own)), by_tree, strict=True))
 
         found = huggingface.cached_outputs(self.model.digest, "nodes", keys, run)
-        logits = np.concatenate([found[key] for key in keys]).reshape(
-            root_positions(trees)[-1] + 1, -1
-        )
+        nodes = root_positions(trees)[-1] + 1
+        logits = np.concatenate([found[key] for key in keys]).reshape(nodes, -1)
         return np.exp(logits[:, : len(self.labels)]), np.exp(logits[:, len(self.labels) :])
 
 
@@ -238,9 +222,7 @@ def wholly_labelled(
     rounded = np.column_stack([np.round(_STEPS * probabilities), sorts]).astype(np.uint8)
     _, firsts, rows = np.unique(rounded.view(f"V{len(labels) + 1}").ravel(), True, True)
     shares = rounded[firsts, :-1] / rounded[firsts, :-1].sum(axis=1, keepdims=True)
-    shares *= np.array([[_WORD_WEIGHT], [_EVERY_PHRASE_WEIGHT], [_SENTENCE_WEIGHT]])[
-        rounded[firsts, -1]
-    ]
+    shares *= np.array([_WORD_WEIGHT, _EVERY_PHRASE_WEIGHT, _SENTENCE_WEIGHT])[rounded[firsts, -1:]]
     by_tree = np.split(rows, root_positions(trees)[:-1] + 1)
     labelled = [
         dataclasses.replace(tree, labels=tuple(own.tolist()))
@@ -262,10 +244,9 @@ def _partly_labelled(
         for node, query in _queries(given, tree, recurring, phrases).items():
             labels[node] = rows.setdefault(query, len(rows))
         labelled.append(dataclasses.replace(tree, labels=tuple(labels)))
-    outputs = teacher.predict([query.text for query in rows])
-    probabilities = softmax([outputs[query.text] for query in rows], axis=1)
-    targets = soft(probabilities * [[query.weight] for query in rows])
-    return with_targets(labelled, targets, teacher.labels, from_table=True)
+    logits = teacher.predict([text for text, _ in rows])
+    shares = np.array([weight * softmax(logits[text]).astype(float) for text, weight in rows])
+    return with_targets(labelled, soft(shares), teacher.labels, from_table=True)
 
 
 def _queries(
@@ -277,23 +258,16 @@ def _queries(
     texts = [plain.text[a:b] for a, b in tree.node_spans(plain.from_original(given.offsets))]
     texts[: len(forms)] = (" ".join(informal.gloss(f, ())) for f in forms)  # An emoji by its name.
 
-    queries = {
-        node: _Query(texts[node], _WORD_WEIGHT)
-        for node, form in enumerate(forms)
-        if form in recurring
-    }
+    weights = {node: _WORD_WEIGHT for node, form in enumerate(forms) if form in recurring}
+    starts, stops = np.transpose(spans)
+    is_short = (stops - starts >= 2) & (stops - starts <= _LONGEST_PHRASE)
     for first, end in tree.sentence_spans():
         top = spans.index((first, end))
-        short = [
-            node
-            for node, (start, stop) in enumerate(spans)
-            if first <= start and stop <= end and 2 <= stop - start <= _LONGEST_PHRASE
-        ]
+        short = np.flatnonzero(is_short & (first <= starts) & (stops <= end))
         # They are drawn by the sentence alone, so that saved labels serve wherever it occurs.
         rng = np.random.default_rng(zlib.crc32(texts[top].encode(errors="replace")))
-        drawn = rng.permutation(short)[:phrases].tolist()
-        queries |= {node: _Query(texts[node], _PHRASE_WEIGHT) for node in drawn}
-        queries[top] = _Query(texts[top], _SENTENCE_WEIGHT)
+        weights |= dict.fromkeys(rng.permutation(short)[:phrases].tolist(), _PHRASE_WEIGHT)
+        weights[top] = _SENTENCE_WEIGHT
     if len(forms) <= _LONGEST_TEXT:
-        queries[len(spans) - 1] = _Query(texts[-1], _SENTENCE_WEIGHT)
-    return queries
+        weights[len(spans) - 1] = _SENTENCE_WEIGHT
+    return {node: (texts[node], weight) for node, weight in weights.items()}

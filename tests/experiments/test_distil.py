@@ -22,7 +22,7 @@ def test_a_student_learns_from_one_of_our_models(cli, tiny_encoder, tmp_path, mo
     assert student.encoder is None
     assert [p.label for p in student.predict(TEXTS)] == ["negative", "positive"] * 2
 
-    monkeypatch.setattr("jaxsent.experiments.distil.pipeline_of", None)  # Its labels were kept.
+    monkeypatch.setattr("jaxsent.experiments.distil.buckets", None)  # Its labels were kept.
     assert cli("distil", *flags, f"--workdir={tmp_path / 'again'}").status == 0
 
 
