@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -26,7 +26,6 @@ from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.applied.text.windows import LENGTH, SubwordTokeniser, Window
 from jaxsent.architecture import Architecture, aspect_network, initial_params
 from jaxsent.batching.batches import Batch, pack, shape_for
-from jaxsent.batching.dataset import Tensor
 from jaxsent.batching.sequences import SPANS
 from jaxsent.corpora import loading
 from jaxsent.corpora.brackets import parse_trees
@@ -57,9 +56,6 @@ _TARGETS = Targets(
 )
 _VOCABULARY, _WINDOW = Vocabulary(tuple("abcde")), 3
 _PENALTY = Penalty(0.3, 0.2, 0.1)
-
-_pack = jax.jit(pack, static_argnums=(0, 3))
-
 _LONGEST = 56  # Words, as in the treebank's longest tree. A chain of them is twice its tallest.
 _MOST_WORDS, _OF_THE_USER_S = 256, 4
 _AWKWARD = {
@@ -70,17 +66,10 @@ _AWKWARD = {
     "soft and set": "(5 (6 a) (6 (5 b) (2 c)))",
 }
 
+_pack = jax.jit(pack, static_argnums=(0, 3))
+
 Cases = dict[str, list[Example]]
-
-
-class Check(NamedTuple):
-    """The relative errors of one gradient on one input."""
-
-    model: str
-    case: str
-    parameter: str
-    against_autodiff: float
-    against_differences: float
+Loss = Callable[[Network, Any, Any], Array]  # Of a network, a point and some data.
 
 
 def gradcheck(
@@ -116,15 +105,16 @@ def gradcheck(
     with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(device):
         progress = tqdm(forms.items(), "gradcheck", leave=False, disable=None)
         checks = [
-            check
-            for (net, _), (name, architecture) in progress
-            for check in _check(name, architecture, net, vocabulary, trees | own)
+            {"model": title, "case": case, **errors}
+            for (net, _), (title, architecture) in progress
+            for case, loss, point, batch in _problems(architecture, net, vocabulary, trees | own)
+            for errors in _errors(net, loss, point, batch)
         ]
-    worst = max(max(check.against_autodiff, check.against_differences) for check in checks)
+    worst = max(max(check["against_autodiff"], check["against_differences"]) for check in checks)
     return {
         "max_relative_error": worst,
         "passed": worst < TOLERANCE,
-        "checks": [check._asdict() for check in checks],
+        "checks": checks,
         "unchecked": [
             f"{title}: {part} has no hand-derived rule, so none was checked"
             for (net, _), (title, _) in forms.items()
@@ -156,13 +146,8 @@ def _forms(settings: ModelSettings) -> Iterator[tuple[str, Architecture, Network
         other = architecture_for(settings, _LEVELS, 3)
         yield f"{name}+vectors+{head}", other, other.network
     if name in ("tree_lstm", "vector_average"):  # One for each layout.
-        sizes: dict[str, Any] = {
-            "vector_size": 4,
-            "encoder_layers": 1,
-            "encoder_inner": 5,
-            "rank": 2,
-        }
-        yield f"{name}+encoder", dataclasses.replace(plain, **sizes), plain.network
+        small = dataclasses.replace(plain, vector_size=4, encoder_layers=1, encoder_inner=5, rank=2)
+        yield f"{name}+encoder", small, plain.network
     if name == "tree_lstm":
         with_aspects = dataclasses.replace(plain, outside=settings.dim)
         yield f"{name}+outside", with_aspects, aspect_network(with_aspects)
@@ -200,23 +185,19 @@ def _made_up_encoder(
     return encoder.Weights(tokens, positions, affine(d), layers, encoder.Constants(2, 1e-2))
 
 
-def _check(
-    name: str, architecture: Architecture, net: Network, vocabulary: Vocabulary, trees: Cases
-) -> Iterator[Check]:
-    """Check one network on each case's trees, and then its head alone."""
+def _problems(
+    architecture: Architecture, net: Network, vocabulary: Vocabulary, trees: Cases
+) -> Iterator[tuple[str, Loss, Any, Any]]:
+    """Yield each case's name, loss, point and data: for the trees, and then for the head alone."""
     rng, words = np.random.default_rng(0), len(vocabulary)
     weights = _made_up_encoder(architecture, words, rng) if architecture.rank else None
     layout = net.composition.layout
-    hand = with_gradients(net, "hand")
     size, width = architecture.vector_size, 1 if net.head.ordinal else _LEVELS
-    vectors = (
-        Vectors(vocabulary.entries, rng.normal(size=(words - 1, size)))
-        if size and not weights
-        else None
-    )
-    reader = Reader(
-        vocabulary, vectors, Loaded(weights, _MadeUpTokeniser(), "") if weights else None
-    )
+    if weights:
+        reader = Reader(vocabulary, None, Loaded(weights, _MadeUpTokeniser(), ""))
+    else:
+        vectors = Vectors(vocabulary.entries, rng.normal(size=(words - 1, size))) if size else None
+        reader = Reader(vocabulary, vectors, None)
     first = initial_params(architecture, net, _LEVELS, words, jax.random.key(0))
     features = width if first.readout is None else len(first.readout)
     first = first._replace(corrections=Layer(jnp.zeros((features, width)), jnp.zeros(width)))
@@ -241,13 +222,13 @@ def _check(
             lambda a, r=spread: np.asarray(a) + rng.uniform(-r, r, a.shape),
             network.for_batch(first, batch),
         )
-        yield from _compare(name, case, _loss, net, hand, local, batch)
+        yield case, _loss, local, batch
 
     # The head alone, for its gradient in the score ξ or the logits.
     rows = np.vstack([np.eye(_LEVELS), rng.random(_LEVELS)])
     for case, size in {"every class": 2, "far scores": 60}.items():
         point = {"head": local.head, "scores": rng.uniform(-size, size, (len(rows), width))}
-        yield from _compare(name, case, _head_loss, net, hand, point, rows)
+        yield case, _head_loss, point, rows
 
 
 def _loss(net: Network, local: Params, batch: Batch) -> Array:
@@ -260,58 +241,38 @@ def _head_loss(net: Network, point: dict[str, Arrays], targets: Array) -> Array:
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _gradients(
-    loss: Callable[..., Array],
-    plain: Network,
-    hand: Network,
-    point: Tree,
-    data: Batch | Tensor,
-    steps: Array,
+    loss: Loss, plain: Network, hand: Network, point: Tree, data: Any, steps: Array
 ) -> tuple[Tree, Tree, Array]:
     """Return the gradient by hand and by `jax.grad`, and the numerical slope along each step."""
     flat, unravel = ravel_pytree(point)
 
     def slope(step: Array) -> Array:
-        ends = jax.vmap(lambda s: loss(plain, unravel(flat + s * step), data))(
-            jnp.array([_STEP, -_STEP])
-        )
-        return (ends[0] - ends[1]) / (2 * _STEP)
+        ends = flat[None] + jnp.outer(jnp.array([_STEP, -_STEP]), step)
+        above, below = jax.vmap(lambda end: loss(plain, unravel(end), data))(ends)
+        return (above - below) / (2 * _STEP)
 
-    by_hand, automatic = (jax.grad(loss, argnums=1)(net, point, data) for net in (hand, plain))
-    return (
-        by_hand,
-        automatic,
-        jax.lax.map(slope, steps, batch_size=len(steps) if len(flat) < 2000 else 1),
-    )
+    slopes = jax.lax.map(slope, steps, batch_size=len(steps) if len(flat) < 2000 else 1)
+    return jax.grad(loss, 1)(hand, point, data), jax.grad(loss, 1)(plain, point, data), slopes
 
 
-def _compare(
-    name: str,
-    case: str,
-    loss: Callable[..., Array],
-    plain: Network,
-    hand: Network,
-    point: Tree,
-    data: Batch | Tensor,
-) -> Iterator[Check]:
-    """Yield the errors of the gradient of `loss` at `point`, for each array of parameters."""
-    rng = np.random.default_rng(0)
+def _errors(net: Network, loss: Loss, point: Tree, data: Any) -> Iterator[dict[str, Any]]:
+    """Yield the relative errors of the gradient of `loss` at `point`, for each of its arrays."""
+    rng, hand = np.random.default_rng(0), with_gradients(net, "hand")
     directions = [
         np.eye(a.size)
         if a.size <= _MOST_COORDINATES
         else rng.normal(0, a.size**-0.5, (_MOST_COORDINATES // 5, a.size))
         for a in jax.tree.leaves(point)
     ]
-    ours, automatic, slopes = _gradients(loss, plain, hand, point, data, block_diag(*directions))
+    ours, automatic, slopes = _gradients(loss, net, hand, point, data, block_diag(*directions))
     by_array = np.split(np.asarray(slopes), np.cumsum(list(map(len, directions)))[:-1])
     columns = jax.tree.leaves_with_path(ours), jax.tree.leaves(automatic), directions, by_array
-    for (path, gradient), reference, along, differences in zip(*columns, strict=True):
-        parameter = jax.tree_util.keystr(path, simple=True, separator=".")
-        projected = along @ np.ravel(gradient)
-        errors = (
-            relative_error(gradient, reference, _ABSOLUTE / 1000),
-            relative_error(projected, differences, _ABSOLUTE),
-        )
-        yield Check(name, case, parameter, *errors)
+    for (path, gradient), reference, along, numeric in zip(*columns, strict=True):
+        yield {
+            "parameter": jax.tree_util.keystr(path, simple=True, separator="."),
+            "against_autodiff": relative_error(gradient, reference, _ABSOLUTE / 1000),
+            "against_differences": relative_error(along @ np.ravel(gradient), numeric, _ABSOLUTE),
+        }
 
 
 def _made_up_cases(words: Sequence[str]) -> Cases:
@@ -320,9 +281,8 @@ def _made_up_cases(words: Sequence[str]) -> Cases:
 
     def tree(size: int, shape: str) -> Example:
         bare = reshaped(Example(tuple(rng.choice(words, size).tolist())), shape)
-        return dataclasses.replace(
-            bare, labels=tuple(rng.integers(_LEVELS, size=2 * size - 1).tolist())
-        )
+        labels = rng.integers(_LEVELS, size=2 * size - 1)
+        return dataclasses.replace(bare, labels=tuple(labels.tolist()))
 
     return {
         "random": [tree(size, "random") for size in (2, 3, 4, 5)],
