@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy  # It imports `stats`, which is slow, only on first use.
 from jaxtyping import Float, Int
+from scipy.special import gammaln, stdtr, stdtrit
 
 _Z = 1.959964  # For 95%.
 _REACH = 10  # Standard deviations.
@@ -18,8 +20,6 @@ def paired(
     Each side is averaged over its runs. Where runs differ by more than their units explain, that
     variance is added, so a lucky seed does not pass for a better model.
     """
-    from scipy import special
-
     gaps = b.mean(axis=0) - a.mean(axis=0)
     difference = float(gaps.mean())
     if len(gaps) < 2:
@@ -29,8 +29,8 @@ def paired(
         margin, p_value = 0.0, 1.0 if abs(difference) < 1e-12 else None
     else:  # The degrees of freedom are Satterthwaite's.
         freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-        margin = float(special.stdtrit(freedom, 0.975) * variance**0.5)
-        p_value = float(2 * special.stdtr(freedom, -abs(difference) / variance**0.5))
+        margin = float(stdtrit(freedom, 0.975) * variance**0.5)
+        p_value = float(2 * stdtr(freedom, -abs(difference) / variance**0.5))
     interval = [difference - margin, difference + margin]
     return {"difference": difference, "interval": interval, "p_value": p_value}
 
@@ -74,9 +74,7 @@ def fisher_greater(count: int, size: int, total_count: int, total_size: int) -> 
 
     It is in `count` of the part's `size` texts, and in `total_count` of all.
     """
-    from scipy import stats
-
-    return float(stats.hypergeom.sf(count - 1, total_size, total_count, size))
+    return float(scipy.stats.hypergeom.sf(count - 1, total_size, total_count, size))
 
 
 def stratified_greater(tables: Int[np.ndarray, "strata 4"]) -> float:
@@ -84,12 +82,10 @@ def stratified_greater(tables: Int[np.ndarray, "strata 4"]) -> float:
 
     The test is exact: the sum of the strata's counts has the convolution of their distributions.
     """
-    from scipy import stats
-
     chances, least = np.ones(1), 0
     for _, size, total_count, total_size in tables[tables[:, 3] > 0].tolist():
         counts = np.arange(min(size, total_count) + 1)
-        own = np.exp(stats.hypergeom.logpmf(counts, total_size, total_count, size))
+        own = np.exp(scipy.stats.hypergeom.logpmf(counts, total_size, total_count, size))
         least += int(np.argmax(own > 0))
         chances = np.convolve(chances, np.trim_zeros(own))
     return min(1.0, float(chances[max(0, tables[:, 0].sum() - least) :].sum()))
@@ -102,7 +98,6 @@ def _hypergeometric_pmf(
 
     Samples that are very many standard deviations from the mean are left out.
     """
-    from scipy.special import gammaln
 
     def log_ways(total: int, chosen: np.ndarray | int) -> np.ndarray:  # −∞ where there are none.
         return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)

@@ -107,12 +107,6 @@ def by_model(rows: Mapping[str, Mapping[str, Any]]) -> list[Record]:
     ]
 
 
-def by_measure(name: str, columns: Mapping[str, Mapping[str, object]]) -> list[Record]:
-    """Return a record for each measure, with a column for each model."""
-    measures = next(iter(columns.values()), {})
-    return [{name: m} | {model: own[m] for model, own in columns.items()} for m in measures]
-
-
 def number(value: float | None, digits: int = 1) -> str:
     """Write a figure, or a dash where there is none."""
     return "-" if value is None else f"{value:.{digits}f}"

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float
+from scipy import sparse
 
 from jaxsent.applied.summaries.clauses import NEGATIVE, Clauses, Indices, forms_of
 from jaxsent.applied.summaries.subjects import nouns, topic_embeddings
@@ -94,8 +95,6 @@ class Terms:
     """
 
     def __init__(self, clauses: Clauses) -> None:
-        from scipy import sparse
-
         order = np.random.RandomState(0).permutation(len(clauses.texts))
         lengths = np.bincount(clauses.owners, np.diff(clauses.edges), len(order))[order]
         [chosen] = np.isin(clauses.owners, order[lengths.cumsum() - lengths < _SAMPLED]).nonzero()
@@ -185,8 +184,6 @@ def _are_apart(terms: Terms, members: Members) -> Bool[np.ndarray, " themes"]:
     A theme is a point if a larger one has all its clauses, and of two alike a noun is kept. So is
     one that is no noun, has few clauses, and shares each with a noun.
     """
-    from scipy import sparse
-
     in_clauses = (sparse.csr_array(members) @ terms.in_clauses).sign()
     are_nouns = np.array([_is_noun(terms.names[own.argmax()]) for own in members], bool)
     shared = (in_clauses @ in_clauses.T).toarray()

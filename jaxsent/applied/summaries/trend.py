@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.special import rel_entr
 
 from jaxsent.applied import significance
 from jaxsent.applied.summaries import groups
@@ -141,8 +142,6 @@ def _sums(counts: ByPeriod, sizes: ByPeriod) -> Float[np.ndarray, "3 ends"]:
 
 def _deviance(totals: Float[np.ndarray, "3 stretches"]) -> Float[np.ndarray, " stretches"]:
     """Return the binomial deviance of each stretch's count from what was expected of it."""
-    from scipy.special import rel_entr
-
     count, expected, rows = totals
     expected = expected.clip(1e-9, rows - 1e-9)
     return 2 * (rel_entr(count, expected) + rel_entr(rows - count, rows - expected))

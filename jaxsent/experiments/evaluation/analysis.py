@@ -1,14 +1,12 @@
 """Analyses labels and accuracy by phrase length, confusions, errors and the extreme phrases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Int
 
 from jaxsent.applied.text.examples import UNLABELLED, Example, Label, Origin, all_labels, is_whole
 from jaxsent.applied.text.tokens import as_typed
-from jaxsent.experiments.evaluation import metrics
-from jaxsent.experiments.evaluation.metrics import mean
+from jaxsent.experiments.evaluation.metrics import percent
 from jaxsent.models.parts import HeadOutput
 
 _LENGTHS = {"1": 1, "2": 2, "3": 3, "4-5": 4, "6-10": 6, "11-20": 11, "21+": 21}  # From.
@@ -20,26 +18,25 @@ def labels_by_length(examples: Sequence[Example], levels: int) -> dict[str, list
     """For each range of lengths, return the percentage of phrases that have each label."""
     gold = all_labels(examples)
     return {
-        name: [mean(100.0 * (gold == level), chosen) for level in range(levels)]
+        name: [percent(gold[chosen] == level) for level in range(levels)]
         for name, chosen in _by_length(examples).items()
     }
 
 
 def accuracy_by_length(examples: Sequence[Example], output: HeadOutput) -> dict[str, float | None]:
     """For each range of lengths, return the percentage of phrases that are labelled correctly."""
-    right = 100.0 * (output.label == all_labels(examples))
-    return {name: mean(right, chosen) for name, chosen in _by_length(examples).items()}
+    right = output.label == all_labels(examples)
+    return {name: percent(right[chosen]) for name, chosen in _by_length(examples).items()}
 
 
 def confusion(examples: Sequence[Example], output: HeadOutput) -> dict[str, list[list[int]]]:
-    """Return the confusion matrix of all nodes, and that of whole examples."""
+    """Count all nodes, and whole examples, by gold label (rows) and predicted label (columns)."""
     gold, levels = all_labels(examples), output.log_probabilities.shape[1]
-
-    def count(nodes: Int[np.ndarray, " chosen"]) -> list[list[int]]:
-        nodes = nodes[gold[nodes] != UNLABELLED]
-        return metrics.confusion(gold[nodes], output.label[nodes], levels).tolist()
-
-    return {"all": count(np.arange(len(gold))), "root": count(np.flatnonzero(is_whole(examples)))}
+    cells, is_labelled = gold * levels + np.asarray(output.label), gold != UNLABELLED
+    return {
+        name: np.bincount(cells[chosen], minlength=levels**2).reshape(levels, levels).tolist()
+        for name, chosen in (("all", is_labelled), ("root", is_labelled & is_whole(examples)))
+    }
 
 
 def worst_errors(
@@ -78,16 +75,11 @@ def extreme_phrases(
 ) -> dict[str, dict[str, list[str]]]:
     """For several lengths, return the distinct phrases that score highest and lowest."""
     phrases = [phrase.words for example in examples for phrase in example.phrases()]
-    scored = list(zip(output.score.tolist(), phrases, strict=True))
-    return {
-        str(n): _ends((score, " ".join(words)) for score, words in scored if len(words) == n)
-        for n in _NGRAM_LENGTHS
-    }
-
-
-def _ends(scored: Iterable[tuple[float, str]]) -> dict[str, list[str]]:
-    texts = list(dict.fromkeys(text.lower() for _, text in sorted(scored)))
-    return {"positive": texts[::-1][:_NGRAMS_SHOWN], "negative": texts[:_NGRAMS_SHOWN]}
+    scored, found = sorted(zip(output.score.tolist(), phrases, strict=True)), {}
+    for n in _NGRAM_LENGTHS:
+        texts = list(dict.fromkeys(" ".join(own).lower() for _, own in scored if len(own) == n))
+        found[str(n)] = {"positive": texts[::-1][:_NGRAMS_SHOWN], "negative": texts[:_NGRAMS_SHOWN]}
+    return found
 
 
 def _by_length(examples: Sequence[Example]) -> dict[str, np.ndarray]:

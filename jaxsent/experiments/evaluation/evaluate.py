@@ -94,11 +94,8 @@ def evaluate(
         dev, net = as_dev(model, corpus.splits[split]), model.architecture.network
         deal = validation.plan_reading(net, dev.data, dev.data.sizes())
         return metrics.as_figures(_measure(net, deal, model.params, dev))
-    if (
-        corpus.from_table
-        and not isinstance(data, Corpus)
-        and corpus.checksum == model.data_checksum
-    ):
+    is_users_table = corpus.from_table and not isinstance(data, Corpus)
+    if is_users_table and corpus.checksum == model.data_checksum:
         log.warning("the model was trained on these rows, so new ones will score lower")
     corpus, foreign = _in_its_languages(model, corpus, split)
     outcome = outcome_on(model, corpus, split, from_text)
@@ -145,13 +142,11 @@ def outcome_on(model: Model, corpus: Corpus, split: str, from_text: bool = False
     output = pipeline_of(model).outputs(examples)
     if len(labels) == len(own):
         return Outcome(examples, output, labels if corpus.from_table else own)
-    output_by_polarity = metrics.by_polarity(output, len(labels))
+    merged = metrics.by_polarity(output, len(labels))
     if len(labels) == 3:
         levels, probabilities = np.asarray(output.label), np.exp(output.log_probabilities)
-        output_by_polarity = output_by_polarity._replace(
-            label=pipeline_of(model).polarities(levels, probabilities)
-        )
-    return Outcome(examples, output_by_polarity, labels)
+        merged = merged._replace(label=pipeline_of(model).polarities(levels, probabilities))
+    return Outcome(examples, merged, labels)
 
 
 def as_dev(model: Model | Parser, examples: Sequence[Example]) -> Dev:
@@ -164,12 +159,10 @@ def as_dev(model: Model | Parser, examples: Sequence[Example]) -> Dev:
         return Dev(reader.dataset(layout, examples, plain(2)))
     pipeline, has_aspects = pipeline_of(model), bool(examples[0].aspects)
     examples = pipeline.own_trees(examples)
-    data = reader.dataset(
-        layout, pipeline.trees(examples) if reads_trees(architecture) else examples
-    )
+    read = pipeline.trees(examples) if reads_trees(architecture) else examples
     labels = ASPECT_LABELS if has_aspects else model.labels
     gold = metrics.gold_of(examples, labels, has_aspects or architecture.ordered)
-    return Dev(data, gold, pipeline.nodes_of_labels(examples))
+    return Dev(reader.dataset(layout, read), gold, pipeline.nodes_of_labels(examples))
 
 
 def _retyped(example: Example, respell: bool) -> Example:

@@ -1,17 +1,17 @@
 """Computes metrics. Each is a mean over all its examples, and never a mean of batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, Real
+from jaxtyping import Bool, Float, Int
 
 from jaxsent.applied.text.examples import UNLABELLED, Example, Label, all_labels, is_whole
 from jaxsent.batching.dataset import Tensor
 from jaxsent.errors import JaxsentError, log
 from jaxsent.models.parts import HeadOutput
 from jaxsent.scales import signs
-from jaxsent.training.metrics import Gold, Tallies, by_node, rank_correlation, tally
+from jaxsent.training.metrics import Gold, Tallies, by_node, tally
 
 Metrics = dict[str, float | None]
 BY_EXAMPLE = ("accuracy", "ranking_loss", "log_loss", "fine_all", "binary_all", "binary_root")
@@ -81,29 +81,11 @@ def by_example(
     return overall + excess / sizes[sizes > 0].mean()
 
 
-def confusion(
-    gold: Int[np.ndarray, " n"], found: Int[Tensor, " n"], levels: int
-) -> Int[np.ndarray, "levels levels"]:
-    """Count examples by their gold label (rows) and predicted label (columns)."""
-    return np.bincount(gold * levels + found, minlength=levels**2).reshape(levels, levels)
-
-
-def by_class(counts: Int[np.ndarray, "levels levels"]) -> list[Metrics]:
-    """Return each label's precision, recall and F1 in percent, and how many examples have it."""
-
-    def share(part: int, whole: int) -> float | None:
-        return 100 * part / whole if whole else None
-
-    columns = (a.tolist() for a in (np.diag(counts), counts.sum(axis=0), counts.sum(axis=1)))
-    return [
-        {
-            "precision": share(right, said),
-            "recall": share(right, true),
-            "f1": share(2 * right, said + true),
-            "count": true,
-        }
-        for right, said, true in zip(*columns, strict=True)
-    ]
+def by_class(counts: Int[np.ndarray, "levels levels"]) -> Iterator[Metrics]:
+    """Yield each label's precision, recall and F1 in percent, and how many examples have it."""
+    for right, said, true in np.transpose([np.diag(counts), counts.sum(0), counts.sum(1)]).tolist():
+        wholes = {"precision": said, "recall": true, "f1": (said + true) / 2}
+        yield {k: 100 * right / n if n else None for k, n in wholes.items()} | {"count": true}
 
 
 def warn_if_one_class(examples: Sequence[Example], name: str) -> None:
@@ -112,25 +94,12 @@ def warn_if_one_class(examples: Sequence[Example], name: str) -> None:
         log.warning("%s has one class only, so its accuracy and F1 say little", name)
 
 
-def spearman(a: Float[np.ndarray, " n"], b: Float[np.ndarray, " n"]) -> float | None:
-    """Return the rank correlation, unless either is constant."""
-    covariance, spread = rank_correlation(a, b)
-    return float(covariance / spread) if spread else None
-
-
 def by_polarity(output: HeadOutput, count: int) -> HeadOutput:
     """Merge the levels into three polarities, or into two, given that it is not neutral."""
-    merged = _by_sign(output.log_probabilities, signs(count).tolist())
+    log_p, own = output.log_probabilities, signs(output.log_probabilities.shape[1])
+    merged = np.column_stack([np.logaddexp.reduce(log_p[:, own == s], 1) for s in signs(count)])
     merged -= np.logaddexp.reduce(merged, axis=1, keepdims=True)
     return HeadOutput(merged.argmax(axis=1), output.score, np.maximum(merged, _NEVER))
-
-
-def _by_sign(
-    log_probabilities: Float[Tensor, "nodes levels"], wanted: Sequence[int]
-) -> Float[np.ndarray, "nodes wanted"]:
-    """Return the log-probability of each polarity in `wanted`."""
-    own = signs(log_probabilities.shape[1])
-    return np.stack([np.logaddexp.reduce(log_probabilities[:, own == s], 1) for s in wanted], 1)
 
 
 def over_runs(runs: Sequence[Mapping[str, float | None]]) -> dict[str, Any]:
@@ -143,6 +112,6 @@ def over_runs(runs: Sequence[Mapping[str, float | None]]) -> dict[str, Any]:
     }
 
 
-def mean(values: Real[Tensor, " n"], chosen: Bool[np.ndarray, " n"]) -> float | None:
-    """Return the mean of the chosen values, if there are any."""
-    return float(values[chosen].mean(dtype=np.float64)) if chosen.any() else None
+def percent(are_right: Bool[Tensor, " n"]) -> float | None:
+    """Return the percentage of the answers that are right, if there are any."""
+    return 100 * float(np.mean(are_right)) if len(are_right) else None

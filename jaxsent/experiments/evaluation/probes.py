@@ -9,7 +9,7 @@ from jaxtyping import Int
 from jaxsent.applied.inference.model import Model, pipeline_of
 from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, root_positions
 from jaxsent.corpora.negations import written_pairs
-from jaxsent.experiments.evaluation.metrics import Metrics, mean
+from jaxsent.experiments.evaluation.metrics import Metrics, percent
 from jaxsent.scales import signs
 
 _NEGATORS = ("not", "n't", "never", "no")
@@ -28,14 +28,12 @@ def find_cases(trees: Sequence[Example], levels: int) -> dict[str, Cases]:
     gold = all_labels(trees)
     firsts = (root_positions(trees) + 1 - [len(tree.labels) for tree in trees]).tolist()
 
-    def labelled_cases(
-        find: Callable[[Example], Iterator[tuple[int, ...]]], roles: int
-    ) -> np.ndarray:
+    def labelled(find: Callable[[Example], Iterator[tuple[int, ...]]], roles: int) -> np.ndarray:
         found = [np.add(case, at) for t, at in zip(trees, firsts, strict=True) for case in find(t)]
         nodes = np.array(found, int).reshape(-1, roles)
         return nodes[(gold[nodes] != UNLABELLED).all(axis=1)]
 
-    contrasts, negations = labelled_cases(_contrasts, 3), labelled_cases(_negations, 2)
+    contrasts, negations = labelled(_contrasts, 3), labelled(_negations, 2)
     x, y, _ = signs(levels)[gold[contrasts]].T
     plain, negated = gold[negations].T
     flipped = (signs(levels)[plain] > 0) & (signs(levels)[negated] < 0)
@@ -62,7 +60,7 @@ def probe(model: Model, cases: dict[str, Cases], levels: int) -> Metrics:
         else:
             # The margin keeps rounding from passing for a change.
             right = output.score[nodes[:, 1]] > output.score[nodes[:, 0]] + 1e-5
-        figures[name] = mean(100.0 * right, np.ones(len(right), bool))
+        figures[name] = percent(right)
     return figures
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 
-from jaxsent.applied.report.document import Report, Section, by_measure, number
+from jaxsent.applied.report.document import Report, Section
 from jaxsent.experiments.evaluation.evaluate import evaluate
-from jaxsent.experiments.evaluation.metrics import Metrics, spearman
+from jaxsent.experiments.evaluation.metrics import Metrics
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
+from jaxsent.recipe.everyday import MORE, SCALES, TEN
 from jaxsent.recipe.measuring import peers
 
 _MOST_ROWS = 1500
@@ -16,50 +18,35 @@ _FIGURES = ("accuracy", "macro_f1", "calibration_error")
 
 
 def reproduce(
-    rows: Sequence[str],
-    checkpoints: Sequence[PathLike],
-    data_dir: PathLike | None,
-    split: str = "test",
+    rows: Sequence[str], checkpoints: Sequence[PathLike], data_dir: PathLike | None
 ) -> Report:
     """Measure `checkpoints`, or else the bundled model, and those peers that are installed."""
-    scales = {name: everyday.SCALES.get(name, (-1, 0, 1)) for name in everyday.TEN + everyday.MORE}
-    sets = {name: everyday.rows(data_dir, name, split)[:_MOST_ROWS] for name in scales}
-    models = peers.models(rows, checkpoints)
-    results: dict[str, dict[str, Metrics]] = {}  # By model, metric and domain.
-    for name, model in models.items():
-        figures = {
-            domain: evaluate(model, pairs, labels=scales[domain]) for domain, pairs in sets.items()
-        }
-        results[name] = {
-            metric: _with_mean({domain: own[metric] for domain, own in figures.items()})
-            for metric in ("spearman", *_FIGURES)
-        }
-    for name, read in peers.installed(rows).items():
-        found = {
-            domain: spearman(read([t for t, _ in pairs]).scores, np.array([y for _, y in pairs]))
-            for domain, pairs in sets.items()
-        }
-        results[name] = {"spearman": _with_mean(found)}
+    sets = {name: everyday.rows(data_dir, name, "test")[:_MOST_ROWS] for name in TEN + MORE}
+    results: dict[str, dict[str, Metrics]] = {}  # By reader, metric and domain.
+    sections = []
+    for name, reader in peers.readers(rows, checkpoints).items():
+        found = {domain: _figures(reader, domain, pairs) for domain, pairs in sets.items()}
+        results[name] = {m: _with_mean({d: found[d][m] for d in sets}) for m in found[TEN[0]]}
+        if own := {m: results[name][m] for m in _FIGURES if m in results[name]}:
+            title = f"{name}, on each domain's own scale"
+            sections.append(Section(title, peers.grid("domain", own)))
+    spearman = {name: own["spearman"] for name, own in results.items()}
+    note = f"On the first {_MOST_ROWS:,} test rows of each. The mean is of the ten above it."
+    title = "Spearman's correlation of score and label"
+    sections.insert(0, Section(title, peers.grid("domain", spearman, 3), note))
+    data = {"counts": {domain: len(pairs) for domain, pairs in sets.items()}, "rows": results}
+    return Report(data, sections, peers.by_measure("domain", spearman))
 
-    def grid(columns: dict[str, Metrics], digits: int) -> list[list[str]]:
-        lines = (
-            [d, *(number(own[d], digits) for own in columns.values())]
-            for d in [*everyday.TEN, "mean", *everyday.MORE]
-        )
-        return [["domain", *columns], *lines]
 
-    correlations = {name: row["spearman"] for name, row in results.items()}
-    note = f"On the first {_MOST_ROWS:,} {split} rows of each. The mean is of the ten above it."
-    sections = [Section("Spearman's correlation of score and label", grid(correlations, 3), note)]
-    for name in models:
-        own = grid({metric: results[name][metric] for metric in _FIGURES}, 1)
-        sections.append(Section(f"{name}, on each domain's own scale", own))
-    return Report(
-        {"counts": {d: len(pairs) for d, pairs in sets.items()}, "rows": results},
-        sections,
-        _records=by_measure("domain", correlations),
-    )
+def _figures(reader: peers.Reader, domain: str, pairs: list[tuple[str, int]]) -> Metrics:
+    """Return a reader's figures on a domain. A peer has no labels, so only its correlation."""
+    if isinstance(reader, peers.Peer):
+        texts, labels = zip(*pairs, strict=True)
+        return {"spearman": float(scipy.stats.spearmanr(peers.scores(reader, texts), labels)[0])}
+    figures = evaluate(reader, pairs, labels=SCALES.get(domain, (-1, 0, 1)))
+    return {metric: figures[metric] for metric in ("spearman", *_FIGURES)}
 
 
 def _with_mean(figures: Metrics) -> Metrics:
-    return figures | {"mean": float(np.mean([figures[name] or 0 for name in everyday.TEN]))}
+    ten: Metrics = {name: figures[name] for name in TEN}
+    return ten | {"mean": float(np.mean([x or 0 for x in ten.values()]))} | figures
