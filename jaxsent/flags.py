@@ -26,7 +26,7 @@ class Flag(NamedTuple):
     type: type
     default: Any
     help: str
-    values: tuple[str, ...] | range = ()
+    values: Collection[str] | range = ()
 
 
 def define(values: flags.FlagValues, described: Mapping[str, Flag]) -> None:
@@ -35,7 +35,7 @@ def define(values: flags.FlagValues, described: Mapping[str, Flag]) -> None:
         if isinstance(allowed, range):
             flags.DEFINE_integer(name, default, text, allowed[0], allowed[-1], values)
         elif allowed:
-            flags.DEFINE_enum(name, default, allowed, text, values)
+            flags.DEFINE_enum(name, default, list(allowed), text, values)
         else:
             _DEFINERS[kind](name, default, text, flag_values=values)
 

@@ -16,13 +16,11 @@ from jaxsent.experiments.evaluation.comparison import compare
 from jaxsent.experiments.evaluation.metrics import BY_EXAMPLE
 from jaxsent.flags import Flag, UsageError
 
-
-def own_flags() -> dict[str, Flag]:
-    default = "By default ranking_loss if the first run has an ordered logit, or else accuracy."
-    return common.LABELLED | {
-        "metric": Flag(str, None, default, BY_EXAMPLE),
-        "format": common.format_flag("text", "json", "markdown", "latex"),
-    }
+_METRIC = "By default ranking_loss if the first run has an ordered logit, or else accuracy."
+FLAGS = common.LABELLED | {
+    "metric": Flag(str, None, _METRIC, BY_EXAMPLE),
+    "format": common.format_flag("text", "json", "markdown", "latex"),
+}
 
 
 def main(out: Output, *runs: str, **given: Any) -> None:

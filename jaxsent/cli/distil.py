@@ -20,18 +20,16 @@ from jaxsent.cli import common
 from jaxsent.experiments.distil import distil
 from jaxsent.flags import Flag, UsageError, setting_flags
 
-
-def own_flags() -> dict[str, Flag]:
-    return {
-        "teacher": Flag(str, None, "large, a work directory, or a Hugging Face classifier."),
-        **common.shared("input", "input_format", "workdir", "overwrite"),
-        **common.READING,
-        "labels": Flag(
-            str, "", "The teacher's labels from the most negative up, if their names do not tell."
-        ),
-        "phrases": Flag(int, 2, "How many phrases of a sentence it labels.", range(sys.maxsize)),
-        **setting_flags(["dev_data", "epochs", "learning_rate", "seed"], with_defaults=False),
-    }
+FLAGS = {
+    "teacher": Flag(str, None, "large, a work directory, or a Hugging Face classifier."),
+    **common.shared("input", "input_format", "workdir", "overwrite"),
+    **common.READING,
+    "labels": Flag(
+        str, "", "The teacher's labels from the most negative up, if their names do not tell."
+    ),
+    "phrases": Flag(int, 2, "How many phrases of a sentence it labels.", range(sys.maxsize)),
+    **setting_flags(["dev_data", "epochs", "learning_rate", "seed"], with_defaults=False),
+}
 
 
 def main(out: Output, **given: Any) -> None:

@@ -18,19 +18,15 @@ from jaxsent.cli import common
 from jaxsent.experiments.evaluation.evaluate import evaluate
 from jaxsent.flags import Flag, UsageError
 
-
-def own_flags() -> dict[str, Flag]:
-    return {
-        **common.shared(*common.MODEL),
-        **common.LABELLED,
-        "from_text": Flag(
-            bool, False, "Type each tree out as a person would, and read that as raw text."
-        ),
-        "errors": Flag(
-            int, 0, "List so many of the rows that it gets most wrong.", range(sys.maxsize)
-        ),
-        "format": common.format_flag("text", "json"),
-    }
+FLAGS = {
+    **common.shared(*common.MODEL),
+    **common.LABELLED,
+    "from_text": Flag(
+        bool, False, "Type each tree out as a person would, and read that as raw text."
+    ),
+    "errors": Flag(int, 0, "List so many of the rows that it gets most wrong.", range(sys.maxsize)),
+    "format": common.format_flag("text", "json"),
+}
 
 
 def main(out: Output, **given: Any) -> None:

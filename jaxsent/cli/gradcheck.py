@@ -15,16 +15,14 @@ from jaxsent.experiments.gradcheck import TOLERANCE, gradcheck
 from jaxsent.flags import Flag, setting_flags
 from jaxsent.model_types import MODEL_TYPES
 
-
-def own_flags() -> dict[str, Flag]:
-    return {
-        "model": Flag(str, None, "The model type to check. By default all.", tuple(MODEL_TYPES)),
-        "dim": Flag(int, None, "The size to check at. By default 3 or 4.", range(1, 1025)),
-        **setting_flags(["cell"]),
-        "data": Flag(str, None, "A file or a folder of trees, or sst, to check on as well."),
-        **common.shared("data_dir"),
-        "format": common.format_flag("text", "json"),
-    }
+FLAGS = {
+    "model": Flag(str, None, "The model type to check. By default all.", MODEL_TYPES),
+    "dim": Flag(int, None, "The size to check at. By default 3 or 4.", range(1, 1025)),
+    **setting_flags(["cell"]),
+    "data": Flag(str, None, "A file or a folder of trees, or sst, to check on as well."),
+    **common.shared("data_dir"),
+    "format": common.format_flag("text", "json"),
+}
 
 
 def main(out: Output, **given: Any) -> int:

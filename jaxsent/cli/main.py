@@ -28,7 +28,7 @@ from jaxsent.applied.text.informal import word_set
 from jaxsent.errors import JaxsentError, PeerError, log
 from jaxsent.flags import Flag, define, given_settings
 
-# Each is a module, imported when it is asked for. Its docstring is its help, and `own_flags`
+# Each is a module, imported when it is asked for. Its docstring is its help, and `FLAGS`
 # describes its flags. Its `main` takes the output, any arguments, and as keywords the flags that
 # were given, and may return an exit status. It may also have `GROUPS` and `before_backend`.
 COMMANDS = (
@@ -114,9 +114,8 @@ def _dispatch(name: str, argv: list[str]) -> int:
     _warn_of_repeats(values, argv)
     if arguments and not inspect.getfullargspec(command.main).varargs:
         raise flags.Error(f"unexpected argument {arguments[0]!r}")
-    given = given_settings(values)
-    for flag in (*_OF_EVERY_COMMAND, "format"):
-        given.pop(flag, None)
+    own = command.FLAGS.keys() - {"format"}
+    given = {flag: value for flag, value in given_settings(values).items() if flag in own}
     if hasattr(command, "before_backend"):
         command.before_backend(given)
     _choose_device(values.device)
@@ -126,7 +125,7 @@ def _dispatch(name: str, argv: list[str]) -> int:
 def flags_of(command: ModuleType) -> flags.FlagValues:
     """Define a command's flags. They are not absl's global ones, so each has only its own."""
     values = flags.FlagValues()
-    define(values, command.own_flags() | _OF_EVERY_COMMAND)
+    define(values, command.FLAGS | _OF_EVERY_COMMAND)
     return values
 
 
@@ -162,10 +161,8 @@ def _import_cells(argv: list[str]) -> None:
                 sys.path.append(str(Path.cwd()))
                 importlib.import_module(name)
         except Exception as error:  # Whatever the user's code raises.
-            frames = [
-                f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
-            ]
-            line = f", line {frames[-1].lineno}" if frames else ""
+            frames = traceback.extract_tb(error.__traceback__)
+            line = next((f", line {f.lineno}" for f in frames[::-1] if f.filename == str(path)), "")
             raise JaxsentError(f"--import={name}{line}: {type(error).__name__}: {error}") from None
 
 
@@ -176,10 +173,8 @@ def _choose_device(device: str) -> None:
     try:
         jax.devices(None if device == "auto" else device)
     except (RuntimeError, AssertionError) as error:  # It asserts if it skipped every platform.
-        platforms = os.environ.get("JAX_PLATFORMS")
-        asked = (
-            f"JAX_PLATFORMS={platforms}" if device == "auto" and platforms else f"--device={device}"
-        )
+        platforms = device == "auto" and os.environ.get("JAX_PLATFORMS")
+        asked = f"JAX_PLATFORMS={platforms}" if platforms else f"--device={device}"
         # JAX's own message tells a missing build from an old driver.
         cause = str(error).partition("\n")[0]
         extra = {"gpu": "cuda", "tpu": "tpu"}.get(device)

@@ -30,14 +30,12 @@ from jaxsent.errors import keeping_warnings
 from jaxsent.flags import Flag, UsageError
 from jaxsent.settings import TableSettings
 
-
-def own_flags() -> dict[str, Flag]:
-    return common.SCORING | {
-        "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
-        "explain": Flag(bool, False, "Give each word its share of the score. It is slower."),
-        "aspects": Flag(str, "", "Aspect terms whose polarity to give, as in pay,manager."),
-        "format": common.format_flag("text", "json", "trees", "csv", "html", "markdown"),
-    }
+FLAGS = common.SCORING | {
+    "phrases": Flag(bool, True, "Give every phrase, and not only the whole text."),
+    "explain": Flag(bool, False, "Give each word its share of the score. It is slower."),
+    "aspects": Flag(str, "", "Aspect terms whose polarity to give, as in pay,manager."),
+    "format": common.format_flag("text", "json", "trees", "csv", "html", "markdown"),
+}
 
 
 def main(

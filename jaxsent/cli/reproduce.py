@@ -24,18 +24,16 @@ from jaxsent.flags import Flag, UsageError, setting_flags
 from jaxsent.papers.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, reproduce
 from jaxsent.settings import FOLDS
 
-
-def own_flags() -> dict[str, Flag]:
-    return {
-        "workdir": Flag(str, DEFAULT_WORKDIR, "Holds the runs and the report."),
-        "rows": Flag(tuple, None, "Only these rows, or cells of your own, by commas."),
-        "pretrained": Flag(bool, False, "Add the rows that use pretrained embeddings."),
-        "folds": Flag(int, FOLDS, "matrix_space: how many folds."),
-        "seeds": Flag(int, None, "How many. By default 2 for matrix_space, 3 for trees, else 5."),
-        **common.shared("workers", "data_dir"),
-        "format": common.format_flag("text", "json", "markdown", "latex"),
-        **setting_flags(SETTINGS, with_defaults=False),
-    }
+FLAGS = {
+    "workdir": Flag(str, DEFAULT_WORKDIR, "Holds the runs and the report."),
+    "rows": Flag(tuple, None, "Only these rows, or cells of your own, by commas."),
+    "pretrained": Flag(bool, False, "Add the rows that use pretrained embeddings."),
+    "folds": Flag(int, FOLDS, "matrix_space: how many folds."),
+    "seeds": Flag(int, None, "How many. By default 2 for matrix_space, 3 for trees, else 5."),
+    **common.shared("workers", "data_dir"),
+    "format": common.format_flag("text", "json", "markdown", "latex"),
+    **setting_flags(SETTINGS, with_defaults=False),
+}
 
 
 def main(out: Output, *arguments: str, **given: Any) -> None:

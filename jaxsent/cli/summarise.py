@@ -20,19 +20,17 @@ from jaxsent.applied.summaries.summarise import TOP, summarise
 from jaxsent.cli import common
 from jaxsent.flags import Flag, UsageError
 
-
-def own_flags() -> dict[str, Flag]:
-    return common.SCORING | {
-        "themes": Flag(str, "", "Names the themes and any keywords: price,baggage:bag+luggage."),
-        "by": Flag(list, None, "A column whose values are compared. Two are crossed"),
-        "dislikes_column": Flag(list, None, "A column whose answers are complaints"),
-        "likes_column": Flag(list, None, "A column whose answers are praise"),
-        "assignments": Flag(str, None, "A file for each row's themes, points and polarities."),
-        "period": Flag(str, None, "What dates are grouped by; by default the month.", PERIODS),
-        "date_format": Flag(str, "", "How the dates are written, as in %d/%m/%Y."),
-        "top": Flag(int, TOP, "How many complaints, pieces of praise and themes to give."),
-        "format": common.format_flag("text", "json", "csv", "html", "markdown"),
-    }
+FLAGS = common.SCORING | {
+    "themes": Flag(str, "", "Names the themes and any keywords: price,baggage:bag+luggage."),
+    "by": Flag(list, None, "A column whose values are compared. Two are crossed"),
+    "dislikes_column": Flag(list, None, "A column whose answers are complaints"),
+    "likes_column": Flag(list, None, "A column whose answers are praise"),
+    "assignments": Flag(str, None, "A file for each row's themes, points and polarities."),
+    "period": Flag(str, None, "What dates are grouped by; by default the month.", PERIODS),
+    "date_format": Flag(str, "", "How the dates are written, as in %d/%m/%Y."),
+    "top": Flag(int, TOP, "How many complaints, pieces of praise and themes to give."),
+    "format": common.format_flag("text", "json", "csv", "html", "markdown"),
+}
 
 
 def main(out: Output, *arguments: str, **given: Any) -> int:

@@ -50,32 +50,29 @@ GROUPS = {
     "devices": ("device", "cpu_devices", "distributed", "coordinator", "processes", "process_id"),
     "output": ("output",),
 }
-
-
-def own_flags() -> dict[str, Flag]:
-    shipped = ", ".join(configs.shipped_configs())
-    return {
-        "config": Flag(str, None, f"A flagfile's path, or one of {shipped}."),
-        **common.shared("workdir", "overwrite", "workers", "data_dir"),
-        "sweep": Flag(
-            list,
-            None,
-            "Train a model for each value: seed=0,1,2 or the range seed=0..127. With --trials, "
-            "l2=0.001~0.1 is drawn log-uniformly",
-        ),
-        "trials": Flag(int, 0, "How many settings a random search draws.", range(100_001)),
-        "folds": Flag(int, 0, "First cross-validate over so many folds, for a mean and a spread."),
-        **configs.config_flags(),
-        "cpu_devices": Flag(
-            int, None, "Split the CPU into devices, to try data parallelism.", range(1, 257)
-        ),
-        "distributed": Flag(bool, False, "Train with the other processes of Slurm or a TPU pod."),
-        "coordinator": Flag(
-            str, None, "HOST:PORT of process 0, to train in several without a scheduler."
-        ),
-        "processes": Flag(int, None, "With --coordinator: how many."),
-        "process_id": Flag(int, None, "With --coordinator: which."),
-    }
+_SHIPPED = ", ".join(configs.shipped_configs())
+FLAGS = {
+    "config": Flag(str, None, f"A flagfile's path, or one of {_SHIPPED}."),
+    **common.shared("workdir", "overwrite", "workers", "data_dir"),
+    "sweep": Flag(
+        list,
+        None,
+        "Train a model for each value: seed=0,1,2 or the range seed=0..127. With --trials, "
+        "l2=0.001~0.1 is drawn log-uniformly",
+    ),
+    "trials": Flag(int, 0, "How many settings a random search draws.", range(100_001)),
+    "folds": Flag(int, 0, "First cross-validate over so many folds, for a mean and a spread."),
+    **configs.config_flags(),
+    "cpu_devices": Flag(
+        int, None, "Split the CPU into devices, to try data parallelism.", range(1, 257)
+    ),
+    "distributed": Flag(bool, False, "Train with the other processes of Slurm or a TPU pod."),
+    "coordinator": Flag(
+        str, None, "HOST:PORT of process 0, to train in several without a scheduler."
+    ),
+    "processes": Flag(int, None, "With --coordinator: how many."),
+    "process_id": Flag(int, None, "With --coordinator: which."),
+}
 
 
 def before_backend(given: dict[str, Any]) -> None:
