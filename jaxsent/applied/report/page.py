@@ -15,7 +15,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -35,8 +35,9 @@ if TYPE_CHECKING:
 _TEMPLATES = Path(__file__).with_name("templates")
 _MOST_IN_A_NOTEBOOK = 20
 _WITH_DASHES = re.compile(r"\b\d{1,4}(?:[–-]Q?\d{1,3}){1,2}\b")  # A line must not break at those.
+_MOST_DOTS, _MOST_TURNS = 40, 3
 
-_MOST_DOTS = 40
+Series = dict[str, str]  # The paths of a chart's line, band and dots, in a square of side 100.
 
 
 def whole_page(
@@ -75,9 +76,8 @@ def packed(scored: ScoredText) -> str:
     names = [printable(str(label)) for label in scored.labels]
     sentiments = scored.nodes.sentiments(scored.labels)
     shades = [shade(scored.labels, own.label, own.polarity) for own in sentiments]
-    figures = np.column_stack(
-        [scored.nodes.levels, shades, np.round(50 * scored.nodes.probabilities)]
-    )
+    fiftieths = np.round(50 * scored.nodes.probabilities)
+    figures = np.column_stack([scored.nodes.levels, shades, fiftieths])
     parts = [
         names,
         [name if len(name) <= 2 else "" for name in names],
@@ -91,7 +91,7 @@ def packed(scored: ScoredText) -> str:
     return json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
 
 
-def turns(scored: ScoredText, most: int = 3) -> list[tuple[int, int]]:
+def turns(scored: ScoredText) -> list[tuple[int, int]]:
     """Return (part, whole) where a phrase loses the polarity of a part, largest changes first.
 
     A whole that is merely neutral counts if it moved the expected label by a quarter of the scale.
@@ -105,7 +105,7 @@ def turns(scored: ScoredText, most: int = 3) -> list[tuple[int, int]]:
                 is_lost = signs[part] and signs[part] != signs[whole]
                 if is_lost and (signs[whole] or change > 0.25):
                     found.append((change, part, whole))
-    return [(part, whole) for _, part, whole in sorted(found, reverse=True)[:most]]
+    return [(part, whole) for _, part, whole in sorted(found, reverse=True)[:_MOST_TURNS]]
 
 
 @functools.cache
@@ -143,26 +143,11 @@ def _templates() -> "jinja2.Environment":
         UNSCORED=UNSCORED,
         POLARITY_WORDS=POLARITY_WORDS,
         wording=wording,
-        chart_of_change=chart_of_change,
-        chart_of_polarity=chart_of_polarity,
-        axis_labels=axis_labels,
-        legible=legible,
-        listed=listed,
-        packed=packed,
-        shade=shade,
-        shortened=shortened,
-        turns=turns,
-        word_shades=word_shades,
     )
+    for_texts = legible, listed, packed, shade, shortened, turns, word_shades
+    for helper in (*for_texts, chart_of_change, chart_of_polarity, axis_labels):
+        environment.globals[helper.__name__] = helper
     return environment
-
-
-class Series(NamedTuple):
-    """The paths of a chart's line, its band and its dots, in a square whose side is 100."""
-
-    line: str
-    band: str
-    dots: str
 
 
 def chart_of_change(change: Figures) -> tuple[float, Series]:
@@ -200,4 +185,4 @@ def _series(sizes: Sequence[int], heights: Sequence[Sequence[float]]) -> Series:
             line, band = f"{line}M{' '.join(middles)}", f"{band}M{' '.join(lows + highs[::-1])}Z"
             if len(sizes) <= _MOST_DOTS or len(middles) == 1:
                 dots += "".join(f"M{point}h0" for point in middles)
-    return Series(line, band, dots)
+    return {"line": line, "band": band, "dots": dots}

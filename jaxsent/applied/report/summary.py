@@ -1,6 +1,8 @@
 """Renders a summary as a `Report`."""
 
+import itertools
 from collections.abc import Iterator
+from typing import Any
 
 from jaxsent.applied.report import wording
 from jaxsent.applied.report.document import Record, Report, Section
@@ -11,17 +13,24 @@ from jaxsent.applied.text.scored import POLARITIES
 _POINTS = _COMPLAINTS_OF_A_GROUP = 3
 _MOST_GROUPS_IN_FULL = 41  # With more, only the complaints that set a group apart are listed.
 _NAME_WIDTH, _QUOTE_WIDTH, _CHART_WIDTH = 60, 70, 30
+_OF_A_CHANGE = (
+    *("theme", "since", "share_before", "share_since"),
+    *("p_value", "until", "share_after", "group"),
+)
 
 
 def as_report(summary: wording.Summary) -> Report:
     """Return the summary's tables, with a page of its own."""
     data = summary.figures
-    return Report(data, list(_sections(data)), _records(data), summary)
+    return Report(data, list(_sections(data)), list(_records(data)), summary)
 
 
 def _sections(data: Figures) -> Iterator[Section]:
     for kind, title in wording.TITLES.items():
-        rows = [row for own in data[kind] for row in _with_points(own)]
+        rows = []
+        for own in data[kind]:
+            rows.append(_row(wording.label(own), own))
+            rows += [_row(f"· {point['name']}", point) for point in own["points"][:_POINTS]]
         note = "" if rows else wording.NONE
         if kind == "complaints":
             note = wording.coverage(data, len(data[kind]))
@@ -34,12 +43,6 @@ def _sections(data: Figures) -> Iterator[Section]:
     if "by" in data:
         yield from _groups(data)
     yield from _themes(data)
-
-
-def _with_points(complaint: Figures) -> Iterator[list[str]]:
-    yield _row(wording.label(complaint), complaint)
-    for point in complaint["points"][:_POINTS]:
-        yield _row(f"· {point['name']}", point)
 
 
 def _row(name: str, counted: Figures) -> list[str]:
@@ -105,78 +108,50 @@ def _place(quote: Figures) -> str:
     return printable(wording.place(quote["row"], quote.get("column", "")))
 
 
-def _records(data: Figures) -> list[Record]:
-    """Return rows for all texts and each theme, then those of each group, then all the rest."""
+def _records(data: Figures) -> Iterator[Record]:
+    """Yield rows for all texts and each theme, then those of each group, then all the rest."""
     p_values = {(t["group"], t["theme"]): t["p_value"] for t in data.get("differences", ())}
-    themes: list[Record] = []
-    points: list[Record] = []
-    for group in [data, *data.get("groups", ())]:
-        name = group.get("name")
+    groups = [data, *data.get("groups", ())]
 
-        def compared(p_value: float | None, name: str | None = name) -> Record:
-            return {"group": name or "", "p_value": p_value} if "by" in data else {}
+    def compared(group: Figures, p_value: float | None) -> dict[str, object]:
+        return {"group": group.get("name", ""), "p_value": p_value} if "by" in data else {}
 
-        whole = {"mentions": group["count"], **group["polarity"], "intervals": group["intervals"]}
-        for theme in [whole, *group["themes"]]:
-            kind = "theme" if "name" in theme else "texts"
-            themes.append(
-                {**_theme_record(theme), **compared(p_values.get((name, theme.get("name"))))}
-                | {"kind": kind, "share": theme["mentions"] / group["count"]}
-                | {"keywords": "+".join(theme.get("keywords", ()))}
-            )
-        for key, kind in ("complaints", "complaint"), ("praise", "praise"):
-            points += [
-                {"name": point["name"], "mentions": point["count"], **_quote_record(point)}
-                | {**compared(point.get("p_value")), "kind": kind, "share": point["share"]}
-                | {"theme": point["theme"], "related": ", ".join(point["related"])}
-                for point in group[key]
-            ]
-    return [*themes, *points, *_further_records(data)]
-
-
-def _further_records(data: Figures) -> Iterator[Record]:
-    """Yield the points, the complaints that are not listed, the periods, and what changed."""
-    for kind, key in ("complaint point", "complaints"), ("praise point", "praise"):
+    for group in groups:
+        for theme in [None, *group["themes"]]:
+            p_value = p_values.get((group.get("name"), theme and theme["name"]))
+            record = _record(theme or {**group, "name": "(all texts)"}) | compared(group, p_value)
+            record["kind"] = "theme" if theme else "texts"
+            record["share"] = record["mentions"] / group["count"]
+            yield record | {"keywords": "+".join(theme["keywords"] if theme else ())}
+    for group, (key, kind) in itertools.product(groups, wording.KINDS.items()):
+        for own in group[key]:
+            record = _record(own) | compared(group, own.get("p_value")) | {"kind": kind}
+            yield record | {"theme": own["theme"], "related": ", ".join(own["related"])}
+    for key, kind in wording.KINDS.items():
         for own in data[key]:
-            for point in own["points"]:
-                record = {"name": point["name"], "mentions": point["count"], **_quote_record(point)}
-                yield record | {"kind": kind, "share": point["share"], "theme": own["theme"]}
+            of_theme = {"kind": f"{kind} point", "theme": own["theme"]}
+            yield from (_record(point) | of_theme for point in own["points"])
     if (others := data["other_complaints"])["count"]:
-        record = {"name": "(all others)", "mentions": others["count"], **_quote_record(others)}
-        yield record | {"kind": "other complaints", "share": others["share"]}
-    trend = data.get("trend", {})
-    for own in trend.get("periods", ()):
-        shares = {"name": own["name"], "mentions": own["count"], **own["polarity"]}
-        yield (_theme_record(own | shares) if own["count"] else shares) | {"kind": "period"}
-    keys = (
-        "theme",
-        "since",
-        "share_before",
-        "share_since",
-        "p_value",
-        "until",
-        "share_after",
-        "group",
-    )
+        yield _record({**others, "name": "(all others)"}) | {"kind": "other complaints"}
+    for own in data.get("trend", {}).get("periods", ()):
+        empty = {"name": own["name"], "mentions": 0, **own["polarity"]}
+        yield (_record(own) if own["count"] else empty) | {"kind": "period"}
     for change in wording.every_change(data):
         kind, name = ("rise", change["name"]) if change["name"] else ("change", "(negative texts)")
-        yield {"name": name, "kind": kind} | {key: change[key] for key in keys}
+        yield {"name": name, "kind": kind} | {key: change[key] for key in _OF_A_CHANGE}
 
 
-def _theme_record(theme: Figures) -> dict[str, object]:
-    record = {"name": theme.get("name", "(all texts)"), "mentions": theme["mentions"]}
-    record |= {polarity: theme[polarity] for polarity in POLARITIES}
-    for polarity, (low, high) in theme["intervals"].items():
-        record |= {f"{polarity}_low": low, f"{polarity}_high": high}
-    return record | {"score": theme.get("score")} | _quote_record(theme)
-
-
-def _quote_record(quoted: Figures) -> dict[str, object]:
-    return {
-        f"{polarity}_quotes": " | ".join(
-            f"{quote['text']} (row {_place(quote)})"
-            for quote in quoted.get("quotes", ())
-            if quote["polarity"] == polarity
-        )
-        for polarity in ("negative", "positive")
-    }
+def _record(own: Figures) -> dict[str, Any]:
+    """Return the count and the quotes of some texts, and their share or that of each polarity."""
+    record = {"name": own["name"], "mentions": own.get("mentions", own.get("count"))}
+    if "share" in own:
+        record["share"] = own["share"]
+    else:
+        record |= {polarity: own.get("polarity", own)[polarity] for polarity in POLARITIES}
+        for polarity, (low, high) in own["intervals"].items():
+            record |= {f"{polarity}_low": low, f"{polarity}_high": high}
+        record["score"] = own.get("score")
+    for polarity in "negative", "positive":
+        quotes = (quote for quote in own.get("quotes", ()) if quote["polarity"] == polarity)
+        record[f"{polarity}_quotes"] = " | ".join(f"{q['text']} (row {_place(q)})" for q in quotes)
+    return record

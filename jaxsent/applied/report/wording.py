@@ -13,6 +13,7 @@ from jaxsent.applied.text.scored import ScoredText
 
 Figures = Mapping[str, Any]
 
+KINDS = {"complaints": "complaint", "praise": "praise"}
 TITLES = {"complaints": "Complaints", "praise": "Praise"}
 NONE = "None was found."
 KEEP = "Give this flag to count the same themes again, or edit it first."
@@ -170,7 +171,7 @@ def steady(figures: Figures) -> str:
 def headlines(figures: Figures) -> list[str]:
     """Return the few sentences that answer what to fix, for whom, and since when."""
     lines = {}
-    for kind, what in ("complaints", "complaint"), ("praise", "praise"):
+    for kind, what in KINDS.items():
         if names := [
             f"“{named(own['name'])}”"
             + f" ({named(main_words(own))})" * bool(own["related"])
