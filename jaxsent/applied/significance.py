@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy  # It imports `stats`, which is slow, only on first use.
+import scipy  # It imports each submodule, which is slow, only on first use.
 from jaxtyping import Float, Int
-from scipy.special import gammaln, stdtr, stdtrit
 
 _Z = 1.959964  # For 95%.
 _REACH = 10  # Standard deviations.
@@ -29,8 +28,8 @@ def paired(
         margin, p_value = 0.0, 1.0 if abs(difference) < 1e-12 else None
     else:  # The degrees of freedom are Satterthwaite's.
         freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-        margin = float(stdtrit(freedom, 0.975) * variance**0.5)
-        p_value = float(2 * stdtr(freedom, -abs(difference) / variance**0.5))
+        margin = float(scipy.special.stdtrit(freedom, 0.975) * variance**0.5)
+        p_value = float(2 * scipy.special.stdtr(freedom, -abs(difference) / variance**0.5))
     interval = [difference - margin, difference + margin]
     return {"difference": difference, "interval": interval, "p_value": p_value}
 
@@ -69,18 +68,11 @@ def against_the_rest(
     return float(gap), min(1.0, float(chances[is_as_far].sum()))
 
 
-def fisher_greater(count: int, size: int, total_count: int, total_size: int) -> float:
+def fisher_greater(tables: Int[np.ndarray, "strata 4"]) -> float:
     """Return the p-value of Fisher's exact test that something is commoner in a part than outside.
 
-    It is in `count` of the part's `size` texts, and in `total_count` of all.
-    """
-    return float(scipy.stats.hypergeom.sf(count - 1, total_size, total_count, size))
-
-
-def stratified_greater(tables: Int[np.ndarray, "strata 4"]) -> float:
-    """Do what `fisher_greater` does within several strata at once. Each row has its arguments.
-
-    The test is exact: the sum of the strata's counts has the convolution of their distributions.
+    A stratum's row has how many of the part's texts have it, the part's size, and the same two for
+    all its texts. The sum of the strata's counts has the convolution of their distributions.
     """
     chances, least = np.ones(1), 0
     for _, size, total_count, total_size in tables[tables[:, 3] > 0].tolist():
@@ -100,6 +92,7 @@ def _hypergeometric_pmf(
     """
 
     def log_ways(total: int, chosen: np.ndarray | int) -> np.ndarray:  # −∞ where there are none.
+        gammaln = scipy.special.gammaln
         return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
 
     def likely(total: int) -> np.ndarray:

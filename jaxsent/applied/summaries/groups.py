@@ -194,9 +194,8 @@ def in_share(counts: Int[np.ndarray, " groups"], sizes: Int[np.ndarray, " groups
     for count, size in zip(counts.tolist(), sizes.tolist(), strict=True):
         p_value = None
         if min(total, size, texts - size) >= FEWEST_TESTED:
-            p_value = fisher_greater(count, size, total, texts) if count else 1.0
-        of_rest = (total - count) / max(texts - size, 1)
-        tests.append({"share_of_rest": of_rest, "p_value": p_value})
+            p_value = fisher_greater(np.array([[count, size, total, texts]])) if count else 1.0
+        tests.append({"share_of_rest": (total - count) / max(texts - size, 1), "p_value": p_value})
     return tests
 
 

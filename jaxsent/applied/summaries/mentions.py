@@ -32,9 +32,6 @@ Chosen = Bool[np.ndarray, " rows"]
 _QUOTES, _TRIED = 3, 40
 _LONGEST_SENTENCE = 1000  # Characters.
 _USUAL_WORDS = 7
-
-Quote = dict[str, object]
-
 _MOST_POINTS, _LONGEST, _PHRASES_TRIED, _CLAUSES_READ = 5, 4, 30, 1000
 _NEGATIONS, _REACH = word_set("not n't no never cannot nothing without"), 3
 _OPENERS = _NEGATIONS | {"too"}
@@ -131,16 +128,17 @@ class Mentions:
             "points": sorted((own for own in points if own["count"]), key=lambda p: -p["count"]),
         }
 
-    def assignments(self) -> Iterator[tuple[int, str, str, str]]:
-        """Yield each text's index, the theme's name, any point, and the polarity."""
-        points = {
-            text: name
-            for of_polarity in self._points.values()
-            for name, own in of_polarity.items()
-            for text in self._clauses.owners[own].tolist()
-        }
-        for text, polarity in zip(self._texts.tolist(), self._of_texts.tolist(), strict=True):
-            yield text, self.name, points.get(text, ""), POLARITIES[polarity]
+    def assignments(self) -> Iterator[tuple[int, Figures]]:
+        """Yield each text's index, and a record of its row, theme, point and polarity."""
+        points: dict[int, str] = {}
+        for of_polarity in self._points.values():
+            for name, own in of_polarity.items():
+                points |= dict.fromkeys(self._clauses.owners[own].tolist(), name)
+        for index, polarity in zip(self._texts.tolist(), self._of_texts.tolist(), strict=True):
+            _, row, column, _ = self._clauses.texts[index]
+            record = {"row": row, "theme": self.name, "point": points.get(index, "")}
+            record["polarity"] = POLARITIES[polarity]
+            yield index, record | ({"column": column} if column else {})
 
 
 def uses(clauses: Clauses, keywords: Sequence[str]) -> tuple[dict[str, Indices], list[str]]:
@@ -185,30 +183,22 @@ def ranked(clauses: Clauses, chosen: Indices, polarity: int, first: ArrayLike = 
     return chosen[np.argsort(-merits - np.isin(chosen, first) / 2, kind="stable")]
 
 
-def quotes(clauses: Clauses, best: Indices, polarity: int) -> list[Quote]:
+def quotes(clauses: Clauses, best: Indices, polarity: int) -> list[Figures]:
     """Return the first few clauses that plainly have a polarity, and differ in row and in words."""
     is_clear = (polarity - NEUTRAL) * clauses.scores[best] >= CLEAR
     is_clear &= clauses.polarities[best, 0] == polarity
     is_short = np.diff(clauses.characters[best, 2:]).ravel() <= _LONGEST_SENTENCE
-    by_row: dict[int, int] = {}
+    by_row: dict[int, Figures] = {}
     seen = set()
     for clause in best[is_clear & is_short][:_TRIED].tolist():
         words = clauses.words[clauses.edges[clause] : clauses.edges[clause + 1]]
         if len(by_row) < _QUOTES and (said := tuple(clauses.stems[words].tolist())) not in seen:
-            by_row.setdefault(clauses.texts[clauses.owners[clause]].row, clause)
             seen.add(said)
-    return [_quote(clauses, clause, polarity) for clause in by_row.values()]
-
-
-def _quote(clauses: Clauses, clause: int, polarity: int) -> Quote:
-    _, row, column, _ = clauses.texts[clauses.owners[clause]]
-    return {
-        "text": clauses.said(clause),
-        "row": row,
-        "polarity": POLARITIES[polarity],
-        "sentence": clauses.sentence(clause),
-        **({"column": column} if column else {}),
-    }
+            _, row, column, _ = clauses.texts[clauses.owners[clause]]
+            quote = {"text": clauses.said(clause), "row": row, "polarity": POLARITIES[polarity]}
+            quote["sentence"] = clauses.sentence(clause)
+            by_row.setdefault(row, quote | ({"column": column} if column else {}))
+    return list(by_row.values())
 
 
 def points_of(clauses: Clauses, best: Indices, keywords: Sequence[str]) -> dict[str, Indices]:

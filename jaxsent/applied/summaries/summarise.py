@@ -22,13 +22,7 @@ from jaxsent.applied.summaries.dates import PERIODS
 from jaxsent.applied.summaries.groups import FEWEST_TESTED, Column, Groups, Test, compared_columns
 from jaxsent.applied.summaries.mentions import Chosen, Figures, Mentions, quotes, ranked, shares_of
 from jaxsent.applied.summaries.tally import Tally
-from jaxsent.applied.summaries.themes import (
-    Themes,
-    as_flag,
-    found_themes,
-    grown_themes,
-    keywords_by_theme,
-)
+from jaxsent.applied.summaries.themes import Themes, as_flag, keywords_by_theme, themes_of
 from jaxsent.applied.summaries.trend import trend_of
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.tables.table import Table
@@ -37,12 +31,11 @@ from jaxsent.errors import JaxsentError, keeping_warnings
 from jaxsent.files import PathLike
 from jaxsent.settings import TableSettings, flag_values, names_in
 
+TOP = 20  # At least so many themes are found, so that a smaller `top` lists fewer of the same.
+_KINDS = {"complaints": NEGATIVE, "praise": POSITIVE}
 _MOST_WARNINGS = 20
 
 Names = str | int | Sequence[str | int]  # Of one column or several.
-
-TOP = 20  # At least so many themes are found, so that a smaller `top` lists fewer of the same.
-_KINDS = {"complaints": NEGATIVE, "praise": POSITIVE}
 
 
 def summarise(
@@ -171,7 +164,7 @@ class Findings:
 
     def __init__(self, clauses: Clauses, named: Mapping[str, Sequence[str]], top: int) -> None:
         self._clauses, self._are_named, self._top = clauses, bool(named), top
-        keywords = grown_themes(clauses, named) if named else found_themes(clauses, max(top, TOP))
+        keywords = themes_of(clauses, named, max(top, TOP))
         self._themes = [Mentions(clauses, name, own) for name, own in keywords.items()]
         self._themes.sort(key=lambda theme: -len(theme.rows))
         self._listed = self._themes if named else self._themes[:top]
@@ -179,12 +172,7 @@ class Findings:
     def assignments(self) -> list[dict[str, object]]:
         """Return a record for each theme of each text, in the order of the rows."""
         found = [own for theme in self._themes for own in theme.assignments()]
-        records = []
-        for index, theme, point, polarity in sorted(found, key=lambda own: own[0]):
-            _, row, column, _ = self._clauses.texts[index]
-            record = {"row": row, "theme": theme, "point": point, "polarity": polarity}
-            records.append(record | ({"column": column} if column else {}))
-        return records
+        return [record for _, record in sorted(found, key=lambda own: own[0])]
 
     def figures(self, columns: Sequence[Column] = ()) -> Figures:
         """Return the JSON of the summary, given the columns that are compared."""
@@ -267,9 +255,8 @@ class Findings:
         for own in self._themes:
             stems = self._clauses.stems_of(forms_of(own.name))
             for polarity, rows in own.rows_with.items():
-                for group, test in enumerate(
-                    groups.in_share(compared.counts(rows), compared.sizes)
-                ):
+                by_group = groups.in_share(compared.counts(rows), compared.sizes)
+                for group, test in enumerate(by_group):
                     is_its_name = not in_names[group].isdisjoint(stems)
                     tests[group][own, polarity] = test | ({"p_value": None} if is_its_name else {})
         return tests

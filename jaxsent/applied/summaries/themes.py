@@ -157,14 +157,21 @@ def _terms(clauses: Clauses, chosen: Indices) -> Iterator[tuple[tuple[int, ...],
             yield (a, b) if is_pair else (a,), i
 
 
-def found_themes(clauses: Clauses, count: int) -> Keywords:
+def themes_of(clauses: Clauses, named: Mapping[str, Sequence[str]], count: int) -> Keywords:
+    """Return each theme's keywords, its name first. If none was named, up to `count` are found."""
+    themes = {name: [name, *own] for name, own in named.items()}
+    needs_terms = not named or not all(named.values())
+    if needs_terms and clauses.is_subject.any() and (terms := Terms(clauses)).names:
+        themes = _grown(terms, themes) if named else _found(terms, count)
+    return {name: list(dict.fromkeys(own)) for name, own in themes.items()}
+
+
+def _found(terms: Terms, count: int) -> Keywords:
     """Return up to `count` themes, each named after the weightiest of its keywords.
 
     Themes are taken one at a time, by how specific they are and how many texts they hold. A
     negative text counts double, and one that is already held a quarter.
     """
-    if not clauses.is_subject.any() or not (terms := Terms(clauses)).names:
-        return {}
     members = _gathered(terms, 3 * count)
     members = members[_are_apart(terms, members)]
     in_texts = members @ terms.in_texts > 0
@@ -223,28 +230,27 @@ def _nearest(cosines: Float[np.ndarray, "themes terms"], least: float | np.ndarr
     return (cosines == cosines.max(axis=0, initial=0)) & (cosines >= least)
 
 
-def grown_themes(clauses: Clauses, named: Mapping[str, Sequence[str]]) -> Keywords:
-    """Return each named theme's keywords, its name first. One that was given none gains some.
+def _grown(terms: Terms, themes: Keywords) -> Keywords:
+    """Give each theme that has only its name the terms that are plainly near that name.
 
-    It gains the terms that are plainly near its name. Where the names plainly hold much of the
-    texts, any term is likely to be under one of them, so a looser likeness will do.
+    Where the names plainly hold much of the texts, any term is likely to be under one of them, so
+    a looser likeness will do.
     """
-    themes = {name: [name, *own] for name, own in named.items()}
-    if not all(named.values()) and clauses.is_subject.any() and (terms := Terms(clauses)).names:
-        words = (forms_of(" ".join(own)) for own in themes.values())
-        names = unit_length(np.array([topic_embeddings(own).sum(axis=0) for own in words]))
-        alone = names @ terms.embeddings.T
-        members = _nearest(alone, _PLAINLY_NEAR)
-        share = terms.weights[members.any(axis=0)].sum() / terms.weights.sum()
-        loose = np.interp(share**2, [0, _BROAD**2], [_PLAINLY_NEAR, _RELATED])
-        # "Crash" must not take "update", which is far commoner, or "app", which stands beside it.
-        held = members @ terms.in_texts > 0
-        sizes, beside = held.sum(axis=1, keepdims=True), held @ terms.in_texts.T
-        is_far_commoner = terms.sizes > 3 * sizes + 0.03 * held.shape[1]
-        least = np.where(is_far_commoner | (3 * beside > sizes), _PLAINLY_NEAR, loose)
-        for _ in range(2):  # Each centre moves from its name towards how these texts put it.
-            centres = unit_length(names + unit_length(members * terms.sizes**0.5 @ terms.vectors))
-            members = _nearest(centres @ terms.vectors.T * (alone >= least - _SLACK), least)
-        for name, own in zip(named, members, strict=True):
-            themes[name] += [] if named[name] else terms.listed(own)[:_MOST_GROWN]
-    return {name: list(dict.fromkeys(own)) for name, own in themes.items()}
+    words = (forms_of(" ".join(own)) for own in themes.values())
+    names = unit_length(np.array([topic_embeddings(own).sum(axis=0) for own in words]))
+    alone = names @ terms.embeddings.T
+    members = _nearest(alone, _PLAINLY_NEAR)
+    share = terms.weights[members.any(axis=0)].sum() / terms.weights.sum()
+    loose = np.interp(share**2, [0, _BROAD**2], [_PLAINLY_NEAR, _RELATED])
+    # "Crash" must not take "update", which is far commoner, or "app", which stands beside it.
+    held = members @ terms.in_texts > 0
+    sizes, beside = held.sum(axis=1, keepdims=True), held @ terms.in_texts.T
+    is_far_commoner = terms.sizes > 3 * sizes + 0.03 * held.shape[1]
+    least = np.where(is_far_commoner | (3 * beside > sizes), _PLAINLY_NEAR, loose)
+    for _ in range(2):  # Each centre moves from its name towards how these texts put it.
+        centres = unit_length(names + unit_length(members * terms.sizes**0.5 @ terms.vectors))
+        members = _nearest(centres @ terms.vectors.T * (alone >= least - _SLACK), least)
+    return {
+        name: given if given[1:] else given + terms.listed(own)[:_MOST_GROWN]
+        for (name, given), own in zip(themes.items(), members, strict=True)
+    }

@@ -8,10 +8,10 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import scipy
 from jaxtyping import Float, Int
-from scipy.special import rel_entr
 
-from jaxsent.applied import significance
+from jaxsent.applied.significance import fisher_greater
 from jaxsent.applied.summaries import groups
 from jaxsent.applied.summaries.clauses import NEGATIVE, Clauses, Indices
 from jaxsent.applied.summaries.groups import FEWEST_TESTED, Test
@@ -104,7 +104,7 @@ def change_p_value(counts: ByPeriod, sizes: ByPeriod) -> float | None:
         counts = sizes - counts
     own = slice(starts[best], ends[best])
     tables = [counts[:, own].sum(axis=1), sizes[:, own].sum(axis=1), counts.sum(axis=1), rows]
-    return min(1.0, 2 * int(tried[best]) * significance.stratified_greater(np.transpose(tables)))
+    return min(1.0, 2 * int(tried[best]) * fisher_greater(np.transpose(tables)))
 
 
 def _latest(periods: Sequence[str], counts: ByPeriod, sizes: ByPeriod) -> dict[str, object]:
@@ -144,7 +144,7 @@ def _deviance(totals: Float[np.ndarray, "3 stretches"]) -> Float[np.ndarray, " s
     """Return the binomial deviance of each stretch's count from what was expected of it."""
     count, expected, rows = totals
     expected = expected.clip(1e-9, rows - 1e-9)
-    return 2 * (rel_entr(count, expected) + rel_entr(rows - count, rows - expected))
+    return 2 * scipy.special.rel_entr([count, rows - count], [expected, rows - expected]).sum(0)
 
 
 def _steady_stretches(sums: Float[np.ndarray, "3 ends"], penalty: float) -> list[int]:

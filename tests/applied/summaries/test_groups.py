@@ -139,7 +139,8 @@ def test_the_tests_are_exact():
     _, p_value = significance.against_the_rest(np.array([3, 1, 1]), np.array([0, 1, 6]))
     assert p_value == pytest.approx(expected)
     fisher = stats.fisher_exact([[700, 9300], [5400, 84600]], "greater").pvalue
-    assert significance.fisher_greater(700, 10_000, 6100, 100_000) == pytest.approx(fisher)
+    table = np.array([[700, 10_000, 6100, 100_000]])
+    assert significance.fisher_greater(table) == pytest.approx(fisher)
 
 
 def test_equal_groups_differ_at_most_one_time_in_twenty():
