@@ -10,7 +10,7 @@ fold are a group, and each group is tested against the first.
 
 from typing import Any
 
-from jaxsent.applied.report.output import Output
+from jaxsent.applied.report.exports import Output
 from jaxsent.cli import common
 from jaxsent.experiments.evaluation.comparison import compare
 from jaxsent.experiments.evaluation.metrics import BY_EXAMPLE

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent.applied.report import results
-from jaxsent.applied.report.output import Output
+from jaxsent.applied.report.exports import Output
 from jaxsent.cli import common
 from jaxsent.experiments.distil import distil
 from jaxsent.flags import Flag, UsageError, setting_flags

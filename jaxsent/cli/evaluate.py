@@ -13,7 +13,7 @@ import sys
 from typing import Any
 
 from jaxsent.applied.report import results
-from jaxsent.applied.report.output import Output
+from jaxsent.applied.report.exports import Output
 from jaxsent.cli import common
 from jaxsent.experiments.evaluation.evaluate import evaluate
 from jaxsent.flags import Flag, UsageError

@@ -9,7 +9,7 @@ Exits with status 1 if any reaches 1e-6.
 from typing import Any
 
 from jaxsent.applied.report import results
-from jaxsent.applied.report.output import Output
+from jaxsent.applied.report.exports import Output
 from jaxsent.cli import common
 from jaxsent.experiments.gradcheck import TOLERANCE, gradcheck
 from jaxsent.flags import Flag, setting_flags

@@ -22,8 +22,8 @@ from absl import flags
 import jaxsent
 from jaxsent.applied.inference.caching import keep_compiled_programs
 from jaxsent.applied.inference.locations import INDEX
+from jaxsent.applied.report.exports import FORMATS, PACKERS, Output, to_file
 from jaxsent.applied.report.grids import printable
-from jaxsent.applied.report.output import FORMATS, PACKERS, Output, to_file
 from jaxsent.applied.text.informal import word_set
 from jaxsent.errors import JaxsentError, PeerError, log
 from jaxsent.flags import Flag, define, given_settings

@@ -21,8 +21,8 @@ from jaxsent.applied.inference.model import as_model, pipeline_of
 from jaxsent.applied.inference.pipeline import log_refusals
 from jaxsent.applied.inference.stream import Stream, open_stream
 from jaxsent.applied.inference.trained import scorer_of
+from jaxsent.applied.report.exports import Output
 from jaxsent.applied.report.formats import Writer
-from jaxsent.applied.report.output import Output
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.text.scored import Answer
 from jaxsent.cli import common
@@ -54,8 +54,8 @@ def main(
         scorer_of(model, aspects=True)  # It raises if the model has no aspect classifier.
     # The page opens with a summary. No other format pays for its imports.
     if out.format == "html" and model.architecture.ordered:
+        from jaxsent.applied.summaries.clauses import Tally
         from jaxsent.applied.summaries.summarise import summary_of
-        from jaxsent.applied.summaries.tally import Tally
 
         tally = Tally(model)
 

@@ -18,7 +18,7 @@ Run the same command again to resume. For a quick look:
 
 from typing import Any
 
-from jaxsent.applied.report.output import Output
+from jaxsent.applied.report.exports import Output
 from jaxsent.cli import common
 from jaxsent.flags import Flag, UsageError, setting_flags
 from jaxsent.papers.reproduce import DEFAULT_WORKDIR, SETTINGS, TABLES, reproduce

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent.applied.inference.model import as_model
-from jaxsent.applied.report.output import Output
+from jaxsent.applied.report.exports import Output
 from jaxsent.applied.summaries.dates import PERIODS
 from jaxsent.applied.summaries.summarise import TOP, summarise
 from jaxsent.cli import common

@@ -20,7 +20,7 @@ import jax
 
 from jaxsent.applied.report import results
 from jaxsent.applied.report.document import Report
-from jaxsent.applied.report.output import Output
+from jaxsent.applied.report.exports import Output
 from jaxsent.cli import common
 from jaxsent.errors import log
 from jaxsent.experiments import configs, processes

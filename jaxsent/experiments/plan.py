@@ -17,7 +17,7 @@ from jaxsent.corpora.corpus import Corpus
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments import identity
 from jaxsent.experiments.configs import resolve, settings_in
-from jaxsent.experiments.evaluation.label_order import check_label_order
+from jaxsent.experiments.evaluation.evaluate import check_label_order
 from jaxsent.experiments.evaluation.metrics import warn_if_one_class
 from jaxsent.files import PathLike
 from jaxsent.model_types import SETTINGS_READ, model_type_for, reads

@@ -8,7 +8,8 @@ from jaxsent.errors import JaxsentError
 from jaxsent.model_types import registered_cells
 from jaxsent.papers import composition, matrix_space, shapes, treebank
 from jaxsent.papers.study import PaperStudy
-from jaxsent.recipe.measuring import domains, peers, robustness, tasks
+from jaxsent.recipe.measuring import peers
+from jaxsent.recipe.measuring.tables import domains, robustness, tasks
 from jaxsent.settings import FOLDS, flag_values
 
 # These tables train nothing. They measure a saved model beside VADER and DistilBERT.

@@ -15,8 +15,8 @@ import orjson
 
 from jaxsent import files
 from jaxsent.applied.report import exports, page, terminal
+from jaxsent.applied.report.exports import Output
 from jaxsent.applied.report.grids import markdown_lines, printable, write_csv
-from jaxsent.applied.report.output import Output
 from jaxsent.applied.report.wording import Summary, place
 from jaxsent.applied.tables.arrow import Picker
 from jaxsent.applied.tables.cell_types import Survey
@@ -77,7 +77,7 @@ class Writer:
         formats = {"text": self._text, "trees": self._trees, "html": self._html}
         formats |= dict.fromkeys(("json", "jsonl"), self._json)
         formats |= dict.fromkeys(("csv", "markdown"), self._plain_table)
-        formats |= dict.fromkeys(exports.FORMATS, self._typed_table)
+        formats |= dict.fromkeys(exports.TYPED, self._typed_table)
         with self.out.opened() as file:
             formats[self.out.format](file, answers)
 

@@ -12,16 +12,15 @@ from jaxsent.applied.inference.inputs import Texts, read_text
 from jaxsent.applied.inference.model import Model, as_model, load, pipeline_of
 from jaxsent.applied.inference.pipeline import log_refusals
 from jaxsent.applied.inference.stream import open_stream
-from jaxsent.applied.report import output
+from jaxsent.applied.report import exports
 from jaxsent.applied.report.document import Report, Section
 from jaxsent.applied.report.summary import as_report
 from jaxsent.applied.report.wording import Summary
 from jaxsent.applied.summaries import groups
-from jaxsent.applied.summaries.clauses import NEGATIVE, POSITIVE, Clauses, forms_of
+from jaxsent.applied.summaries.clauses import NEGATIVE, POSITIVE, Clauses, Tally, forms_of
 from jaxsent.applied.summaries.dates import PERIODS
 from jaxsent.applied.summaries.groups import FEWEST_TESTED, Column, Groups, Test, compared_columns
 from jaxsent.applied.summaries.mentions import Chosen, Figures, Mentions, quotes, ranked, shares_of
-from jaxsent.applied.summaries.tally import Tally
 from jaxsent.applied.summaries.themes import Themes, as_flag, keywords_by_theme, themes_of
 from jaxsent.applied.summaries.trend import trend_of
 from jaxsent.applied.tables.columns import column_names
@@ -84,7 +83,7 @@ def summarise(
     asks = {NEGATIVE: column_names(dislikes_column), POSITIVE: column_names(likes_column)}
     text_columns = list(dict.fromkeys(itertools.chain(column_names(text_column), *asks.values())))
     compares = bool(names or period or date_format)
-    if out := assignments and output.to_file(assignments, "csv"):
+    if out := assignments and exports.to_file(assignments, "csv"):
         flag = f"--assignments={assignments}"
         if not out.is_named or out.format not in ("csv", "jsonl", "xlsx", "parquet"):
             raise JaxsentError(f"{flag} must end in .csv, .tsv, .jsonl, .xlsx or .parquet")

@@ -30,23 +30,31 @@ class Peer(NamedTuple):
 
 
 Reader = Model | Peer
+Readers = dict[str, Reader]
 
 
-def readers(rows: Sequence[str], checkpoints: Sequence[PathLike]) -> dict[str, Reader]:
-    """Load `checkpoints`, or else the bundled model, and those peers that are installed.
+class Table(NamedTuple):
+    """A table that trains nothing. `measure` makes it, given the readers and the data folder."""
 
-    Our models score a row in any language, so that they are measured on the same rows as the peers.
-    """
-    found: dict[str, Reader] = {}
-    for name in checkpoints or {BUNDLED} & set(rows):
-        found[os.fspath(name)] = as_model(load(name)).replace(languages=())
-    for name, make in ("vader", _vader), ("distilbert", _distilbert):
-        try:
-            if name in rows:
-                found[name] = make()
-        except (ImportError, JaxsentError) as error:
-            log.warning("leaving out %s, which needs the benchmarks extra: %s", name, error)
-    return found
+    measure: Callable[[Readers, PathLike | None], Report]
+
+    def reproduce(
+        self, rows: Sequence[str], checkpoints: Sequence[PathLike], data_dir: PathLike | None
+    ) -> Report:
+        """Measure `checkpoints`, or else the bundled model, and those peers that are installed.
+
+        Our models score a row in any language, so that all are measured on the same rows.
+        """
+        found: Readers = {}
+        for name in checkpoints or {BUNDLED} & set(rows):
+            found[os.fspath(name)] = as_model(load(name)).replace(languages=())
+        for name, make in ("vader", _vader), ("distilbert", _distilbert):
+            try:
+                if name in rows:
+                    found[name] = make()
+            except (ImportError, JaxsentError) as error:
+                log.warning("leaving out %s, which needs the benchmarks extra: %s", name, error)
+        return self.measure(found, data_dir)
 
 
 def _vader() -> Peer:

@@ -1,20 +1,28 @@
-"""Measures a model on unseen frames, and on changes that should not matter, beside its peers."""
+"""The tables that measure a model beside VADER and DistilBERT, each on the test split."""
 
 import random
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy
 
-from jaxsent.applied.report.document import Report
+from jaxsent.applied.report.document import Report, Section
+from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.tokens import as_typed
+from jaxsent.experiments.evaluation.evaluate import evaluate
 from jaxsent.experiments.evaluation.metrics import Metrics, percent
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
+from jaxsent.recipe.everyday import MORE, TEN
 from jaxsent.recipe.frames import changes, clauses, courtesies, grammar, identity
 from jaxsent.recipe.frames.clauses import Clause
 from jaxsent.recipe.frames.grammar import Framed
 from jaxsent.recipe.measuring import peers
-from jaxsent.recipe.measuring.peers import Reader, signs
+from jaxsent.recipe.measuring.peers import Reader, Readers, Table, signs
 from jaxsent.recipe.subjects import non_answers
+
+_MOST_ROWS = 1500
+_FIGURES = ("accuracy", "macro_f1", "calibration_error")
 
 _TEXTS_A_KIND, _TEXTS_A_CHANGE = 400, 2000
 _PLAIN_DOMAINS = ("dynasent_natural", "reddit", "tweets", "restaurants")
@@ -29,11 +37,48 @@ _CHANGES = {
 
 Pairs = list[tuple[str, str]]
 
+_ASPECTS = {"MAMS": "mams", "restaurants": "restaurants", "NewsMTSC": "news"}
 
-def reproduce(
-    rows: Sequence[str], checkpoints: Sequence[PathLike], data_dir: PathLike | None
-) -> Report:
-    """Measure `checkpoints`, or else the bundled model, and those peers that are installed."""
+
+@Table
+def domains(readers: Readers, data_dir: PathLike | None) -> Report:
+    """Measure on the domains of everyday English."""
+    sets = {name: everyday.rows(data_dir, name, "test")[:_MOST_ROWS] for name in TEN + MORE}
+    results: dict[str, dict[str, Metrics]] = {}  # By reader, metric and domain.
+    sections = []
+    for name, reader in readers.items():
+        found = {domain: _figures(reader, domain, pairs) for domain, pairs in sets.items()}
+        results[name] = {
+            m: _with_mean_of_ten({d: found[d][m] for d in sets}) for m in found[TEN[0]]
+        }
+        if own := {m: results[name][m] for m in _FIGURES if m in results[name]}:
+            title = f"{name}, on each domain's own scale"
+            sections.append(Section(title, peers.grid("domain", own)))
+    spearman = {name: own["spearman"] for name, own in results.items()}
+    note = f"On the first {_MOST_ROWS:,} test rows of each. The mean is of the ten above it."
+    title = "Spearman's correlation of score and label"
+    sections.insert(0, Section(title, peers.grid("domain", spearman, 3), note))
+    data = {"counts": {domain: len(pairs) for domain, pairs in sets.items()}, "rows": results}
+    return Report(data, sections, peers.by_measure("domain", spearman))
+
+
+def _figures(reader: Reader, domain: str, pairs: list[tuple[str, int]]) -> Metrics:
+    """Return a reader's figures on a domain. A peer has no labels, so only its correlation."""
+    if isinstance(reader, peers.Peer):
+        texts, labels = zip(*pairs, strict=True)
+        return {"spearman": float(scipy.stats.spearmanr(peers.scores(reader, texts), labels)[0])}
+    figures = evaluate(reader, pairs, labels=everyday.SCALES.get(domain, (-1, 0, 1)))
+    return {metric: figures[metric] for metric in ("spearman", *_FIGURES)}
+
+
+def _with_mean_of_ten(figures: Metrics) -> Metrics:
+    ten: Metrics = {name: figures[name] for name in TEN}
+    return ten | {"mean": float(np.mean([x or 0 for x in ten.values()]))} | figures
+
+
+@Table
+def robustness(readers: Readers, data_dir: PathLike | None) -> Report:
+    """Measure on unseen frames, and on changes that should not matter."""
     found = clauses.labelled(data_dir, "test")
     source = grammar.Grammar("test", found)
     made = [*source.sample("sentences", _TEXTS_A_KIND), *source.sample("aspects", _TEXTS_A_KIND)]
@@ -46,9 +91,8 @@ def reproduce(
         "changes": lambda reader: {k: _altered(reader, pairs) for k, pairs in changed.items()},
         "feedback": lambda reader: _by_kind(reader, feedback) | _real(reader, found, data_dir),
     }
-    readers = peers.readers(rows, checkpoints).items()
     return peers.report(
-        {key: {name: of(reader) for name, reader in readers} for key, of in tables.items()},
+        {key: {name: of(reader) for name, reader in readers.items()} for key, of in tables.items()},
         frames=(
             "Right polarity on unseen frames and clauses, in percent",
             f"Up to {_TEXTS_A_KIND} texts of each kind, from the test split. Neutral is wrong. "
@@ -141,3 +185,37 @@ def _changes(data_dir: PathLike | None) -> dict[str, Pairs]:
     found["an unseen city"] = list(changes.applied(changes.other_place, texts, "test"))
     found |= {title: list(changes.applied(own, texts, "test")) for title, own in _CHANGES.items()}
     return {title: pairs[:_TEXTS_A_CHANGE] for title, pairs in found.items()}
+
+
+@Table
+def tasks(readers: Readers, data_dir: PathLike | None) -> Report:
+    """Measure on the treebank's sentences as typed text and on aspects."""
+    of_aspects: dict[str, Metrics] = {name: {} for name in readers}
+    for title, corpus in _ASPECTS.items():
+        found = everyday.records(data_dir, f"aspects/{corpus}-test.csv")
+        terms = [(r["text"], (int(r["start"]), int(r["end"])), int(r["label"])) for r in found]
+        for name, reader in readers.items():
+            of_aspects[name][title] = peers.aspect_accuracy(reader, terms)
+    trees = everyday.treebank(data_dir, "test")
+    of_sentences = {name: _accuracies(reader, trees) for name, reader in readers.items()}
+    return peers.report(
+        {"treebank": of_sentences, "aspects": of_aspects},
+        treebank=(
+            "Accuracy on the treebank's sentences, from raw text",
+            "On the test split. Binary leaves out the neutral sentences.",
+        ),
+        aspects=(
+            "Accuracy on aspects, in three classes",
+            "VADER and DistilBERT give each term the polarity of its whole sentence.",
+        ),
+    )
+
+
+def _accuracies(reader: Reader, trees: Sequence[Example]) -> Metrics:
+    texts, levels = [as_typed(tree.words) for tree in trees], np.array([t.label for t in trees])
+    if isinstance(reader, peers.Peer) or len(reader.labels) != 5:
+        fine, scores = None, peers.scores(reader, texts)
+    else:
+        found = np.array([p.probabilities for p in reader.predict(texts, phrases=False)])
+        fine, scores = percent(found.argmax(1) == levels), found @ np.array([-1, -1, 0, 1, 1])
+    return {"five classes": fine, "binary": percent(((scores > 0) == (levels > 2))[levels != 2])}
