@@ -143,7 +143,7 @@ def _output(values: flags.FlagValues, arguments: Sequence[str]) -> Output:
         raise flags.Error(f"{flag} is {out.format}, so leave out --format={asked}")
     names = filter(None, [*(values[n].value for n in _INPUTS if n in values), *arguments])
     inputs = (Path(name, inside) for name in names for inside in ("", *_READ_IN_A_FOLDER))
-    out.check(flag, ["-", *inputs], values.workdir if "workdir" in values else None)
+    out.check(flag, ["-", *inputs], values.workdir if "workdir" in values else "")
     return out
 
 

@@ -18,6 +18,7 @@ from typing import Any
 
 import jax
 
+from jaxsent import settings
 from jaxsent.applied.report import results
 from jaxsent.applied.report.document import Report
 from jaxsent.applied.report.exports import Output
@@ -29,24 +30,18 @@ from jaxsent.experiments.sweep import by_setting, sweep
 from jaxsent.experiments.train import train
 from jaxsent.flags import Flag, UsageError
 from jaxsent.papers.demo import beside_bag_of_words
-from jaxsent.settings import (
-    Config,
-    CorpusSettings,
-    ModelSettings,
-    OptimiserSettings,
-    TableSettings,
-    TargetSettings,
-    names_in,
-)
+from jaxsent.settings import names_in
 
 _OF_TABLES = "text_column", "label_column", "weight_column", "labels", "unordered"
+# The sections of the help, in order.
 GROUPS = {
     "the run": ("config", "workdir", "overwrite"),
-    "the model": (*names_in(ModelSettings), "import"),
-    "the data": (*names_in(CorpusSettings), *names_in(TargetSettings), "data_dir"),
+    "the model": (*names_in(settings.ModelSettings), "import"),
+    "the data": (*names_in(settings.CorpusSettings), "data_dir"),
+    "the targets": names_in(settings.TargetSettings),
     "sweeps and cross-validation": ("sweep", "trials", "workers", "folds"),
-    "optimisation": names_in(OptimiserSettings),
-    "your own tables": (*_OF_TABLES, *names_in(TableSettings)),
+    "optimisation": names_in(settings.OptimiserSettings),
+    "your own tables": (*_OF_TABLES, *names_in(settings.TableSettings)),
     "devices": ("device", "cpu_devices", "distributed", "coordinator", "processes", "process_id"),
     "output": ("output",),
 }
@@ -111,7 +106,8 @@ def _sweep(entries: list[str], config: str | None = None, **given: Any) -> Repor
     if not given.get("workdir") or given.pop("overwrite", False) or given.pop("folds", 0):
         raise UsageError("--sweep needs --workdir, and takes neither --overwrite nor --folds")
     over = dict(entry.partition("=")[::2] for entry in entries)
-    if len(over) < len(entries) or not all(over.values()) or over.keys() - names_in(Config):
+    unknown = over.keys() - names_in(settings.Config)
+    if len(over) < len(entries) or not all(over.values()) or unknown:
         raise UsageError("--sweep must name a setting once, with its values: --sweep=seed=0,1")
     runs = sweep(config, over, **given)
     return results.sweep(runs, list(over), by_setting(runs, list(over)))

@@ -135,6 +135,53 @@ def relative_error(a: Array | np.ndarray, b: Array | np.ndarray, absolute: float
     return error / (size or 1) if math.isfinite(error) else 2.0
 
 
+def _made_up_cases(words: Sequence[str]) -> Cases:
+    """Return small and awkward trees, and then a long one of each shape, with words that repeat."""
+    rng = np.random.default_rng(0)
+
+    def tree(size: int, shape: str) -> Example:
+        bare = reshaped(Example(tuple(rng.choice(words, size).tolist())), shape)
+        labels = rng.integers(_LEVELS, size=2 * size - 1)
+        return dataclasses.replace(bare, labels=tuple(labels.tolist()))
+
+    return {
+        "random": [tree(size, "random") for size in (2, 3, 4, 5)],
+        **{
+            name: list(parse_trees(text, levels=_LEVELS + 2, source=name))
+            for name, text in _AWKWARD.items()
+        },
+        **{f"long, {shape}": [tree(_LONGEST, shape), tree(7, shape)] for shape in SHAPES},
+    }
+
+
+def _cases_in(data: PathLike, data_dir: PathLike | None) -> Cases:
+    """Return the longest of a user's training trees, the tallest, and a few drawn at random."""
+    settings = CorpusSettings(levels=1000)
+    examples = loading.load(data, settings, ["train"], data_dir).splits["train"]
+    trees = [
+        dataclasses.replace(
+            tree, labels=tuple(k if k == UNLABELLED else k % _LEVELS for k in tree.labels)
+        )
+        for tree in examples
+        if tree.children is not None and len(tree.words) <= _MOST_WORDS
+    ]
+    if not trees:
+        raise JaxsentError(f"{data} has no bracketed trees of at most {_MOST_WORDS} words")
+    drawn = np.random.default_rng(0).permutation(len(trees))[:_OF_THE_USER_S]
+    return {
+        "your longest": [max(trees, key=lambda tree: len(tree.words))],
+        "your tallest": [max(trees, key=_height)],
+        "yours at random": [trees[i] for i in drawn.tolist()],
+    }
+
+
+def _height(tree: Example) -> int:
+    heights = [0] * len(tree.words)
+    for left, right in tree.children or ():
+        heights.append(1 + max(heights[left], heights[right]))
+    return heights[-1]
+
+
 def _forms(settings: ModelSettings) -> Iterator[tuple[str, Architecture, Network]]:
     """Yield a model type as it comes, then with vectors and its other head, and so on."""
     name, model_type = settings.model, model_type_for(settings)
@@ -273,50 +320,3 @@ def _errors(net: Network, loss: Loss, point: Tree, data: Any) -> Iterator[dict[s
             "against_autodiff": relative_error(gradient, reference, _ABSOLUTE / 1000),
             "against_differences": relative_error(along @ np.ravel(gradient), numeric, _ABSOLUTE),
         }
-
-
-def _made_up_cases(words: Sequence[str]) -> Cases:
-    """Return small and awkward trees, and then a long one of each shape, with words that repeat."""
-    rng = np.random.default_rng(0)
-
-    def tree(size: int, shape: str) -> Example:
-        bare = reshaped(Example(tuple(rng.choice(words, size).tolist())), shape)
-        labels = rng.integers(_LEVELS, size=2 * size - 1)
-        return dataclasses.replace(bare, labels=tuple(labels.tolist()))
-
-    return {
-        "random": [tree(size, "random") for size in (2, 3, 4, 5)],
-        **{
-            name: list(parse_trees(text, levels=_LEVELS + 2, source=name))
-            for name, text in _AWKWARD.items()
-        },
-        **{f"long, {shape}": [tree(_LONGEST, shape), tree(7, shape)] for shape in SHAPES},
-    }
-
-
-def _cases_in(data: PathLike, data_dir: PathLike | None) -> Cases:
-    """Return the longest of a user's training trees, the tallest, and a few drawn at random."""
-    settings = CorpusSettings(levels=1000)
-    examples = loading.load(data, settings, ["train"], data_dir).splits["train"]
-    trees = [
-        dataclasses.replace(
-            tree, labels=tuple(k if k == UNLABELLED else k % _LEVELS for k in tree.labels)
-        )
-        for tree in examples
-        if tree.children is not None and len(tree.words) <= _MOST_WORDS
-    ]
-    if not trees:
-        raise JaxsentError(f"{data} has no bracketed trees of at most {_MOST_WORDS} words")
-    drawn = np.random.default_rng(0).permutation(len(trees))[:_OF_THE_USER_S]
-    return {
-        "your longest": [max(trees, key=lambda tree: len(tree.words))],
-        "your tallest": [max(trees, key=_height)],
-        "yours at random": [trees[i] for i in drawn.tolist()],
-    }
-
-
-def _height(tree: Example) -> int:
-    heights = [0] * len(tree.words)
-    for left, right in tree.children or ():
-        heights.append(1 + max(heights[left], heights[right]))
-    return heights[-1]

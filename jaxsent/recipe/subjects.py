@@ -108,13 +108,8 @@ def _against(
     texts, answers, weights = zip(*labelled, strict=True)
     bags = [[rows[f] for f in RESPELT.forms(tokenise(text, True)) if f in rows] for text in texts]
     owners = np.repeat(np.arange(len(bags)), list(map(len, bags)))
-    data = (
-        features,
-        np.concatenate([own for own in bags if own]),
-        owners,
-        np.array(answers),
-        np.array(weights),
-    )
+    words = np.concatenate([own for own in bags if own])
+    data = features, words, owners, np.array(answers), np.array(weights)
     start = np.zeros(features.shape[1]), np.zeros(len(features))
     shared, own = lbfgs.minimise(
         _loss,

@@ -8,7 +8,7 @@ import collections
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -113,7 +113,10 @@ def _texts(data_dir: PathLike | None) -> list[str]:
     parts = dict.fromkeys(part for text in real for part in _PAUSE.split(text) if part != text)
     clauses = [part for part in parts if len(part.split()) in _WORDS_OF_A_CLAUSE]
     words = [word for word in base_embeddings().words if word.isalpha() and word.isascii()]
-    made = _with_words(clauses, words * _USES_OF_A_WORD)
+    # Each takes the place of a clause's longest word, so that words of any domain are met in use.
+    drawn = np.random.RandomState(0).randint(len(clauses), size=len(words) * _USES_OF_A_WORD)
+    pairs = zip((clauses[at] for at in drawn), itertools.cycle(words))
+    made = (clause.replace(max(clause.split(), key=len), word, 1) for clause, word in pairs)
     chosen = dict.fromkeys([*real, *clauses[::2], *words, *made])
     return [text for text in chosen if _letters(text) not in tested]
 
@@ -121,14 +124,6 @@ def _texts(data_dir: PathLike | None) -> list[str]:
 def _letters(text: str) -> str:
     """Return what a text shares with its near copies, which must not be learned from either."""
     return "".join(filter(str.isalpha, text.lower()))
-
-
-def _with_words(clauses: Sequence[str], words: Sequence[str]) -> Iterator[str]:
-    """Put each word in place of a clause's longest, so that words of any domain are met in use."""
-    for word, at in zip(
-        words, np.random.RandomState(0).randint(len(clauses), size=len(words)), strict=True
-    ):
-        yield clauses[at].replace(max(clauses[at].split(), key=len), word, 1)
 
 
 def _embedded(teacher: str, texts: Sequence[str]) -> Float[np.ndarray, "texts size"]:

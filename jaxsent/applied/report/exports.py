@@ -39,7 +39,8 @@ PACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
 }
 _OPEN_FILE = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/\w+)/fd/\d+")
 
-TYPED = ("xlsx", "parquet")  # The formats whose cells have types.
+# The formats whose cells have types, and the modules that write each.
+TYPED = {"xlsx": ("openpyxl", "lxml"), "parquet": ("pyarrow.parquet",)}
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_576, 16_384, 32_767
 _EXACT = 10**15  # A sheet rounds a whole number of this size.
 _ROWS_AT_ONCE = 5000
@@ -72,15 +73,14 @@ class Output(NamedTuple):
         """Whether its name gives a format, or need not since it is no file."""
         return self.path is None or self.suffix in FORMATS or is_stream(self.path)
 
-    def check(
-        self, flag: str, inputs: Iterable[files.PathLike], workdir: str | None = None
-    ) -> None:
+    def check(self, flag: str, inputs: Iterable[files.PathLike], workdir: str = "") -> None:
         """Refuse, before any work, a file that cannot be written or that is among the `inputs`.
 
         Standard input is "-". The file's folder may be a `workdir` that is not there yet.
         """
-        if self.format in TYPED:
-            require(self.format)
+        for module in TYPED.get(self.format, ()):
+            with needing_extra(f"writing {self.format}", self.format):
+                __import__(module)
         if (path := self.path) is None:
             return
         in_workdir = workdir and path.parent == Path(workdir).expanduser().resolve()
@@ -110,10 +110,15 @@ class Output(NamedTuple):
         log.info("Wrote %s", self.path)
 
     def write(self, report: Report) -> None:
-        """Write a report."""
+        """Write a report. In Parquet, each column takes its type from its values."""
         with self.opened() as file:
-            if self.format in TYPED:
-                write_records(file.buffer, self.format, *report._table())
+            if self.format == "xlsx":
+                write_workbook(file.buffer, *report._table())
+            elif self.format == "parquet":
+                header, rows = report._table()
+                columns = ([r[i] for r in rows if r[i] is not None] for i in range(len(header)))
+                samples = [column_sample({type(x): x for x in own}) for own in columns]
+                write_parquet(file.buffer, header, samples, rows)
             elif self.format == "csv":
                 print(report._csv(self.separator), file=file)
             else:
@@ -136,13 +141,6 @@ def is_stream(path: Path) -> bool:
     if any(_OPEN_FILE.fullmatch(name.as_posix()) for name in names):
         return True
     return path.exists() and not path.is_file() and not path.is_dir()
-
-
-def require(format: str) -> None:
-    """Raise if the library that writes a format is not installed."""
-    with needing_extra(f"writing {format}", format):
-        for module in ("openpyxl", "lxml") if format == "xlsx" else ("pyarrow.parquet",):
-            __import__(module)
 
 
 def check_fits(rows: int, columns: int, longest: int = 0, row: int = 0) -> None:
@@ -188,7 +186,8 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     with files.in_temporary_folder(), contextlib.ExitStack() as stack:
         try:
             for number, row in enumerate(itertools.chain([header], rows), start=1):
-                lengths = (_stored_length(value) for value in row if isinstance(value, str))
+                texts = (value for value in row if isinstance(value, str))
+                lengths = (utf16_length(text) + 6 * len(_ESCAPED.findall(text)) for text in texts)
                 check_fits(number, len(row), max(lengths, default=0), number)
                 sheet.append([None if value is None else cell(value) for value in row])
                 if number == 1:
@@ -203,10 +202,6 @@ def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
             raise
         book.save(packed)
     file.write(packed.getbuffer())
-
-
-def _stored_length(text: str) -> int:
-    return utf16_length(text) + 6 * len(_ESCAPED.findall(text))
 
 
 def _is_text(value: object) -> bool:
@@ -249,7 +244,7 @@ def write_parquet(
         made = source.take([row[0] for row in part]) if source else None  # type: ignore[misc]
         places = enumerate(samples, start=bool(source))
         columns = [column([r[i] if i < len(r) else None for r in part], s) for i, s in places]
-        names = list(map(encodable, distinct(header)))[-len(samples) :]
+        names = list(map(encodable, _distinct(header)))[-len(samples) :]
         if made is None:
             return pyarrow.table(columns, names)
         for name, own in zip(names, columns, strict=True):
@@ -262,7 +257,7 @@ def write_parquet(
             writer.write_table(table(part))
 
 
-def distinct(header: Sequence[str]) -> list[str]:
+def _distinct(header: Sequence[str]) -> list[str]:
     """Return names that all differ. A column with none goes by its number."""
     names: dict[str, None] = {}
     for number, name in enumerate(header, start=1):
@@ -271,16 +266,3 @@ def distinct(header: Sequence[str]) -> list[str]:
             name = f"{name}_{number}"
         names[name] = None
     return list(names)
-
-
-def write_records(file: IO[bytes], format: str, header: Sequence[str], rows: Rows) -> None:
-    """Write a few rows in one of `TYPED`, and take each column's type from its values."""
-    if format == "xlsx":
-        write_workbook(file, header, rows)
-        return
-    rows = list(rows)
-    samples = [
-        column_sample({type(row[i]): row[i] for row in rows if row[i] is not None})
-        for i in range(len(header))
-    ]
-    write_parquet(file, header, samples, rows)

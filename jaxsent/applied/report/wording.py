@@ -109,11 +109,6 @@ def groups_are_periods(figures: Figures) -> bool:
     return "trend" in figures and figures["trend"]["column"] == figures["by"]
 
 
-def when(name: str, period: str) -> str:
-    """Write a period's name as it stands in a sentence."""
-    return f"the week of {name}" if period == "week" else name
-
-
 def differences(figures: Figures) -> list[str]:
     """Describe each significant difference between groups: in complaints, and then in polarity."""
     found = [*_set_apart(figures), *_in_polarity(figures)]
@@ -124,13 +119,10 @@ def differences(figures: Figures) -> list[str]:
 
 def untested(figures: Figures) -> str:
     """Name the groups that had too few texts to be tested, if there are any."""
-    names = figures["untested"]
+    if not (names := figures["untested"]):
+        return ""
     more = f"; and {len(names) - _MOST_FINDINGS} more" * (len(names) > _MOST_FINDINGS)
-    return (
-        f"Too few texts to test: {'; '.join(map(named, names[:_MOST_FINDINGS]))}{more}."
-        if names
-        else ""
-    )
+    return f"Too few texts to test: {'; '.join(map(named, names[:_MOST_FINDINGS]))}{more}."
 
 
 def every_change(figures: Figures) -> list[Figures]:
@@ -153,11 +145,12 @@ def _change(change: Figures, period: str) -> str:
     what = "The negative share" if change["theme"] is None else f"“{named(change['name'])}”"
     where = "" if change["group"] is None else f" in the group {named(change['group'])}"
     before, since = change["share_before"], change["share_since"]
-    verb, start = "rose" if since > before else "fell", when(change["since"], period)
+    week = "the week of " if period == "week" else ""
+    verb, start = "rose" if since > before else "fell", week + change["since"]
     moved = f"{what}{where} {verb} from {percent(before)} of texts to {percent(since)}"
     if not change["until"]:
         return f"{moved}, since {start}"
-    end = when(change["until"], period)
+    end = week + change["until"]
     during = f"in {start}" if start == end else f"from {start} until {end}"
     return f"{moved} {during}. That has ended, and it is now {percent(change['share_after'])}"
 

@@ -68,9 +68,10 @@ def read_dates(
     days = list(dict.fromkeys(rest.values()))
     if not found and not any(_parsed(d, order) for d in days[:_TRIED_FIRST] for order in _ORDERS):
         return {}
+    stated_order = "".join(re.findall(r"%-?([dmy])", date_format.replace("%Y", "%y")))
     readings = {
         order: {day: date for day in days if (date := _parsed(day, order))}
-        for order in ([_order_in(date_format)] if date_format else _ORDERS)
+        for order in ([stated_order] if date_format else _ORDERS)
     }
     is_read = set().union(*readings.values())
     if 2 * (len(found) + sum(day in is_read for day in rest.values())) < len(cells):
@@ -134,10 +135,6 @@ def _order_of(readings: Mapping[str, Mapping[str, Date]], column: str) -> str:
         f"the dates in {column}, such as {example[0]}, could have the day or the month first; set "
         + " or ".join(f"--date_format={format}" for format in formats)
     )
-
-
-def _order_in(date_format: str) -> str:
-    return "".join(re.findall(r"%-?([dmy])", date_format.replace("%Y", "%y")))
 
 
 def _as_stated(cell: str, date_format: str) -> Date | None:

@@ -109,7 +109,7 @@ def summarise(
         found = _summary(findings.figures(columns) | left_out, model, texts, warnings)
     if out:
         header = Section("", [["row", "theme", "point", "polarity"]])  # For when there is none.
-        out.write(Report({}, [header], _records=findings.assignments()))
+        out.write(Report({}, [header], findings.assignments()))
     return as_report(found)
 
 

@@ -63,6 +63,10 @@ def as_flag(themes: Mapping[str, Sequence[str]]) -> str:
     return ",".join(f"{escaped(k)}:{'+'.join(map(escaped, own))}" for k, own in themes.items())
 
 
+def _stripped(given: object) -> list[str]:
+    return [text.strip() for text in _strings(given) if text.strip()]
+
+
 def _strings(given: object) -> list[str]:
     """Return None, one string or any collection of strings as a list."""
     if given is None:
@@ -71,10 +75,6 @@ def _strings(given: object) -> list[str]:
     if odd := [item for item in items if not isinstance(item, str)]:
         raise JaxsentError(f"themes and their keywords must be strings, not {odd[0]!r}")
     return list(map(str, items))
-
-
-def _stripped(given: object) -> list[str]:
-    return [text.strip() for text in _strings(given) if text.strip()]
 
 
 def unit_length(vectors: Float[np.ndarray, "... size"]) -> Float[np.ndarray, "... size"]:

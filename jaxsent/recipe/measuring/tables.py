@@ -1,7 +1,7 @@
 """The tables that measure a model beside VADER and DistilBERT, each on the test split."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import scipy
@@ -23,7 +23,7 @@ from jaxsent.recipe.subjects import non_answers
 
 _MOST_ROWS = 1500
 _FIGURES = ("accuracy", "macro_f1", "calibration_error")
-
+_ASPECTS = {"MAMS": "mams", "restaurants": "restaurants", "NewsMTSC": "news"}
 _TEXTS_A_KIND, _TEXTS_A_CHANGE = 400, 2000
 _PLAIN_DOMAINS = ("dynasent_natural", "reddit", "tweets", "restaurants")
 _WITH_COMPLAINTS = ("apps", "products", "restaurants", "survey")
@@ -37,8 +37,6 @@ _CHANGES = {
 
 Pairs = list[tuple[str, str]]
 
-_ASPECTS = {"MAMS": "mams", "restaurants": "restaurants", "NewsMTSC": "news"}
-
 
 @Table
 def domains(readers: Readers, data_dir: PathLike | None) -> Report:
@@ -48,9 +46,7 @@ def domains(readers: Readers, data_dir: PathLike | None) -> Report:
     sections = []
     for name, reader in readers.items():
         found = {domain: _figures(reader, domain, pairs) for domain, pairs in sets.items()}
-        results[name] = {
-            m: _with_mean_of_ten({d: found[d][m] for d in sets}) for m in found[TEN[0]]
-        }
+        results[name] = {m: _with_mean({d: found[d][m] for d in sets}, TEN) for m in found[TEN[0]]}
         if own := {m: results[name][m] for m in _FIGURES if m in results[name]}:
             title = f"{name}, on each domain's own scale"
             sections.append(Section(title, peers.grid("domain", own)))
@@ -69,11 +65,6 @@ def _figures(reader: Reader, domain: str, pairs: list[tuple[str, int]]) -> Metri
         return {"spearman": float(scipy.stats.spearmanr(peers.scores(reader, texts), labels)[0])}
     figures = evaluate(reader, pairs, labels=everyday.SCALES.get(domain, (-1, 0, 1)))
     return {metric: figures[metric] for metric in ("spearman", *_FIGURES)}
-
-
-def _with_mean_of_ten(figures: Metrics) -> Metrics:
-    ten: Metrics = {name: figures[name] for name in TEN}
-    return ten | {"mean": float(np.mean([x or 0 for x in ten.values()]))} | figures
 
 
 @Table
@@ -127,8 +118,10 @@ def _by_kind(reader: Reader, made: Sequence[Framed]) -> Metrics:
     return figures
 
 
-def _with_mean(figures: Metrics) -> Metrics:
-    return figures | {"mean": float(np.mean([figure or 0 for figure in figures.values()]))}
+def _with_mean(figures: Metrics, names: Collection[str] = ()) -> Metrics:
+    """Put the mean of some figures, by default of all, after them."""
+    own: Metrics = {name: figures[name] for name in names or figures}
+    return own | {"mean": float(np.mean([figure or 0 for figure in own.values()]))} | figures
 
 
 def _real(reader: Reader, found: Sequence[Clause], data_dir: PathLike | None) -> Metrics:
@@ -189,7 +182,7 @@ def _changes(data_dir: PathLike | None) -> dict[str, Pairs]:
 
 @Table
 def tasks(readers: Readers, data_dir: PathLike | None) -> Report:
-    """Measure on the treebank's sentences as typed text and on aspects."""
+    """Measure on the treebank's sentences as typed text, and on aspects."""
     of_aspects: dict[str, Metrics] = {name: {} for name in readers}
     for title, corpus in _ASPECTS.items():
         found = everyday.records(data_dir, f"aspects/{corpus}-test.csv")
