@@ -4,7 +4,6 @@ import logging
 import runpy
 import sys
 import tomllib
-import types
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import pytest
 
 import jaxsent
 from jaxsent.applied.inference import checkpoint
+from jaxsent.applied.text.vectors import Vectors
 from jaxsent.corpora.loading import read_corpus
 from jaxsent.experiments import configs
 from jaxsent.recipe import everyday, stages
@@ -27,7 +27,7 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     monkeypatch.setattr("jaxsent.recipe.large_data._FRAMED", {"plain": 4, "feedback": 1})
     monkeypatch.setattr("jaxsent.recipe.large_data._FROM_AN_ASPECT_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.large._ASPECT_SETTINGS", {"batch_size": 8})
-    few_words = types.SimpleNamespace(words=("rice", "cake"))
+    few_words = Vectors(("rice", "cake"), np.eye(2))
     monkeypatch.setattr("jaxsent.recipe.topic_embeddings.base_embeddings", lambda: few_words)
     # The shipped configs, with small cells and few epochs.
     paths = dict(configs.shipped_configs())
