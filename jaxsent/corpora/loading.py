@@ -13,8 +13,8 @@ from jaxsent.applied.tables.columns import column_names, open_table
 from jaxsent.applied.text.examples import Example
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import demo, labelled, mpqa, treebank
-from jaxsent.corpora.brackets import parse_trees
 from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, UnscaledCorpus, checksum_of
+from jaxsent.corpora.trees import parse_trees
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
 from jaxsent.scales import Scale

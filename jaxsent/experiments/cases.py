@@ -8,7 +8,7 @@ import numpy as np
 from jaxsent.applied.text.examples import UNLABELLED, Example
 from jaxsent.applied.text.shapes import SHAPES, reshaped
 from jaxsent.corpora import loading
-from jaxsent.corpora.brackets import parse_trees
+from jaxsent.corpora.trees import parse_trees
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
 from jaxsent.settings import CorpusSettings

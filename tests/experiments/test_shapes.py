@@ -8,7 +8,7 @@ import jaxsent
 from jaxsent import JaxsentError
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.shapes import SHAPES, reshaped
-from jaxsent.corpora.brackets import format_tree
+from jaxsent.corpora.trees import format_tree
 from tests.samples import SMALL, same, trees
 
 GOLD = "(4 (0 a) (3 (2 (1 b) (1 c)) (0 d)))"

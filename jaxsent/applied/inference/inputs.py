@@ -12,7 +12,7 @@ from jaxsent.applied.tables.table import Table
 from jaxsent.applied.text.examples import Example, Span
 from jaxsent.applied.text.markup import Plain, without_markup
 from jaxsent.applied.text.tokens import check_size, split_at_spaces, split_plain
-from jaxsent.corpora.brackets import parse_trees
+from jaxsent.corpora.trees import parse_trees
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
 

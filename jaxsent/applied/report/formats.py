@@ -27,7 +27,7 @@ from jaxsent.applied.text.scored import (
     Unscored,
     polarities_towards,
 )
-from jaxsent.corpora.brackets import format_tree
+from jaxsent.corpora.trees import format_tree
 from jaxsent.errors import JaxsentError
 
 _PHRASES_AT_ONCE = 200  # The phrases of a deep tree hold its text many times over.

@@ -1,8 +1,8 @@
 import pytest
 
 import jaxsent
-from jaxsent.corpora.brackets import format_tree
 from jaxsent.corpora.negations import written_pairs
+from jaxsent.corpora.trees import format_tree
 from jaxsent.experiments.evaluation import probes
 from tests.samples import trees
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
 from jaxsent.applied.text.examples import MAX_DEPTH, flatten
-from jaxsent.corpora.brackets import format_tree
 from jaxsent.corpora.corpus import Corpus, binarised
+from jaxsent.corpora.trees import format_tree
 from tests.samples import bracketed, chain, trees
 
 
