@@ -14,12 +14,13 @@ from tqdm import tqdm
 from jaxsent import scales
 from jaxsent.applied.tables.sheets import as_cell, is_missing
 from jaxsent.applied.tables.table import Table, warn_skipped
-from jaxsent.applied.text.examples import Example, Label, Origin
+from jaxsent.applied.text.examples import UNLABELLED, Example, Label, Origin
 from jaxsent.applied.text.markup import without_markup
 from jaxsent.applied.text.placeholders import is_blank
 from jaxsent.applied.text.tokens import check_size, find_term, split_plain, words_within
 from jaxsent.corpora.corpus import Corpus, unscaled
 from jaxsent.corpora.targets import soft
+from jaxsent.corpora.trees import is_tree, parse_tree
 from jaxsent.errors import JaxsentError
 from jaxsent.scales import Scale
 from jaxsent.settings import CorpusSettings
@@ -30,6 +31,7 @@ class LabelledRow(NamedTuple):
 
     `aspect` is the start and end of the characters that the label is about, if not all of them.
     Or it is the term that they spell, and then `mention` counts the mentions before the right one.
+    `tree` is what the text spells, if it is one.
     """
 
     number: int
@@ -38,6 +40,7 @@ class LabelledRow(NamedTuple):
     weight: object = 1
     aspect: tuple[Label, ...] | str = ()
     mention: int = 0
+    tree: Example | None = None
 
 
 class _Target(NamedTuple):
@@ -73,11 +76,23 @@ def table_rows(table: Table, weight_column: str) -> Iterator[LabelledRow]:
 
 
 def pair_rows(pairs: Iterable[object]) -> Iterator[LabelledRow]:
-    """Yield a row for each (text, label) or (text, label, weight)."""
+    """Yield a row for each (text, label) or (text, label, weight). A text may be a tree."""
     for number, pair in enumerate(pairs, start=1):
+        pair = (pair, None) if isinstance(pair, str) and is_tree(pair) else pair
         if not isinstance(pair, tuple | list | np.ndarray) or len(pair) not in (2, 3):
             raise JaxsentError(f"row {number} is not (text, label) or (text, label, weight)")
-        yield LabelledRow(number, as_cell(pair[0]), *pair[1:])
+        row = LabelledRow(number, as_cell(pair[0]), *pair[1:])
+        if is_tree(row.text, may_be_faulty=False):
+            tree = parse_tree(row.text, f"row {number}", 1)
+            row = row._replace(text=" ".join(tree.words), tree=tree)
+            if tree.label != UNLABELLED:
+                if not is_missing(row.label) and scales.as_label(row.label) != tree.label:
+                    raise JaxsentError(
+                        f"row {number} has the label {row.label!r}, and its tree's root has "
+                        f"{tree.label}; write _ for any of the tree's labels that do not count"
+                    )
+                row = row._replace(label=tree.label)
+        yield row
 
 
 def read_rows(
@@ -121,11 +136,18 @@ def read_rows(
         aspects = (words_within(span, row.text, offsets, str(usage)),) if span else ()
         term = row.text[int(span[0]) : int(span[1])] if span else ""
         origins = (Origin(name, row.number, row.text, term),)
-        examples.append(
-            Example(example.words, (len(targets),), None, example.breaks, aspects, origins)
-        )
         named = ([scales.as_label(row.label)], []) if is_known else _read_label(row.label, usage)
-        targets.append(_Target(*named, _number(row.weight, "a weight", usage), usage))
+        weight, example = _number(row.weight, "a weight", usage), row.tree or example
+        labels = list(example.labels)
+        for node, label in enumerate(labels[:-1]):  # A tree's phrases are on the scale of its row.
+            if label != UNLABELLED:
+                labels[node] = len(targets)
+                targets.append(_Target([label], [], weight, usage))
+        labels[-1] = len(targets)
+        targets.append(_Target(*named, weight, usage))
+        examples.append(
+            dataclasses.replace(example, labels=tuple(labels), aspects=aspects, origins=origins)
+        )
 
     for reason, numbers in skipped.items():
         warn_skipped(name, reason, numbers)

@@ -3,9 +3,10 @@
 import dataclasses
 import math
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from jaxsent import files, scales
 from jaxsent.applied.tables import sheets
@@ -14,13 +15,13 @@ from jaxsent.applied.text.examples import Example
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import demo, labelled, mpqa, treebank
 from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, UnscaledCorpus, checksum_of
-from jaxsent.corpora.trees import parse_trees
+from jaxsent.corpora.trees import is_tree, parse_trees
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
 from jaxsent.scales import Scale
 from jaxsent.settings import CorpusSettings, flag_values, names_in
 
-# A name or a path, a DataFrame, a Corpus, (text, label) pairs, or a list of any of those to mix.
+# A name, a path, a DataFrame, a Corpus, trees, (text, label) pairs, or a list of those to mix.
 Data = PathLike | sheets.Frame | Corpus | Iterable[object]
 
 _NAMED_LABELS = tuple(range(5))
@@ -48,6 +49,7 @@ def read_corpus(
     if not 0 < weight < math.inf:
         raise JaxsentError(f"a weight must be a positive number, not {weight}")
     values = flag_values({"respell": True} | settings, names_in(CorpusSettings))
+    data = list(data) if isinstance(data, Iterator) else data
     corpus = load(data, CorpusSettings(**values), SPLITS, data_dir)
     if weight != 1 or own_conventions:
         return corpora.weighted(corpus, weight, own_conventions)
@@ -67,7 +69,7 @@ def is_table(data: Data) -> bool:
         return data == IN_MEMORY or sheets.is_sheet(Path(data).expanduser())
     if parts := _parts_to_mix(data):
         return any(map(is_table, parts))
-    return data.from_table if isinstance(data, Corpus) else True
+    return data.from_table if isinstance(data, Corpus) else not _are_trees(data)
 
 
 def is_built_in(name: str) -> bool:
@@ -173,6 +175,13 @@ def read(
         raise JaxsentError("these settings were for data in memory; give the data again")
     elif isinstance(data, str | os.PathLike) or sheets.is_frame(data):
         corpus = _read_table(sheets.open_sheet(data, settings), settings, expected, hints)
+    elif _are_trees(data):
+        trees = [
+            tree
+            for number, text in enumerate(data, start=1)
+            for tree in parse_trees(text, levels=settings.levels, source=f"tree {number}")
+        ]
+        corpus = Corpus({"train": trees}, tuple(range(settings.levels)), checksum_of(trees))
     elif isinstance(data, Iterable):
         corpus = labelled.read_rows(labelled.pair_rows(data), "the list", settings, expected)
     else:
@@ -203,9 +212,20 @@ def _parts_to_mix(data: Data) -> Sequence[Data]:
 
     def is_corpus(part: object) -> bool:
         is_pairs = isinstance(part, list) and bool(part) and isinstance(part[0], tuple)
-        return is_pairs or isinstance(part, str | os.PathLike | Corpus) or sheets.is_frame(part)
+        is_whole = isinstance(part, str | os.PathLike | Corpus) or sheets.is_frame(part)
+        return is_pairs or (isinstance(part, list) and _are_trees(part)) or is_whole
 
-    return data if isinstance(data, list | tuple) and all(map(is_corpus, data)) else ()
+    if not isinstance(data, list | tuple) or not all(map(is_corpus, data)):
+        return ()
+    return () if _are_trees(data) else data
+
+
+def _are_trees(data: object) -> TypeGuard[Collection[str]]:
+    """Say whether data is a list or a column of trees, and not of pairs or the names of files."""
+    if not isinstance(data, Collection) or not all(isinstance(own, str) for own in data):
+        return False
+    has_a_tree = any(is_tree(own) or re.fullmatch(r"(?s)\s*\(.*\)\s*", own) for own in data)
+    return has_a_tree and not sheets.is_frame(data)
 
 
 def _read_named(
@@ -232,9 +252,10 @@ def _read_named(
 
 def _read_folder(folder: Path, settings: CorpusSettings, splits: Sequence[str]) -> Corpus:
     paths = {path.name.lower(): path for path in folder.iterdir()}
-    found = {name: paths[f"{name}.txt"] for name in SPLITS if f"{name}.txt" in paths}
+    suffix = ".txt" if f"{splits[0]}.txt" in paths else ".conllu"
+    found = {name: paths[name + suffix] for name in SPLITS if name + suffix in paths}
     if splits[0] not in found:
-        raise JaxsentError(f"{folder} has no {splits[0]}.txt")
+        raise JaxsentError(f"{folder} has no {splits[0]}.txt or {splits[0]}.conllu")
     trees = {name: _read_trees(found[name], settings) for name in splits if name in found}
     training_data = [found["train"].read_bytes()] if "train" in found else []
     return Corpus(trees, tuple(range(settings.levels)), files.checksum(training_data))
@@ -242,9 +263,10 @@ def _read_folder(folder: Path, settings: CorpusSettings, splits: Sequence[str]) 
 
 def _read_trees(path: Path, settings: CorpusSettings) -> list[Example]:
     text = files.read_text(path, settings.encoding)
-    if not text.lstrip().startswith("("):
+    if not (text.lstrip().startswith("(") or is_tree(text)):
         raise JaxsentError(
-            f"{path} holds no trees: it does not open with '('. A table is known by its name, "
-            f"which ends in one of {', '.join(sheets.FORMATS)}"
+            f"{path} holds no trees: it does not open with '(', nor as CoNLL-U does, with ten "
+            f"columns between tabs. A table is known by its name, which ends in one of "
+            f"{', '.join(sheets.FORMATS)}"
         )
     return list(parse_trees(text, levels=settings.levels, source=str(path)))

@@ -1,6 +1,5 @@
 """Turns a user's input into words, with each word's offsets into its text."""
 
-import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,22 +8,20 @@ from typing import NamedTuple
 from jaxsent.applied.tables import sheets
 from jaxsent.applied.tables.columns import column_names, open_table
 from jaxsent.applied.tables.table import Table
-from jaxsent.applied.text.examples import Example, Span
+from jaxsent.applied.text.examples import Example, Span, spaced
 from jaxsent.applied.text.markup import Plain, without_markup
 from jaxsent.applied.text.tokens import check_size, split_at_spaces, split_plain
-from jaxsent.corpora.trees import parse_trees
+from jaxsent.corpora.trees import is_tree, parse_tree
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
 
 Texts = str | Iterable[str] | sheets.Frame
 
-_OPENS_A_TREE = re.compile(r"\s*\((?:-?\d+|[_?])\s*\(")
-
 
 class Input(NamedTuple):
     """A text, the characters of each of its words, those words, and the text without markup.
 
-    For a bracketed tree, `text` is its words joined by spaces.
+    For a tree, `text` is its words joined by spaces.
     """
 
     text: str
@@ -81,22 +78,32 @@ def names_a_file(text: str) -> bool:
 def line_requests(
     lines: Iterable[str], input_format: str | None, name: str, respell: bool
 ) -> Iterator[Request]:
-    """Yield a request for each line, which is read as "text", as "tokens" or as "trees".
+    """Yield a request for each line, numbered from 1."""
+    return numbered_requests(enumerate(lines, start=1), input_format, name, respell)
 
-    With no format, a line is text unless it opens as `(3 (` or `(_ (` do.
+
+def numbered_requests(
+    lines: Iterable[tuple[int, str]], input_format: str | None, name: str, respell: bool
+) -> Iterator[Request]:
+    """Yield a request for each input, which is read as "text", as "tokens" or as "trees".
+
+    With no format, an input is text unless it is plainly a tree.
     """
     if input_format not in (None, "text", "tokens", "trees"):
         raise JaxsentError(f"input_format must be text, tokens or trees, not {input_format!r}")
-    for number, line in enumerate(lines, start=1):
-        is_tree = input_format == "trees" or (input_format is None and _OPENS_A_TREE.match(line))
+    for number, line in lines:
+        where = f"{name}, line {number}"
         try:
-            if is_tree and line.strip():
-                yield Request(number, (line,), _read_tree(line, name, number))
+            if (input_format == "trees" and line.strip()) or (not input_format and is_tree(line)):
+                check_size(line, where)
+                tree = parse_tree(line, name, number)
+                text = " ".join(tree.words)
+                given = Input(text, spaced(tree.words), tree, Plain(text))
             elif input_format == "tokens":
-                found = split_at_spaces(line, f"{name}, line {number}")
-                yield Request(number, (line,), Input(line, *found, Plain(line)))
+                given = Input(line, *split_at_spaces(line, where), Plain(line))
             else:
-                yield Request(number, (line,), read_text(line, f"{name}, line {number}", respell))
+                given = read_text(line, where, respell)
+            yield Request(number, (line,), given)
         except JaxsentError as error:
             yield Request(number, (line,), error)
 
@@ -106,16 +113,3 @@ def read_text(text: str, where: str, respell: bool) -> Input:
     check_size(text, where)
     plain = without_markup(text)
     return Input(text, *split_plain(plain, where, respell), plain)
-
-
-def _read_tree(line: str, name: str, number: int) -> Input:
-    check_size(line, f"{name}, line {number}")
-    tree, *more = parse_trees(line, levels=None, source=name, first_line=number)
-    if more:
-        raise JaxsentError(
-            f"{name}, line {number}: found {len(more) + 1} trees, expected one in each input"
-        )
-    starts = itertools.accumulate((len(word) + 1 for word in tree.words), initial=0)
-    offsets = [(start, start + len(word)) for start, word in zip(starts, tree.words, strict=False)]
-    text = " ".join(tree.words)
-    return Input(text, offsets, tree, Plain(text))

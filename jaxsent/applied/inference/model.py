@@ -22,6 +22,7 @@ from jaxsent.applied.inference.locations import (
     find,
     part_path,
 )
+from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.inference.pipeline import Pipeline, warn_unscored
 from jaxsent.applied.inference.prediction import Attributions, Phrase, Prediction, Predictions
 from jaxsent.applied.inference.trained import Trained, scorer_of, stored_params
@@ -31,6 +32,7 @@ from jaxsent.applied.text.scored import ScoredText, Unscored
 from jaxsent.batching.batches import Batch
 from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora.loading import Data
+from jaxsent.corpora.trees import format_tree
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike
 from jaxsent.models import network
@@ -52,6 +54,15 @@ class Parser(Trained):
       config: the settings that it was trained with.
       metrics: the line of `metrics.jsonl` for the epoch that was kept.
     """
+
+    def parse(self, texts: Texts, *, input_format: str | None = None) -> list[str]:
+        """Return a bracketed tree with no labels for each text, or "" if it has no words.
+
+        The arguments are those of `Model.predict`. A text's sentences are joined in one tree.
+        """
+        requests = line_requests(as_texts(texts), input_format, "input", self.vocabulary.respell)
+        examples = [_accepted(request.given).example for request in requests]
+        return [format_tree(tree) if any(tree.words) else "" for tree in parse(self, examples)]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -103,8 +114,8 @@ class Model(Trained):
           texts: a list, a column or a DataFrame of inputs, each of any number of sentences. A lone
             string is one input, and a missing value is an empty one.
           input_format: "text", "trees", or "tokens" for one sentence with spaces between its
-            tokens. By default an input is text unless it opens as a bracketed tree does, with
-            `(3 (` or `(_ (`.
+            tokens. By default an input is text unless it opens with `(3 (` or `(_ (`, or is a
+            Penn tree or a sentence of CoNLL-U.
           phrases: whether to keep `phrases` and `sentences`, or only the text-level prediction.
           text_column: a DataFrame's column of text, if it is neither the one that the model was
             trained on nor obvious.

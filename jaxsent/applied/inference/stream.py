@@ -7,12 +7,19 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from jaxsent import files
-from jaxsent.applied.inference.inputs import Request, Texts, as_texts, line_requests, read_text
+from jaxsent.applied.inference.inputs import (
+    Request,
+    Texts,
+    as_texts,
+    line_requests,
+    numbered_requests,
+    read_text,
+)
 from jaxsent.applied.inference.trained import Trained
 from jaxsent.applied.tables import cell_types, sheets
 from jaxsent.applied.tables.cell_types import Survey
@@ -20,6 +27,7 @@ from jaxsent.applied.tables.columns import open_table
 from jaxsent.applied.tables.header import is_header_line
 from jaxsent.applied.tables.table import Table
 from jaxsent.applied.text.tokens import MAX_CHARACTERS
+from jaxsent.corpora import trees
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
 from jaxsent.temporary import removed_afterwards
@@ -79,6 +87,8 @@ def _open_file(
     text_columns: Sequence[str],
 ) -> Iterator[Stream]:
     name = str(path or "standard input")
+    if path and ".conllu" in map(str.lower, path.suffixes[-2:]):
+        input_format = input_format or "trees"
     if input_format == "table" or (not input_format and path and sheets.is_sheet(path)):
         with contextlib.ExitStack() as stack:
             if path is None or path.is_fifo():
@@ -90,40 +100,46 @@ def _open_file(
             )
     else:
         with files.open_bytes(path) if path else sys.stdin.buffer as file:
-            lines = files.read_lines(file, name, settings.encoding, longest=MAX_CHARACTERS + 1)
-            texts = (line.removesuffix("\n") for line in lines)
-            checked = texts if input_format else _only_texts(texts, name)
-            requests = line_requests(checked, input_format, name, model.vocabulary.respell)
-            yield Stream(requests, survey=lambda: _survey_of_lines(path, settings.encoding))
+            texts = _inputs(file, name, settings.encoding, input_format)
+            requests = numbered_requests(texts, input_format, name, model.vocabulary.respell)
+            yield Stream(requests, survey=lambda: _survey(path, settings.encoding, input_format))
 
 
-def _survey_of_lines(path: Path | None, encoding: str) -> Survey:
+def _inputs(
+    file: IO[bytes], name: str, encoding: str, input_format: str | None
+) -> Iterator[tuple[int, str]]:
+    """Yield the inputs of a file that is no table, each with the number of its first line."""
+    ended = files.read_lines(file, name, encoding, longest=MAX_CHARACTERS + 1)
+    lines = (line.removesuffix("\n") for line in ended)
+    if input_format not in (None, "trees"):
+        return enumerate(lines, start=1)
+    inputs = trees.inputs_in(lines, are_trees=bool(input_format))
+    return inputs if input_format else _only_texts(inputs, name)
+
+
+def _survey(path: Path | None, encoding: str, input_format: str | None) -> Survey:
     count, longest = 0, (0, 0)
     if path and path.is_file():
-        lines = files.read_lines(
-            files.open_bytes(path), str(path), encoding, longest=MAX_CHARACTERS
-        )
-        for count, line in enumerate(lines, start=1):
-            longest = max(longest, (cell_types.utf16_length(line.removesuffix("\n")), count))
+        for number, text in _inputs(files.open_bytes(path), str(path), encoding, input_format):
+            count, longest = count + 1, max(longest, (cell_types.utf16_length(text), number))
     return Survey(count, longest=longest)
 
 
-def _only_texts(lines: Iterable[str], name: str) -> Iterator[str]:
-    """Yield the lines, unless they open as a table, subtitles or a chat log do."""
-    lines = iter(lines)
-    opening = list(itertools.islice(lines, 1))
-    if opening == ["1"]:  # The number of a subtitle.
-        opening += itertools.islice(lines, 1)
+def _only_texts(inputs: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[int, str]]:
+    """Yield the inputs, unless they open as a table, subtitles or a chat log do."""
+    opening = list(itertools.islice(inputs, 1))
+    if opening == [(1, "1")]:  # The number of a subtitle.
+        opening += itertools.islice(inputs, 1)
     advice = ""
-    if opening and (_SUBTITLES.match(opening[-1]) or _CHAT.match(opening[0])):
+    if opening and (_SUBTITLES.match(opening[-1][1]) or _CHAT.match(opening[0][1])):
         advice = "subtitles or a chat log; docs/tables.md shows how to make a table of it"
-    elif opening and is_header_line(opening[0]):
+    elif opening and is_header_line(opening[0][1]) and not trees.is_tree(opening[0][1]):
         advice = "a table; pass --input_format=table"
     if advice:
         raise JaxsentError(
             f"{name} looks like {advice}. With --input_format=text each line is a text"
         )
-    yield from itertools.chain(opening, lines)
+    yield from itertools.chain(opening, inputs)
 
 
 def _copy_of_pipe(path: Path | None, folder: Path) -> Path:
