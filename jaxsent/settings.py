@@ -131,7 +131,8 @@ class ModelSettings(OrderSettings, StartSettings):
     vectors: str = _setting(
         "",
         "Pretrained word embeddings: a file of GloVe, word2vec or fastText, or the name or folder "
-        "of a Hugging Face encoder; or bundled, for those of the model that comes with jaxsent.",
+        "of a Hugging Face encoder; "
+        "bundled, for jaxsent's base embeddings; or a checkpoint's vectors-*.npz.",
     )
     encoder: str = _setting(
         "",

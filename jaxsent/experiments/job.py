@@ -33,7 +33,6 @@ from jaxsent.experiments.privacy import shareable
 from jaxsent.model_types import architecture_for, model_type_for
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Params
-from jaxsent.settings import BUNDLED
 from jaxsent.training.validation import Dev
 
 _TEXTS_SAMPLED = 10_000
@@ -167,7 +166,8 @@ def _vocabularies(
         before = start.vocabulary
     else:
         names = emoji.CLDR if config.respell else Vocabulary.emoji_names
-        corrects, pairs = config.respell and config.vectors == BUNDLED, model_type_for(config).pairs
+        corrects = config.respell and starting.are_ours(config.vectors)
+        pairs = model_type_for(config).pairs
         before = Vocabulary((), config.lemmatise, pairs, config.respell, names, corrects)
     saved = before if is_resumed else before.extended(with_rows)
     if not is_built_in(config.data):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -9,6 +10,7 @@ from jaxtyping import Float, Int
 
 from jaxsent.applied.inference import checkpoint
 from jaxsent.applied.inference.encoders import Encoder, open_encoder
+from jaxsent.applied.inference.locations import BASE_EMBEDDINGS_FILE
 from jaxsent.applied.inference.trained import Trained, stored_params
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
@@ -37,10 +39,18 @@ def pretrained_parts(
     """Return the vectors and the encoder that the settings name, or else the starting model's."""
     if start:
         return start.vectors, start.encoder and start.encoder.at(settings.encoder)
-    if settings.vectors in ("", BUNDLED):
-        vectors = checkpoint.base_embeddings() if settings.vectors else None
-        return vectors, open_encoder(settings.encoder) if settings.encoder else None
+    if not settings.vectors:
+        return None, open_encoder(settings.encoder) if settings.encoder else None
+    if are_ours(settings.vectors):
+        path = BASE_EMBEDDINGS_FILE if settings.vectors == BUNDLED else Path(settings.vectors)
+        with checkpoint.reporting_damage(path.parent):
+            return checkpoint.read_vectors(path.expanduser()), None
     return load_vectors(settings.vectors, vocabulary.entries, settings.components), None
+
+
+def are_ours(vectors: str) -> bool:
+    """Say whether `--vectors` names the base embeddings, or a checkpoint's file of embeddings."""
+    return vectors == BUNDLED or vectors.endswith(".npz")
 
 
 def architecture_to_train(

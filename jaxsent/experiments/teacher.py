@@ -70,6 +70,14 @@ class ModelTeacher:
         )
         return np.exp(logits[:, : len(self.labels)]), np.exp(logits[:, len(self.labels) :])
 
+    def word_states(self, words: Sequence[str]) -> Float[np.ndarray, "words size"]:
+        """Return the state that the model's encoder gives to each word alone."""
+        found = []
+        for own in buckets.in_batches(Example((word,), children=()) for word in words):
+            [(_, data)] = scorer_of(self.model).datasets(own)
+            found.append(np.asarray(data.lexicon.vectors)[: len(own)].copy())
+        return np.concatenate(found)
+
 
 class Classifier:
     """A Hugging Face classifier whose `labels` are its own, from the most negative up.

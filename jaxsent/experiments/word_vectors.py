@@ -49,6 +49,13 @@ def load_vectors(source: str, training_words: Sequence[str], components: int = 0
         raise JaxsentError(f"--vectors={source}: there is no such file or folder")
     else:
         words, matrix = encoder_vectors(source, training_words)
+    return Vectors(tuple(words), standardised(words, matrix, training_words, components))
+
+
+def standardised(
+    words: Sequence[str], matrix: np.ndarray, training_words: Sequence[str], components: int
+) -> Float[np.ndarray, "words size"]:
+    """Centre and scale some words' embeddings, and keep any number of `components` but 0."""
     wanted = set(training_words)
     trained = np.array([word in wanted for word in words])
     trained |= np.count_nonzero(trained) < 2  # Too few to have a spread, so all the words stand in.
@@ -59,7 +66,7 @@ def load_vectors(source: str, training_words: Sequence[str], components: int = 0
         turn, _ = np.linalg.qr(np.random.RandomState(0).normal(size=(components, components)))
         matrix = matrix @ (axes[:, -components:] @ turn).astype(np.float32)
     spread = float(np.std(matrix[trained])) or 1.0
-    return Vectors(tuple(words), np.clip(matrix / spread, -1e4, 1e4).astype(np.float16))
+    return np.clip(matrix / spread, -1e4, 1e4).astype(np.float16)
 
 
 def text_encoder(name: str, flag: str) -> TextEncoder:

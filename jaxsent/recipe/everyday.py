@@ -34,12 +34,18 @@ SCALES = {
     "daily_life": (-1, 0, 1),
     "products": (1, 2, 3, 4, 5),
 }
-# Models are tested on these ten domains, whose mean is the headline figure, and on four more.
+# Models are tested on these ten domains, whose mean is the headline figure, and on six more.
 TEN = (
     *("dynasent_natural", "dynasent_hard", "tweets", "reddit", "pros_cons", "finance"),
     *("programming", "restaurants", "apps", "clothing"),
 )
-MORE = ("survey", "market_news", "daily_life", "products")
+MORE = ("survey", "market_news", "daily_life", "products", "medicines", "games")
+_UNTRAINED = {"medicines": (1, 2, 3, 4, 5), "games": (-1, 1)}
+
+
+def scale_of(domain: str) -> tuple[int, ...]:
+    """Return the labels of any domain."""
+    return (SCALES | _UNTRAINED).get(domain, (-1, 0, 1))
 
 
 def find(data_dir: files.PathLike | None, name: str) -> Path:

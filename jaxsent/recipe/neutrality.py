@@ -19,7 +19,7 @@ def with_fitted_odds(model: Model, data_dir: PathLike | None) -> Model:
     """
     candidates, recalls = [model.replace(neutral_odds=odds) for odds in _ODDS], []
     for name in everyday.TEN + everyday.MORE:
-        scale = everyday.SCALES.get(name, (-1, 0, 1))
+        scale = everyday.scale_of(name)
         rows = [row for row in everyday.rows(data_dir, name, "dev")[:_MOST_ROWS] if row[0].strip()]
         gold = scales.signs(len(scale))[[scale.index(label) for _, label in rows]] + 1
         examples = [given.example for given in texts.inputs(text for text, _ in rows)]

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from jaxsent.applied.inference.model import Parser
 from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.text.examples import Example, root_positions
+from jaxsent.corpora.encoding import ranges
 from jaxsent.experiments.teacher import ModelTeacher
 from jaxsent.recipe import texts as recipe_texts
 from jaxsent.scales import by_polarity
@@ -29,6 +30,13 @@ class Taught(NamedTuple):
     trees: Sequence[Example]
     phrases: Float[np.ndarray, "nodes 5"]
     aspects: Float[np.ndarray, "nodes 3"]
+
+    def at(self, places: Int[np.ndarray, " chosen"]) -> "Taught":
+        """Return some of the texts."""
+        sizes = np.array([len(self.trees[i].labels) for i in places], int)
+        nodes = ranges(root_positions(self.trees)[places] + 1 - sizes, sizes)
+        texts, trees = [self.texts[i] for i in places], [self.trees[i] for i in places]
+        return Taught(texts, trees, self.phrases[nodes], self.aspects[nodes])
 
     def sentences(self) -> dict[str, Float[np.ndarray, " 5"]]:
         """Return the probabilities of each text that is one short sentence."""

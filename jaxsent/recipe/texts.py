@@ -11,6 +11,7 @@ from jaxsent.recipe import everyday
 UNLABELLED = {
     **{"dynasent": 850, "news": 550, "business": 450, "bank_complaints": 350, "hotels_cars": 300},
     **{"support_messages": 110, "subtitles": 100, "support": 60, "hotels_cars_gadgets": 60},
+    **{"medicines": 400, "games": 400},
 }
 # The same for the training rows of the domains, and of the corpora of aspects.
 _OF_DOMAINS = {
@@ -23,7 +24,7 @@ _SHORT, _LONGEST, _SENTENCES_A_TEXT = 40, 180, 3
 
 
 def for_teacher(data_dir: PathLike | None) -> list[str]:
-    """Return over four million words of sentences and of whole texts, with no text twice."""
+    """Return over five million words of sentences and of whole texts, with no text twice."""
     found: dict[str, None] = {}
     for name, thousands in (UNLABELLED | _OF_DOMAINS | _OF_ASPECTS).items():
         own, words = texts_of(data_dir, name), 0
@@ -33,6 +34,15 @@ def for_teacher(data_dir: PathLike | None) -> list[str]:
             words += len(text.split()) * (text not in found)
             found[text] = None
     return list(found)
+
+
+def beyond(data_dir: PathLike | None, labelled: Iterable[str]) -> list[str]:
+    """Return the other sentences and short texts of the same corpora."""
+    found: dict[str, None] = {}
+    for name in UNLABELLED | _OF_DOMAINS:
+        for text in texts_of(data_dir, name):
+            found |= dict.fromkeys([text] if len(text.split()) <= _SHORT else sentences([text]))
+    return sorted(found.keys() - labelled)
 
 
 def _whole_or_in_sentences(texts: Sequence[str]) -> Iterator[str]:

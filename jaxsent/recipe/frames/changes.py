@@ -14,6 +14,7 @@ from jaxsent.recipe.frames import wordings
 Change = Callable[[str, str, random.Random], str | None]
 
 _INSIDE_A_WORD = re.compile(r"(?<=[a-z])(?=[a-z]{2})")
+_SWEARING = re.compile(r"fuck|shit|\bbitch|\bcrap\b|\bdamn|\basshole", re.IGNORECASE)
 
 
 def cities(split: str) -> list[str]:
@@ -48,6 +49,17 @@ def other_ending(text: str, split: str, rng: random.Random) -> str | None:
 def added_link(text: str, split: str, rng: random.Random) -> str:
     """Put a link after the text."""
     return f"{text} https://example.com/{rng.randrange(1000)}"
+
+
+def masked_swearing(text: str, split: str, rng: random.Random) -> str | None:
+    """Hide some letters of a swear word behind stars, or all of them behind hearts as Steam does."""
+    if not (found := _SWEARING.search(text)):
+        return None
+    word = found[0]
+    first, end = rng.choice([(1, 2), (1, 3), (1, 4), (2, 3)])
+    starred = word[:first] + "*" * len(word[first:end]) + word[end:]
+    masked = rng.choice([starred, starred, starred, "*" * len(word), "♥" * len(word)])
+    return text[: found.start()] + masked + text[found.end() :]
 
 
 def other_place(text: str, split: str, rng: random.Random) -> str | None:

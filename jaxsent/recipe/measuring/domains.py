@@ -22,7 +22,7 @@ def reproduce(
     split: str = "test",
 ) -> Report:
     """Measure `checkpoints`, or else the bundled model, and those peers that are installed."""
-    scales = {name: everyday.SCALES.get(name, (-1, 0, 1)) for name in everyday.TEN + everyday.MORE}
+    scales = {name: everyday.scale_of(name) for name in everyday.TEN + everyday.MORE}
     sets = {name: everyday.rows(data_dir, name, split)[:_MOST_ROWS] for name in scales}
     models = peers.models(rows, checkpoints)
     results: dict[str, dict[str, Metrics]] = {}  # By model, metric and domain.
