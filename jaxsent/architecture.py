@@ -10,6 +10,10 @@ import jax
 from jaxtyping import PRNGKeyArray
 
 from jaxsent.applied.text.shapes import PARSED
+from jaxsent.batching.batches import Batch
+from jaxsent.batching.contexts import Contexts
+from jaxsent.batching.sequences import Sequences
+from jaxsent.batching.waves import Waves
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,
@@ -114,6 +118,24 @@ def described(architecture: Architecture) -> dict[str, str | int]:
     return {
         f.name: getattr(architecture, f.name) for f in dataclasses.fields(architecture) if f.init
     }
+
+
+# So that `jax.export` can serialise a function of a model's parameters and a batch.
+for _record in (
+    *(Params, Batch, Waves, Sequences, Contexts, pretrained.Layer, ordered_logit.Thresholds),
+    *(encoder.Affine, encoder.Update, top_down.Both),
+    *(part.Weights for part in (rnn, mvrnn, rntn, tree_lstm, lifted, top_down, encoder)),
+    mvrnn.Node,
+):
+    _name = f"{_record.__module__}.{_record.__name__}"
+    jax.export.register_namedtuple_serialization(_record, serialized_name=_name)
+jax.export.register_pytree_node_serialization(
+    Architecture,
+    serialized_name="jaxsent.Architecture",
+    serialize_auxdata=lambda architecture: json.dumps(described(architecture)).encode(),
+    deserialize_auxdata=lambda text: Architecture(**json.loads(text)),
+    from_children=lambda architecture, _: architecture,
+)
 
 
 def over_encoder(architecture: Architecture, weights: encoder.Weights, rank: int) -> Architecture:

@@ -1,7 +1,11 @@
 """The model types that `--model` names: their parts, how they are fitted, and their defaults."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
 
 from jaxsent.applied.text.shapes import PARSED
 from jaxsent.architecture import COMPOSITIONS, Architecture, reads_trees, with_cell_defaults
@@ -215,8 +219,39 @@ def register_cell(name: str, cell: Cell | Callable[..., Cell]) -> None:
     """
     if name in _BUILT_IN:
         raise JaxsentError(f"{name!r} is a built-in model type; choose another name")
-    COMPOSITIONS[_OWN + name] = cell
+    COMPOSITIONS[_OWN + name] = _taking_modules(cell)
     MODEL_TYPES[name] = _over_trees(_OWN + name)
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _Function:
+    """A function among a cell's weights, such as an Equinox module's activation."""
+
+    function: Callable[..., object]
+
+
+@functools.cache
+def _taking_modules(cell: Cell | Callable[..., Cell]) -> Cell | Callable[..., Cell]:
+    """Return a cell whose weights may hold functions. Only `compose` and `leaf` see those."""
+    if not isinstance(cell, Cell):
+        return functools.wraps(cell)(lambda **settings: _taking_modules(cell(**settings)))
+
+    def init(*arguments: Any) -> Any:
+        return jax.tree.map(lambda x: _Function(x) if callable(x) else x, cell.init(*arguments))
+
+    def given_whole(function: Callable[..., Any]) -> Callable[..., Any]:
+        def is_function(x: object) -> bool:
+            return isinstance(x, _Function)
+
+        return lambda shared, *states: function(
+            jax.tree.map(
+                lambda x: x.function if is_function(x) else x, shared, is_leaf=is_function
+            ),
+            *states,
+        )
+
+    return cell._replace(init=init, compose=given_whole(cell.compose), leaf=given_whole(cell.leaf))
 
 
 def registered_cells() -> list[str]:

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 import jaxsent
+from jaxsent import architecture, model_types
 from jaxsent.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -92,9 +93,9 @@ def test_the_python_reference_runs_and_has_every_public_name(folder):
     pytest.importorskip("matplotlib", reason="needs the notebooks extra")
     exec(code, names := {})
 
-    params, batch, architecture = names["params"], names["batch"], names["rntn"].architecture
-    plain = jax.jit(jax.grad(lambda params: jaxsent.loss(architecture, params, batch)))
-    assert len(set(names["losses"].tolist())) == 4
+    params, batch, rntn = names["params"], names["batch"], names["rntn"].architecture
+    plain = jax.jit(jax.grad(lambda params: jaxsent.loss(rntn, params, batch)))
+    assert len(set(names["by_epoch"][:, -1].tolist())) == 4
     halves = names["per_example"].shared.matrix
     assert not np.allclose(*halves)
     np.testing.assert_allclose(halves.mean(0), plain(params).shared.matrix, atol=1e-5)
@@ -157,3 +158,49 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def run_recipe(naming):
+    [code] = [code for code in blocks(ROOT / "docs/recipes.md", "python") if naming in code]
+    exec(code, names := {})
+    return names
+
+
+def test_the_recipe_for_listops_needs_its_trees():
+    accuracy = run_recipe("OPERATORS")["accuracy"]
+    assert accuracy["parsed"] > max(80, accuracy["left"] + 10)
+
+
+def test_the_recipe_for_pairs_of_sentences(folder):
+    names = run_recipe("pairs")
+    assert names["losses"][-1] < names["losses"][0] / 4
+    assert jaxsent.load("runs/pairs").digest != names["model"].digest
+
+
+def test_the_recipe_for_flax_and_equinox(folder, monkeypatch):
+    pytest.importorskip("equinox", reason="needs the dev extra")
+    for registry in model_types.MODEL_TYPES, architecture.COMPOSITIONS:
+        for name in "flax", "equinox", "cell:flax", "cell:equinox":  # So that they are removed.
+            monkeypatch.setitem(registry, name, None)
+    for name, model in run_recipe("equinox")["models"].items():
+        fresh = jaxsent.initialise(model=name, data="sst")
+        before, after = (jax.tree.leaves(own.params.shared) for own in (fresh, model))
+        assert before
+        assert not any(map(np.array_equal, before, after))
+        assert jaxsent.load(f"runs/{name}").predict("not bad") == model.predict("not bad")
+        assert jaxsent.gradcheck(name)["passed"]
+
+
+def test_the_recipe_for_exporting():
+    [expected] = jaxsent.load().predict("not too bad")
+    found = np.exp(run_recipe("export")["log_p"][0])
+    assert list(found) == pytest.approx(expected.probabilities, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["rnn", "mvrnn", "rntn", "lifted", "matrix_space", "bag_of_words"])
+def test_every_model_type_can_be_exported(name):
+    model = jaxsent.initialise(model=name, data="demo", dim=4)
+    arguments = model.architecture, model.params, model.batch(["not very good"])
+    saved = jax.export.export(jax.jit(jaxsent.apply))(*arguments).serialize()
+    found = jax.export.deserialize(saved).call(*arguments)
+    np.testing.assert_allclose(found, jaxsent.apply(*arguments), atol=1e-6)

@@ -45,9 +45,12 @@ def shareable(
     for forms in by_text.values():
         public.update(forms)
 
+    # The leaves of a researcher's trees may be the symbols of any task, such as "[MAX".
+    are_trees = all(text.children is not None for text in texts)
+
     def may_stay(entry: str) -> bool:
         is_public = public[entry] >= 2 if in_two_texts else entry in public or entry not in hidden
-        return is_public and all(map(_MAY_BE_KEPT.fullmatch, entry.split()))
+        return is_public and (are_trees or all(map(_MAY_BE_KEPT.fullmatch, entry.split())))
 
     entries = (entry for entry in vocabulary.entries if entry in start or may_stay(entry))
     return dataclasses.replace(vocabulary, entries=tuple(entries))

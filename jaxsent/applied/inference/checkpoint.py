@@ -25,7 +25,7 @@ from jaxsent import files
 from jaxsent.applied.inference import locations
 from jaxsent.applied.inference.encoders import Encoder
 from jaxsent.applied.inference.locations import BASE_EMBEDDINGS, INDEX, PARSERS, part_path
-from jaxsent.applied.inference.trained import Trained, parser_of, shapes_of, stored_params
+from jaxsent.applied.inference.trained import Trained, by_name, parser_of, shapes_of, stored_params
 from jaxsent.applied.inference.upgrades import FORMAT_VERSION, Index, upgraded
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
@@ -160,7 +160,7 @@ def _read_params(path: Path, shapes: Params) -> Params:
     arrays = files.read_arrays(path)
     if "words_unit" in arrays:
         arrays["words"] = arrays["words"] * np.float32(arrays["words_unit"])
-    leaves = [np.asarray(arrays[name], np.float32) for name in _by_name(shapes)]
+    leaves = [np.asarray(arrays[name], np.float32) for name in by_name(shapes)]
     return jax.tree.unflatten(jax.tree.structure(shapes), leaves)
 
 
@@ -173,7 +173,7 @@ def read_vectors(path: Path) -> Vectors:
 
 
 def _params_file(params: Params) -> bytes:
-    arrays = _by_name(jax.tree.map(lambda a: np.asarray(a, np.float32), params))
+    arrays = by_name(jax.tree.map(lambda a: np.asarray(a, np.float32), params))
     if "words" in arrays:
         small = quantised(arrays["words"])
         if (small * WORD_UNIT).tobytes() == arrays["words"].tobytes():
@@ -207,14 +207,6 @@ def _serialise(arrays: dict[str, np.ndarray]) -> bytes:
 def _write_if_changed(path: Path, content: bytes) -> None:
     if not path.exists() or path.read_bytes() != content:
         files.write(path, content)
-
-
-def _by_name(params: Params) -> dict[str, np.ndarray]:
-    """Return each array under the dotted path of its field, as in "shared.matrix"."""
-    return {
-        jax.tree_util.keystr(path, simple=True, separator="."): leaf
-        for path, leaf in jax.tree.leaves_with_path(params)
-    }
 
 
 @functools.cache

@@ -78,8 +78,8 @@ class Trained:
         vector_size = architecture.vector_size if self.encoder else vector_size
         vars(self).update(labels=labels, metrics=_as_json(dict(self.metrics)))
 
-        given = len(labels), vector_size, jax.tree.map(np.shape, stored_params(self))
-        shapes = jax.tree.map(np.shape, shapes_of(architecture, len(self.vocabulary)))
+        given = len(labels), vector_size, _shapes(stored_params(self))
+        shapes = _shapes(shapes_of(architecture, len(self.vocabulary)))
         if given != (wanted := (architecture.levels, architecture.vector_size, shapes)):
             raise InvalidModelError(
                 "the architecture's number of labels, size of pretrained vectors and shapes of "
@@ -181,6 +181,18 @@ def parser_of(model: Trained) -> Trained | None:
 def shapes_of(architecture: Architecture, vocabulary_size: int) -> Params:
     """Return an architecture's parameters, with a shape and no numbers in place of each array."""
     return jax.eval_shape(lambda: architecture.init(jax.random.key(0), vocabulary_size))
+
+
+def by_name(params: Params) -> dict[str, Any]:
+    """Return each array under the dotted path of its field, as in "shared.matrix"."""
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="."): leaf
+        for path, leaf in jax.tree.leaves_with_path(params)
+    }
+
+
+def _shapes(params: Params) -> dict[str, tuple[int, ...]]:
+    return {name: np.shape(array) for name, array in by_name(params).items()}
 
 
 def are_finite(params: Params) -> bool:

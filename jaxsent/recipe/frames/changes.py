@@ -52,7 +52,7 @@ def added_link(text: str, split: str, rng: random.Random) -> str:
 
 
 def masked_swearing(text: str, split: str, rng: random.Random) -> str | None:
-    """Hide some letters of a swear word behind stars, or all of them behind hearts as Steam does."""
+    """Hide a swear word's letters behind stars, or behind hearts as Steam does."""
     if not (found := _SWEARING.search(text)):
         return None
     word = found[0]
