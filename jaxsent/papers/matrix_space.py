@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxsent.applied.report.document import Report, Section, by_model, figure, marked, marks, number
 from jaxsent.applied.significance import paired
+from jaxsent.errors import JaxsentError
 from jaxsent.experiments.evaluation.evaluate import outcome_on
 from jaxsent.experiments.evaluation.metrics import measure, over_runs
 from jaxsent.experiments.study import Entry
@@ -21,10 +22,15 @@ PAPER = {
 BASELINES = ("bag_of_words", "bag_of_words_by_ranking_loss")
 ROWS = (*PAPER, BASELINES[1])
 PRETRAINED = ("bag_of_words_vectors", "matrix_space_vectors")
-FURTHER = ("lifted", "tree_lstm")  # Given only when they are asked for.
+_ORDERS = ("lifted_in_word_order", "lifted_by_dependencies")
+FURTHER = ("lifted", *_ORDERS, "tree_lstm")  # Given only when they are asked for.
 _SWEPT = (*BASELINES, "matrix_space", "matrix_space_random")
 # Each model, and those that it is held against.
-COMPARISONS = {"matrix_space": BASELINES, "matrix_space_vectors": PRETRAINED[:1]}
+COMPARISONS = {
+    "matrix_space": BASELINES,
+    "matrix_space_vectors": PRETRAINED[:1],
+    "lifted_by_dependencies": ("lifted_in_word_order", "lifted"),
+}
 
 LAMBDAS = tuple(10.0**power for power in range(-4, 5))
 SHRINKS = (0.1, 0.5, 0.9)
@@ -71,7 +77,16 @@ def reproduce(study: PaperStudy, rows: Sequence[str], folds: int, seeds: int) ->
     bags = [on_folds("mpqa_bag_of_words", l2_words=strength) for strength in LAMBDAS]
     study.corpus(bags[0][0])  # Data with no test split is refused before any training.
     grids |= dict.fromkeys(BASELINES, bags)
-    grids |= {row: [on_folds(f"mpqa_{row}")] for row in rows if row not in _SWEPT}
+    grids |= {row: [on_folds(f"mpqa_{row}")] for row in rows if row not in _SWEPT + _ORDERS}
+    if "lifted_in_word_order" in rows:
+        grids["lifted_in_word_order"] = [on_folds("mpqa_lifted", trees="left")]
+    if "lifted_by_dependencies" in rows:
+        parsed = [study.dependencies(f"mpqa-{fold}") for fold in range(folds)]
+        if not parsed[0].exists():
+            raise JaxsentError(f"{parsed[0]} is missing; launch/dependencies.py writes it")
+        grids["lifted_by_dependencies"] = [
+            tuple(study.named("mpqa_lifted", data=f) for f in parsed)
+        ]
     if {*BASELINES, "matrix_space"} & set(rows):
         choose(dict(zip(BASELINES, ("log_loss", "ranking_loss"), strict=True)))
         strength = chosen["bag_of_words"][0].plan.config.l2_words

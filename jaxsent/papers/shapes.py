@@ -17,13 +17,16 @@ _METRICS = ("fine_root", "binary_root")
 
 def reproduce(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
     """Train each row on each shape, from root labels alone so that all have equal supervision."""
+    shapes: dict[str, dict[str, object]] = {shape: {"trees": shape} for shape in (PARSED, *SHAPES)}
+    if study.dependencies("sst").exists():
+        shapes["dependency"] = {"data": study.dependencies("sst")}
     runs = {
         (row, shape): [
-            study.named(f"sst_{row}", trees=shape, train_on="sentences", seed=seed)
+            study.named(f"sst_{row}", train_on="sentences", seed=seed, **settings)
             for seed in range(seeds)
         ]
         for row in rows
-        for shape in (PARSED, *SHAPES)
+        for shape, settings in shapes.items()
     }
     study.train_all([run for own in runs.values() for run in own], "trees")
 

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Mapping
+from pathlib import Path
 
 from jaxsent.corpora import loading
 from jaxsent.corpora.corpus import Corpus, with_splits
 from jaxsent.errors import JaxsentError
 from jaxsent.experiments.configs import configure
 from jaxsent.experiments.study import Entry, Study
-from jaxsent.files import PathLike
+from jaxsent.files import PathLike, data_folder
 from jaxsent.model_types import registered_cells
 from jaxsent.settings import CorpusSettings, part_of
 
@@ -37,6 +38,10 @@ class PaperStudy(Study):
         if not configure(name).vectors:  # Other vectors are only for the rows that have some.
             shared.pop("vectors", None)
         return self.run(name, shared | settings)
+
+    def dependencies(self, name: str) -> Path:
+        """Return the folder into which `launch/dependencies.py` writes a corpus's trees."""
+        return data_folder(self.data_dir) / "dependencies" / name
 
     def corpus(self, run: Entry) -> Corpus:
         """Return a run's data with its test split, which training never reads."""
