@@ -14,7 +14,7 @@ import jaxsent
 from benchmarks.themes import with_one_theme
 from jaxsent.applied.inference.model import as_model
 from jaxsent.applied.report.grids import text_grid
-from jaxsent.applied.text.placeholders import is_blank
+from jaxsent.applied.text.informal import is_blank
 from jaxsent.recipe import everyday
 
 Rows = Sequence[tuple[str, int]]

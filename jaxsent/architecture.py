@@ -9,7 +9,7 @@ from collections.abc import Callable
 import jax
 from jaxtyping import PRNGKeyArray
 
-from jaxsent.applied.text.shapes import PARSED
+from jaxsent.applied.text.examples import PARSED
 from jaxsent.errors import JaxsentError
 from jaxsent.models import (
     bag_of_words,

@@ -1,4 +1,4 @@
-"""Finds the folders that jaxsent uses, and reads and writes whole files."""
+"""Finds the folders that jaxsent uses, reads and writes files, and removes temporary ones."""
 
 import bz2
 import contextlib
@@ -10,6 +10,8 @@ import json
 import lzma
 import os
 import re
+import shutil
+import signal
 import stat
 import tempfile
 import threading
@@ -24,7 +26,6 @@ import platformdirs
 from jaxtyping import UInt8
 
 from jaxsent.errors import JaxsentError
-from jaxsent.temporary import removed_afterwards
 
 PathLike = str | os.PathLike[str]
 
@@ -36,6 +37,10 @@ _UNREADABLE = (".zst", ".7z", ".rar", ".xls", ".xlsb", ".ods", ".numbers")
 _SUBTITLES = (".vtt", ".srt", ".sbv", ".ass")
 # What the wrong encoding leaves: escaped bytes, or a zero beside each letter.
 _UNDECODED = re.compile("[\udc80-\udcff]|\0[^\0]\0[^\0]\0")
+
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+_paths: set[Path] = set()
 
 
 def cache_folder() -> Path:
@@ -230,3 +235,36 @@ def to_bytes(value: object) -> UInt8[np.ndarray, " bytes"]:
 def from_bytes(array: UInt8[np.ndarray, " bytes"]) -> Any:
     """Undo `to_bytes`."""
     return json.loads(array.tobytes())
+
+
+@contextlib.contextmanager
+def removed_afterwards(path: Path) -> Iterator[Path]:
+    """Remove a file or a folder when the block ends, or before SIGTERM ends the process.
+
+    It may hold users' text. A signal is handled only meanwhile, and only if the program has no
+    handler of its own.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [n for n in _ENDINGS if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    _paths.add(path)
+    for number in taken:
+        signal.signal(number, _end)
+    try:
+        yield path
+    finally:
+        _remove(path)
+        _paths.discard(path)
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _end(number: int, frame: object) -> None:
+    for path in list(_paths):
+        _remove(path)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 
-from jaxsent.applied.text.shapes import PARSED
+from jaxsent.applied.text.examples import PARSED
 from jaxsent.architecture import COMPOSITIONS, Architecture, reads_trees, with_cell_defaults
 from jaxsent.errors import JaxsentError
 from jaxsent.models.parts import Cell

@@ -12,7 +12,7 @@ import jaxsent
 
 CORE = ["batching", "models", "gradients", "training"]
 LAYERS = [
-    *("errors", *CORE, "temporary", "files", "settings", "flags", "applied.text", "scales"),
+    *("errors", *CORE, "files", "settings", "flags", "applied.text", "scales"),
     *("architecture", "model_types", "applied.tables", "corpora", "applied.report"),
     *("applied.inference", "applied.significance", "applied.summaries"),
     *("experiments", "recipe", "papers", "sklearn", "cli", "__main__"),

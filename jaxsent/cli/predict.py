@@ -17,9 +17,9 @@ from collections.abc import Iterator
 from absl import flags
 
 from jaxsent.applied.inference.aspects import terms_named, with_aspects
+from jaxsent.applied.inference.inputs import Stream, open_stream
 from jaxsent.applied.inference.model import pipeline_of
 from jaxsent.applied.inference.pipeline import log_refusals
-from jaxsent.applied.inference.stream import Stream, open_stream
 from jaxsent.applied.inference.trained import scorer_of
 from jaxsent.applied.report import exports, rows
 from jaxsent.applied.report.formats import FORMATS, Context

@@ -1,12 +1,16 @@
-"""A small model-labelled set of phrases: negators and intensifiers before adjectives.
+"""Small model-labelled sets: the demo phrases, and sentences with their negations for probing.
 
-The labels follow a table, not people's judgement, so the set shows what a model can express and
-is no benchmark.
+The demo puts negators and intensifiers before adjectives. Its labels follow a table, not people's
+judgement, so it shows what a model can express and is no benchmark.
 """
+
+from pathlib import Path
 
 import numpy as np
 
-from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.examples import Example, from_nested, right_branching
+from jaxsent.applied.text.tokens import tokenise
+from jaxsent.files import read_text
 
 # By level, from very negative to very positive.
 _ADJECTIVES = (
@@ -54,3 +58,16 @@ def splits() -> dict[str, list[Example]]:
         held_out = " ".join(phrase.words) in SHOWN or draw % 10 == 0
         parts["test" if held_out else "dev" if draw % 10 == 1 else "train"].append(phrase)
     return parts
+
+
+def written_pairs(name: str) -> list[tuple[Example, Example]]:
+    """Return the "negated_positives" or "negated_negatives", as pairs of unlabelled trees."""
+    lines = read_text(Path(__file__).parent / "probes" / f"{name}.tsv").splitlines()
+    rows = (line.split("\t") for line in lines if not line.startswith("#"))
+    return [(_tree(plain), _tree(negated)) for plain, negated in rows]
+
+
+def _tree(sentence: str) -> Example:
+    """Bracket a sentence as the treebank would: (subject (predicate .)), branching rightwards."""
+    subject, *predicate = (right_branching(tokenise(phrase)) for phrase in sentence.split(" / "))
+    return from_nested((subject, (right_branching(predicate), ".")))

@@ -15,8 +15,8 @@ from jaxsent import scales
 from jaxsent.applied.tables.sheets import as_cell, is_missing
 from jaxsent.applied.tables.table import Table, warn_skipped
 from jaxsent.applied.text.examples import UNLABELLED, Example, Label, Origin
+from jaxsent.applied.text.informal import is_blank
 from jaxsent.applied.text.markup import without_markup
-from jaxsent.applied.text.placeholders import is_blank
 from jaxsent.applied.text.tokens import check_size, find_term, split_plain, words_within
 from jaxsent.corpora.corpus import Corpus, unscaled
 from jaxsent.corpora.targets import soft

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxsent import scales
+from jaxsent.applied.tables import sheets
 from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels
+from jaxsent.applied.text.tokens import tokenise
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
-from jaxsent.corpora.lexicons import read_lexicon
-from jaxsent.corpora.targets import Targets, indexed, smoothed
+from jaxsent.corpora.corpus import Corpus, with_targets
+from jaxsent.corpora.targets import Targets, indexed, smoothed, soft
 from jaxsent.errors import JaxsentError
-from jaxsent.settings import TargetSettings
+from jaxsent.settings import TableSettings, TargetSettings
 
 _USUAL_LENGTH = 3  # Words. A phrase of this length keeps its weight.
 _LARGEST_MEAN = 100
@@ -85,3 +87,27 @@ def _weighted(
     rows = Targets(*(column[all_labels(phrases)] for column in targets))
     weighted, labels = indexed([rows._replace(shares=rows.shares * np.array(weights)[:, None])])
     return [Example(p.words, (k,)) for p, k in zip(phrases, labels.tolist(), strict=True)], weighted
+
+
+def read_lexicon(name: str, labels: scales.Scale) -> Corpus:
+    """Read words from the first column, and scores from `predicted_score` or else the second.
+
+    Zero is the middle of the scale, and the score farthest from zero is an end of it.
+    """
+    sheet = sheets.open_sheet(name, TableSettings())
+    scores: dict[tuple[str, ...], float] = {}
+    column = 1
+    for number, cells, *_ in sheet.rows():
+        if not scores and "predicted_score" in cells:
+            column = cells.index("predicted_score")
+        elif len(cells) > column and (score := scales.as_number(cells[column])) is not None:
+            scores[tokenise(cells[0])] = score
+        elif number > 1 and any(map(str.strip, cells)):
+            raise JaxsentError(f"{sheet.name}, row {number}: expected a word, and then its score")
+    if not any(scores.values()):
+        raise JaxsentError(f"{sheet.name} has no word with a score other than zero")
+    values = np.array(list(scores.values()))
+    places = (values / np.abs(values).max() + 1) * (len(labels) - 1) / 2
+    shares = np.maximum(0, 1 - np.abs(places[:, None] - np.arange(len(labels))))
+    examples = [Example(words, (row,)) for row, words in enumerate(scores)]
+    return with_targets(examples, soft(shares), labels)

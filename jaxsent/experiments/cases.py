@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsent.applied.text.examples import UNLABELLED, Example
-from jaxsent.applied.text.shapes import SHAPES, reshaped
+from jaxsent.applied.text.examples import SHAPES, UNLABELLED, Example, reshaped
 from jaxsent.corpora import loading
 from jaxsent.corpora.trees import parse_trees
 from jaxsent.errors import JaxsentError

@@ -11,15 +11,14 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import softmax
 
-from jaxsent.applied.inference.inputs import Input, Texts
+from jaxsent.applied.inference.inputs import Input, Texts, open_stream
 from jaxsent.applied.inference.locations import INDEX, find
 from jaxsent.applied.inference.model import Model, as_model, load
 from jaxsent.applied.inference.parsing import parse
-from jaxsent.applied.inference.stream import open_stream
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.text import informal
 from jaxsent.applied.text.examples import UNLABELLED, Example, root_positions
-from jaxsent.applied.text.placeholders import is_blank
+from jaxsent.applied.text.informal import is_blank
 from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora.corpus import Corpus, with_targets
 from jaxsent.corpora.targets import soft

@@ -16,8 +16,7 @@ from jaxsent.applied.inference.model import Model, Parser, bundled_parser, load,
 from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.trained import stored_params
 from jaxsent.applied.text import emoji, informal
-from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.shapes import with_root_label
+from jaxsent.applied.text.examples import Example, with_root_label
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.architecture import aspect_network, reads_trees
 from jaxsent.batching.dataset import NO_ROW, UNKNOWN, Dataset

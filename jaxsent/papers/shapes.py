@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxsent.applied.report.document import Report, Section, by_model, figure
 from jaxsent.applied.significance import paired
-from jaxsent.applied.text.shapes import PARSED, SHAPES
+from jaxsent.applied.text.examples import PARSED, SHAPES
 from jaxsent.experiments.evaluation.evaluate import outcome_on
 from jaxsent.experiments.evaluation.metrics import by_example, measure, over_runs
 from jaxsent.papers.study import PaperStudy

@@ -11,8 +11,7 @@ import jaxsent
 from jaxsent.applied.inference import buckets
 from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.scoring import outputs_of
-from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.shapes import SHAPES, reshaped
+from jaxsent.applied.text.examples import SHAPES, Example, reshaped
 from jaxsent.applied.text.tokens import tokenise
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching import dealing

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.shapes import SHAPES, reshaped
+from jaxsent.applied.text.examples import SHAPES, Example, reshaped
 from jaxsent.corpora.trees import format_tree
 from tests.samples import SMALL, same, trees
 

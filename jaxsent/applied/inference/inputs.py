@@ -1,21 +1,36 @@
-"""Turns a user's input into words, with each word's offsets into its text."""
+"""Turns a user's texts, file, standard input or DataFrame into a stream of requests."""
 
+import contextlib
+import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
 
-from jaxsent.applied.tables import sheets
-from jaxsent.applied.tables.columns import column_names, open_table
+from jaxsent import files
+from jaxsent.applied.inference.trained import Trained
+from jaxsent.applied.tables import cell_types, sheets
+from jaxsent.applied.tables.cell_types import Survey
+from jaxsent.applied.tables.columns import column_names, is_header_line, open_table
 from jaxsent.applied.tables.table import Table
 from jaxsent.applied.text.examples import Example, Span, spaced
 from jaxsent.applied.text.markup import Plain, without_markup
-from jaxsent.applied.text.tokens import check_size, split_at_spaces, split_plain
+from jaxsent.applied.text.tokens import MAX_CHARACTERS, check_size, split_at_spaces, split_plain
+from jaxsent.corpora import trees
 from jaxsent.corpora.trees import is_tree, parse_tree
-from jaxsent.errors import JaxsentError
+from jaxsent.errors import JaxsentError, log
+from jaxsent.files import removed_afterwards
 from jaxsent.settings import TableSettings
 
 Texts = str | Iterable[str] | sheets.Frame
+
+# How files open whose lines are not texts.
+_SUBTITLES = re.compile(r"WEBVTT\b|\d\d:\d\d:\d\d,\d{3} --> ")
+_CHAT = re.compile(r"\W{0,2}\d{1,4}[./-]\d\d?[./-]\d{2,4},? \d\d?[:.]\d\d.{0,9}(?: -|\]) ")
 
 
 class Input(NamedTuple):
@@ -113,3 +128,150 @@ def read_text(text: str, where: str, respell: bool) -> Input:
     check_size(text, where)
     plain = without_markup(text)
     return Input(text, *split_plain(plain, where, respell), plain)
+
+
+class Stream(NamedTuple):
+    """Requests that are read on demand, and the table that holds them if they are not lines.
+
+    `survey` reads the input ahead for its size and its types, if it can be read twice.
+    """
+
+    requests: Iterator[Request]
+    table: Table | None = None
+    survey: Callable[[], Survey] = lambda: Survey(0)
+
+    @property
+    def header(self) -> Sequence[str]:
+        """The names of a request's cells."""
+        return self.table.header if self.table else ["text"]
+
+
+def open_stream(
+    model: Trained,
+    texts: Texts | os.PathLike[str],
+    input_format: str | None,
+    settings: TableSettings,
+    text_columns: Sequence[str],
+    names_columns: bool = False,
+) -> contextlib.AbstractContextManager[Stream]:
+    """Open texts for a model to read. A file is given as a `Path`, and standard input as "-".
+
+    A file is a table if a setting that only a table can use is given, or with `names_columns`.
+    """
+    if isinstance(texts, os.PathLike):
+        path = None if os.fspath(texts) == "-" else Path(texts).expanduser()
+        if names_columns or text_columns or settings != TableSettings(encoding=settings.encoding):
+            input_format = input_format or "table"
+        return _open_file(model, path, input_format, settings, text_columns)
+    if sheets.is_frame(texts):
+        return contextlib.nullcontext(
+            _from_sheet(model, sheets.open_sheet(texts, settings), settings, text_columns)
+        )
+    requests = line_requests(as_texts(texts), input_format, "input", model.vocabulary.respell)
+    return contextlib.nullcontext(Stream(requests))
+
+
+@contextlib.contextmanager
+def _open_file(
+    model: Trained,
+    path: Path | None,
+    input_format: str | None,
+    settings: TableSettings,
+    text_columns: Sequence[str],
+) -> Iterator[Stream]:
+    name = str(path or "standard input")
+    if path and ".conllu" in map(str.lower, path.suffixes[-2:]):
+        input_format = input_format or "trees"
+    if input_format == "table" or (not input_format and path and sheets.is_sheet(path)):
+        with contextlib.ExitStack() as stack:
+            if path is None or path.is_fifo():
+                with files.in_temporary_folder():
+                    folder = stack.enter_context(removed_afterwards(Path(tempfile.mkdtemp())))
+                    path = _copy_of_pipe(path, folder)
+            yield _from_sheet(
+                model, sheets.open_sheet(path, settings, name), settings, text_columns
+            )
+    else:
+        with files.open_bytes(path) if path else sys.stdin.buffer as file:
+            texts = _inputs(file, name, settings.encoding, input_format)
+            requests = numbered_requests(texts, input_format, name, model.vocabulary.respell)
+            yield Stream(requests, survey=lambda: _survey(path, settings.encoding, input_format))
+
+
+def _inputs(
+    file: IO[bytes], name: str, encoding: str, input_format: str | None
+) -> Iterator[tuple[int, str]]:
+    """Yield the inputs of a file that is no table, each with the number of its first line."""
+    ended = files.read_lines(file, name, encoding, longest=MAX_CHARACTERS + 1)
+    lines = (line.removesuffix("\n") for line in ended)
+    if input_format not in (None, "trees"):
+        return enumerate(lines, start=1)
+    inputs = trees.inputs_in(lines, are_trees=bool(input_format))
+    return inputs if input_format else _only_texts(inputs, name)
+
+
+def _survey(path: Path | None, encoding: str, input_format: str | None) -> Survey:
+    count, longest = 0, (0, 0)
+    if path and path.is_file():
+        for number, text in _inputs(files.open_bytes(path), str(path), encoding, input_format):
+            count, longest = count + 1, max(longest, (cell_types.utf16_length(text), number))
+    return Survey(count, longest=longest)
+
+
+def _only_texts(inputs: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[int, str]]:
+    """Yield the inputs, unless they open as a table, subtitles or a chat log do."""
+    opening = list(itertools.islice(inputs, 1))
+    if opening == [(1, "1")]:  # The number of a subtitle.
+        opening += itertools.islice(inputs, 1)
+    advice = ""
+    if opening and (_SUBTITLES.match(opening[-1][1]) or _CHAT.match(opening[0][1])):
+        advice = "subtitles or a chat log; docs/tables.md shows how to make a table of it"
+    elif opening and is_header_line(opening[0][1]) and not trees.is_tree(opening[0][1]):
+        advice = "a table; pass --input_format=table"
+    if advice:
+        raise JaxsentError(
+            f"{name} looks like {advice}. With --input_format=text each line is a text"
+        )
+    yield from itertools.chain(opening, inputs)
+
+
+def _copy_of_pipe(path: Path | None, folder: Path) -> Path:
+    """Copy a piped table to a file, since it is read twice: for its layout, and for its rows."""
+    with path.open("rb") if path else sys.stdin.buffer as pipe:
+        opening = pipe.read(1024)
+        copy = Path(folder, "input" + sheets.suffix_for(opening))
+        with copy.open("wb") as file:
+            file.write(opening)
+            shutil.copyfileobj(pipe, file)
+    return copy
+
+
+def _from_sheet(
+    model: Trained, sheet: sheets.Sheet, settings: TableSettings, text_columns: Sequence[str]
+) -> Stream:
+    """Return a request for each text column of each row that is not empty."""
+    hints = model.config.text_column, ""
+    table = open_table(sheet, settings, text_columns, None, hints, model.labels)
+
+    def request(row: sheets.Row, column: int) -> Request:
+        name = table.text_name(column)
+        try:
+            given = read_text(
+                table.checked(row)[column], table.where(row), model.vocabulary.respell
+            )
+        except JaxsentError as error:
+            return Request(row.number, row.cells, error, name, row.values)
+        return Request(row.number, row.cells, given, name, row.values)
+
+    def requests() -> Iterator[Request]:
+        count = 0
+        for row in table.rows():
+            count += 1
+            yield from (request(row, column) for column in table.text_columns)
+        log.info("%s: read %d row%s", sheet.name, count, "s" * (count != 1))
+
+    def survey() -> Survey:
+        found = cell_types.survey(table)
+        return found._replace(size=found.size * len(table.text_columns))
+
+    return Stream(requests(), table, survey)

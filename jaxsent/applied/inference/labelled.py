@@ -8,8 +8,7 @@ from jaxtyping import Int
 from jaxsent import scales
 from jaxsent.applied.inference.parsing import trees_of
 from jaxsent.applied.inference.trained import Trained
-from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, flatten
-from jaxsent.applied.text.shapes import with_root_label
+from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, flatten, with_root_label
 from jaxsent.architecture import Architecture, reads_trees
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading

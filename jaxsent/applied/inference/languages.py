@@ -6,13 +6,18 @@ The limits were chosen on the training and dev rows of `apps_french` and of the 
 """
 
 import collections
+import contextlib
 import functools
+import importlib.metadata
 from collections.abc import Collection, Sequence
+from typing import Any
 
+import numpy as np
 import regex
 
-from jaxsent.applied.text import informal, langid
-from jaxsent.applied.text.english import common_words, is_ordinary
+from jaxsent import files
+from jaxsent.applied.text import informal
+from jaxsent.applied.text.informal import common_words, is_ordinary
 from jaxsent.applied.text.memo import Memo
 from jaxsent.applied.text.vocabulary import RESPELT, Vocabulary
 from jaxsent.errors import JaxsentError
@@ -32,6 +37,8 @@ _SHORT, _VERY_SHORT = 7, 4  # Words.
 _UNLIKELY, _LIKELY, _SURE = 0.1, 0.3, 0.9  # Probabilities of a language.
 _WORDS_READ, _WORDS_IN_A_BLOCK = 200, 30
 _TEXTS_SAMPLED, _LEAST_SHARE = 2000, 0.02
+
+_ARRAYS = ("weights", "priors", "classes", "moves", "rows", "outputs")
 
 
 class LanguageCheck:
@@ -75,7 +82,7 @@ class LanguageCheck:
         edges = said[-1:] * (count <= _SHORT) + said[:1] * (count <= _VERY_SHORT)
         if knows_english and any(map(_may_be_an_opinion, edges)):
             return None
-        ranked = langid.identifier().rank(text := " ".join(word for word, _ in said))
+        ranked = identifier().rank(text := " ".join(word for word, _ in said))
         language, probability = ranked[0]
         # A word in another script may be of many languages, but it is not English.
         is_likely = language in _WIDELY_WRITTEN and 3 * unfamiliar >= count
@@ -94,7 +101,7 @@ def languages_in(texts: Sequence[Sequence[str]]) -> tuple[str, ...]:
 def languages_named(flag: str) -> tuple[str, ...]:
     """Return the codes in a list such as "en,fr". For "any" there are none."""
     codes = () if flag == "any" else tuple(code.strip().lower() for code in flag.split(","))
-    if unknown := [code for code in codes if code not in langid.identifier().labels]:
+    if unknown := [code for code in codes if code not in identifier().labels]:
         raise JaxsentError(f"--languages takes any, or ISO codes as in en,fr; not {unknown[0]!r}")
     return codes
 
@@ -116,3 +123,36 @@ def _may_be_an_opinion(said: tuple[str, int]) -> bool:
     word, kind = said
     is_noun = word + "s" in common_words()
     return kind == _FAMILIAR and len(word) > 2 and not is_noun and is_ordinary(word)
+
+
+@functools.cache
+def identifier() -> Any:
+    """Return a `LanguageIdentifier` whose `rank` gives probabilities.
+
+    The library unpacks its model in every process, which takes half a second and 100 MB. So it is
+    kept unpacked in the cache folder, and only the pages that a text needs are read.
+    """
+    from py3langid.langid import LanguageIdentifier
+
+    weights, priors, classes, moves, rows, outputs = _arrays()
+    return LanguageIdentifier(
+        weights, priors, classes.tolist(), moves.data, outputs.data, True, tk_row=rows.tolist()
+    )
+
+
+def _arrays() -> Sequence[np.ndarray]:
+    from py3langid.langid import MODEL_DIR, MODEL_FILE
+    from py3langid.modelio import load_model
+
+    folder = files.cache_folder() / f"py3langid-{importlib.metadata.version('py3langid')}"
+    paths = [folder / f"{name}.npy" for name in _ARRAYS]
+    with contextlib.suppress(OSError, ValueError, EOFError):
+        return [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
+    with files.in_temporary_folder():
+        arrays = list(map(np.asarray, load_model(MODEL_DIR / MODEL_FILE)))
+    with contextlib.suppress(OSError, JaxsentError):  # The user may have nowhere to keep it.
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, array in zip(paths, arrays, strict=True):
+            with files.replacing(path) as file:
+                np.save(file, array)
+    return arrays

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jaxsent.applied.text import english
+from jaxsent.applied.text import informal
 from jaxsent.files import PathLike
 from jaxsent.settings import BUNDLED, LARGE
 
@@ -18,7 +18,7 @@ FROZEN_PARSER = "4dc0a12c255c190678f1d77a0d74746f7f466c7c8c8b50d37c198928fc04c74
 SMALL_PARSER = "3cb9953d11ee42250c645f36678ad1e62b9c9ed74bd7e8da564377cea6522c9e"
 PARSERS = {FROZEN_PARSER: BUNDLED_FOLDER / "parser", SMALL_PARSER: BUNDLED_FOLDER / "small_parser"}
 BASE_EMBEDDINGS = "dd63a9edcfea56b79a6e22cb25b6a6e1315b998e72487dc96f0390ae6d438ae3"
-BASE_EMBEDDINGS_FILE = english.BASE_EMBEDDINGS_FILE
+BASE_EMBEDDINGS_FILE = informal.BASE_EMBEDDINGS_FILE
 
 
 def find(name: PathLike) -> Path:

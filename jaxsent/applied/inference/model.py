@@ -14,7 +14,7 @@ from jaxsent.applied.inference import batches, buckets, checkpoint
 from jaxsent.applied.inference.aspects import find_aspects, terms_named, with_aspects
 from jaxsent.applied.inference.caching import keep_compiled_programs
 from jaxsent.applied.inference.inputs import Input, Texts, as_texts, line_requests
-from jaxsent.applied.inference.languages import LanguageCheck, languages_named
+from jaxsent.applied.inference.languages import LanguageCheck, identifier, languages_named
 from jaxsent.applied.inference.locations import (
     BUNDLED_FOLDER,
     PARSERS,
@@ -26,7 +26,6 @@ from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.inference.pipeline import Pipeline, warn_unscored
 from jaxsent.applied.inference.prediction import Attributions, Phrase, Prediction, Predictions
 from jaxsent.applied.inference.trained import Trained, scorer_of, stored_params
-from jaxsent.applied.text import langid
 from jaxsent.applied.text.examples import Example, Span
 from jaxsent.applied.text.scored import ScoredText, Unscored
 from jaxsent.batching.batches import Batch
@@ -156,7 +155,7 @@ class Model(Trained):
             if part.vectors:  # An unknown word makes them build their index of spellings.
                 part.vectors.lookup(["zzyzx"], part.vocabulary)
         self._read(["a/b é/b"], "text")  # The tokeniser compiles its patterns.
-        langid.identifier()
+        identifier()
         for bucket in buckets.BUCKETS:  # Texts of eight words, as many as nearly fill it.
             pipeline_of(self).outputs([Example(("",) * 8)] * (bucket.words // 10))
         return self

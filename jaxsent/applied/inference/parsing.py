@@ -11,8 +11,7 @@ from tqdm import tqdm
 from jaxsent.applied.inference import buckets
 from jaxsent.applied.inference.scoring import parse_batch
 from jaxsent.applied.inference.trained import Trained, scorer_of
-from jaxsent.applied.text.examples import UNLABELLED, Example
-from jaxsent.applied.text.shapes import PARSED, reshaped
+from jaxsent.applied.text.examples import PARSED, UNLABELLED, Example, reshaped
 
 Result = TypeVar("Result")
 

@@ -18,8 +18,8 @@ from jaxsent.applied.inference.parsing import as_trees, one_behind, over_batches
 from jaxsent.applied.inference.scoring import joined, parse_and_predict_batch
 from jaxsent.applied.inference.trained import Trained, scorer_of
 from jaxsent.applied.tables.table import listed
-from jaxsent.applied.text.examples import UNLABELLED, Example, Span, root_positions
-from jaxsent.applied.text.placeholders import is_blank
+from jaxsent.applied.text.examples import PARSED, UNLABELLED, Example, Span, root_positions
+from jaxsent.applied.text.informal import is_blank
 from jaxsent.applied.text.scored import (
     NO_POLARITY,
     POLARITIES,
@@ -30,7 +30,6 @@ from jaxsent.applied.text.scored import (
     Sentiment,
     Unscored,
 )
-from jaxsent.applied.text.shapes import PARSED
 from jaxsent.architecture import reads_trees
 from jaxsent.corpora.encoding import ranges
 from jaxsent.errors import JaxsentError, log

@@ -18,7 +18,7 @@ from jaxsent.applied.tables.cell_types import column_sample, utf16_length
 from jaxsent.applied.tables.sheets import as_cell
 from jaxsent.applied.tables.workbooks import Formatted
 from jaxsent.errors import JaxsentError, needing_extra
-from jaxsent.temporary import removed_afterwards
+from jaxsent.files import removed_afterwards
 
 FORMATS = ("xlsx", "parquet")
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_576, 16_384, 32_767

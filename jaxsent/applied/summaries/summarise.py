@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxsent.applied.inference.inputs import Texts, read_text
+from jaxsent.applied.inference.inputs import Texts, open_stream, read_text
 from jaxsent.applied.inference.model import Model, as_model, load, pipeline_of
 from jaxsent.applied.inference.pipeline import log_refusals
-from jaxsent.applied.inference.stream import open_stream
 from jaxsent.applied.report import output
 from jaxsent.applied.report.document import Report, Section
 from jaxsent.applied.report.summary import as_report

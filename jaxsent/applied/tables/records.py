@@ -7,7 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent import files
-from jaxsent.applied.tables import clues
+from jaxsent.applied.tables.table import (
+    SENTENCE,
+    TEXT_NAME,
+    count_words,
+    key,
+)
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
 
@@ -116,17 +121,17 @@ class Records:
 
 def _is_text(name: str, value: object) -> bool:
     """Say whether a field looks like a row's text. A wrapper's "message" is usually its status."""
-    is_named = name != "message" and clues.TEXT_NAME.fullmatch(clues.key(name))
-    return isinstance(value, str) and bool(is_named or clues.words(value) >= clues.SENTENCE)
+    is_named = name != "message" and TEXT_NAME.fullmatch(key(name))
+    return isinstance(value, str) and bool(is_named or count_words(value) >= SENTENCE)
 
 
 def _fields(record: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     """Yield the dotted name and the value of each field of a record's nested objects."""
-    for key, value in record.items():
+    for name, value in record.items():
         if prefix:
-            yield prefix + key, value
+            yield prefix + name, value
         if isinstance(value, dict) and prefix.count(".") < _DEEPEST:
-            yield from _fields(value, f"{prefix}{key}.")
+            yield from _fields(value, f"{prefix}{name}.")
 
 
 def _lists(value: object) -> dict[str, list[object]]:

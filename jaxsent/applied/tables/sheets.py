@@ -8,13 +8,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeGuard, runtime_checkable
+from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
 from jaxsent import files
-from jaxsent.applied.tables import arrow, clues, workbooks
+from jaxsent.applied.tables import arrow, workbooks
 from jaxsent.applied.tables.records import Records
+from jaxsent.applied.tables.table import (
+    Row,
+    Sheet,
+    mostly,
+)
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
 
@@ -28,38 +33,6 @@ _OPENINGS = {
     ".parquet": rb"PAR1",
     ".json": rb'(\xef\xbb\xbf)?\s*(\[\s*[{"]|\{\s*")',
 }
-
-
-class Row(NamedTuple):
-    """A row of cells, numbered from 1 as a spreadsheet shows it. A JSON file's keys are row 0.
-
-    `joined` marks a quoted cell over lines that could each be a row. `values` are the cells before
-    they became text, in a format that has types.
-    """
-
-    number: int
-    cells: tuple[str, ...]
-    joined: bool = False
-    values: Sequence[object] = ()
-
-    @property
-    def width(self) -> int:
-        """The number of cells up to the last one that is not blank."""
-        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
-
-    def cell(self, column: int) -> str:
-        """Return a cell without the space around it. One past the end of the row is blank."""
-        return self.cells[column].strip() if column < len(self.cells) else ""
-
-
-class Sheet(NamedTuple):
-    """A table's name in messages, and a function that yields all its rows from the top."""
-
-    name: str
-    rows: Callable[[], Iterator[Row]]
-    has_separators: bool = False  # If so, a stray one shifts the cells after it.
-    parts: Callable[[], Iterator[arrow.Part]] | None = None  # Its rows as Arrow stores them.
-    order_of: Callable[[int], Sequence[object]] = lambda column: ()  # Its ordered categories.
 
 
 @runtime_checkable
@@ -182,7 +155,7 @@ def _separated(path: Path, name: str, settings: TableSettings) -> Sheet:
     usual = "\t" if _suffix(path) in (".tsv", ".tab") else ","
     separator = max(dict.fromkeys(usual + _SEPARATORS), key=evenness)
     sample = itertools.islice(rows(separator, False), _ROWS_SAMPLED)
-    is_padded = clues.mostly([c[0] == " " for row in sample for c in row.cells[1:] if c])
+    is_padded = mostly([c[0] == " " for row in sample for c in row.cells[1:] if c])
     return Sheet(name, lambda: rows(separator, True, is_padded), has_separators=True)
 
 

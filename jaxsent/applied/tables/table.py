@@ -1,13 +1,55 @@
-"""A sheet whose header is known, and the messages that name its rows."""
+"""Rows, sheets and tables, the messages that name them, and the clues to what a column holds."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from jaxsent.applied.tables.clues import key
-from jaxsent.applied.tables.sheets import Row, Sheet
+from jaxsent import scales
 from jaxsent.errors import JaxsentError, log
 
 _ROWS_NAMED, _COLUMNS_NAMED = 20, 30
+
+SENTENCE = 5  # Words.
+TEXT_NAME = re.compile(
+    r"((review|full|customer|user) ?)?(text|body|review|sentence|phrase|comment|content|tweet"
+    r"|message|feedback|remark|verbatim|(?P<vague>description|post|response|answer))s?"
+)
+LABEL_NAME = re.compile(r"(star )?rating|label|stars?|sentiment|polarity|score|class|target")
+# In Chinese and Japanese each character is a word. An id, a date or an address has none.
+_WORD = re.compile(r"[\u3040-\u9fff]|(?<!\S)(?!\S*(?:\d|://|@|[\u3040-\u9fff]))\S*[^\W_]")
+
+
+class Row(NamedTuple):
+    """A row of cells, numbered from 1 as a spreadsheet shows it. A JSON file's keys are row 0.
+
+    `joined` marks a quoted cell over lines that could each be a row. `values` are the cells before
+    they became text, in a format that has types.
+    """
+
+    number: int
+    cells: tuple[str, ...]
+    joined: bool = False
+    values: Sequence[object] = ()
+
+    @property
+    def width(self) -> int:
+        """The number of cells up to the last one that is not blank."""
+        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
+
+    def cell(self, column: int) -> str:
+        """Return a cell without the space around it. One past the end of the row is blank."""
+        return self.cells[column].strip() if column < len(self.cells) else ""
+
+
+class Sheet(NamedTuple):
+    """A table's name in messages, and a function that yields all its rows from the top."""
+
+    name: str
+    rows: Callable[[], Iterator[Row]]
+    has_separators: bool = False  # If so, a stray one shifts the cells after it.
+    parts: Callable[[], Iterator[Any]] | None = None  # Its rows as Arrow stores them.
+    order_of: Callable[[int], Sequence[object]] = lambda column: ()  # Its ordered categories.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,3 +139,30 @@ def listed(numbers: Sequence[int]) -> str:
     """Name rows by number, as in "rows 2, 3"."""
     more = f" and {len(numbers) - _ROWS_NAMED:,} more" if len(numbers) > _ROWS_NAMED else ""
     return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_ROWS_NAMED]))}{more}"
+
+
+def key(name: str) -> str:
+    """Return what all the spellings of a column's name share."""
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def count_words(cell: str) -> int:
+    """Count the words in a cell."""
+    return len(_WORD.findall(cell[:2000]))
+
+
+def mostly(flags: Sequence[bool]) -> bool:
+    return 2 * sum(flags) > len(flags)
+
+
+def is_value(cell: str) -> bool:
+    """Say whether a cell holds a number or a label's usual word."""
+    usual = (*scales.POLARITY_WORDS, "true", "false")
+    return scales.as_number(cell) is not None or key(cell) in usual
+
+
+def is_scale(cells: Sequence[str]) -> bool:
+    """Say whether cells hold a few short values, which recur if there are enough rows."""
+    distinct = {key(cell) for cell in cells if not scales.is_absent(cell)}
+    few = len(distinct) <= min(21, max(5, len(cells) // 2))
+    return bool(distinct) and few and all(len(value.split()) <= 4 for value in distinct)

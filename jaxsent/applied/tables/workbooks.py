@@ -12,7 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxsent import files
-from jaxsent.applied.tables import clues
+from jaxsent.applied.tables.table import (
+    TEXT_NAME,
+    count_words,
+    key,
+    mostly,
+)
 from jaxsent.errors import JaxsentError, log, needing_extra
 
 if TYPE_CHECKING:
@@ -119,7 +124,7 @@ def _has_texts(sheet: "Worksheet") -> bool:
     rows = _opening(sheet)
     for column in itertools.zip_longest(*rows):
         texts = [value for value in column if isinstance(value, str)]
-        is_named = any(clues.TEXT_NAME.fullmatch(clues.key(text)) for text in texts[:-1][:3])
-        if is_named or (len(texts) > 1 and clues.mostly([clues.words(t) > 2 for t in texts[1:]])):
+        is_named = any(TEXT_NAME.fullmatch(key(text)) for text in texts[:-1][:3])
+        if is_named or (len(texts) > 1 and mostly([count_words(t) > 2 for t in texts[1:]])):
             return True
     return False

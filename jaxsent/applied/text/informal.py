@@ -1,16 +1,18 @@
-"""Normalises informal text. These rules apply to a model trained with `--respell`."""
+"""Reads words as people type them: emoticons, hashtags, stretched words, typos and placeholders."""
 
 import functools
 import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterator
+from pathlib import Path
 
+import numpy as np
 import regex
 
-from jaxsent.applied.text import emoji, english
+from jaxsent import files
+from jaxsent.applied.text import emoji
 from jaxsent.applied.text.emoji import is_emoji
-from jaxsent.applied.text.english import common_words, is_ordinary
 from jaxsent.applied.text.examples import Span
 
 _FACES = {
@@ -48,6 +50,24 @@ ORDINARY = re.compile(r"(?!nt$|xd+$|.*(.)\1\1)[a-z]+\Z")
 _STRETCH = re.compile(r"([^\W\d])\1{2,}")
 _LONGEST_PART, _SHORTEST_RUN, _LONGEST_RUN = 20, 8, 60
 _SHORT_WORDS = ("the", "and", "not", "you", "for", "but", "too", "bad", "sad", "fun", "day", "app")
+
+# Every release holds these embeddings, so their words never change.
+BASE_EMBEDDINGS_FILE = Path(__file__).parents[2] / "bundled/parser/vectors-c5a638570588bdae.npz"
+_TYPO_LENGTHS = range(8, 25)  # A shorter word is too often a name, a dish or slang.
+
+_CONTENT = regex.compile(r"[\p{L}\p{N}\p{So}\p{Emoji_Presentation}]")
+_MISSING = r"n ?[/.]? ?a|n/d|null|none|nil|nan|nat|undefined|\\n|#(?:n/a|(?:value|ref|name|null)!?)"
+# These are a placeholder only between brackets, since "Empty" or "Deleted" may be what was said.
+_NOTICE = (
+    r"(?:(?:comment|message|post) )?(?:deleted|removed)(?: by [a-z ]{1,30})?|redacted|blank|empty"
+    r"|missing|not set|no (?:text|comment|content|data|value)|(?:media|image|video|audio) omitted"
+)
+_PLACEHOLDER = re.compile(
+    rf"[\s(\[<\"'-]*(?:{_MISSING})[\s)\]>\"'.?-]*|\s*[(\[<] ?(?:{_NOTICE}) ?[)\]>]\s*"
+    r"|\s*(?:this message was deleted|you deleted this message)\.?\s*",
+    re.IGNORECASE,
+)
+_LONGEST_PLACEHOLDER = 200  # Characters.
 
 
 @functools.cache
@@ -100,7 +120,7 @@ def unstretched(form: str, known: Container[str]) -> str:
 def corrected(form: str) -> str:
     """Return the common word that a form stretches by one letter or is a typo of, or the form."""
     shorter = _STRETCH.sub(r"\1\1", form, count=1)
-    return shorter if shorter in common_words() and len(set(form)) > 1 else english.corrected(form)
+    return shorter if shorter in common_words() and len(set(form)) > 1 else without_typo(form)
 
 
 def gloss(form: str, known: Container[str], emoji_names: str = emoji.CLDR) -> list[str]:
@@ -147,3 +167,50 @@ def _may_be_a_part(word: str) -> bool:
 def word_set(words: str) -> frozenset[str]:
     """Return the set of the words in a string."""
     return frozenset(words.split())
+
+
+@functools.cache
+def common_words() -> frozenset[str]:
+    """Return the 30,000 words and names, in lower case, that have a base embedding."""
+    with np.load(BASE_EMBEDDINGS_FILE) as stored:
+        return frozenset(files.from_bytes(stored["words"]))
+
+
+def is_ordinary(word: str) -> bool:
+    """Say whether a word in lower case is in the dictionary, and not only as a name."""
+    import simplemma  # Only those who need it pay for the import.
+
+    return simplemma.is_known(word, lang="en") and simplemma.lemmatize(word, lang="en").islower()
+
+
+def without_typo(word: str) -> str:
+    """Return the common word of which a long one is a plain typo, or else the word itself.
+
+    A plain typo is in no dictionary. It swaps two neighbouring letters, doubles a letter, or has
+    one where there should be two. Other edits lead too often from one real word to another.
+
+    >>> [without_typo(word) for word in ("terrbile", "excelent", "helpfull", "seatless", "soiled")]
+    ['terrible', 'excellent', 'helpful', 'seatless', 'soiled']
+    """
+    if len(word) not in _TYPO_LENGTHS or not word.islower() or word in common_words():
+        return word
+    near = set()
+    for head, letter, tail in ((word[:i], word[i], word[i + 1 :]) for i in range(1, len(word))):
+        swapped = head + tail[:1] + letter + tail[1:]
+        near |= {head + 2 * letter + tail, head + tail if tail[:1] == letter else swapped}
+    found = near & common_words()
+    is_plain = len(found) == 1 and not is_ordinary(word) and is_ordinary(*found)
+    return found.pop() if is_plain else word
+
+
+def is_blank(text: str) -> bool:
+    """Say whether a text without markup has no word, number or emoji, or is only a placeholder.
+
+    >>> [is_blank(text) for text in ("...", "N/A", "[deleted]", "Deleted!", ":(", "2/5")]
+    [True, True, True, False, False, False]
+    """
+    if not _CONTENT.search(text):
+        return not any(
+            EMOTICON.fullmatch(s.rstrip(".,!?")) for s in text[:_LONGEST_PLACEHOLDER].split()
+        )
+    return len(text) <= _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(text))

@@ -16,7 +16,7 @@ from typing import Any
 import sentencex
 from syntok.tokenizer import Token, Tokenizer
 
-from jaxsent.applied.text import english, informal
+from jaxsent.applied.text import informal
 from jaxsent.applied.text.examples import MAX_WORDS, Example, Span
 from jaxsent.applied.text.markup import Plain, unescaped, without_markup
 from jaxsent.applied.text.memo import Memo
@@ -317,7 +317,7 @@ def normaliser(
 
     def normalised(word: str) -> str:
         form = _normalised(word, lemmatise, respell, emoji_names)
-        is_name = typos and word[:1].isupper() and english.corrected(form) != form
+        is_name = typos and word[:1].isupper() and informal.without_typo(form) != form
         return form.title() if is_name else form
 
     return Memo(normalised).__getitem__

@@ -8,7 +8,7 @@ from jaxtyping import Int
 
 from jaxsent.applied.inference.model import Model, pipeline_of
 from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, root_positions
-from jaxsent.corpora.negations import written_pairs
+from jaxsent.corpora.demo import written_pairs
 from jaxsent.experiments.evaluation.metrics import Metrics, mean
 from jaxsent.scales import signs
 

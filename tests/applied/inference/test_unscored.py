@@ -13,7 +13,7 @@ from sklearn.metrics import get_scorer
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.applied.text import langid
+from jaxsent.applied.inference.languages import identifier
 from jaxsent.sklearn import SentimentClassifier
 
 BLANK = ["", "  ", "<p></p>", "-", "...", "N/A", "n/a.", "null", "None", "[deleted]", "<NA>"]
@@ -60,9 +60,9 @@ def test_which_texts_are_unscored(caplog):
 def test_the_unpacked_model_of_languages_is_the_library_s(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     expected = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True).rank(FOREIGN[0])
-    assert langid.identifier.__wrapped__().rank(FOREIGN[0]) == expected
+    assert identifier.__wrapped__().rank(FOREIGN[0]) == expected
     monkeypatch.setattr("py3langid.modelio.load_model", lambda path: pytest.fail("unpacked again"))
-    assert langid.identifier.__wrapped__().rank(FOREIGN[0]) == expected
+    assert identifier.__wrapped__().rank(FOREIGN[0]) == expected
 
 
 def test_every_format_keeps_the_row_and_names_it(cli, table, tmp_path):

@@ -16,7 +16,7 @@ import pytest
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.applied.inference.stream import open_stream
+from jaxsent.applied.inference.inputs import open_stream
 from jaxsent.applied.inference.upgrades import FORMAT_VERSION
 from jaxsent.settings import TableSettings
 from tests.samples import SAVED

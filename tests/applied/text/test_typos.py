@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import jaxsent
 from jaxsent.applied.inference.checkpoint import base_embeddings
-from jaxsent.applied.text.english import common_words, corrected, is_ordinary
+from jaxsent.applied.text.informal import common_words, is_ordinary, without_typo
 from jaxsent.applied.text.vocabulary import RESPELT
 
 LONG_WORDS = sorted(word for word in common_words() if len(word) > 8 and word.isalpha())
@@ -25,7 +25,7 @@ def test_a_slip_is_read_as_its_own_word_or_left(word, at):
     head, letter, tail = word[:at], word[at], word[at + 1 :]
     for typed in head + 2 * letter + tail, head + tail[0] + letter + tail[1:]:
         is_real = typed in common_words() or is_ordinary(typed)
-        assert corrected(typed) in ({typed} if is_real else {typed, word})
+        assert without_typo(typed) in ({typed} if is_real else {typed, word})
 
 
 @pytest.mark.parametrize("word", REAL)

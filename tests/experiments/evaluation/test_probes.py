@@ -1,7 +1,7 @@
 import pytest
 
 import jaxsent
-from jaxsent.corpora.negations import written_pairs
+from jaxsent.corpora.demo import written_pairs
 from jaxsent.corpora.trees import format_tree
 from jaxsent.experiments.evaluation import probes
 from tests.samples import trees
