@@ -66,7 +66,12 @@ class LanguageCheck:
 
     def foreign(self, words: Sequence[str]) -> str | None:
         """Return the language of a text, if it plainly is none of the model's."""
-        kinds = list(map(self._kinds.__getitem__, words[:_WORDS_READ]))
+        words = words[:_WORDS_READ]
+        # Most English passes the test of grammar below even if all its uncommon words are foreign.
+        grammar = len(_ONLY_ENGLISH.intersection(words)) * ("en" in (self._stated or ENGLISH))
+        if 8 * grammar >= len(words) - sum(map(common_words().__contains__, words)):
+            return None
+        kinds = list(map(self._kinds.__getitem__, words))
         names, count = kinds[1:].count(_NAME), len(kinds) - kinds.count(_OTHER)
         unfamiliar = kinds.count(_UNFAMILIAR) + kinds.count(_NAME)
         if unfamiliar - names <= _MOST_UNFAMILIAR * count or not self.languages:

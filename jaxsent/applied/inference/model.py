@@ -154,7 +154,7 @@ class Model(Trained):
         for part in self, self.parser:
             if part.vectors:  # An unknown word makes them build their index of spellings.
                 part.vectors.lookup(["zzyzx"], part.vocabulary)
-        self._read(["a/b é/b"], "text")  # The tokeniser compiles its patterns.
+        self._read(["1.5 😀 #neveragain"], "text")  # The tokeniser loads its patterns and words.
         identifier()
         for bucket in buckets.BUCKETS:  # Texts of eight words, as many as nearly fill it.
             pipeline_of(self).outputs([Example(("",) * 8)] * (bucket.words // 10))

@@ -42,9 +42,14 @@ def whole() -> str:
     return f"[{_FLAG_LETTERS}]{{2}}{_MODIFIERS}*|{part}(?:\u200d(?:{part})?)*"
 
 
+def may_be_in(text: str) -> bool:
+    """Say whether a text may have an emoji. Accents and curly quotes need not load their table."""
+    return not text.isascii() and (max(text) >= "‼" or "©" in text or "®" in text)
+
+
 def is_emoji(word: str) -> bool:
     """Say whether a token starts as an emoji does."""
-    return not word.isascii() and bool(re.match(first_character(), word))
+    return may_be_in(word) and bool(re.match(first_character(), word))
 
 
 def form_of(token: str, names: str) -> str:

@@ -33,7 +33,8 @@ EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IG
 _ADDRESS = r"(?:https?://|www\.)\S*[\w/]"
 HASHTAG = regex.compile(r"#\p{L}\w*")
 _HASHTAG_PART = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
-ODD_APOSTROPHE = re.compile(r"(?<=\w)[´`‘ʼ′‛＇\x92](?=\w)")
+_APOSTROPHE = re.compile("[´`‘ʼ′‛＇\x92]")
+ODD_APOSTROPHE = re.compile(rf"(?<=\w){_APOSTROPHE.pattern}(?=\w)")
 BARE_NOT = re.compile(
     r"(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must|need|ca|wo|ai)nt",
     re.IGNORECASE,
@@ -71,12 +72,12 @@ _LONGEST_PLACEHOLDER = 200  # Characters.
 
 
 @functools.cache
-def whole_tokens(in_ascii: bool) -> regex.Pattern[str]:
-    """Return a pattern for what is one token wherever it stands. ASCII text has no emoji to find.
+def whole_tokens(with_emoji: bool) -> regex.Pattern[str]:
+    """Return a pattern for what is one token wherever it stands.
 
     An emoticon may follow a word, but not run into one.
     """
-    any_emoji = "(?!)" if in_ascii else emoji.whole()
+    any_emoji = emoji.whole() if with_emoji else "(?!)"
     return regex.compile(
         rf"{_ADDRESS}|(?<![\w.])@\w+|{any_emoji}"
         rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{EMOTICON.pattern})(?=[.,!?]*$|{any_emoji})"
@@ -93,7 +94,7 @@ def respelt(word: str, emoji_names: str) -> str:
         return "link"
     if word.startswith("@") and len(word) > 1:
         return "@user"
-    word = unicodedata.normalize("NFKC", re.sub("[´`‘ʼ′‛＇\x92]", "'", word)).lower()
+    word = unicodedata.normalize("NFKC", _APOSTROPHE.sub("'", word)).lower()
     return "n't" if word == "nt" else _STRETCH.sub(r"\1\1\1", word)
 
 
@@ -210,7 +211,6 @@ def is_blank(text: str) -> bool:
     [True, True, True, False, False, False]
     """
     if not _CONTENT.search(text):
-        return not any(
-            EMOTICON.fullmatch(s.rstrip(".,!?")) for s in text[:_LONGEST_PLACEHOLDER].split()
-        )
+        words = text[:_LONGEST_PLACEHOLDER].split()
+        return not any(EMOTICON.fullmatch(word.rstrip(".,!?")) for word in words)
     return len(text) <= _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(text))

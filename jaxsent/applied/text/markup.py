@@ -32,7 +32,7 @@ _ELEMENTS = _BLOCKS - {"quote"} | word_set(
     """a abbr b big cite code del em font i ins kbd mark q s samp small span strike strong sub sup
     tt u wbr"""
 )
-_HAS_A_SIGN = re.compile(r"[<\[*_~`#&\\:\n-]")  # A text with none has nothing to remove.
+_HAS_A_SIGN = re.compile(r"[<>\[*_~`#&\\:-]")  # A text with none has nothing to remove.
 _MAY_BE_MARKED = re.compile(r"[<\[*_~`]|# |&lt;")
 _MAY_HAVE_A_QUOTE = re.compile(r"[<\[](?i:blockquote|quote)|>From:|_quote|moz-cite")
 # Comments, scripts and style sheets, which a browser does not show.
@@ -153,7 +153,8 @@ def without_markup(text: str) -> Plain:
         for tag in _TAG, _FORUM_TAG:
             own = _breaking(own, _quoted_elements(tag.finditer(own.text), len(own.text)))
         own = _unmarked(own, own is not plain)
-    if "\n" in own.text or "----" in own.text or ">" in own.text:
+    is_laid_out = "\n" in own.text or ">" in own.text
+    if "----" in own.text or (is_laid_out and (":" in own.text or own.text[0] in ">&")):
         own = _breaking(own, _quoted_lines(own.text, has_elements))
     return whole if own is whole or is_blank(own.text) else own
 
@@ -176,7 +177,7 @@ def _unmarked(plain: Plain, had_tags: bool = False) -> Plain:
 
 def unescaped(text: str) -> Plain:
     """Decode HTML's entities, and nothing else."""
-    return _edited(Plain(text), _entities(text))
+    return _edited(Plain(text), _entities(text)) if "&" in text else Plain(text)
 
 
 def _edited(plain: Plain, found: Iterable[_Edit]) -> Plain:

@@ -8,7 +8,6 @@ import functools
 import itertools
 import operator
 import re
-import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -16,7 +15,7 @@ from typing import Any
 import sentencex
 from syntok.tokenizer import Token, Tokenizer
 
-from jaxsent.applied.text import informal
+from jaxsent.applied.text import emoji, informal
 from jaxsent.applied.text.examples import MAX_WORDS, Example, Span
 from jaxsent.applied.text.markup import Plain, unescaped, without_markup
 from jaxsent.applied.text.memo import Memo
@@ -30,20 +29,22 @@ _LONGEST_PLAIN = 40
 _TOKENIZER = Tokenizer(replace_not_contraction=False)
 _CLITIC = re.compile(r"n['’]t|['’](?:s|re|ve|ll|d|m)", re.IGNORECASE)
 _SHOUTED_NOT = re.compile(r"N(['’])T\b")
-_NOT = frozenset(["nt", "NT", "Nt", "nT"])
 _MARKS = re.compile(r"(--+|\.\.+|[—–…!?\"“”])")
 _ABBREVIATION = re.compile(r"(?:mrs?|ms|dr|jr|st|vs|etc|(?:\w\.)+\w)\.", re.IGNORECASE)
 # A word or a hashtag between common marks, which is split as syntok would split it, but sooner.
 _PLAIN = re.compile(
-    r"""(?P<opening>["(]?)
-    (?:(?P<hashtag>\#[A-Za-z]+)|(?P<word>[0-9]+|[A-Za-z]+?(?:-[A-Za-z]+)*))
-    (?:(?<=[a-z])(?P<clitic>n't|'(?:s|re|ve|ll|d|m)))?
-    (?:(?P<ellipsis>\.\.\.|…)|(?P<marks>[,!?)"]*\.?[,!?)"]*[:;]?))""",
+    rf"""(["(“$]?)(\#(?=[A-Za-z]++(?![-/'’0-9])))?
+    (?!(?i:x|{informal.BARE_NOT.pattern}\b|(?:mrs?|ms|dr|jr|st|vs|etc)\b))  # "xD" is a face.
+    ([A-Za-z0-9]+?(?:[-/][A-Za-z]+)*)
+    ((?<=[a-zI])(?:n['’]t|['’](?:s|re|ve|ll|d|m)))?
+    (?:(\.\.\.|…)|([,!?)"”%]*\.?[,!?)"”]*[:;]?))""",
     re.VERBOSE,
 )
-_ONE_SENTENCE = re.compile(r"[A-Za-z0-9 ,'-]*[.!?]?")  # Nothing in it could end one early.
-_NOT_TEXT = re.compile(r"[\x1c-\x1f\ud800-\udfff]")
-_ODD_SPACE = re.compile(r"[^\S\x00-\x7f]")  # sentencex can panic at a space outside ASCII.
+_ONE_SENTENCE = re.compile(r"""[\w ,;:'"(@#$%&/-]*+[.!?]?""", re.ASCII)  # Nothing ends one early.
+# Both libraries fail on control characters and surrogates, and sentencex on spaces outside ASCII.
+_NOT_TEXT = re.compile(
+    r"[\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ud800-\udfff]"
+)
 _PAUSES = frozenset([";", ":", ",", ".", "!", "?", "--", "—", "...", "…"])
 _SPELLINGS = {
     **{"-lrb-": "(", "-rrb-": ")", "—": "--", "–": "--", "…": "...", "`": "'", "‘": "'"},
@@ -52,87 +53,79 @@ _SPELLINGS = {
 
 
 def token_spans(text: str, respell: bool = False) -> list[Span]:
-    """Return the character offsets of the tokens of `text`, split as in the treebank.
+    """Return the character offsets of the tokens of `text`."""
+    return _tokens(text, respell)[1]
+
+
+def tokenise(text: str, respell: bool = False) -> tuple[str, ...]:
+    """Return the tokens of `text`, split as in the treebank.
 
     An entity such as &amp; is split as its character would be. `respell` also keeps emoticons
     whole, and splits hashtags and words with odd apostrophes.
 
-    >>> text = "It isn't well-made."
-    >>> [text[start:end] for start, end in token_spans(text)]
-    ['It', 'is', "n't", 'well-made', '.']
+    >>> tokenise("It isn't well-made.")
+    ('It', 'is', "n't", 'well-made', '.')
     """
-    spans: list[Span] = []
-    start, add, remembered = 0, spans.append, _REMEMBERED[respell]
-    for chunk in text.split(" "):
-        end = start + len(chunk)
-        # Most are plain words, which need no tokeniser.
-        if chunk.isalpha() and chunk.isascii() and not (respell and chunk[-2:] in _NOT):
-            add((start, end))
-        elif chunk:
-            for a, b in remembered[chunk]:
-                add((start + a, start + b))
-        start = end + 1
-    if respell and "<3" in text:
-        signs = {match.start() for match in informal.LESS_THAN.finditer(text)}
-        parts = ([(a, a + 1), (a + 1, b)] if a in signs else [(a, b)] for a, b in spans)
-        return [(a, b) for a, b in itertools.chain.from_iterable(parts) if a < b]
-    return spans
+    return _tokens(text, respell)[0]
 
 
-def _chunk_spans(chunk: str, respell: bool) -> tuple[Span, ...]:
+def _tokens(text: str, respell: bool) -> tuple[tuple[str, ...], list[Span]]:
+    decoded, split = unescaped(text), _REMEMBERED[respell].__getitem__
+    words = tuple(itertools.chain.from_iterable(map(split, decoded.text.split())))
+    spans, end, find = [], 0, decoded.text.find
+    for word in words:  # Only space lies between tokens, so each is the next one of its spelling.
+        start = find(word, end)
+        end = start + len(word)
+        spans.append((start, end))
+    if decoded.offsets is None and "<3" not in text:
+        return words, spans
+    signs = {match.start() for match in informal.LESS_THAN.finditer(text) if respell}
+    spans = decoded.to_original(spans)
+    parts = ([(a, a + 1), (a + 1, b)] if a in signs else [(a, b)] for a, b in spans)
+    spans = [(a, b) for a, b in itertools.chain.from_iterable(parts) if a < b]
+    return tuple(text[start:end] for start, end in spans), spans
+
+
+def _split_chunk(respell: bool, chunk: str) -> tuple[str, ...]:
     """Tokenise a stretch of text that has no space in it."""
-    if len(chunk) <= _LONGEST_PLAIN and (spans := _split_common(chunk, respell)):
-        return tuple(spans)
-    split, decoded = _split_informal if respell else _split, unescaped(chunk)
-    firsts = range(0, len(decoded.text), _WINDOW)  # syntok is quadratic in a run of punctuation.
-    spans = [(at + a, at + b) for at in firsts for a, b in split(decoded.text[at : at + _WINDOW])]
-    return tuple(decoded.to_original(spans))
+    if chunk.isalpha() and chunk.isascii() and chunk[-2:].lower() != "nt":  # As in "dont".
+        return (chunk,)
+    if len(chunk) <= _LONGEST_PLAIN and (words := _split_common(chunk, respell)):
+        return words
+    split = _split_informal if respell else _split
+    # syntok is quadratic in a run of punctuation.
+    windows = (chunk[at : at + _WINDOW] for at in range(0, len(chunk), _WINDOW))
+    return tuple(window[start:end] for window in windows for start, end in split(window))
 
 
-_REMEMBERED = {r: Memo(functools.partial(_chunk_spans, respell=r)) for r in (False, True)}
+_REMEMBERED = {r: Memo(functools.partial(_split_chunk, r)) for r in (False, True)}
 
 
-def _split_common(chunk: str, respell: bool) -> list[Span]:
+def _split_common(chunk: str, respell: bool) -> tuple[str, ...]:
     """Tokenise a chunk of one of the commonest shapes. Return nothing for any other."""
-    if not (plain := _PLAIN.fullmatch(chunk)) or (plain["hashtag"] and not respell):
-        return []
-    word = plain["word"] or plain["hashtag"][1:]
-    may_be_a_face = word.lower().startswith("x")  # As "xD" is.
-    if may_be_a_face or informal.BARE_NOT.fullmatch(word) or _ABBREVIATION.match(word + "."):
-        return []
-    spans = [plain.span("opening"), plain.span("word")]
-    if plain["hashtag"]:
-        start, end = plain.span("hashtag")
-        spans += [(start, start + 1), *informal.hashtag_parts(chunk, start + 1, end)]
-    spans += [plain.span("clitic"), plain.span("ellipsis")]
-    spans += [(at, at + 1) for at in range(*plain.span("marks"))]
-    return [(start, end) for start, end in spans if start < end]
+    if not (plain := _PLAIN.fullmatch(chunk)) or (plain[2] and not respell):
+        return ()
+    opening, sign, word, clitic, ellipsis, marks = plain.groups("")
+    words = [word[a:b] for a, b in informal.hashtag_parts(word, 0, len(word))] if sign else [word]
+    return tuple(filter(None, (opening, sign, *words, clitic, ellipsis, *marks)))
 
 
 def _split_informal(chunk: str) -> list[Span]:
     """Tokenise the chunk as it was meant, by the rules for informal text."""
     text = informal.ODD_APOSTROPHE.sub("'", chunk)
+    wholes = [whole.span() for whole in informal.whole_tokens(emoji.may_be_in(text)).finditer(text)]
     spans: list[Span] = []
-
-    def split_ordinary(start: int, end: int) -> None:
-        for a, b in _split(text[start:end]):
-            a, b = start + a, start + b
+    for (_, done), whole in itertools.pairwise([(0, 0), *wholes, (len(text), len(text))]):
+        for a, b in _split(text[done : whole[0]]):
+            a, b = done + a, done + b
             if a and informal.HASHTAG.fullmatch(text, a - 1, b):
                 spans.extend(informal.hashtag_parts(text, a, b))
             elif informal.BARE_NOT.fullmatch(text, a, b):
                 spans.extend([(a, b - 2), (b - 2, b)])
             else:
                 spans.append((a, b))
-
-    for run in re.finditer(r"\S+", text):
-        done = run.start()
-        for whole in informal.whole_tokens(text.isascii()).finditer(run[0]):
-            start, end = run.start() + whole.start(), run.start() + whole.end()
-            split_ordinary(done, start)
-            spans.append((start, end))
-            done = end
-        split_ordinary(done, run.end())
-    return spans
+        spans.append(whole)
+    return spans[:-1]
 
 
 def _split(text: str) -> list[Span]:
@@ -140,16 +133,13 @@ def _split(text: str) -> list[Span]:
     spans: list[Span] = []
     for token in _TOKENIZER.tokenize(_SHOUTED_NOT.sub(r"n\1t", _cleaned(text))):
         value, start = token.value, token.offset
-        if not value:
-            continue
-        if spans and _continues(text, spans[-1], token):
+        if value and spans and _continues(text, spans[-1], token):
             spans[-1] = spans[-1][0], start + len(value)
-        elif value.isalnum() or "://" in value:
-            spans.append((start, start + len(value)))
-        else:  # good--but is three tokens.
-            for piece in filter(None, _MARKS.split(value)):
-                spans.append((start, start + len(piece)))
-                start += len(piece)
+            continue
+        # good--but is three tokens.
+        for piece in filter(None, [value] if "://" in value else _MARKS.split(value)):
+            spans.append((start, start + len(piece)))
+            start += len(piece)
     return spans
 
 
@@ -164,11 +154,6 @@ def _continues(text: str, previous: Span, token: Token) -> bool:
         return end - start < 12 and bool(_ABBREVIATION.fullmatch(text, start, end + 1))
     is_modifier = unicodedata.category(value[0]) == "Mn" or "🏻" <= value[0] <= "🏿"
     return is_modifier or value == text[end - 1] == "-"
-
-
-def tokenise(text: str, respell: bool = False) -> tuple[str, ...]:
-    """Return the tokens of `text`."""
-    return tuple(text[start:end] for start, end in token_spans(text, respell))
 
 
 def check_size(text: str, where: str) -> None:
@@ -190,26 +175,20 @@ def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span]
 
 def split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], Example]:
     """Do what `split_text` does, for a text whose markup has been removed already."""
-    try:
-        return _split_plain(plain, where, respell)
-    except (JaxsentError, KeyboardInterrupt, SystemExit, MemoryError):
-        raise
-    except BaseException as error:  # A panic in Rust is no Exception. It must cost only this text.
-        raise JaxsentError(f"{where}: the text could not be split into words ({error!r})") from None
-
-
-def _split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], Example]:
-    text = plain.text
-    long = len(text) > MAX_WORDS and len(text.split(None, MAX_WORDS)) > MAX_WORDS
-    if long or len(spans := token_spans(text, respell)) > MAX_WORDS:
-        raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
-    words = tuple(map(sys.intern, [text[start:end] for start, end in spans]))
-    if len(spans) <= MAX_SENTENCE_WORDS and _ONE_SENTENCE.fullmatch(text):
+    words, spans = _tokens(plain.text, respell)
+    _check_words(words, where)
+    if len(words) <= MAX_SENTENCE_WORDS and _ONE_SENTENCE.fullmatch(plain.text):
         return plain.to_original(spans), Example(words)
-    cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in _sentence_ends(text))})
+    ends = _sentence_ends(_cleaned(plain.text), where)
+    cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in ends)})
     for first, end in list(itertools.pairwise(cuts)):
-        cuts += _pauses(text, spans, first, end) if end - first > MAX_SENTENCE_WORDS else ()
+        cuts += _pauses(words, first, end) if end - first > MAX_SENTENCE_WORDS else ()
     return plain.to_original(spans), Example(words, breaks=tuple(sorted(cuts)[1:-1]))
+
+
+def _check_words(words: Sequence[str], where: str) -> None:
+    if len(words) > MAX_WORDS:
+        raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
 
 
 def split_at_spaces(text: str, where: str) -> tuple[list[Span], Example]:
@@ -220,10 +199,8 @@ def split_at_spaces(text: str, where: str) -> tuple[list[Span], Example]:
     """
     check_size(text, where)
     spans = [match.span() for match in re.finditer(r"\S+", text, re.ASCII)]
-    if len(spans) > MAX_WORDS:
-        raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
-    words = tuple(text[start:end] for start, end in spans)
-    return spans, Example(words, breaks=tuple(_pauses(text, spans, 0, len(spans))))
+    _check_words(words := tuple(text[start:end] for start, end in spans), where)
+    return spans, Example(words, breaks=tuple(_pauses(words, 0, len(words))))
 
 
 def words_within(span: Iterable[Any], text: str, offsets: Sequence[Span], where: str) -> Span:
@@ -256,15 +233,20 @@ def find_term(term: str, text: str) -> list[Span]:
     return [m.span() for m in [m for m in matches if not m[1]] or matches]
 
 
-def _sentence_ends(text: str) -> Iterator[int]:
+def _sentence_ends(text: str, where: str) -> Iterator[int]:
     """Yield the offset at which each sentence ends.
 
     sentencex takes quadratic time, so it is given a window at a time. Each window starts at the
     last sentence of the one before.
     """
-    text, start = _ODD_SPACE.sub(" ", _cleaned(text)), 0
+    start = 0
     while True:
-        found = sentencex.get_sentence_boundaries("en", text[start : start + _WINDOW])
+        try:
+            found = sentencex.get_sentence_boundaries("en", text[start : start + _WINDOW])
+        except (KeyboardInterrupt, SystemExit, MemoryError):
+            raise
+        except BaseException as error:  # A panic in Rust is no Exception. It costs only this text.
+            raise JaxsentError(f"{where}: the text could not be split ({error!r})") from None
         ends = [start + boundary["end_index"] for boundary in found]
         if start + _WINDOW >= len(text):
             yield from ends
@@ -273,12 +255,12 @@ def _sentence_ends(text: str) -> Iterator[int]:
         start = max([start + _WINDOW // 2, *ends[:-1]])
 
 
-def _pauses(text: str, spans: list[Span], first: int, end: int) -> Iterator[int]:
+def _pauses(words: Sequence[str], first: int, end: int) -> Iterator[int]:
     """Yield the tokens at which to cut a long sentence into parts that the parser can take."""
     while (left := end - first) > MAX_SENTENCE_WORDS:
         most = first + min(MAX_SENTENCE_WORDS, left - 8)
         cuts = range(most, first + MAX_SENTENCE_WORDS // 4, -1)
-        first = next((c for c in cuts if text[slice(*spans[c - 1])] in _PAUSES), most)
+        first = next((c for c in cuts if words[c - 1] in _PAUSES), most)
         yield first
 
 
@@ -316,22 +298,22 @@ def normaliser(
     """
 
     def normalised(word: str) -> str:
-        form = _normalised(word, lemmatise, respell, emoji_names)
+        form = word.lower()
+        if lemmatise or not word.isascii() or not informal.ORDINARY.match(form):
+            form = _respelt(word, respell, emoji_names)
+            form = lemma(form) if lemmatise and form.isalpha() else form
         is_name = typos and word[:1].isupper() and informal.without_typo(form) != form
         return form.title() if is_name else form
 
     return Memo(normalised).__getitem__
 
 
-def _normalised(word: str, lemmatise: bool, respell: bool, emoji_names: str) -> str:
-    if word.isascii() and not lemmatise and informal.ORDINARY.match(word.lower()):
-        return word.lower()
+def _respelt(word: str, respell: bool, emoji_names: str) -> str:
     if word.lower() not in _SPELLINGS:
         word = unescaped(word).text
         word = informal.respelt(word, emoji_names) if respell else word
     word = unicodedata.normalize("NFC", word).lower()
-    word = _SPELLINGS.get(word, word).replace("’", "'").replace("\\/", "/").replace("\\*", "*")
-    return lemma(word) if lemmatise and word.isalpha() else word
+    return _SPELLINGS.get(word, word).replace("’", "'").replace("\\/", "/").replace("\\*", "*")
 
 
 def lemma(word: str) -> str:

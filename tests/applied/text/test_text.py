@@ -100,14 +100,14 @@ def test_a_typed_sentence_is_tokenised_as_it_was():
     assert tokenise(as_typed(words)) == words
 
 
-PIECES = [*"aXdDnsp3#\"().,!?:;…'-", "nt", "do", "Mr", "etc", "...", "'s", "n't", "good", "www"]
+PIECES = [*"aIXdDnsp3#\"().,!?:;…'’“”$%/-", "nt", "do", "Mr", "etc", "...", "'s", "n't", "www"]
 
 
 @settings(max_examples=1500)
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join), st.booleans())
 def test_the_quick_way_to_split_a_chunk_agrees_with_the_full_one(chunk, respell):
     full = (tokens._split_informal if respell else tokens._split)(chunk)
-    assert tokens._split_common(chunk, respell) in ([], full)
+    assert tokens._split_common(chunk, respell) in ((), tuple(chunk[a:b] for a, b in full))
 
 
 def test_common_chunks_take_the_quick_way():
