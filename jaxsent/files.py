@@ -127,19 +127,6 @@ def checksum(parts: Iterable[bytes | memoryview]) -> str:
     return digest.hexdigest()
 
 
-class _Written(io.FileIO):
-    """A file that is being written, whose errors name the file that the user asked for."""
-
-    def __init__(self, path: Path, mode: str, permissions: int, shown: Path) -> None:
-        self._shown = shown
-        with _naming(shown):
-            super().__init__(path, mode, opener=functools.partial(os.open, mode=permissions))
-
-    def write(self, data: Any) -> int:
-        with _naming(self._shown):
-            return super().write(data)
-
-
 @contextlib.contextmanager
 def _naming(place: object) -> Iterator[None]:
     try:
@@ -157,19 +144,15 @@ def in_temporary_folder() -> contextlib.AbstractContextManager[None]:
 
 def discard(file: IO[Any]) -> None:
     """Close a file whose buffer is of no more use, and may not fit on the disk."""
-    with contextlib.suppress(OSError, JaxsentError):
+    with contextlib.suppress(OSError):
         file.close()
 
 
 @contextlib.contextmanager
 def appending(path: Path) -> Iterator[IO[bytes]]:
     """Open a device or a pipe, which cannot be replaced."""
-    file = io.BufferedWriter(_Written(path, "a", 0o666, path))
-    try:
+    with _naming(path), path.open("ab") as file:
         yield file
-        file.flush()
-    finally:
-        discard(file)
 
 
 @contextlib.contextmanager
@@ -179,19 +162,16 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     It is at no time open to anyone whom `path` is closed to.
     """
     partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
-    old = path.stat() if path.exists() else None
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(removed_afterwards(partial))
-        file = io.BufferedWriter(_Written(partial, "w", 0o600 if old else 0o666, path))
-        stack.callback(discard, file)
-        yield file
-        with _naming(path):
+    with _naming(path), removed_afterwards(partial):
+        old = path.stat() if path.exists() else None
+        opener = functools.partial(os.open, mode=0o600 if old else 0o666)
+        with open(partial, "wb", opener=opener) as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
-            file.close()
-            if old:
-                partial.chmod(stat.S_IMODE(old.st_mode))
-            partial.replace(path)
+        if old:
+            partial.chmod(stat.S_IMODE(old.st_mode))
+        partial.replace(path)
 
 
 def write(path: Path, content: bytes) -> None:

@@ -255,17 +255,7 @@ def checksum_of(examples: Sequence[Example]) -> str:
 def _relabelled(examples: Sequence[Example], new: Int[np.ndarray, " labels"]) -> list[Example]:
     """Return the examples with `new[k]` wherever they have the label k."""
     lookup = [*new.tolist(), UNLABELLED]  # UNLABELLED is −1, which counts from the end.
-    return [
-        Example(
-            e.words,
-            tuple([lookup[k] for k in e.labels]),
-            e.children,
-            e.breaks,
-            e.aspects,
-            e.origins,
-        )
-        for e in examples
-    ]
+    return [dataclasses.replace(e, labels=tuple([lookup[k] for k in e.labels])) for e in examples]
 
 
 def _joined(parts: Sequence[Corpus], targets: Sequence[Targets], labels: Scale) -> Corpus:

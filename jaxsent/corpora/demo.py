@@ -4,11 +4,12 @@ The demo puts negators and intensifiers before adjectives. Its labels follow a t
 judgement, so it shows what a model can express and is no benchmark.
 """
 
+import itertools
 from pathlib import Path
 
 import numpy as np
 
-from jaxsent.applied.text.examples import Example, from_nested, right_branching
+from jaxsent.applied.text.examples import Example, from_spans
 from jaxsent.applied.text.tokens import tokenise
 from jaxsent.files import read_text
 
@@ -52,9 +53,8 @@ def splits() -> dict[str, list[Example]]:
         for adjective in adjectives.split()
     ]
     parts: dict[str, list[Example]] = {"train": [], "dev": [], "test": []}
-    for phrase, draw in zip(
-        phrases, np.random.RandomState(0).permutation(len(phrases)), strict=True
-    ):
+    draws = np.random.RandomState(0).permutation(len(phrases))
+    for phrase, draw in zip(phrases, draws, strict=True):
         held_out = " ".join(phrase.words) in SHOWN or draw % 10 == 0
         parts["test" if held_out else "dev" if draw % 10 == 1 else "train"].append(phrase)
     return parts
@@ -69,5 +69,8 @@ def written_pairs(name: str) -> list[tuple[Example, Example]]:
 
 def _tree(sentence: str) -> Example:
     """Bracket a sentence as the treebank would: (subject (predicate .)), branching rightwards."""
-    subject, *predicate = (right_branching(tokenise(phrase)) for phrase in sentence.split(" / "))
-    return from_nested((subject, (right_branching(predicate), ".")))
+    phrases = [tokenise(phrase) for phrase in sentence.split(" / ")]
+    edges = list(itertools.accumulate(map(len, phrases), initial=0))
+    spans = [(i, end) for start, end in itertools.pairwise(edges) for i in range(start, end)]
+    spans += [(start, edges[-1]) for start in edges[1:-1]] + [(edges[1], edges[-1] + 1)]
+    return from_spans([*itertools.chain(*phrases), "."], spans, {})

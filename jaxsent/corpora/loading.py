@@ -266,7 +266,7 @@ def _read_trees(path: Path, settings: CorpusSettings) -> list[Example]:
     if not (text.lstrip().startswith("(") or is_tree(text)):
         raise JaxsentError(
             f"{path} holds no trees: it does not open with '(', nor as CoNLL-U does, with ten "
-            f"columns between tabs. A table is known by its name, which ends in one of "
-            f"{', '.join(sheets.FORMATS)}"
+            "columns between tabs. A table is known by its name, which ends in one of "
+            f"{', '.join(sheets.SUFFIXES)}"
         )
     return list(parse_trees(text, levels=settings.levels, source=str(path)))

@@ -2,7 +2,6 @@
 
 import re
 import tarfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -24,13 +23,9 @@ _INTENSITY = {
     "GATE_direct-subjective": "expression-intensity",
 }
 _LABELS = {  # The paper's Table 1.
-    (polarity, intensity): label
-    for polarity, labels in {
-        "negative": (1, 0, 0),
-        "neutral": (2, 2, 2),
-        "positive": (3, 4, 4),
-    }.items()
-    for intensity, label in zip(("medium", "high", "extreme"), labels, strict=True)
+    "negative": {"medium": 1, "high": 0, "extreme": 0},
+    "neutral": {"medium": 2, "high": 2, "extreme": 2},
+    "positive": {"medium": 3, "high": 4, "extreme": 4},
 }
 _FOLD_SEED = 2011  # Fixed, so that every model and seed sees the same folds.
 
@@ -91,7 +86,7 @@ def _members(path: Path) -> Iterator[tuple[str, bytes]]:
             for member in archive:
                 if member.isfile() and (stream := archive.extractfile(member)):
                     yield member.name, stream.read()
-    except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+    except (*files.DAMAGED, tarfile.TarError) as error:
         reason = str(error).splitlines()[0].rstrip(":")
         raise JaxsentError(f"cannot read {path} as MPQA 1.2: {reason}") from None
 
@@ -102,11 +97,11 @@ def _labelled_spans(annotations: bytes, source: str) -> Iterator[tuple[tuple[int
         if line.startswith("#") or len(fields) < 5 or fields[3] not in _INTENSITY:
             continue
         attributes = dict(re.findall(r'([\w-]+)="([^"]*)"', fields[4]))
-        key = (attributes.get("polarity", ""), attributes.get(_INTENSITY[fields[3]], ""))
-        if key in _LABELS:
+        labels = _LABELS.get(attributes.get("polarity", ""), {})
+        if (intensity := attributes.get(_INTENSITY[fields[3]], "")) in labels:
             if not (span := re.fullmatch(r"(\d+),(\d+)", fields[1])):
                 raise JaxsentError(f"{source}, line {number}: {fields[1]!r} is not a span")
-            yield (int(span[1]), int(span[2])), _LABELS[key]
+            yield (int(span[1]), int(span[2])), labels[intensity]
 
 
 def split_folds(phrases: Sequence[Phrase], fold: int, by: str) -> dict[str, list[Example]]:

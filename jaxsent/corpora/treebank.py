@@ -5,7 +5,6 @@ import io
 import os
 import urllib.request
 import zipfile
-import zlib
 from pathlib import Path
 
 from tqdm import tqdm
@@ -55,14 +54,7 @@ def _download(folder: Path, instead: Path) -> None:
         for name, content in contents.items():
             if files.checksum([content]) != SUMS[name]:
                 raise ValueError(f"{name} does not have the expected SHA-256 sum")
-    except (
-        OSError,
-        KeyError,
-        ValueError,
-        http.client.HTTPException,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except (*files.DAMAGED, KeyError, ValueError, http.client.HTTPException) as error:
         raise JaxsentError(
             f"could not download the treebank ({error}). Get {URL} and put the train.txt, "
             f"dev.txt and test.txt from it in {instead}"

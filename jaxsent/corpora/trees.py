@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from jaxsent.applied.text.examples import MAX_DEPTH, MAX_WORDS, UNLABELLED, Example, numbered_tree
+from jaxsent.applied.text.examples import MAX_DEPTH, MAX_WORDS, UNLABELLED, Example, from_spans
 from jaxsent.errors import JaxsentError
 
 # Only ASCII space separates tokens: some of the treebank's words hold a no-break space.
@@ -102,11 +102,8 @@ def _parse_brackets(
                 continue
             nodes.append(len(words))
             words.append(word)
-        elif word:
-            if following := next(tokens, None):
-                raise _unexpected(following, "')': a node holds one word, or other nodes")
-            stack.append((token, nodes))
-            break
+        elif word and (following := next(tokens, None)):
+            raise _unexpected(following, "')': a node holds one word, or other nodes")
         elif token[0] == ")":
             if (opening := stack[-1][0]).end() == token.start():
                 raise _unexpected(token, "a word or a node")
@@ -131,7 +128,7 @@ def _parse_brackets(
             except ValueError as error:
                 raise _SyntaxError(str(error), token.start(1)) from None
         if not stack:
-            return _within_limits(numbered_tree(words, children, labels), first.start())
+            return _numbered(words, children, labels, first.start())
     raise _SyntaxError("expected a ')' for this '(' before the input ends", stack[-1][0].start())
 
 
@@ -149,16 +146,21 @@ def _level(label: str, levels: int | None, has_tags: bool = False) -> int:
     )
 
 
-def _within_limits(tree: Example, offset: int) -> Example:
-    if not 0 < len(tree.words) <= MAX_WORDS:
+def _numbered(
+    words: list[str], children: list[tuple[int, int]], labels: dict[int, int], offset: int
+) -> Example:
+    """Number a tree's inner nodes after its words. As an index, ~j counts from the end."""
+    if not 0 < (size := len(words)) <= MAX_WORDS:
         raise _SyntaxError(f"a tree must have a word, and at most {MAX_WORDS:,} words", offset)
-    if len(tree.words) > MAX_DEPTH:
-        heights = [0] * len(tree.words)
-        for left, right in tree.children or ():
-            heights.append(1 + max(heights[left], heights[right]))
-        if heights[-1] > MAX_DEPTH:
-            raise _SyntaxError(f"a tree may be at most {MAX_DEPTH:,} deep", offset)
-    return tree
+    number = [*range(size), *reversed(range(size, 2 * size - 1))]
+    pairs = [(number[left], number[right]) for left, right in children]
+    heights = [0] * size
+    for left, right in pairs if size > MAX_DEPTH else ():
+        heights.append(1 + max(heights[left], heights[right]))
+    if heights[-1] > MAX_DEPTH:
+        raise _SyntaxError(f"a tree may be at most {MAX_DEPTH:,} deep", offset)
+    in_order = [labels.get(node, UNLABELLED) for node in (*range(size), *range(-1, -size, -1))]
+    return Example(tuple(words), tuple(in_order), tuple(pairs))
 
 
 def _unexpected(token: re.Match[str], wanted: str) -> _SyntaxError:
@@ -219,17 +221,17 @@ def from_dependencies(
     if not 0 < len(order) == len(heads) == len(words):
         raise ValueError("the heads make no tree: each word's must lead to a root, whose head is 0")
 
-    phrases = [(word, word + 1, word) for word in range(len(words))]  # A start, an end and a node.
-    children: list[tuple[int, int]] = []
+    spans = [(word, word + 1) for word in range(len(words))]  # Each word's phrase so far.
+    phrases = []
     for head in reversed(order):
         for word in sorted(dependents[head], key=lambda word: (abs(word - head), word)):
-            (start, middle, left), (after, end, right) = sorted([phrases[head], phrases[word]])
-            if middle == after:
-                children.append((left, right))
-                phrases[head] = start, end, -len(children)
+            left, right = sorted([spans[head], spans[word]])
+            if left[1] == right[0]:
+                spans[head] = left[0], right[1]
+                phrases.append(spans[head])
             else:
                 dependents[above[head]].append(word)
-    return numbered_tree(words, children, {phrases[order[0]][2]: label})
+    return from_spans(words, phrases, {(0, len(words)): label})
 
 
 def inputs_in(lines: Iterator[str], are_trees: bool) -> Iterator[tuple[int, str]]:
@@ -242,16 +244,16 @@ def inputs_in(lines: Iterator[str], are_trees: bool) -> Iterator[tuple[int, str]
     def may_go_on(line: str) -> bool:
         return line.count("(") > line.count(")") and (are_trees or is_tree(line + " (S (NP "))
 
-    opening = [""]
+    opening, line = [], ""
     for line in itertools.islice(lines, 100):
         opening.append(line)
         if line.strip() and not re.match(r"#( |.*=)", line):
             break
-    numbered = enumerate(itertools.chain(opening[1:], lines), start=1)
+    numbered = enumerate(itertools.chain(opening, lines), start=1)
     if _CONLLU.match("\n".join(opening)):
         yield from _paragraphs(numbered)
         return
-    skips_blanks = _OPENS_WITH_TAGS.match(opening[-1]) or may_go_on(opening[-1])
+    skips_blanks = _OPENS_WITH_TAGS.match(line) or may_go_on(line)
     tree: list[str] = []
     first = depth = 0
     for number, line in numbered:

@@ -77,13 +77,6 @@ class Encoder:
         )
 
 
-def weights_and_tokeniser(
-    encoder: Encoder | None,
-) -> tuple[Weights, SubwordTokeniser] | tuple[None, None]:
-    """Load a model's encoder, if it has one."""
-    return encoder.load()[:2] if encoder else (None, None)
-
-
 def open_encoder(name: str) -> Encoder:
     """Return the encoder that a name or a folder has now."""
     name = _absolute(name)

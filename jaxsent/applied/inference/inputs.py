@@ -21,9 +21,7 @@ from jaxsent.applied.text.examples import Example, Span, spaced
 from jaxsent.applied.text.markup import Plain, without_markup
 from jaxsent.applied.text.tokens import MAX_CHARACTERS, check_size, split_at_spaces, split_plain
 from jaxsent.corpora import trees
-from jaxsent.corpora.trees import is_tree, parse_tree
 from jaxsent.errors import JaxsentError, log
-from jaxsent.files import removed_afterwards
 from jaxsent.settings import TableSettings
 
 Texts = str | Iterable[str] | sheets.Frame
@@ -94,33 +92,26 @@ def line_requests(
     lines: Iterable[str], input_format: str | None, name: str, respell: bool
 ) -> Iterator[Request]:
     """Yield a request for each line, numbered from 1."""
-    return numbered_requests(enumerate(lines, start=1), input_format, name, respell)
+    for number, line in enumerate(lines, start=1):
+        yield _request(number, line, input_format, name, respell)
 
 
-def numbered_requests(
-    lines: Iterable[tuple[int, str]], input_format: str | None, name: str, respell: bool
-) -> Iterator[Request]:
-    """Yield a request for each input, which is read as "text", as "tokens" or as "trees".
-
-    With no format, an input is text unless it is plainly a tree.
-    """
+def _request(number: int, line: str, input_format: str | None, name: str, respell: bool) -> Request:
+    """Read an input as "text", "tokens" or "trees". By default it is text unless it is a tree."""
     if input_format not in (None, "text", "tokens", "trees"):
         raise JaxsentError(f"input_format must be text, tokens or trees, not {input_format!r}")
-    for number, line in lines:
-        where = f"{name}, line {number}"
-        try:
-            if (input_format == "trees" and line.strip()) or (not input_format and is_tree(line)):
-                check_size(line, where)
-                tree = parse_tree(line, name, number)
-                text = " ".join(tree.words)
-                given = Input(text, spaced(tree.words), tree, Plain(text))
-            elif input_format == "tokens":
-                given = Input(line, *split_at_spaces(line, where), Plain(line))
-            else:
-                given = read_text(line, where, respell)
-            yield Request(number, (line,), given)
-        except JaxsentError as error:
-            yield Request(number, (line,), error)
+    where = f"{name}, line {number}"
+    try:
+        if (input_format == "trees" and line.strip()) or (not input_format and trees.is_tree(line)):
+            check_size(line, where)
+            tree = trees.parse_tree(line, name, number)
+            text = " ".join(tree.words)
+            return Request(number, (line,), Input(text, spaced(tree.words), tree, Plain(text)))
+        if input_format == "tokens":
+            return Request(number, (line,), Input(line, *split_at_spaces(line, where), Plain(line)))
+        return Request(number, (line,), read_text(line, where, respell))
+    except JaxsentError as error:
+        return Request(number, (line,), error)
 
 
 def read_text(text: str, where: str, respell: bool) -> Input:
@@ -146,6 +137,7 @@ class Stream(NamedTuple):
         return self.table.header if self.table else ["text"]
 
 
+@contextlib.contextmanager
 def open_stream(
     model: Trained,
     texts: Texts | os.PathLike[str],
@@ -153,49 +145,34 @@ def open_stream(
     settings: TableSettings,
     text_columns: Sequence[str],
     names_columns: bool = False,
-) -> contextlib.AbstractContextManager[Stream]:
+) -> Iterator[Stream]:
     """Open texts for a model to read. A file is given as a `Path`, and standard input as "-".
 
     A file is a table if a setting that only a table can use is given, or with `names_columns`.
     """
-    if isinstance(texts, os.PathLike):
-        path = None if os.fspath(texts) == "-" else Path(texts).expanduser()
-        if names_columns or text_columns or settings != TableSettings(encoding=settings.encoding):
-            input_format = input_format or "table"
-        return _open_file(model, path, input_format, settings, text_columns)
+    respell, encoding = model.vocabulary.respell, settings.encoding
     if sheets.is_frame(texts):
-        return contextlib.nullcontext(
-            _from_sheet(model, sheets.open_sheet(texts, settings), settings, text_columns)
-        )
-    requests = line_requests(as_texts(texts), input_format, "input", model.vocabulary.respell)
-    return contextlib.nullcontext(Stream(requests))
-
-
-@contextlib.contextmanager
-def _open_file(
-    model: Trained,
-    path: Path | None,
-    input_format: str | None,
-    settings: TableSettings,
-    text_columns: Sequence[str],
-) -> Iterator[Stream]:
+        yield _from_sheet(model, sheets.open_sheet(texts, settings), settings, text_columns)
+        return
+    if not isinstance(texts, os.PathLike):
+        yield Stream(line_requests(as_texts(texts), input_format, "input", respell))
+        return
+    path = None if os.fspath(texts) == "-" else Path(texts).expanduser()
     name = str(path or "standard input")
-    if path and ".conllu" in map(str.lower, path.suffixes[-2:]):
+    has_table_flags = settings != TableSettings(encoding=encoding)
+    if names_columns or text_columns or has_table_flags or (path and sheets.is_sheet(path)):
+        input_format = input_format or "table"
+    elif path and ".conllu" in map(str.lower, path.suffixes[-2:]):
         input_format = input_format or "trees"
-    if input_format == "table" or (not input_format and path and sheets.is_sheet(path)):
-        with contextlib.ExitStack() as stack:
-            if path is None or path.is_fifo():
-                with files.in_temporary_folder():
-                    folder = stack.enter_context(removed_afterwards(Path(tempfile.mkdtemp())))
-                    path = _copy_of_pipe(path, folder)
-            yield _from_sheet(
-                model, sheets.open_sheet(path, settings, name), settings, text_columns
-            )
+    if input_format == "table":
+        with _as_a_file(path) as stored:
+            sheet = sheets.open_sheet(stored, settings, name)
+            yield _from_sheet(model, sheet, settings, text_columns)
     else:
         with files.open_bytes(path) if path else sys.stdin.buffer as file:
-            texts = _inputs(file, name, settings.encoding, input_format)
-            requests = numbered_requests(texts, input_format, name, model.vocabulary.respell)
-            yield Stream(requests, survey=lambda: _survey(path, settings.encoding, input_format))
+            inputs = _inputs(file, name, encoding, input_format)
+            requests = (_request(*own, input_format, name, respell) for own in inputs)
+            yield Stream(requests, survey=lambda: _survey(path, encoding, input_format))
 
 
 def _inputs(
@@ -235,15 +212,18 @@ def _only_texts(inputs: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[
     yield from itertools.chain(opening, inputs)
 
 
-def _copy_of_pipe(path: Path | None, folder: Path) -> Path:
+@contextlib.contextmanager
+def _as_a_file(path: Path | None) -> Iterator[Path]:
     """Copy a piped table to a file, since it is read twice: for its layout, and for its rows."""
-    with path.open("rb") if path else sys.stdin.buffer as pipe:
-        opening = pipe.read(1024)
-        copy = Path(folder, "input" + sheets.suffix_for(opening))
-        with copy.open("wb") as file:
-            file.write(opening)
-            shutil.copyfileobj(pipe, file)
-    return copy
+    with contextlib.ExitStack() as stack:
+        if path is None or path.is_fifo():
+            with files.in_temporary_folder(), path.open("rb") if path else sys.stdin.buffer as pipe:
+                folder = stack.enter_context(files.removed_afterwards(Path(tempfile.mkdtemp())))
+                path = folder / f"input{sheets.suffix_for(opening := pipe.read(1024))}"
+                with path.open("wb") as file:
+                    file.write(opening)
+                    shutil.copyfileobj(pipe, file)
+        yield path
 
 
 def _from_sheet(
@@ -253,25 +233,17 @@ def _from_sheet(
     hints = model.config.text_column, ""
     table = open_table(sheet, settings, text_columns, None, hints, model.labels)
 
-    def request(row: sheets.Row, column: int) -> Request:
-        name = table.text_name(column)
-        try:
-            given = read_text(
-                table.checked(row)[column], table.where(row), model.vocabulary.respell
-            )
-        except JaxsentError as error:
-            return Request(row.number, row.cells, error, name, row.values)
-        return Request(row.number, row.cells, given, name, row.values)
-
     def requests() -> Iterator[Request]:
-        count = 0
+        count, respell = 0, model.vocabulary.respell
         for row in table.rows():
             count += 1
-            yield from (request(row, column) for column in table.text_columns)
+            for column in table.text_columns:
+                given: Input | JaxsentError
+                try:
+                    given = read_text(table.checked(row)[column], table.where(row), respell)
+                except JaxsentError as error:
+                    given = error
+                yield Request(row.number, row.cells, given, table.text_name(column), row.values)
         log.info("%s: read %d row%s", sheet.name, count, "s" * (count != 1))
 
-    def survey() -> Survey:
-        found = cell_types.survey(table)
-        return found._replace(size=found.size * len(table.text_columns))
-
-    return Stream(requests(), table, survey)
+    return Stream(requests(), table, lambda: cell_types.survey(table))

@@ -137,27 +137,21 @@ def identifier() -> Any:
     The library unpacks its model in every process, which takes half a second and 100 MB. So it is
     kept unpacked in the cache folder, and only the pages that a text needs are read.
     """
-    from py3langid.langid import LanguageIdentifier
-
-    weights, priors, classes, moves, rows, outputs = _arrays()
-    return LanguageIdentifier(
-        weights, priors, classes.tolist(), moves.data, outputs.data, True, tk_row=rows.tolist()
-    )
-
-
-def _arrays() -> Sequence[np.ndarray]:
-    from py3langid.langid import MODEL_DIR, MODEL_FILE
-    from py3langid.modelio import load_model
+    from py3langid import langid, modelio
 
     folder = files.cache_folder() / f"py3langid-{importlib.metadata.version('py3langid')}"
     paths = [folder / f"{name}.npy" for name in _ARRAYS]
-    with contextlib.suppress(OSError, ValueError, EOFError):
-        return [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
-    with files.in_temporary_folder():
-        arrays = list(map(np.asarray, load_model(MODEL_DIR / MODEL_FILE)))
-    with contextlib.suppress(OSError, JaxsentError):  # The user may have nowhere to keep it.
-        folder.mkdir(parents=True, exist_ok=True)
-        for path, array in zip(paths, arrays, strict=True):
-            with files.replacing(path) as file:
-                np.save(file, array)
-    return arrays
+    try:
+        arrays = [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
+    except (OSError, ValueError, EOFError):
+        with files.in_temporary_folder():
+            arrays = list(map(np.asarray, modelio.load_model(langid.MODEL_DIR / langid.MODEL_FILE)))
+        with contextlib.suppress(OSError, JaxsentError):  # The user may have nowhere to keep it.
+            folder.mkdir(parents=True, exist_ok=True)
+            for path, array in zip(paths, arrays, strict=True):
+                with files.replacing(path) as file:
+                    np.save(file, array)
+    weights, priors, classes, moves, rows, outputs = arrays
+    return langid.LanguageIdentifier(
+        weights, priors, classes.tolist(), moves.data, outputs.data, True, tk_row=rows.tolist()
+    )

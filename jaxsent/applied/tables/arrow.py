@@ -15,27 +15,38 @@ Part = Any  # A `pyarrow.Table` with some of the rows.
 _ROWS_AT_ONCE = 200
 
 
-def parts_of_table(table: Any) -> Iterator[Part]:
-    """Yield a table a few rows at a time, after a part with none, which has its schema."""
-    return _parts(table.schema, table.to_batches(_ROWS_AT_ONCE))
+def parts_of(schema: Any, batches: Callable[[int], Iterable[Any]]) -> Iterator[Part]:
+    """Yield a table a few rows at a time, after a part with none, which has its schema.
+
+    The fields of its nested columns are further columns.
+    """
+    import pyarrow
+
+    for some in itertools.chain([[]], ([batch] for batch in batches(_ROWS_AT_ONCE))):
+        part = pyarrow.Table.from_batches(some, schema)
+        flat, names = part.flatten(), set(part.column_names)
+        for name, column in zip(flat.column_names, flat.columns, strict=True):
+            part = part if name in names else part.append_column(name, column)
+        yield part
 
 
 def parts_of_file(path: Path, name: str) -> Iterator[Part]:
-    """Do the same for a Parquet file."""
+    """Do the same for a Parquet file. One named x.parquet.gz is usually compressed only inside."""
     with needing_extra(name, "parquet"):
         import pyarrow
         from pyarrow.parquet import ParquetFile
     try:
-        with files.open_bytes(path) if _is_packed(path) else path.open("rb") as file:
+        with path.open("rb") as file:
+            is_packed = file.read(4) != b"PAR1"
+        with files.open_bytes(path) if is_packed else path.open("rb") as file:
             stored = ParquetFile(file)
-            yield from _parts(stored.schema_arrow, stored.iter_batches(_ROWS_AT_ONCE))
+            yield from parts_of(stored.schema_arrow, stored.iter_batches)
     except (pyarrow.ArrowException, *files.DAMAGED) as error:
         raise JaxsentError(f"{name} is not a readable Parquet file ({error})") from None
 
 
 def rows_of(parts: Iterator[Part]) -> Iterator[Iterable[object]]:
     """Yield the names of the columns, and then each row's values."""
-
     yield next(parts).column_names
     for part in parts:
         yield from zip(*map(_values, part.schema, part.columns), strict=True)
@@ -84,20 +95,3 @@ class Picker:
                 slices.append(self._part.slice(wanted[0] - self._first, len(wanted)))
                 del wanted[: len(slices[-1])]
         return pyarrow.concat_tables(slices)
-
-
-def _is_packed(path: Path) -> bool:
-    with path.open("rb") as file:  # x.parquet.gz is usually compressed only inside.
-        return file.read(4) != b"PAR1"
-
-
-def _parts(schema: Any, batches: Iterable[Any]) -> Iterator[Part]:
-    """Yield each part with the fields of its nested columns as further columns."""
-    import pyarrow
-
-    for some in itertools.chain([[]], ([batch] for batch in batches)):
-        part = pyarrow.Table.from_batches(some, schema)
-        flat, names = part.flatten(), set(part.column_names)
-        for name, column in zip(flat.column_names, flat.columns, strict=True):
-            part = part if name in names else part.append_column(name, column)
-        yield part

@@ -26,7 +26,7 @@ class Survey(NamedTuple):
     """What one pass over a table found.
 
     Attributes:
-      size: how many rows it has.
+      size: how many texts it has.
       numeric: the columns of a CSV or TSV file whose digits all stand in plain numbers.
       samples: for each column, a value of the one type that it has. It is a string if the column
         has several types.
@@ -79,7 +79,7 @@ def survey(table: Table) -> Survey:
     if not table.sheet.has_separators:
         with_codes = set()
     samples = ["" if i in with_codes else column_sample(seen) for i, seen in enumerate(kinds)]
-    return Survey(count, every.numeric - with_codes, samples, longest)
+    return Survey(count * len(table.text_columns), every.numeric - with_codes, samples, longest)
 
 
 def utf16_length(text: str) -> int:

@@ -7,16 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent import files
-from jaxsent.applied.tables.table import (
-    SENTENCE,
-    TEXT_NAME,
-    count_words,
-    key,
-)
+from jaxsent.applied.tables.table import SENTENCE, TEXT_NAME, count_words, key
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
-
-Record = dict[str, Any]
 
 _DEEPEST = 4  # Levels of nesting that are given dotted names.
 _MOST_FIELDS = 200  # An object may have ids for keys. What is left out stays in its parent's cell.
@@ -46,7 +39,7 @@ class Records:
         for record in self._records():
             yield map((dict(_fields(record)) | record).get, self.keys)
 
-    def _records(self) -> Iterator[Record]:
+    def _records(self) -> Iterator[dict[str, Any]]:
         values = (v for top in self._values() for v in self._unwrapped(top))
         for number, value in enumerate(values, start=1):
             record = {"text": value} if isinstance(value, str) else value
@@ -97,17 +90,15 @@ class Records:
         lines = self._lines()
         for number, line in enumerate(lines, start=1):
             try:
-                value = json.loads(line.strip() or "{}")
+                yield json.loads(line.strip() or "{}")
             except (ValueError, RecursionError):
                 yield from self._spanning(line + "".join(lines), number)
-            else:
-                yield value
 
     def _spanning(self, text: str, first_line: int) -> Iterator[object]:
-        at = len(text) - len(text.lstrip())
-        while at < len(text):
+        end = 0
+        while start := _NOT_SPACE.search(text, end):
             try:
-                value, end = json.JSONDecoder().raw_decode(text, at)
+                value, end = json.JSONDecoder().raw_decode(text, at := start.start())
             except (ValueError, RecursionError) as error:
                 fault = min(getattr(error, "pos", at), len(text.rstrip()))
                 opening, line = (first_line + text.count("\n", 0, place) for place in (at, fault))
@@ -116,7 +107,6 @@ class Records:
                     f"{self._name}, {where}: expected one whole JSON object"
                 ) from None
             yield value
-            at = following.start() if (following := _NOT_SPACE.search(text, end)) else len(text)
 
 
 def _is_text(name: str, value: object) -> bool:

@@ -4,6 +4,7 @@ import collections
 import csv
 import itertools
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -15,14 +16,11 @@ import numpy as np
 from jaxsent import files
 from jaxsent.applied.tables import arrow, workbooks
 from jaxsent.applied.tables.records import Records
-from jaxsent.applied.tables.table import (
-    Row,
-    Sheet,
-    mostly,
-)
+from jaxsent.applied.tables.table import Row, Sheet, mostly
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings
 
+SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
 _SEPARATORS = ",;\t|"
 _ROWS_SAMPLED = 200
 _LARGEST_CELL = 10_000_000  # Characters. A quote that is never closed is refused by then.
@@ -45,16 +43,12 @@ class Frame(Protocol):
 
 def is_frame(data: object) -> TypeGuard[Frame]:
     """Say whether some data is a DataFrame, an Arrow table or a Hugging Face dataset."""
-    return isinstance(data, Frame) or _is_dataset(data)
-
-
-def _is_dataset(data: object) -> bool:
-    return hasattr(data, "with_format") and hasattr(data, "num_rows")
+    return isinstance(data, Frame) or (hasattr(data, "with_format") and hasattr(data, "num_rows"))
 
 
 def is_sheet(path: Path) -> bool:
     """Say whether a file's name is that of a table."""
-    return _suffix(path) in FORMATS and not path.is_dir()
+    return _suffix(path) in SUFFIXES and not path.is_dir()
 
 
 def suffix_for(opening: bytes) -> str:
@@ -64,28 +58,41 @@ def suffix_for(opening: bytes) -> str:
 
 def open_sheet(data: files.PathLike | Frame, settings: TableSettings, name: str = "") -> Sheet:
     """Open a DataFrame, or a file in the format that its name or else its first bytes give."""
-    if isinstance(data, Mapping) and _is_dataset(data):
-        splits = ", ".join(map(repr, data))
-        raise JaxsentError(f"that is a dict of datasets; pass one of its splits, {splits}")
-    if hasattr(data, "with_format") and _is_dataset(data):
-        table = data.with_format("arrow")[:]
-        return _of_arrow("the Dataset", lambda: arrow.parts_of_table(table))
-    if hasattr(data, "to_batches"):  # The `columns` of pyarrow's Table are its data.
-        return _of_arrow("the Table", lambda: arrow.parts_of_table(data))
-    if isinstance(data, Frame):
-        rows = [data.columns, *np.asarray(data, object)]
-        return Sheet("the DataFrame", lambda: _numbered(rows, 0), order_of=partial(_order, data))
+    if not isinstance(data, str | os.PathLike):
+        return _of_frame(data)
     path = Path(data).expanduser()
-    if (suffix := _suffix(path)) not in FORMATS:
+    name = name or str(path)
+    if (suffix := _suffix(path)) not in SUFFIXES:
         with files.open_bytes(path) as file:
             suffix = suffix_for(file.read(1024))
-    if settings.sheet and FORMATS.get(suffix) not in (_workbook, _json):
-        raise JaxsentError(f"--sheet is for workbooks and JSON, and {name or path} is neither")
-    return FORMATS.get(suffix, _separated)(path, name or str(path), settings)
+    if suffix == ".xlsx":
+        title, has_others = workbooks.chosen_sheet(path, name, settings.sheet)
+        shown = f"{name}, sheet {title!r}" if has_others else name
+        return Sheet(shown, lambda: _numbered(workbooks.rows_of(path, name, title), 1))
+    if "json" in suffix:
+        records = Records(path, name, settings)
+        return Sheet(name, lambda: _numbered(records, 0))
+    if settings.sheet:
+        raise JaxsentError(f"--sheet is for workbooks and JSON, and {name} is neither")
+    if suffix == ".parquet":
+        return _of_arrow(name, lambda: arrow.parts_of_file(path, name))
+    return _separated(path, name, settings)
 
 
-def _order(frame: Any, column: int) -> Sequence[object]:
-    return categories_of(frame.iloc[:, column]) if hasattr(frame, "iloc") else ()
+def _of_frame(data: Any) -> Sheet:
+    if isinstance(data, Mapping):
+        splits = ", ".join(map(repr, data))
+        raise JaxsentError(f"that is a dict of datasets; pass one of its splits, {splits}")
+    if hasattr(data, "with_format"):
+        table = data.with_format("arrow")[:]
+        return _of_arrow("the Dataset", lambda: arrow.parts_of(table.schema, table.to_batches))
+    if hasattr(data, "to_batches"):  # The `columns` of pyarrow's Table are its data.
+        return _of_arrow("the Table", lambda: arrow.parts_of(data.schema, data.to_batches))
+    rows = [data.columns, *np.asarray(data, object)]
+    sheet = Sheet("the DataFrame", lambda: _numbered(rows, 0))
+    if not hasattr(data, "iloc"):
+        return sheet
+    return sheet._replace(order_of=lambda column: categories_of(data.iloc[:, column]))
 
 
 def categories_of(values: object) -> Sequence[object]:
@@ -111,7 +118,10 @@ def as_cell(value: object) -> str:
     if isinstance(value, set | frozenset):
         return "|".join(sorted(map(as_cell, value)))
     if isinstance(value, bytes):
-        return _as_text(value)
+        try:
+            return value.decode()
+        except UnicodeDecodeError:  # In hexadecimal, no two become one.
+            return "0x" + value.hex()
     if isinstance(value, workbooks.Formatted):
         return value.padded() or as_cell(value.value)
     if isinstance(value, dict):
@@ -121,14 +131,6 @@ def as_cell(value: object) -> str:
     if isinstance(value, list | tuple | dict | bool):
         return json.dumps(value, ensure_ascii=False, default=str)
     return "" if is_missing(value) else str(value)
-
-
-def _as_text(data: bytes) -> str:
-    """Return the text that some bytes hold or, so that no two become one, their hexadecimal."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return "0x" + data.hex()
 
 
 def _numbered(rows: Iterable[Iterable[object]], first: int) -> Iterator[Row]:
@@ -211,31 +213,6 @@ def _separated_rows(
         yield Row(number, tuple(cells), joined)
 
 
-def _json(path: Path, name: str, settings: TableSettings) -> Sheet:
-    records = Records(path, name, settings)
-    return Sheet(name, lambda: _numbered(records, 0))
-
-
-def _workbook(path: Path, name: str, settings: TableSettings) -> Sheet:
-    title, has_others = workbooks.chosen_sheet(path, name, settings.sheet)
-    return Sheet(
-        f"{name}, sheet {title!r}" if has_others else name,
-        lambda: _numbered(workbooks.rows_of(path, name, title), 1),
-    )
-
-
-def _parquet(path: Path, name: str, settings: TableSettings) -> Sheet:
-    return _of_arrow(name, lambda: arrow.parts_of_file(path, name))
-
-
 def _of_arrow(name: str, parts: Callable[[], Iterator[arrow.Part]]) -> Sheet:
     order_of = partial(arrow.order_of, parts)
     return Sheet(name, lambda: _numbered(arrow.rows_of(parts()), 0), parts=parts, order_of=order_of)
-
-
-FORMATS: dict[str, Callable[[Path, str, TableSettings], Sheet]] = {
-    **dict.fromkeys([".csv", ".tsv", ".tab"], _separated),
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], _json),
-    ".xlsx": _workbook,
-    ".parquet": _parquet,
-}

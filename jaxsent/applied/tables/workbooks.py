@@ -6,23 +6,15 @@ import itertools
 import re
 import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from jaxsent import files
-from jaxsent.applied.tables.table import (
-    TEXT_NAME,
-    count_words,
-    key,
-    mostly,
-)
+from jaxsent.applied.tables.table import TEXT_NAME, count_words, key, mostly
 from jaxsent.errors import JaxsentError, log, needing_extra
 
-if TYPE_CHECKING:
-    from openpyxl import Workbook
-    from openpyxl.worksheet.worksheet import Worksheet
+Worksheet = Any  # One of openpyxl, which is imported on demand.
 
 _LARGEST = 1_000_000_000  # Bytes, unpacked.
 _ROWS_SAMPLED = 50
@@ -57,7 +49,7 @@ def chosen_sheet(path: Path, name: str, wanted: str) -> tuple[str, bool]:
             found += [sheet for number, sheet in enumerate(sheets, 1) if str(number) == wanted]
         elif len(found) > 1:
             filled = [sheet for sheet in found if _opening(sheet)]
-            found = list(filter(_has_texts, filled)) or filled or found[:1]
+            found = [own for own in filled if _has_texts(_opening(own))] or filled or found[:1]
             if len(found) > 1:
                 titles = ", ".join(repr(sheet.title) for sheet in found)
                 raise JaxsentError(f"{name} has several tables; set --sheet to one of {titles}")
@@ -75,7 +67,7 @@ def rows_of(path: Path, name: str, title: str) -> Iterator[list[object]]:
 
 
 @contextlib.contextmanager
-def _opened(path: Path, name: str) -> Iterator["Workbook"]:
+def _opened(path: Path, name: str) -> Iterator[Any]:
     with needing_extra(name, "xlsx"):
         import openpyxl.reader.excel as excel
         from openpyxl.cell.text import Text
@@ -94,14 +86,13 @@ def _opened(path: Path, name: str) -> Iterator["Workbook"]:
                 Text.from_tree(own).content for own in excel.fromstring(xml)
             ]
         yield reader.wb
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, SyntaxError),
-        *(LookupError, ValueError, TypeError, AttributeError, RuntimeError),
-    ) as error:
+    except JaxsentError:
+        raise
+    except Exception as error:  # openpyxl raises whatever its parsers happen to meet.
         raise JaxsentError(f"{name} is not a readable xlsx workbook ({error})") from None
 
 
-def _rows(sheet: "Worksheet") -> Iterator[list[object]]:
+def _rows(sheet: Worksheet) -> Iterator[list[object]]:
     def value_of(cell: Any) -> object:
         if isinstance(value := cell.value, str):  # An emoji is spelt as its halves, _xD83D__xDE00_.
             value = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
@@ -113,15 +104,14 @@ def _rows(sheet: "Worksheet") -> Iterator[list[object]]:
     return (list(map(value_of, cells)) for cells in sheet.iter_rows())
 
 
-def _opening(sheet: "Worksheet") -> list[list[object]]:
+def _opening(sheet: Worksheet) -> list[list[object]]:
     """Return those of a sheet's first rows that are not empty."""
     rows = itertools.islice(_rows(sheet), _ROWS_SAMPLED)
     return [row for row in rows if any(value is not None for value in row)]
 
 
-def _has_texts(sheet: "Worksheet") -> bool:
+def _has_texts(rows: list[list[object]]) -> bool:
     """Say whether some column is named like text, or has sentences in most rows."""
-    rows = _opening(sheet)
     for column in itertools.zip_longest(*rows):
         texts = [value for value in column if isinstance(value, str)]
         is_named = any(TEXT_NAME.fullmatch(key(text)) for text in texts[:-1][:3])

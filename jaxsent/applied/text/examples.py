@@ -1,9 +1,10 @@
 """The labelled phrases, trees and aspects that every model is trained and tested on."""
 
+import bisect
 import dataclasses
 import itertools
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from jaxtyping import Bool, Int
 
 Label = int | str  # As the user knows it. Inside an `Example`, a label is a row of `Targets`.
 Span = tuple[int, int]  # A start and an end, in words or in characters.
-Nested = str | tuple["Nested", "Nested"]  # A tree as pairs: ("not", ("very", "good")).
 
 UNLABELLED = -1
 MAX_WORDS = 100_000  # In one text or tree.
@@ -97,56 +97,27 @@ class Example:
         ]
 
 
-def from_nested(nested: Nested) -> Example:
-    """Return the unlabelled tree of a word or of nested pairs."""
-    words: list[str] = []
-    inner: list[tuple[int, int]] = []
-
-    def visit(part: Nested) -> int:
-        if isinstance(part, str):
-            words.append(part)
-            return len(words) - 1
-        inner.append((visit(part[0]), visit(part[1])))
-        return ~(len(inner) - 1)
-
-    visit(nested)
-    return numbered_tree(words, inner, {})
-
-
-def numbered_tree(
-    words: Sequence[str], children: Sequence[Sequence[int]], labels: Mapping[int, int]
-) -> Example:
-    """Build a tree from nodes that were named before its words were counted.
-
-    Word i is named i, and inner node j is named ~j, which as an index counts from the end.
-    """
-    count = len(words) + len(children)
-    number = [*range(len(words)), *reversed(range(len(words), count))]
-    in_order = [UNLABELLED] * count
-    for node, label in labels.items():
-        in_order[number[node]] = label
-    pairs = [(number[left], number[right]) for left, right in children]
-    return Example(tuple(words), tuple(in_order), tuple(pairs))
+def from_spans(words: Sequence[str], spans: Iterable[Span], labels: Mapping[Span, int]) -> Example:
+    """Return the binary tree that has these ranges of words as its phrases, below the whole."""
+    nodes, children = [(i, i + 1) for i in range(len(words))], []
+    inner = {*spans, (0, len(words))}.difference(nodes)
+    # The largest node so far that starts at each word, and that ends at it.
+    starting, ending = list(range(len(words))), list(range(len(words)))
+    for start, end in sorted(inner, key=lambda span: (span[1], -span[0])):
+        children.append((starting[start], ending[end - 1]))
+        starting[start] = ending[end - 1] = len(nodes)
+        nodes.append((start, end))
+    in_order = tuple(labels.get(span, UNLABELLED) for span in nodes)
+    return Example(tuple(words), in_order, tuple(children))
 
 
 def joined(left: Example, right: Example) -> Example:
     """Return one tree of two, which become sentences under an unlabelled root."""
-    a, b = len(left.words), len(right.words)
-    of_left = [*range(a), *range(a + b, 2 * a + b - 1)]
-    of_right = [*range(a, a + b), *range(2 * a + b - 1, 2 * (a + b) - 2)]
-    children = [(of_left[i], of_left[j]) for i, j in left.children or ()]
-    children += [(of_right[i], of_right[j]) for i, j in right.children or ()]
-    return Example(
-        left.words + right.words,
-        (*left.labels[:a], *right.labels[:b], *left.labels[a:], *right.labels[b:], UNLABELLED),
-        (*children, (of_left[-1], of_right[-1])),
-        (*left.breaks, a, *(a + first for first in right.breaks)),
-    )
-
-
-def right_branching(parts: Sequence[Nested]) -> Nested:
-    """Join the parts from the right, as in a (b (c d))."""
-    return parts[0] if len(parts) == 1 else (parts[0], right_branching(parts[1:]))
+    shift = len(left.words)
+    spans = left.spans() + [(shift + start, shift + end) for start, end in right.spans()]
+    labels = dict(zip(spans, left.labels + right.labels, strict=True))
+    breaks = (*left.breaks, shift, *(shift + first for first in right.breaks))
+    return dataclasses.replace(from_spans(left.words + right.words, spans, labels), breaks=breaks)
 
 
 def spaced(words: Sequence[str]) -> list[Span]:
@@ -196,34 +167,22 @@ def reshaped(text: Example, shape: str) -> Example:
     [(0, 2), (0, 3)]
     """
     words = text.words or ("",)
-    rng, edges = random.Random(ascii(words)), [0, *text.breaks, len(words)]
-    place = {edge: i for i, edge in enumerate(edges)}
-    splits: dict[Span, int] = {}
-    waiting = [(0, len(words))]
+    rng, breaks = random.Random(ascii(words)), text.breaks
+    phrases, waiting = [], [(0, len(words))]
     while waiting:
-        start, end = waiting.pop()
+        phrases.append(waiting.pop())
+        start, end = phrases[-1]
         if end - start > 1:
-            sentences = place[end] - place[start] if start in place and end in place else 1
-            is_joined = sentences > 1
-            middle = (
-                edges[place[start] + sentences // 2]
-                if is_joined
-                else SHAPES[shape](start, end, rng)
-            )
-            splits[start, end] = middle
+            inside = breaks[bisect.bisect(breaks, start) : bisect.bisect_left(breaks, end)]
+            middle = inside[(len(inside) - 1) // 2] if inside else SHAPES[shape](start, end, rng)
             waiting += [(start, middle), (middle, end)]
-
-    inner = list(reversed(splits))  # Each comes after its parts.
-    names = {(i, i + 1): i for i in range(len(words))} | dict(zip(inner, itertools.count(-1, -1)))
-    children = [(names[a, splits[a, b]], names[splits[a, b], b]) for a, b in inner]
-    given = zip(text.spans() if text.words else [(0, 1)], text.labels, strict=True)
-    kept = {names[span]: label for span, label in given if span in names}
-    tree = numbered_tree(words, children, kept)
+    given = dict(zip(text.spans() if text.words else [(0, 1)], text.labels, strict=True))
+    tree = from_spans(words, phrases, given)
     labels = text.labels if text.aspects else tree.labels
-    return Example(words, labels, tree.children, text.breaks, text.aspects, text.origins)
+    return dataclasses.replace(text, words=words, labels=labels, children=tree.children)
 
 
 def with_root_label(text: Example) -> Example:
     """Return a tree with no label but that of its root."""
     labels = text.labels if text.aspects else (UNLABELLED,) * (len(text.labels) - 1) + (text.label,)
-    return Example(text.words, labels, text.children, text.breaks, text.aspects, text.origins)
+    return dataclasses.replace(text, labels=labels)

@@ -47,7 +47,7 @@ _TAG = re.compile(
     r"\s*(?P<empty>/?)>",
     re.IGNORECASE,
 )
-_ESCAPED_TAG = re.compile(r"&lt;/?([a-z][a-z0-9]*) ?/?&gt;", re.IGNORECASE)
+_ESCAPED_TAG = re.compile(r"&lt;/?(?P<name>[a-z][a-z0-9]*) ?/?&gt;", re.IGNORECASE)
 _FORUM_TAG = re.compile(r"\[(?P<closes>/?)(?P<name>[a-z]+)(?:=[^\[\]\n]*)?\]", re.IGNORECASE)
 _TARGET = r"(?:[^\s()\[\]]|\([^\s()\[\]]*\))"  # A character of an address, or a part in brackets.
 _LINK = re.compile(
@@ -163,14 +163,14 @@ def _unmarked(plain: Plain, had_tags: bool = False) -> Plain:
     if not had_tags and not _MAY_BE_MARKED.search(plain.text):
         return plain
     given, plain = plain, _without(plain, _HIDDEN)
-    for find in _tags, _escaped_tags:
-        plain = _edited(plain, find(plain.text))
+    for tag in _TAG, _ESCAPED_TAG:
+        plain = _edited(plain, _tags(plain.text, tag))
     is_html = had_tags or plain is not given
     for find in _links, _references:
         plain = _edited(plain, find(plain.text))
     plain = _without(plain, _DEFINITION)
-    for find in _forum_tags, _emphasis:
-        plain = _edited(plain, find(plain.text))
+    plain = _edited(plain, _tags(plain.text, _FORUM_TAG))
+    plain = _edited(plain, _emphasis(plain.text))
     plain = _without(plain, _HEADING)
     return _edited(plain, _entities(plain.text)) if is_html else plain
 
@@ -205,40 +205,19 @@ def _breaking(plain: Plain, spans: Iterable[Span]) -> Plain:
     return _edited(plain, ((start, end, "\n") for start, end in spans))
 
 
-def _in_place_of(tag: re.Match[str], name: str) -> _Edit:
-    """Return the edit that turns a tag into a line break, or into nothing."""
-    return *tag.span(), "\n" if name in _BLOCKS else ""
+def _tags(text: str, pattern: re.Pattern[str]) -> Iterator[_Edit]:
+    """Find the tags of one sort. Words between brackets, such as <sigh> or [b], are not tags.
 
-
-def _tags(text: str) -> Iterator[_Edit]:
-    """Find HTML's tags. Words between angle brackets, such as <sigh> or <b and c>, are not tags."""
-    matches = list(_TAG.finditer(text))
-    closed = _closed(matches)
-    for match in matches:
-        name, attributes = match["name"].lower(), match["attributes"]
-        is_known = name in _ELEMENTS and not attributes
-        if is_known or name in closed or match["empty"] or "=" in attributes:
-            yield _in_place_of(match, name)
-
-
-def _escaped_tags(text: str) -> Iterator[_Edit]:
-    """Find the simple tags that an export has escaped, such as &lt;br&gt;."""
-    for match in _ESCAPED_TAG.finditer(text):
-        if (name := match[1].lower()) in _ELEMENTS:
-            yield _in_place_of(match, name)
-
-
-def _forum_tags(text: str) -> Iterator[_Edit]:
-    """Find tags such as [b], if they are also closed."""
-    matches = list(_FORUM_TAG.finditer(text))
-    closed = _closed(matches)
-    for match in matches:
-        if (name := match["name"].lower()) in closed:
-            yield _in_place_of(match, name)
-
-
-def _closed(tags: Iterable[re.Match[str]]) -> set[str]:
-    return {tag["name"].lower() for tag in tags if tag["closes"]}
+    A tag of HTML or of a forum counts if it is closed. One of HTML, even if an export has escaped
+    it as &lt;br&gt;, also counts if it is a known element or has an attribute with a value.
+    """
+    matches = list(pattern.finditer(text))
+    closed = {tag["name"].lower() for tag in matches if tag.groupdict().get("closes")}
+    for tag in matches:
+        name, attributes = tag["name"].lower(), tag.groupdict().get("attributes", "")
+        is_known = pattern is not _FORUM_TAG and name in _ELEMENTS and not attributes
+        if is_known or name in closed or tag.groupdict().get("empty") or "=" in attributes:
+            yield *tag.span(), "\n" if name in _BLOCKS else ""
 
 
 def _links(text: str) -> Iterator[_Edit]:
@@ -253,10 +232,8 @@ def _references(text: str) -> Iterator[_Edit]:
     labels = {match[1].lower() for match in _DEFINITION.finditer(text)}
     for match in _REFERENCE.finditer(text):
         if match["label"].lower() in labels:
-            yield from [
-                (match.start(), match.start() + 1, ""),
-                (match.end("shown"), match.end(), ""),
-            ]
+            yield match.start(), match.start("shown"), ""
+            yield match.end("shown"), match.end(), ""
 
 
 def _emphasis(text: str) -> Iterator[_Edit]:

@@ -6,7 +6,7 @@ import itertools
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from jaxtyping import Float
@@ -28,9 +28,11 @@ def read_vectors(
     vectors: dict[str, np.ndarray] = {}
     size, promised, count, number = 0, None, 0, 0
     with _opened(path) as (file, name):
+        if file.peek(3).startswith(codecs.BOM_UTF8):
+            file.read(3)
         records = _binary_records(file, path) if name.endswith(".bin") else map(bytes.split, file)
         for number, fields in enumerate(tqdm(records, path.name, leave=False, disable=None), 1):
-            if not (fields := _unmarked(fields) if number == 1 else fields):
+            if not fields:
                 continue
             if not size and len(fields) == 2 and all(field.isdigit() for field in fields):
                 promised, size = map(int, fields)  # word2vec's and fastText's header.
@@ -53,7 +55,7 @@ def read_vectors(
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
+def _opened(path: Path) -> Iterator[tuple[Any, str]]:
     """Open the file, decompressed, and give its name inside any archive."""
     # A zip of several files is given as glove.6B.zip/glove.6B.300d.txt.
     archive = path.parent if path.parent.is_file() else path
@@ -86,11 +88,6 @@ def _binary_records(file: IO[bytes], path: Path) -> Iterator[list[bytes]]:
         if len(numbers := file.read(size)) < size:
             return
         yield [word.decode(errors="replace").encode(), *np.frombuffer(numbers, "<f4").tolist()]
-
-
-def _unmarked(fields: list[bytes]) -> list[bytes]:
-    """Remove a byte-order mark from the first line."""
-    return b" ".join(fields).removeprefix(codecs.BOM_UTF8).split()
 
 
 def _word(fields: Sequence[bytes], size: int) -> str:

@@ -6,7 +6,7 @@ import pytest
 import jaxsent
 from jaxsent.applied.inference.prediction import Prediction
 from jaxsent.applied.report import outline, terminal
-from jaxsent.applied.text.examples import from_nested
+from jaxsent.applied.text.examples import from_spans
 from jaxsent.applied.text.markup import Plain
 from jaxsent.applied.text.scored import POLARITIES, ScoredText, Scores
 from jaxsent.scales import signs
@@ -16,7 +16,7 @@ from tests.samples import MARKUP
 def not_bad():
     levels = np.array([2, 0, 3])
     nodes = Scores(levels, levels - 2.0, 0.1 + 0.5 * np.eye(5)[levels], np.sign(levels - 2) + 1)
-    tree, labels = from_nested(("not", "bad")), tuple(range(5))
+    tree, labels = from_spans(("not", "bad"), [], {}), tuple(range(5))
     whole, offsets = nodes.sentiments(labels)[-1], [(0, 3), (4, 7)]
     return Prediction(
         ScoredText("not bad", labels, whole, 1, tree, offsets, nodes, Plain("not bad"))
