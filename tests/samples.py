@@ -13,7 +13,7 @@ from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.scoring import outputs_of
 from jaxsent.batching.batches import pack, shape_for
 from jaxsent.corpora import demo
-from jaxsent.corpora.targets import plain
+from jaxsent.corpora.corpus import plain
 from jaxsent.corpora.trees import parse_trees
 from jaxsent.model_types import architecture_for
 

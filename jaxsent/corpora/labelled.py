@@ -18,8 +18,7 @@ from jaxsent.applied.text.examples import UNLABELLED, Example, Label, Origin
 from jaxsent.applied.text.informal import is_blank
 from jaxsent.applied.text.markup import without_markup
 from jaxsent.applied.text.tokens import check_size, find_term, split_plain, words_within
-from jaxsent.corpora.corpus import Corpus, unscaled
-from jaxsent.corpora.targets import soft
+from jaxsent.corpora.corpus import Corpus, soft, unscaled
 from jaxsent.corpora.trees import is_tree, parse_tree
 from jaxsent.errors import JaxsentError
 from jaxsent.scales import Scale

@@ -12,8 +12,7 @@ from jaxsent.applied.tables import sheets
 from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels
 from jaxsent.applied.text.tokens import tokenise
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus, with_targets
-from jaxsent.corpora.targets import Targets, indexed, smoothed, soft
+from jaxsent.corpora.corpus import Corpus, Targets, indexed, soft, with_targets
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import TableSettings, TargetSettings
 
@@ -46,7 +45,16 @@ def training_targets(
         weights = targets.shares @ (balancing * _class_weights(settings.class_weights, len(totals)))
         factors = weights / np.maximum(targets.shares.sum(axis=1), 1e-9)
         targets = targets._replace(shares=targets.shares * factors[:, None])
-    return examples, smoothed(_of_usual_size(targets, counts), settings.label_blur)
+    return examples, _smoothed(_of_usual_size(targets, counts), settings.label_blur)
+
+
+def _smoothed(targets: Targets, share: float) -> Targets:
+    """Apply label smoothing: a target of one level gives `share` to each level beside it."""
+    levels = targets.shares.shape[1]
+    moved = share * (np.eye(levels, k=1) + np.eye(levels, k=-1))
+    spread = targets.shares @ (moved + np.diag(1 - moved.sum(axis=1)))
+    single = np.count_nonzero(targets.shares, axis=1, keepdims=True) == 1
+    return targets._replace(shares=np.where(single, spread, targets.shares))
 
 
 def _of_usual_size(targets: Targets, counts: Int[np.ndarray, " targets"]) -> Targets:

@@ -20,8 +20,7 @@ from jaxsent.applied.text import informal
 from jaxsent.applied.text.examples import UNLABELLED, Example, root_positions
 from jaxsent.applied.text.informal import is_blank
 from jaxsent.applied.text.vocabulary import RESPELT
-from jaxsent.corpora.corpus import Corpus, with_targets
-from jaxsent.corpora.targets import soft
+from jaxsent.corpora.corpus import Corpus, soft, with_targets
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments.teacher import Classifier, ModelTeacher
 from jaxsent.experiments.train import train

@@ -27,7 +27,7 @@ from jaxsent.architecture import Architecture, aspect_network, initial_params
 from jaxsent.batching.batches import Batch, pack, shape_for
 from jaxsent.batching.dataset import Tensor
 from jaxsent.batching.sequences import SPANS
-from jaxsent.corpora.targets import Targets
+from jaxsent.corpora.corpus import Targets
 from jaxsent.experiments import cases
 from jaxsent.files import PathLike
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients

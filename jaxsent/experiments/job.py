@@ -21,8 +21,8 @@ from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.architecture import aspect_network, reads_trees
 from jaxsent.batching.dataset import NO_ROW, UNKNOWN, Dataset
 from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora.corpus import Targets, plain
 from jaxsent.corpora.loading import is_built_in
-from jaxsent.corpora.targets import Targets, plain
 from jaxsent.corpora.weighting import training_targets
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments import start as starting

@@ -10,9 +10,8 @@ from jaxsent.applied.text.informal import word_set
 from jaxsent.applied.text.tokens import lemma
 from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.corpus import Corpus, soft
 from jaxsent.corpora.loading import read_corpus
-from jaxsent.corpora.targets import soft
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday, framing
 from jaxsent.recipe.frames.grammar import Grammar

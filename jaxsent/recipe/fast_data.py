@@ -13,9 +13,8 @@ from jaxsent.applied.text import emoji
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.corpus import Corpus, soft
 from jaxsent.corpora.loading import read_corpus
-from jaxsent.corpora.targets import soft
 from jaxsent.experiments.distil import wholly_labelled
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday, framing, texts

@@ -12,8 +12,7 @@ from jaxsent.applied.inference.model import Parser
 from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.text.examples import UNLABELLED
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
-from jaxsent.corpora.targets import Targets, plain
+from jaxsent.corpora.corpus import Corpus, Targets, plain
 from jaxsent.files import PathLike
 from jaxsent.recipe import texts
 from jaxsent.recipe.everyday import LEVELS

@@ -16,9 +16,8 @@ from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.text.examples import UNLABELLED, joined
 from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.corpus import Corpus, Targets, soft
 from jaxsent.corpora.loading import read_corpus
-from jaxsent.corpora.targets import Targets, soft
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday, framing
 from jaxsent.recipe.everyday import LEVELS

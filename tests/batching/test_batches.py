@@ -19,7 +19,7 @@ from jaxsent.batching.batches import PADDING, Shape, pack
 from jaxsent.batching.dataset import NO_ROW, UNKNOWN, rows_needed
 from jaxsent.batching.sequences import PHRASES
 from jaxsent.batching.waves import TREES, waves_needed
-from jaxsent.corpora.targets import plain
+from jaxsent.corpora.corpus import plain
 from tests.samples import bracketed, chain, packed, trees
 
 VOCABULARY = Vocabulary(("a", "b", "c"))

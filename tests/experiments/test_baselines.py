@@ -7,8 +7,7 @@ from sklearn.svm import LinearSVC
 import jaxsent
 from jaxsent.applied.text.examples import Example, all_labels
 from jaxsent.corpora import demo, weighting
-from jaxsent.corpora.corpus import Corpus
-from jaxsent.corpora.targets import plain
+from jaxsent.corpora.corpus import Corpus, plain
 from tests.samples import outputs
 
 TRAIN = demo.splits()["train"]

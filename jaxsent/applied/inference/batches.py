@@ -26,8 +26,8 @@ from jaxsent.batching.batches import Batch, Layout, Shape, round_up, shape_for
 from jaxsent.batching.dataset import Dataset, Ragged, Tensor
 from jaxsent.batching.waves import TREES
 from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora.corpus import plain
 from jaxsent.corpora.loading import Data, name_of
-from jaxsent.corpora.targets import plain
 from jaxsent.corpora.weighting import training_targets
 from jaxsent.errors import JaxsentError
 from jaxsent.settings import OptimiserSettings, part_of

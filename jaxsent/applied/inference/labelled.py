@@ -12,9 +12,8 @@ from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, flatt
 from jaxsent.architecture import Architecture, reads_trees
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading
-from jaxsent.corpora.corpus import IN_MEMORY, Corpus, UnscaledCorpus
+from jaxsent.corpora.corpus import IN_MEMORY, Corpus, Targets, UnscaledCorpus
 from jaxsent.corpora.loading import Data
-from jaxsent.corpora.targets import Targets
 from jaxsent.corpora.weighting import by_occurrences, by_root_of_length
 from jaxsent.errors import JaxsentError, log
 from jaxsent.files import PathLike

@@ -15,8 +15,8 @@ from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching.batches import Layout, round_up
 from jaxsent.batching.dataset import NO_ROW, UNKNOWN, Dataset, Lexicon, Profile, Ragged, Targets
 from jaxsent.batching.waves import TREES
+from jaxsent.corpora import corpus as labels
 from jaxsent.corpora import encoding
-from jaxsent.corpora import targets as labels
 
 
 class Reader:

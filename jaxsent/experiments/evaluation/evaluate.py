@@ -14,9 +14,8 @@ from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels
 from jaxsent.applied.text.tokens import as_typed, split_text
 from jaxsent.architecture import reads_trees
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus
+from jaxsent.corpora.corpus import Corpus, plain
 from jaxsent.corpora.loading import Data
-from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments.evaluation import analysis, metrics
 from jaxsent.experiments.evaluation.metrics import measure, warn_if_one_class
