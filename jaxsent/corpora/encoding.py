@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Int
 
+from jaxsent.applied.text.encoders import Window
 from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.windows import Window
 from jaxsent.batching.batches import Layout
 from jaxsent.batching.contexts import LENGTH
 from jaxsent.batching.dataset import Examples, Ragged, Size, Tensor, first_slot

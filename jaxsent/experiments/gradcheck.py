@@ -17,12 +17,11 @@ from jaxtyping import Array
 from scipy.linalg import block_diag
 from tqdm import tqdm
 
-from jaxsent.applied.inference.encoders import Loaded
 from jaxsent.applied.inference.reading import Reader
+from jaxsent.applied.text.encoders import LENGTH, Loaded, SubwordTokeniser, Window
 from jaxsent.applied.text.examples import Example, flatten
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.applied.text.windows import LENGTH, SubwordTokeniser, Window
 from jaxsent.architecture import Architecture, aspect_network, initial_params
 from jaxsent.batching.batches import Batch, pack, shape_for
 from jaxsent.batching.dataset import Tensor

@@ -8,9 +8,9 @@ import jax
 import numpy as np
 
 from jaxsent import files
-from jaxsent.applied.inference.encoders import open_encoder
 from jaxsent.applied.inference.model import bundled_parser, load
 from jaxsent.applied.text import vectors
+from jaxsent.applied.text.encoders import open_encoder
 from jaxsent.corpora.corpus import Corpus, fingerprint
 from jaxsent.model_types import architecture_for
 from jaxsent.models.parts import Arrays, Cell

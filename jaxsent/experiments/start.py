@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxsent.applied.inference import checkpoint
-from jaxsent.applied.inference.encoders import Encoder, open_encoder
 from jaxsent.applied.inference.trained import Trained, stored_params
+from jaxsent.applied.text.encoders import Encoder, open_encoder
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.architecture import Architecture, initial_params, over_encoder, reads_trees

@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsent import files
-from jaxsent.applied.inference.encoders import UnsupportedEncoderError, open_encoder
 from jaxsent.applied.inference.states import StateReader
 from jaxsent.applied.text import huggingface
+from jaxsent.applied.text.encoders import UnsupportedEncoderError, open_encoder
 from jaxsent.applied.text.huggingface import Output
 from jaxsent.applied.text.vector_files import read_vectors
 from jaxsent.applied.text.vectors import Vectors

@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxsent import JaxsentError
-from jaxsent.applied.inference.encoders import open_encoder
 from jaxsent.applied.inference.states import StateReader
+from jaxsent.applied.text.encoders import LENGTH, open_encoder
 from jaxsent.applied.text.tokens import split_text
 from jaxsent.applied.text.vocabulary import RESPELT
-from jaxsent.applied.text.windows import LENGTH
 
 TEXTS = ["the tea was not badly hot", "good", "the soup was cold, the tea was hot."]
 

@@ -23,10 +23,10 @@ import numpy as np
 
 from jaxsent import files
 from jaxsent.applied.inference import locations
-from jaxsent.applied.inference.encoders import Encoder
 from jaxsent.applied.inference.locations import BASE_EMBEDDINGS, INDEX, PARSERS, part_path
 from jaxsent.applied.inference.trained import Trained, parser_of, shapes_of, stored_params
 from jaxsent.applied.inference.upgrades import FORMAT_VERSION, Index, upgraded
+from jaxsent.applied.text.encoders import Encoder
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.architecture import Architecture, described

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsent.applied.inference.encoders import Loaded
 from jaxsent.applied.text import informal
+from jaxsent.applied.text.encoders import Loaded
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.memo import Memo
 from jaxsent.applied.text.vectors import Vectors

@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jaxsent.applied.inference.encoders import Loaded
-from jaxsent.applied.text.windows import Window
+from jaxsent.applied.text.encoders import Loaded, Window
 from jaxsent.batching.contexts import LENGTH, Contexts
 from jaxsent.corpora.encoding import window_slots
 from jaxsent.models import encoder

@@ -12,10 +12,10 @@ import numpy as np
 import orjson
 
 from jaxsent import files
-from jaxsent.applied.inference.encoders import Encoder
 from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.scoring import Scorer
 from jaxsent.applied.inference.states import StateReader
+from jaxsent.applied.text.encoders import Encoder
 from jaxsent.applied.text.examples import Label
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary

@@ -12,8 +12,7 @@ import safetensors.numpy
 
 import jaxsent
 from jaxsent import JaxsentError
-from jaxsent.applied.inference import encoders
-from jaxsent.applied.text import huggingface
+from jaxsent.applied.text import encoders, huggingface
 from jaxsent.experiments.word_vectors import encoder_vectors
 from tests.samples import SAVED
 
