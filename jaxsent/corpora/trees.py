@@ -253,7 +253,7 @@ def inputs_in(lines: Iterator[str], are_trees: bool) -> Iterator[tuple[int, str]
     if _CONLLU.match("\n".join(opening)):
         yield from _paragraphs(numbered)
         return
-    skips_blanks = _OPENS_WITH_TAGS.match(line) or may_go_on(line)
+    skips_blanks = (_OPENS_WITH_TAGS.match(line) and is_tree(line)) or may_go_on(line)
     tree: list[str] = []
     first = depth = 0
     for number, line in numbered:

@@ -193,6 +193,7 @@ def test_a_fault_in_conllu_is_located(text, message):
             "(3\n  (2 not)\n  (1 bad)\n)\n(so good\n  (really)\n",
             ["not bad", "(so good", "  (really)"],
         ),
+        ("(S (UK 8)) is small\n\nbad\n", ["(S (UK 8)) is small", "", "bad"]),
         ("# good\n\nbad\n", ["# good", "", "bad"]),
     ],
 )
