@@ -9,7 +9,7 @@ from collections.abc import Callable
 import jax
 from jaxtyping import PRNGKeyArray
 
-from jaxsent.applied.text.shapes import PARSED
+from jaxsent.applied.text.examples import PARSED
 from jaxsent.batching.batches import Batch
 from jaxsent.batching.contexts import Contexts
 from jaxsent.batching.sequences import Sequences

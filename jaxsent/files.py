@@ -1,4 +1,4 @@
-"""Finds the folders that jaxsent uses, and reads and writes whole files."""
+"""Finds the folders that jaxsent uses, reads and writes files, and removes temporary ones."""
 
 import bz2
 import contextlib
@@ -10,6 +10,8 @@ import json
 import lzma
 import os
 import re
+import shutil
+import signal
 import stat
 import tempfile
 import threading
@@ -24,7 +26,6 @@ import platformdirs
 from jaxtyping import UInt8
 
 from jaxsent.errors import JaxsentError
-from jaxsent.temporary import removed_afterwards
 
 PathLike = str | os.PathLike[str]
 
@@ -36,6 +37,10 @@ _UNREADABLE = (".zst", ".7z", ".rar", ".xls", ".xlsb", ".ods", ".numbers")
 _SUBTITLES = (".vtt", ".srt", ".sbv", ".ass")
 # What the wrong encoding leaves: escaped bytes, or a zero beside each letter.
 _UNDECODED = re.compile("[\udc80-\udcff]|\0[^\0]\0[^\0]\0")
+
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+_paths: set[Path] = set()
 
 
 def cache_folder() -> Path:
@@ -122,19 +127,6 @@ def checksum(parts: Iterable[bytes | memoryview]) -> str:
     return digest.hexdigest()
 
 
-class _Written(io.FileIO):
-    """A file that is being written, whose errors name the file that the user asked for."""
-
-    def __init__(self, path: Path, mode: str, permissions: int, shown: Path) -> None:
-        self._shown = shown
-        with _naming(shown):
-            super().__init__(path, mode, opener=functools.partial(os.open, mode=permissions))
-
-    def write(self, data: Any) -> int:
-        with _naming(self._shown):
-            return super().write(data)
-
-
 @contextlib.contextmanager
 def _naming(place: object) -> Iterator[None]:
     try:
@@ -152,19 +144,15 @@ def in_temporary_folder() -> contextlib.AbstractContextManager[None]:
 
 def discard(file: IO[Any]) -> None:
     """Close a file whose buffer is of no more use, and may not fit on the disk."""
-    with contextlib.suppress(OSError, JaxsentError):
+    with contextlib.suppress(OSError):
         file.close()
 
 
 @contextlib.contextmanager
 def appending(path: Path) -> Iterator[IO[bytes]]:
     """Open a device or a pipe, which cannot be replaced."""
-    file = io.BufferedWriter(_Written(path, "a", 0o666, path))
-    try:
+    with _naming(path), path.open("ab") as file:
         yield file
-        file.flush()
-    finally:
-        discard(file)
 
 
 @contextlib.contextmanager
@@ -174,19 +162,16 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     It is at no time open to anyone whom `path` is closed to.
     """
     partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
-    old = path.stat() if path.exists() else None
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(removed_afterwards(partial))
-        file = io.BufferedWriter(_Written(partial, "w", 0o600 if old else 0o666, path))
-        stack.callback(discard, file)
-        yield file
-        with _naming(path):
+    with _naming(path), removed_afterwards(partial):
+        old = path.stat() if path.exists() else None
+        opener = functools.partial(os.open, mode=0o600 if old else 0o666)
+        with open(partial, "wb", opener=opener) as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
-            file.close()
-            if old:
-                partial.chmod(stat.S_IMODE(old.st_mode))
-            partial.replace(path)
+        if old:
+            partial.chmod(stat.S_IMODE(old.st_mode))
+        partial.replace(path)
 
 
 def write(path: Path, content: bytes) -> None:
@@ -230,3 +215,36 @@ def to_bytes(value: object) -> UInt8[np.ndarray, " bytes"]:
 def from_bytes(array: UInt8[np.ndarray, " bytes"]) -> Any:
     """Undo `to_bytes`."""
     return json.loads(array.tobytes())
+
+
+@contextlib.contextmanager
+def removed_afterwards(path: Path) -> Iterator[Path]:
+    """Remove a file or a folder when the block ends, or before SIGTERM ends the process.
+
+    It may hold users' text. A signal is handled only meanwhile, and only if the program has no
+    handler of its own.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [n for n in _ENDINGS if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    _paths.add(path)
+    for number in taken:
+        signal.signal(number, _end)
+    try:
+        yield path
+    finally:
+        _remove(path)
+        _paths.discard(path)
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _end(number: int, frame: object) -> None:
+    for path in list(_paths):
+        _remove(path)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()

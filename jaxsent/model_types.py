@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from jaxsent.applied.text.shapes import PARSED
+from jaxsent.applied.text.examples import PARSED
 from jaxsent.architecture import COMPOSITIONS, Architecture, reads_trees, with_cell_defaults
 from jaxsent.errors import JaxsentError
 from jaxsent.models.parts import Cell

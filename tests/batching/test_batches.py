@@ -11,8 +11,7 @@ import jaxsent
 from jaxsent.applied.inference import buckets
 from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.scoring import outputs_of
-from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.shapes import SHAPES, reshaped
+from jaxsent.applied.text.examples import SHAPES, Example, reshaped
 from jaxsent.applied.text.tokens import tokenise
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.batching import dealing
@@ -20,7 +19,7 @@ from jaxsent.batching.batches import PADDING, Shape, pack
 from jaxsent.batching.dataset import NO_ROW, UNKNOWN, rows_needed
 from jaxsent.batching.sequences import PHRASES
 from jaxsent.batching.waves import TREES, waves_needed
-from jaxsent.corpora.targets import plain
+from jaxsent.corpora.corpus import plain
 from tests.samples import bracketed, chain, packed, trees
 
 VOCABULARY = Vocabulary(("a", "b", "c"))

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent import files
-from jaxsent.applied.tables import clues
+from jaxsent.applied.tables.table import SENTENCE, TEXT_NAME, count_words, key
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
-
-Record = dict[str, Any]
 
 _DEEPEST = 4  # Levels of nesting that are given dotted names.
 _MOST_FIELDS = 200  # An object may have ids for keys. What is left out stays in its parent's cell.
@@ -41,7 +39,7 @@ class Records:
         for record in self._records():
             yield map((dict(_fields(record)) | record).get, self.keys)
 
-    def _records(self) -> Iterator[Record]:
+    def _records(self) -> Iterator[dict[str, Any]]:
         values = (v for top in self._values() for v in self._unwrapped(top))
         for number, value in enumerate(values, start=1):
             record = {"text": value} if isinstance(value, str) else value
@@ -92,17 +90,15 @@ class Records:
         lines = self._lines()
         for number, line in enumerate(lines, start=1):
             try:
-                value = json.loads(line.strip() or "{}")
+                yield json.loads(line.strip() or "{}")
             except (ValueError, RecursionError):
                 yield from self._spanning(line + "".join(lines), number)
-            else:
-                yield value
 
     def _spanning(self, text: str, first_line: int) -> Iterator[object]:
-        at = len(text) - len(text.lstrip())
-        while at < len(text):
+        end = 0
+        while start := _NOT_SPACE.search(text, end):
             try:
-                value, end = json.JSONDecoder().raw_decode(text, at)
+                value, end = json.JSONDecoder().raw_decode(text, at := start.start())
             except (ValueError, RecursionError) as error:
                 fault = min(getattr(error, "pos", at), len(text.rstrip()))
                 opening, line = (first_line + text.count("\n", 0, place) for place in (at, fault))
@@ -111,22 +107,21 @@ class Records:
                     f"{self._name}, {where}: expected one whole JSON object"
                 ) from None
             yield value
-            at = following.start() if (following := _NOT_SPACE.search(text, end)) else len(text)
 
 
 def _is_text(name: str, value: object) -> bool:
     """Say whether a field looks like a row's text. A wrapper's "message" is usually its status."""
-    is_named = name != "message" and clues.TEXT_NAME.fullmatch(clues.key(name))
-    return isinstance(value, str) and bool(is_named or clues.words(value) >= clues.SENTENCE)
+    is_named = name != "message" and TEXT_NAME.fullmatch(key(name))
+    return isinstance(value, str) and bool(is_named or count_words(value) >= SENTENCE)
 
 
 def _fields(record: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     """Yield the dotted name and the value of each field of a record's nested objects."""
-    for key, value in record.items():
+    for name, value in record.items():
         if prefix:
-            yield prefix + key, value
+            yield prefix + name, value
         if isinstance(value, dict) and prefix.count(".") < _DEEPEST:
-            yield from _fields(value, f"{prefix}{key}.")
+            yield from _fields(value, f"{prefix}{name}.")
 
 
 def _lists(value: object) -> dict[str, list[object]]:

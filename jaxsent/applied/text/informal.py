@@ -1,16 +1,18 @@
-"""Normalises informal text. These rules apply to a model trained with `--respell`."""
+"""Reads words as people type them: emoticons, hashtags, stretched words, typos and placeholders."""
 
 import functools
 import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterator
+from pathlib import Path
 
+import numpy as np
 import regex
 
-from jaxsent.applied.text import emoji, english
+from jaxsent import files
+from jaxsent.applied.text import emoji
 from jaxsent.applied.text.emoji import is_emoji
-from jaxsent.applied.text.english import common_words, is_ordinary
 from jaxsent.applied.text.examples import Span
 
 _FACES = {
@@ -31,7 +33,8 @@ EMOTICON = re.compile("|".join(f"({shape})" for shape in _FACES.values()), re.IG
 _ADDRESS = r"(?:https?://|www\.)\S*[\w/]"
 HASHTAG = regex.compile(r"#\p{L}\w*")
 _HASHTAG_PART = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\d_]+|\d+|_+")
-ODD_APOSTROPHE = re.compile(r"(?<=\w)[´`‘ʼ′‛＇\x92](?=\w)")
+_APOSTROPHE = re.compile("[´`‘ʼ′‛＇\x92]")
+ODD_APOSTROPHE = re.compile(rf"(?<=\w){_APOSTROPHE.pattern}(?=\w)")
 BARE_NOT = re.compile(
     r"(?:is|are|was|were|do|does|did|has|have|had|could|would|should|must|need|ca|wo|ai)nt",
     re.IGNORECASE,
@@ -49,14 +52,32 @@ _STRETCH = re.compile(r"([^\W\d])\1{2,}")
 _LONGEST_PART, _SHORTEST_RUN, _LONGEST_RUN = 20, 8, 60
 _SHORT_WORDS = ("the", "and", "not", "you", "for", "but", "too", "bad", "sad", "fun", "day", "app")
 
+# Every release holds these embeddings, so their words never change.
+BASE_EMBEDDINGS_FILE = Path(__file__).parents[2] / "bundled/parser/vectors-c5a638570588bdae.npz"
+_TYPO_LENGTHS = range(8, 25)  # A shorter word is too often a name, a dish or slang.
+
+_CONTENT = regex.compile(r"[\p{L}\p{N}\p{So}\p{Emoji_Presentation}]")
+_MISSING = r"n ?[/.]? ?a|n/d|null|none|nil|nan|nat|undefined|\\n|#(?:n/a|(?:value|ref|name|null)!?)"
+# These are a placeholder only between brackets, since "Empty" or "Deleted" may be what was said.
+_NOTICE = (
+    r"(?:(?:comment|message|post) )?(?:deleted|removed)(?: by [a-z ]{1,30})?|redacted|blank|empty"
+    r"|missing|not set|no (?:text|comment|content|data|value)|(?:media|image|video|audio) omitted"
+)
+_PLACEHOLDER = re.compile(
+    rf"[\s(\[<\"'-]*(?:{_MISSING})[\s)\]>\"'.?-]*|\s*[(\[<] ?(?:{_NOTICE}) ?[)\]>]\s*"
+    r"|\s*(?:this message was deleted|you deleted this message)\.?\s*",
+    re.IGNORECASE,
+)
+_LONGEST_PLACEHOLDER = 200  # Characters.
+
 
 @functools.cache
-def whole_tokens(in_ascii: bool) -> regex.Pattern[str]:
-    """Return a pattern for what is one token wherever it stands. ASCII text has no emoji to find.
+def whole_tokens(with_emoji: bool) -> regex.Pattern[str]:
+    """Return a pattern for what is one token wherever it stands.
 
     An emoticon may follow a word, but not run into one.
     """
-    any_emoji = "(?!)" if in_ascii else emoji.whole()
+    any_emoji = emoji.whole() if with_emoji else "(?!)"
     return regex.compile(
         rf"{_ADDRESS}|(?<![\w.])@\w+|{any_emoji}"
         rf"|(?:^|(?<=[\p{{L}}.,!?])(?=[:;=<]))(?i:{EMOTICON.pattern})(?=[.,!?]*$|{any_emoji})"
@@ -73,7 +94,7 @@ def respelt(word: str, emoji_names: str) -> str:
         return "link"
     if word.startswith("@") and len(word) > 1:
         return "@user"
-    word = unicodedata.normalize("NFKC", re.sub("[´`‘ʼ′‛＇\x92]", "'", word)).lower()
+    word = unicodedata.normalize("NFKC", _APOSTROPHE.sub("'", word)).lower()
     return "n't" if word == "nt" else _STRETCH.sub(r"\1\1\1", word)
 
 
@@ -100,7 +121,7 @@ def unstretched(form: str, known: Container[str]) -> str:
 def corrected(form: str) -> str:
     """Return the common word that a form stretches by one letter or is a typo of, or the form."""
     shorter = _STRETCH.sub(r"\1\1", form, count=1)
-    return shorter if shorter in common_words() and len(set(form)) > 1 else english.corrected(form)
+    return shorter if shorter in common_words() and len(set(form)) > 1 else without_typo(form)
 
 
 def gloss(form: str, known: Container[str], emoji_names: str = emoji.CLDR) -> list[str]:
@@ -147,3 +168,49 @@ def _may_be_a_part(word: str) -> bool:
 def word_set(words: str) -> frozenset[str]:
     """Return the set of the words in a string."""
     return frozenset(words.split())
+
+
+@functools.cache
+def common_words() -> frozenset[str]:
+    """Return the 30,000 words and names, in lower case, that have a base embedding."""
+    with np.load(BASE_EMBEDDINGS_FILE) as stored:
+        return frozenset(files.from_bytes(stored["words"]))
+
+
+def is_ordinary(word: str) -> bool:
+    """Say whether a word in lower case is in the dictionary, and not only as a name."""
+    import simplemma  # Only those who need it pay for the import.
+
+    return simplemma.is_known(word, lang="en") and simplemma.lemmatize(word, lang="en").islower()
+
+
+def without_typo(word: str) -> str:
+    """Return the common word of which a long one is a plain typo, or else the word itself.
+
+    A plain typo is in no dictionary. It swaps two neighbouring letters, doubles a letter, or has
+    one where there should be two. Other edits lead too often from one real word to another.
+
+    >>> [without_typo(word) for word in ("terrbile", "excelent", "helpfull", "seatless", "soiled")]
+    ['terrible', 'excellent', 'helpful', 'seatless', 'soiled']
+    """
+    if len(word) not in _TYPO_LENGTHS or not word.islower() or word in common_words():
+        return word
+    near = set()
+    for head, letter, tail in ((word[:i], word[i], word[i + 1 :]) for i in range(1, len(word))):
+        swapped = head + tail[:1] + letter + tail[1:]
+        near |= {head + 2 * letter + tail, head + tail if tail[:1] == letter else swapped}
+    found = near & common_words()
+    is_plain = len(found) == 1 and not is_ordinary(word) and is_ordinary(*found)
+    return found.pop() if is_plain else word
+
+
+def is_blank(text: str) -> bool:
+    """Say whether a text without markup has no word, number or emoji, or is only a placeholder.
+
+    >>> [is_blank(text) for text in ("...", "N/A", "[deleted]", "Deleted!", ":(", "2/5")]
+    [True, True, True, False, False, False]
+    """
+    if not _CONTENT.search(text):
+        words = text[:_LONGEST_PLACEHOLDER].split()
+        return not any(EMOTICON.fullmatch(word.rstrip(".,!?")) for word in words)
+    return len(text) <= _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(text))
