@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxsent.applied.inference.aspects import terms_named, with_aspects
+from jaxsent.applied.inference.inputs import Stream, open_stream
 from jaxsent.applied.inference.model import as_model, pipeline_of
 from jaxsent.applied.inference.pipeline import log_refusals
-from jaxsent.applied.inference.stream import Stream, open_stream
 from jaxsent.applied.inference.trained import scorer_of
 from jaxsent.applied.report.exports import Output
 from jaxsent.applied.report.formats import Writer

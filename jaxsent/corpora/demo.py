@@ -1,12 +1,17 @@
-"""A small model-labelled set of phrases: negators and intensifiers before adjectives.
+"""Small model-labelled sets: the demo phrases, and sentences with their negations for probing.
 
-The labels follow a table, not people's judgement, so the set shows what a model can express and
-is no benchmark.
+The demo puts negators and intensifiers before adjectives. Its labels follow a table, not people's
+judgement, so it shows what a model can express and is no benchmark.
 """
+
+import itertools
+from pathlib import Path
 
 import numpy as np
 
-from jaxsent.applied.text.examples import Example
+from jaxsent.applied.text.examples import Example, from_spans
+from jaxsent.applied.text.tokens import tokenise
+from jaxsent.files import read_text
 
 # By level, from very negative to very positive.
 _ADJECTIVES = (
@@ -48,9 +53,24 @@ def splits() -> dict[str, list[Example]]:
         for adjective in adjectives.split()
     ]
     parts: dict[str, list[Example]] = {"train": [], "dev": [], "test": []}
-    for phrase, draw in zip(
-        phrases, np.random.RandomState(0).permutation(len(phrases)), strict=True
-    ):
+    draws = np.random.RandomState(0).permutation(len(phrases))
+    for phrase, draw in zip(phrases, draws, strict=True):
         held_out = " ".join(phrase.words) in SHOWN or draw % 10 == 0
         parts["test" if held_out else "dev" if draw % 10 == 1 else "train"].append(phrase)
     return parts
+
+
+def written_pairs(name: str) -> list[tuple[Example, Example]]:
+    """Return the "negated_positives" or "negated_negatives", as pairs of unlabelled trees."""
+    lines = read_text(Path(__file__).parent / "probes" / f"{name}.tsv").splitlines()
+    rows = (line.split("\t") for line in lines if not line.startswith("#"))
+    return [(_tree(plain), _tree(negated)) for plain, negated in rows]
+
+
+def _tree(sentence: str) -> Example:
+    """Bracket a sentence as the treebank would: (subject (predicate .)), branching rightwards."""
+    phrases = [tokenise(phrase) for phrase in sentence.split(" / ")]
+    edges = list(itertools.accumulate(map(len, phrases), initial=0))
+    spans = [(i, end) for start, end in itertools.pairwise(edges) for i in range(start, end)]
+    spans += [(start, edges[-1]) for start in edges[1:-1]] + [(edges[1], edges[-1] + 1)]
+    return from_spans([*itertools.chain(*phrases), "."], spans, {})

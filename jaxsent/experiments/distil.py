@@ -18,19 +18,17 @@ from scipy.special import softmax
 
 from jaxsent import scales
 from jaxsent.applied.inference import buckets
-from jaxsent.applied.inference.inputs import Input, Texts, read_text
+from jaxsent.applied.inference.inputs import Input, Texts, open_stream, read_text
 from jaxsent.applied.inference.locations import INDEX, find
 from jaxsent.applied.inference.model import Model, as_model, load
 from jaxsent.applied.inference.parsing import parse
-from jaxsent.applied.inference.stream import open_stream
 from jaxsent.applied.inference.trained import scorer_of
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.text import huggingface, informal
 from jaxsent.applied.text.examples import UNLABELLED, Example, Label, root_positions
-from jaxsent.applied.text.placeholders import is_blank
+from jaxsent.applied.text.informal import is_blank
 from jaxsent.applied.text.vocabulary import RESPELT
-from jaxsent.corpora.corpus import Corpus, with_targets
-from jaxsent.corpora.targets import soft
+from jaxsent.corpora.corpus import Corpus, soft, with_targets
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments.train import train
 from jaxsent.experiments.workdir import check_free
@@ -112,6 +110,14 @@ class ModelTeacher:
         trees = parse(self.model.parser, examples)
         roots = np.log(self.by_node(trees)[0][root_positions(trees)]) if trees else ()
         return dict(zip(texts, roots, strict=True))
+
+    def word_states(self, words: Sequence[str]) -> Float[np.ndarray, "words size"]:
+        """Return the state that the model's encoder gives to each word alone."""
+        found = []
+        for own in buckets.in_batches(Example((word,), children=()) for word in words):
+            [(_, data)] = scorer_of(self.model).datasets(own)
+            found.append(np.asarray(data.lexicon.vectors)[: len(own)].copy())
+        return np.concatenate(found)
 
     def by_node(
         self, trees: Sequence[Example]

@@ -17,19 +17,17 @@ from jaxtyping import Array
 from scipy.linalg import block_diag
 from tqdm import tqdm
 
-from jaxsent.applied.inference.encoders import Loaded
 from jaxsent.applied.inference.reading import Reader
-from jaxsent.applied.text.examples import UNLABELLED, Example, flatten
-from jaxsent.applied.text.shapes import SHAPES, reshaped
+from jaxsent.applied.text.encoders import LENGTH, Loaded, SubwordTokeniser, Window
+from jaxsent.applied.text.examples import SHAPES, UNLABELLED, Example, flatten, reshaped
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.applied.text.windows import LENGTH, SubwordTokeniser, Window
 from jaxsent.architecture import Architecture, aspect_network, initial_params
 from jaxsent.batching.batches import Batch, pack, shape_for
 from jaxsent.batching.sequences import SPANS
 from jaxsent.corpora import loading
-from jaxsent.corpora.brackets import parse_trees
-from jaxsent.corpora.targets import Targets
+from jaxsent.corpora.corpus import Targets
+from jaxsent.corpora.trees import parse_trees
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
 from jaxsent.gradients.wrappers import left_to_autodiff, with_gradients

@@ -16,14 +16,13 @@ from jaxsent.applied.inference.model import Model, Parser, bundled_parser, load,
 from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.trained import stored_params
 from jaxsent.applied.text import emoji, informal
-from jaxsent.applied.text.examples import Example
-from jaxsent.applied.text.shapes import with_root_label
+from jaxsent.applied.text.examples import Example, with_root_label
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.architecture import aspect_network, reads_trees
 from jaxsent.batching.dataset import NO_ROW, UNKNOWN, Dataset
 from jaxsent.corpora import corpus as corpora
+from jaxsent.corpora.corpus import Targets, plain
 from jaxsent.corpora.loading import is_built_in
-from jaxsent.corpora.targets import Targets, plain
 from jaxsent.corpora.weighting import training_targets
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments import start as starting
@@ -33,7 +32,6 @@ from jaxsent.experiments.privacy import shareable
 from jaxsent.model_types import architecture_for, model_type_for
 from jaxsent.models.network import Network
 from jaxsent.models.parts import Params
-from jaxsent.settings import BUNDLED
 from jaxsent.training.validation import Dev
 
 _TEXTS_SAMPLED = 10_000
@@ -167,7 +165,8 @@ def _vocabularies(
         before = start.vocabulary
     else:
         names = emoji.CLDR if config.respell else Vocabulary.emoji_names
-        corrects, pairs = config.respell and config.vectors == BUNDLED, model_type_for(config).pairs
+        corrects = config.respell and starting.are_ours(config.vectors)
+        pairs = model_type_for(config).pairs
         before = Vocabulary((), config.lemmatise, pairs, config.respell, names, corrects)
     saved = before if is_resumed else before.extended(with_rows)
     if not is_built_in(config.data):

@@ -27,7 +27,7 @@ from jaxsent.applied.tables.cell_types import column_sample, utf16_length
 from jaxsent.applied.tables.sheets import as_cell
 from jaxsent.applied.tables.workbooks import Formatted
 from jaxsent.errors import JaxsentError, log, needing_extra
-from jaxsent.temporary import removed_afterwards
+from jaxsent.files import removed_afterwards
 
 FORMATS = {f".{name}": name for name in ("csv", "xlsx", "parquet", "json", "jsonl", "html")}
 _WITH_TABS = (".tsv", ".tab")

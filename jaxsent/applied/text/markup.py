@@ -3,6 +3,9 @@
 Reviews are seldom well-formed documents, and a browser's parser would swallow "a <b and c". So only
 what is plainly markup is removed. No pattern reads past the next opening bracket of its own sort,
 so the time is linear in the length of the text.
+
+Only what a program plainly wrote marks a quotation, since a writer's own words must never be lost.
+The libraries for this return a rewritten text, where ours must keep its offsets.
 """
 
 import codecs
@@ -15,10 +18,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxsent.applied.text import emoji, quoting
+from jaxsent.applied.text import emoji
 from jaxsent.applied.text.examples import Span
-from jaxsent.applied.text.informal import word_set
-from jaxsent.applied.text.placeholders import is_blank
+from jaxsent.applied.text.informal import is_blank, word_set
 
 # These elements separate words, as a line break does.
 _BLOCKS = word_set(
@@ -30,7 +32,7 @@ _ELEMENTS = _BLOCKS - {"quote"} | word_set(
     """a abbr b big cite code del em font i ins kbd mark q s samp small span strike strong sub sup
     tt u wbr"""
 )
-_HAS_A_SIGN = re.compile(r"[<\[*_~`#&\\:\n-]")  # A text with none has nothing to remove.
+_HAS_A_SIGN = re.compile(r"[<>\[*_~`#&\\:-]")  # A text with none has nothing to remove.
 _MAY_BE_MARKED = re.compile(r"[<\[*_~`]|# |&lt;")
 _MAY_HAVE_A_QUOTE = re.compile(r"[<\[](?i:blockquote|quote)|>From:|_quote|moz-cite")
 # Comments, scripts and style sheets, which a browser does not show.
@@ -45,7 +47,7 @@ _TAG = re.compile(
     r"\s*(?P<empty>/?)>",
     re.IGNORECASE,
 )
-_ESCAPED_TAG = re.compile(r"&lt;/?([a-z][a-z0-9]*) ?/?&gt;", re.IGNORECASE)
+_ESCAPED_TAG = re.compile(r"&lt;/?(?P<name>[a-z][a-z0-9]*) ?/?&gt;", re.IGNORECASE)
 _FORUM_TAG = re.compile(r"\[(?P<closes>/?)(?P<name>[a-z]+)(?:=[^\[\]\n]*)?\]", re.IGNORECASE)
 _TARGET = r"(?:[^\s()\[\]]|\([^\s()\[\]]*\))"  # A character of an address, or a part in brackets.
 _LINK = re.compile(
@@ -72,6 +74,39 @@ _SHORTCODES = re.compile(
 )
 
 _Edit = tuple[int, int, str]  # The characters from a start to an end become fewer, or none.
+
+_WROTE = "wrote|schrieb|a écrit|escribió|ha scritto|schreef|escreveu|skrev"
+_HAS_WROTE = re.compile(_WROTE)
+_ON = r"(?:On|Am|Le|El|Il|Op|Em|Den) (?=(?:\w{2,10}[.,]{0,2} ){0,2}\d)"  # A date follows.
+_ADDRESS = r"<\s?[\w.+-]{1,64}@[\w.-]{1,64} ?>"
+_IN_A_SENTENCE = r"(?:(?![.!?] +[A-Z]|\bOn ).)"
+# "On 2 March 2026, Ann wrote:" on its own line, which may be wrapped.
+_ATTRIBUTION = re.compile(
+    rf"^(?:{_ON}{_IN_A_SENTENCE}{{5,200}}?(?:(?<![.!?\r])\r?\n.{{0,100}}?)??"
+    rf"|[^\n.!?]{{0,60}}{_ADDRESS} |(?:[A-Z]\w* ){{1,4}})(?<!\bI )(?<!\b[Ww]e )"
+    rf"(?:{_WROTE}|(?:schrieb|schreef|skrev) [^:\n]{{1,100}})\s?:[ \t\r]*$"
+    # An export may have joined the lines, but nobody types an address between angle brackets.
+    rf"|\b{_ON}{_IN_A_SENTENCE}{{5,200}}?{_ADDRESS} (?:{_WROTE})\s?:",
+    re.MULTILINE,
+)
+_IS_A_PROGRAM_S = re.compile(rf"@|\d:\d\d(?:,|\s?[AP]M,?) (?:[A-Z]\S* ){{1,4}}(?:{_WROTE})")
+_FORWARDED = re.compile(
+    r"(?<!-)-{4,20} ?(?:original|forwarded|reply) message ?-{4}|^Begin forwarded message:",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEADER = re.compile(
+    r"^(?:_{10,80}\s{1,4})?\*?(?:From|Von|De|Van) ?:.+\n(?:\*?[\w-]{1,12} ?:.*\n){0,5}?"
+    r"\*?(?:Subject|Betreff|Objet|Asunto|Onderwerp) ?:",
+    re.MULTILINE,
+)
+_IS_OF_MAIL = re.compile(
+    rf"{_ADDRESS}|@.*\n\*?(?:To|Date):|\n\*?(?:Sent|Gesendet|Envoyé|Enviado|Verzonden) ?:"
+)
+_MARKED_LINES = re.compile(r"(?:^[ \t]{0,4}(?:>|&gt;).*\n?)+", re.MULTILINE)
+# A reply in Markdown opens with one whole quoted sentence, and then a blank line.
+_OPENING_QUOTE = re.compile(r"(?:>|&gt;) [A-Z].*[.!?]\r?\n\r?\n(?!>|&gt;)")
+_QUOTE_CLASS = re.compile(r"gmail_quote|gmail_attr|yahoo_quoted|protonmail_quote|moz-cite-prefix")
+_FROM_IN_HTML = re.compile(r"(?:\s|<[^<>]*>){0,20}<(?:b|strong)>From:")
 
 
 class Plain(NamedTuple):
@@ -116,10 +151,11 @@ def without_markup(text: str) -> Plain:
     if has_elements := whole is not plain and bool(_MAY_HAVE_A_QUOTE.search(plain.text)):
         own = _without(plain, _HIDDEN)
         for tag in _TAG, _FORUM_TAG:
-            own = _breaking(own, quoting.in_elements(tag.finditer(own.text), len(own.text)))
+            own = _breaking(own, _quoted_elements(tag.finditer(own.text), len(own.text)))
         own = _unmarked(own, own is not plain)
-    if "\n" in own.text or "----" in own.text or ">" in own.text:
-        own = _breaking(own, quoting.in_lines(own.text, has_elements))
+    is_laid_out = "\n" in own.text or ">" in own.text
+    if "----" in own.text or (is_laid_out and (":" in own.text or own.text[0] in ">&")):
+        own = _breaking(own, _quoted_lines(own.text, has_elements))
     return whole if own is whole or is_blank(own.text) else own
 
 
@@ -127,21 +163,21 @@ def _unmarked(plain: Plain, had_tags: bool = False) -> Plain:
     if not had_tags and not _MAY_BE_MARKED.search(plain.text):
         return plain
     given, plain = plain, _without(plain, _HIDDEN)
-    for find in _tags, _escaped_tags:
-        plain = _edited(plain, find(plain.text))
+    for tag in _TAG, _ESCAPED_TAG:
+        plain = _edited(plain, _tags(plain.text, tag))
     is_html = had_tags or plain is not given
     for find in _links, _references:
         plain = _edited(plain, find(plain.text))
     plain = _without(plain, _DEFINITION)
-    for find in _forum_tags, _emphasis:
-        plain = _edited(plain, find(plain.text))
+    plain = _edited(plain, _tags(plain.text, _FORUM_TAG))
+    plain = _edited(plain, _emphasis(plain.text))
     plain = _without(plain, _HEADING)
     return _edited(plain, _entities(plain.text)) if is_html else plain
 
 
 def unescaped(text: str) -> Plain:
     """Decode HTML's entities, and nothing else."""
-    return _edited(Plain(text), _entities(text))
+    return _edited(Plain(text), _entities(text)) if "&" in text else Plain(text)
 
 
 def _edited(plain: Plain, found: Iterable[_Edit]) -> Plain:
@@ -169,40 +205,19 @@ def _breaking(plain: Plain, spans: Iterable[Span]) -> Plain:
     return _edited(plain, ((start, end, "\n") for start, end in spans))
 
 
-def _in_place_of(tag: re.Match[str], name: str) -> _Edit:
-    """Return the edit that turns a tag into a line break, or into nothing."""
-    return *tag.span(), "\n" if name in _BLOCKS else ""
+def _tags(text: str, pattern: re.Pattern[str]) -> Iterator[_Edit]:
+    """Find the tags of one sort. Words between brackets, such as <sigh> or [b], are not tags.
 
-
-def _tags(text: str) -> Iterator[_Edit]:
-    """Find HTML's tags. Words between angle brackets, such as <sigh> or <b and c>, are not tags."""
-    matches = list(_TAG.finditer(text))
-    closed = _closed(matches)
-    for match in matches:
-        name, attributes = match["name"].lower(), match["attributes"]
-        is_known = name in _ELEMENTS and not attributes
-        if is_known or name in closed or match["empty"] or "=" in attributes:
-            yield _in_place_of(match, name)
-
-
-def _escaped_tags(text: str) -> Iterator[_Edit]:
-    """Find the simple tags that an export has escaped, such as &lt;br&gt;."""
-    for match in _ESCAPED_TAG.finditer(text):
-        if (name := match[1].lower()) in _ELEMENTS:
-            yield _in_place_of(match, name)
-
-
-def _forum_tags(text: str) -> Iterator[_Edit]:
-    """Find tags such as [b], if they are also closed."""
-    matches = list(_FORUM_TAG.finditer(text))
-    closed = _closed(matches)
-    for match in matches:
-        if (name := match["name"].lower()) in closed:
-            yield _in_place_of(match, name)
-
-
-def _closed(tags: Iterable[re.Match[str]]) -> set[str]:
-    return {tag["name"].lower() for tag in tags if tag["closes"]}
+    A tag of HTML or of a forum counts if it is closed. One of HTML, even if an export has escaped
+    it as &lt;br&gt;, also counts if it is a known element or has an attribute with a value.
+    """
+    matches = list(pattern.finditer(text))
+    closed = {tag["name"].lower() for tag in matches if tag.groupdict().get("closes")}
+    for tag in matches:
+        name, attributes = tag["name"].lower(), tag.groupdict().get("attributes", "")
+        is_known = pattern is not _FORUM_TAG and name in _ELEMENTS and not attributes
+        if is_known or name in closed or tag.groupdict().get("empty") or "=" in attributes:
+            yield *tag.span(), "\n" if name in _BLOCKS else ""
 
 
 def _links(text: str) -> Iterator[_Edit]:
@@ -217,10 +232,8 @@ def _references(text: str) -> Iterator[_Edit]:
     labels = {match[1].lower() for match in _DEFINITION.finditer(text)}
     for match in _REFERENCE.finditer(text):
         if match["label"].lower() in labels:
-            yield from [
-                (match.start(), match.start() + 1, ""),
-                (match.end("shown"), match.end(), ""),
-            ]
+            yield match.start(), match.start("shown"), ""
+            yield match.end("shown"), match.end(), ""
 
 
 def _emphasis(text: str) -> Iterator[_Edit]:
@@ -278,3 +291,48 @@ def _shortcodes(text: str) -> Iterator[_Edit]:
         for match in re.compile(":[^:]+:").finditer(text, *run.span()):
             if len(shown := emoji.of_shortcode(match[0])) < len(match[0]):
                 yield *match.span(), shown
+
+
+def _quoted_elements(tags: Iterable[re.Match[str]], length: int) -> Iterator[Span]:
+    """Yield the elements that hold a quotation, given a text's HTML tags or its forum tags."""
+    name, depth, start = "", 0, 0
+    for tag in tags:
+        own = tag["name"].lower()
+        is_quote = own in ("blockquote", "quote") or _QUOTE_CLASS.search(tag[0])
+        if depth and own == name:
+            depth += -1 if tag["closes"] else 1
+            if not depth:
+                yield start, tag.end()
+        elif not depth and is_quote and not tag["closes"]:
+            name, depth, start = own, 1, tag.start()
+        elif not depth and own == "hr" and _FROM_IN_HTML.match(tag.string, tag.end()):
+            yield tag.start(), length  # Outlook rules off the earlier message.
+            return
+    if depth and tag.re.pattern.startswith("<"):  # An export has cut the message short.
+        yield start, length
+
+
+def _quoted_lines(text: str, had_elements: bool) -> Iterator[Span]:
+    """Yield what a text without tags quotes: all that a header opens, or the lines marked with >.
+
+    If a quotation was marked, by > or by an element, then the writer's own words may follow it.
+    """
+    headers = (m for m in _HEADER.finditer(text) if _IS_OF_MAIL.search(m[0]))
+    found = next(headers, None), _FORWARDED.search(text)
+    end = min((header.start() for header in found if header), default=len(text))
+    if opening := _OPENING_QUOTE.match(text, 0, end):
+        yield opening.span()
+    done = opening.end() if opening else 0
+    for match in _ATTRIBUTION.finditer(text, done, end) if _HAS_WROTE.search(text) else ():
+        marked = _MARKED_LINES.search(text, match.end(), match.end() + 10)
+        if marked and not text[match.end() : marked.start()].strip():
+            yield match.span()
+            yield from (lines.span() for lines in _MARKED_LINES.finditer(text, match.end(), end))
+            break
+        if _IS_A_PROGRAM_S.search(match[0]):
+            if not had_elements:
+                end = match.start()
+                break
+            yield match.span()
+    if end < len(text):
+        yield end, len(text)

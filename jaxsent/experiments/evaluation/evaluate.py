@@ -16,10 +16,9 @@ from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, is_wh
 from jaxsent.applied.text.tokens import as_typed, split_text
 from jaxsent.architecture import reads_trees
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus, UnscaledCorpus
+from jaxsent.corpora.corpus import Corpus, UnscaledCorpus, plain
 from jaxsent.corpora.loading import Data
 from jaxsent.corpora.splits import distinct
-from jaxsent.corpora.targets import plain
 from jaxsent.errors import JaxsentError, log
 from jaxsent.experiments.evaluation import analysis, metrics
 from jaxsent.experiments.evaluation.metrics import measure, warn_if_one_class

@@ -63,7 +63,7 @@ def _figures(reader: Reader, domain: str, pairs: list[tuple[str, int]]) -> Metri
     if isinstance(reader, peers.Peer):
         texts, labels = zip(*pairs, strict=True)
         return {"spearman": float(scipy.stats.spearmanr(peers.scores(reader, texts), labels)[0])}
-    figures = evaluate(reader, pairs, labels=everyday.SCALES.get(domain, (-1, 0, 1)))
+    figures = evaluate(reader, pairs, labels=everyday.scale_of(domain))
     return {metric: figures[metric] for metric in ("spearman", *_FIGURES)}
 
 
