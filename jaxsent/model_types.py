@@ -235,7 +235,8 @@ class _Function:
 def _taking_modules(cell: Cell | Callable[..., Cell]) -> Cell | Callable[..., Cell]:
     """Return a cell whose weights may hold functions. Only `compose` and `leaf` see those."""
     if not isinstance(cell, Cell):
-        return functools.wraps(cell)(lambda **settings: _taking_modules(cell(**settings)))
+        wrapped: Any = functools.wraps(cell)(lambda **given: _taking_modules(cell(**given)))
+        return wrapped
 
     def init(*arguments: Any) -> Any:
         return jax.tree.map(lambda x: _Function(x) if callable(x) else x, cell.init(*arguments))

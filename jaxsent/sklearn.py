@@ -106,7 +106,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Texts) -> Float[np.ndarray, "texts classes"]:
         """Return the probability of each of `classes_`. An unscored row gets `class_prior_`."""
         check_is_fitted(self)
-        predictions = self.model_.predict(self._texts(X), input_format="text", phrases=False)
+        predictions = self.model_.predict(self._texts(X), phrases=False)
         rows = [
             self.class_prior_ if p.probabilities is None else p.probabilities @ self._is_level
             for p in predictions

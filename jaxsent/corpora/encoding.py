@@ -79,12 +79,17 @@ def _node_labels(trees: Sequence[Example], sizes: Int[np.ndarray, " trees"]) -> 
     return ragged(2 * sizes - 1, np.fromiter(labels, np.int32))
 
 
+def children_of(trees: Sequence[Example]) -> Int[np.ndarray, "inner 2"]:
+    """Return the children of each inner node of some trees, end to end."""
+    pairs = itertools.chain.from_iterable(tree.children or () for tree in trees)
+    return np.fromiter(itertools.chain.from_iterable(pairs), np.int32).reshape(-1, 2)
+
+
 def _inner_nodes(trees: Sequence[Example], sizes: Int[np.ndarray, " trees"]) -> Ragged:
     """Return each inner node's children and its depth, which is found by pointer jumping."""
     if trees[0].children is None:
         return ragged(sizes - 1, np.zeros((0, 3)))
-    pairs = itertools.chain.from_iterable(tree.children or () for tree in trees)
-    children = np.fromiter(itertools.chain.from_iterable(pairs), np.int32).reshape(-1, 2)
+    children = children_of(trees)
     own, firsts = np.arange(len(children)), np.cumsum(sizes - 1) - (sizes - 1)
     places = children - np.repeat(sizes, sizes - 1)[:, None]  # Negative for a word.
     parents, sides = np.nonzero(places >= 0)

@@ -15,6 +15,7 @@ from jaxsent.models.parts import Composition, Params
 from jaxsent.models.recursive import uniform
 
 _LAYERS = 2
+_SPLITS_AT_ONCE = 4  # In a step of CKY's inner loop, which would otherwise be mostly overhead.
 
 
 class Direction(NamedTuple):
@@ -110,16 +111,19 @@ def best_splits(
         """Fill row k of the chart, which has the best trees of k + 1 words by their first word."""
         size, score = row
 
-        def split(k: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
-            left, right = (
-                jax.lax.dynamic_slice(chart, (at, first, 0), (1, length, count))[0]
-                for at, first in ((k, 0), (size - 1 - k, k + 1))
-            )
-            total = left + right
-            return jnp.maximum(best[0], total), jnp.where(total > best[0], k + 1, best[1])
+        def split(block: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
+            for k in (_SPLITS_AT_ONCE * block + i for i in range(_SPLITS_AT_ONCE)):
+                left, right = (
+                    jax.lax.dynamic_slice(chart, (at, first, 0), (1, length, count))[0]
+                    for at, first in ((k, 0), (size - 1 - k, k + 1))
+                )
+                total = jnp.where(k < size, left + right, -jnp.inf)
+                best = jnp.maximum(best[0], total), jnp.where(total > best[0], k + 1, best[1])
+            return best
 
         none = jnp.full_like(score, -jnp.inf), jnp.ones_like(score, int)
-        total, splits = jax.lax.fori_loop(0, size * (size < longest), split, none)
+        blocks = -(-size // _SPLITS_AT_ONCE) * (size < longest)
+        total, splits = jax.lax.fori_loop(0, blocks, split, none)
         return jax.lax.dynamic_update_slice(chart, (total + score)[None], (size, 0, 0)), splits
 
     chart = jnp.zeros((length, 2 * length, count), own.dtype)

@@ -23,8 +23,8 @@ def write_corpora(folder):
             (f"John and the waiter found the {a} {b}.", polarity) for a, b, polarity in said[::3]
         ]
         people += [(f"A woman said that the {nouns[0]} was not bad.", 1)]
-        for domain in {*everyday.SCALES, *everyday.TEN}:
-            scale = everyday.SCALES.get(domain, (-1, 0, 1))
+        for domain in {*everyday.SCALES, *everyday.TEN, *everyday.MORE}:
+            scale = everyday.scale_of(domain)
             rows = [
                 (t, scale[(polarity + 1) * (len(scale) - 1) // 2]) for t, polarity in plain + people
             ]

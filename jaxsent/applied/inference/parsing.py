@@ -37,13 +37,14 @@ def parse(parser: Trained, texts: Sequence[Example]) -> list[Example]:
     return [next(trees) if text.children is None else text for text in texts]
 
 
-def as_trees(texts: Sequence[Example], structure: Int[np.ndarray, "nodes 3"]) -> list[Example]:
+def as_trees(texts: Sequence[Example], structure: Int[np.ndarray, "nodes _"]) -> list[Example]:
     """Give texts the inner nodes that the parser found for them."""
     children = zip(*structure.T[:2].tolist(), strict=True)
 
     def as_tree(text: Example) -> Example:
         words = text.words or ("",)
-        labels = text.labels if text.aspects else (UNLABELLED,) * (2 * len(words) - 2) + text.labels
+        missing = 0 if text.aspects else 2 * len(words) - 1 - len(text.labels)
+        labels = (UNLABELLED,) * missing + text.labels
         pairs = tuple(itertools.islice(children, len(words) - 1))
         return Example(words, labels, pairs, text.breaks, text.aspects)
 

@@ -2,7 +2,6 @@
 
 import array
 import dataclasses
-import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -14,11 +13,12 @@ from tqdm import tqdm
 from jaxsent.applied.inference import attribution, buckets
 from jaxsent.applied.inference.inputs import Input, Request
 from jaxsent.applied.inference.languages import LanguageCheck
+from jaxsent.applied.inference.mixed import are_mixed
 from jaxsent.applied.inference.parsing import as_trees, one_behind, over_batches, trees_of
 from jaxsent.applied.inference.scoring import joined, parse_and_predict_batch
 from jaxsent.applied.inference.trained import Trained, scorer_of
 from jaxsent.applied.tables.table import listed
-from jaxsent.applied.text.examples import PARSED, UNLABELLED, Example, Span, root_positions
+from jaxsent.applied.text.examples import PARSED, UNLABELLED, Example, Span
 from jaxsent.applied.text.informal import is_blank
 from jaxsent.applied.text.scored import (
     NO_POLARITY,
@@ -31,7 +31,7 @@ from jaxsent.applied.text.scored import (
     Unscored,
 )
 from jaxsent.architecture import reads_trees
-from jaxsent.corpora.encoding import ranges
+from jaxsent.corpora.encoding import children_of, ranges
 from jaxsent.errors import JaxsentError, log
 from jaxsent.models.parts import HeadOutput
 from jaxsent.models.recursive import take
@@ -91,28 +91,27 @@ class Pipeline:
 
     def _start(
         self, texts: Sequence[Example], aspects: bool = False
-    ) -> Callable[[], tuple[Callable[[], Sequence[Example]], HeadOutput]]:
+    ) -> Callable[[], tuple[Int[np.ndarray, "inner 2"], HeadOutput]]:
         """Start on one batch. Raw text is parsed by the same program, if the model reads a parse.
 
         Returns:
-          A function that waits. It gives a function for the texts as they were read, since making
-          trees takes time, and the prediction for each of their nodes.
+          A function that waits for the children of any inner nodes, and every node's prediction.
         """
         scorer, architecture = scorer_of(self.model, aspects), self.model.architecture
         is_raw = all(text.children is None for text in texts)
         if not (is_raw and reads_trees(architecture) and architecture.trees == PARSED):
             read = self.trees(texts) if reads_trees(architecture) else texts
             finish = scorer.start(scorer.datasets(read))
-            return lambda: (lambda: read, finish())
+            return lambda: (children_of(read), finish())
         parser = scorer_of(self.parser)
         bucket, sentences = parser.sentences(texts)
         [(_, data)] = scorer.datasets(texts, bucket)
-        networks, nodes = (parser.network, scorer.network), data.examples.labels.offsets[-1]
+        networks, (_, labels, inner, _) = (parser.network, scorer.network), data.examples
         started = parse_and_predict_batch(*networks, bucket, sentences, scorer.params, data)
 
-        def wait() -> tuple[Callable[[], Sequence[Example]], HeadOutput]:
+        def wait() -> tuple[Int[np.ndarray, "inner 2"], HeadOutput]:
             structure, output = jax.device_get(started)
-            return functools.partial(as_trees, texts, structure), take(output, slice(nodes))
+            return structure[: inner.offsets[-1], :2], take(output, slice(labels.offsets[-1]))
 
         return wait
 
@@ -174,33 +173,27 @@ class Pipeline:
         """Start `score_texts` on one batch, and return the function that finishes it."""
         if explain and not self._has_order():
             raise JaxsentError("classes with no order have no score to share among words")
-        examples, has_cell = (
-            [given.example for given in inputs],
-            reads_trees(self.model.architecture),
-        )
-        if not has_cell:
-            whole = (Example(example.words, breaks=example.breaks) for example in examples)
-            examples = self.trees(examples) if phrases else list(whole)
-        wait = self._start(examples)
+        texts = [given.example for given in inputs]
+        wait = self._start(texts if reads_trees(self.model.architecture) else self.trees(texts))
 
         def finish() -> list[ScoredText]:
-            read, output = wait()
-            trees = read() if phrases or explain else examples
-            roots = self.nodes_of_labels(trees)[root_positions(trees)]
-            scores, labels = (
-                self._as_scores(output if phrases else take(output, roots)),
-                self.model.labels,
+            (children, output), labels = wait(), self.model.labels
+            trees = as_trees(texts, children) if phrases or explain else texts
+            ends = np.cumsum([2 * len(text.words) - 1 for text in texts])
+            nodes = self._as_scores(output if phrases else take(output, ends - 1))
+            wholes = (nodes.at(ends - 1) if phrases else nodes).sentiments(labels)
+            mixed = are_mixed(
+                texts, children, np.exp(output.log_probabilities) @ signs(len(labels))
             )
-            wholes = (scores.at(roots) if phrases else scores).sentiments(labels)
             scored, known_share = [], scorer_of(self.model).reader.known_share
-            for (text, offsets, _, plain), tree, root, whole in zip(
-                inputs, trees, roots.tolist(), wholes, strict=True
+            for (text, offsets, _, plain), tree, end, whole, is_mixed in zip(
+                inputs, trees, ends.tolist(), wholes, mixed.tolist(), strict=True
             ):
-                nodes = (
-                    scores.at(slice(root + 1 - len(tree.labels), root + 1)) if phrases else scores
+                own = nodes.at(slice(end - len(tree.labels), end)) if phrases else nodes
+                fields = whole, known_share(tree.words), is_mixed if whole.polarity else None
+                scored.append(
+                    ScoredText(text, labels, *fields, tree, offsets * phrases, own, plain)
                 )
-                known, offsets = known_share(tree.words), offsets if phrases else []
-                scored.append(ScoredText(text, labels, whole, known, tree, offsets, nodes, plain))
             if explain:
                 found = attribution.shares(self.model, trees, [given.offsets for given in inputs])
                 scored = [

@@ -52,7 +52,8 @@ class Prediction:
       polarity: "negative", "neutral" or "positive".
       known: the share of its words that the model can read, from 0 to 1.
       unscored: None, or why the input has no answer: "blank" or "language". Then it has no phrases,
-        and its `label`, `score`, `probabilities` and `polarity` are None.
+        and its `label`, `score`, `probabilities`, `polarity` and `mixed` are None.
+      mixed: whether it has both a plainly positive and a plainly negative clause.
     """
 
     text: str
@@ -65,6 +66,7 @@ class Prediction:
     polarity: str | None
     known: float
     unscored: str | None
+    mixed: bool | None
 
     def __init__(self, scored: ScoredText | Unscored, terms: Sequence[str] = ()) -> None:
         """Keep a model's arrays, from which `phrases` and `sentences` are made on demand."""
@@ -73,9 +75,9 @@ class Prediction:
         own["_terms"] = terms
         if isinstance(scored, Unscored):
             own.update(dict.fromkeys(Sentiment._fields), phrases=(), sentences=())
-            own.update(unscored=scored.reason)
+            own.update(unscored=scored.reason, mixed=None)
         else:
-            own.update(scored.whole._asdict(), unscored=None)
+            own.update(scored.whole._asdict(), unscored=None, mixed=scored.mixed)
 
     @property
     def aspects(self) -> dict[str, str | None]:
@@ -127,14 +129,22 @@ class Predictions(list[Prediction]):
         missing = [math.nan] * len(probabilities)
         rows = [
             [*(getattr(p, name) for name in names), *(p.probabilities or missing), p.unscored]
-            + [p.aspects.get(term) for term in terms]
             for p in self
+        ]
+        rows = [
+            [*row, p.mixed, *map(p.aspects.get, terms)] for row, p in zip(rows, self, strict=True)
         ]
         places = {id(prediction): place for place, prediction in enumerate(self._indexed)}
         index = None
         if self._index is not None and all(id(prediction) in places for prediction in self):
             index = self._index[[places[id(prediction)] for prediction in self]]
-        header = [*names, *probabilities, "unscored", *(f"aspect_{term}" for term in terms)]
+        header = [
+            *names,
+            *probabilities,
+            "unscored",
+            "mixed",
+            *(f"aspect_{term}" for term in terms),
+        ]
         return pandas.DataFrame(rows, index, header)
 
     def _repr_html_(self) -> str:

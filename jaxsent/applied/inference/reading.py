@@ -27,6 +27,7 @@ class Reader:
     ) -> None:
         self.vocabulary, self.vectors, self.encoder = vocabulary, vectors, encoder
         self._readable = Memo(functools.partial(_can_read, vocabulary, vectors, encoder))
+        self._forms = Memo(functools.partial(_read_as, vocabulary, vectors))
 
     def known_share(self, words: Sequence[str]) -> float:
         """Return the share of some words that can be read. Marks and numbers do not count."""
@@ -38,25 +39,14 @@ class Reader:
 
         The first form is None, the unknown word. A text with no words is that one word.
         """
-        vocabulary = self.vocabulary
-        if vocabulary.pairs:
-            texts: list[Sequence[str]] = [vocabulary.forms(example.words) for example in examples]
-        else:
-            texts = [example.words for example in examples]
-        tokens = list(itertools.chain.from_iterable(words or ("",) for words in texts))
-        distinct = list(dict.fromkeys(tokens))
-        forms = distinct if vocabulary.pairs else vocabulary.forms(distinct)
-        numbers: dict[str | None, int] = {None: UNKNOWN}
-        by_token = {
-            token: numbers.setdefault(form if form in vocabulary else self._new(form), len(numbers))
-            for token, form in zip(distinct, forms, strict=True)
-        }
-        values = np.fromiter(map(by_token.__getitem__, tokens), np.int32, len(tokens))
+        texts: Sequence[Sequence[str]] = [example.words for example in examples]
+        if self.vocabulary.pairs:
+            texts = list(map(self.vocabulary.forms, texts))
+        tokens = itertools.chain.from_iterable(words or ("",) for words in texts)
+        forms = list(map(self._forms.__getitem__, tokens))
+        numbers = dict(zip(dict.fromkeys([None, *forms]), itertools.count()))
+        values = np.fromiter(map(numbers.__getitem__, forms), np.int32, len(forms))
         return encoding.ragged([len(words) or 1 for words in texts], values), list(numbers)
-
-    def _new(self, form: str) -> str | None:
-        """Return the form by which a word is read that has no row."""
-        return self.vectors.corrected(form, self.vocabulary) if self.vectors and form else None
 
     def lexicon(self, forms: Sequence[str | None], size: int) -> Lexicon:
         """Return the rows and the vectors of `numbered` forms, padded to `size`.
@@ -107,6 +97,13 @@ def _as_arrays(targets: labels.Targets) -> Targets:
         is_set if is_set.any() else None,
         corpora.astype(np.float32) if ids.any() else None,
     )
+
+
+def _read_as(vocabulary: Vocabulary, vectors: Vectors | None, token: str) -> str | None:
+    """Return the form by which a token is read, or None if it is as any unknown word."""
+    if (form := token if vocabulary.pairs else vocabulary.form(token)) in vocabulary:
+        return form
+    return vectors.corrected(form, vocabulary) if vectors and form else None
 
 
 def _can_read(

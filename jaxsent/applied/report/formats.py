@@ -38,13 +38,14 @@ _PHRASES_AT_ONCE = 200  # The phrases of a deep tree hold its text many times ov
 _WORDS_LISTED, _LONGEST_WORD = 10, 40
 # What JSON and every table give after a text's label, score and probabilities. Each has a sample
 # of its type here, and gets its value in `_fields`.
-_FIELDS = {"polarity": "", "known": 0.0, "unscored": ""}
+_FIELDS = {"polarity": "", "known": 0.0, "unscored": "", "mixed": False}
 
 
 def _fields(result: ScoredText | Unscored) -> dict[str, Any]:
     """Return the fields of a text-level prediction."""
     if isinstance(result, ScoredText):
-        return {**result.whole._asdict(), "known": result.known, "unscored": None}
+        own = {"known": result.known, "unscored": None, "mixed": result.mixed}
+        return result.whole._asdict() | own
     blank = dict.fromkeys([*Sentiment._fields, *_FIELDS])
     return blank | {"known": result.known, "unscored": result.reason}
 

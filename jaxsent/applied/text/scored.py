@@ -67,6 +67,7 @@ class ScoredText(NamedTuple):
       labels: the model's labels, from the most negative up.
       whole: the answer for the whole text.
       known: the share of the words that the model can read.
+      mixed: whether it has plain clauses of both polarities.
       tree: the parse of the text.
       offsets: the characters of each word. It is empty if its phrases were not asked for.
       nodes: the answer for each node of `tree`, if there are `offsets`.
@@ -79,6 +80,7 @@ class ScoredText(NamedTuple):
     labels: tuple[Label, ...]
     whole: Sentiment
     known: float
+    mixed: bool | None
     tree: Example
     offsets: Sequence[Span]
     nodes: Scores

@@ -19,7 +19,7 @@ def not_bad():
     tree, labels = from_spans(("not", "bad"), [], {}), tuple(range(5))
     whole, offsets = nodes.sentiments(labels)[-1], [(0, 3), (4, 7)]
     return Prediction(
-        ScoredText("not bad", labels, whole, 1, tree, offsets, nodes, Plain("not bad"))
+        ScoredText("not bad", labels, whole, 1, False, tree, offsets, nodes, Plain("not bad"))
     )
 
 
