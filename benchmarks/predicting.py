@@ -12,7 +12,7 @@ import jaxsent
 from benchmarks.work import Work, process
 from jaxsent.applied.inference.model import as_model
 from jaxsent.recipe import everyday
-from jaxsent.recipe.measuring.peers import DISTILBERT
+from jaxsent.recipe.measuring import DISTILBERT
 
 _DOMAINS = "tweets", "reddit", "dynasent_natural", "finance", "programming"
 _SENTENCES, _IN_A_CALL = 6000, 2000

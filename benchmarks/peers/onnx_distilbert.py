@@ -10,7 +10,7 @@ from onnxruntime.transformers.optimizer import optimize_model
 from transformers import AutoModelForSequenceClassification
 
 from jaxsent import files
-from jaxsent.recipe.measuring.peers import DISTILBERT
+from jaxsent.recipe.measuring import DISTILBERT
 
 
 def exported() -> Path:

@@ -1,9 +1,10 @@
-"""Gradients of the heads' losses, of the classifier's matrix and of L2."""
+"""Gradients of the heads' losses, of the linear maps and of L2."""
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jaxsent.models.encoder import Update
 from jaxsent.models.ordered_logit import TAU_FLOOR, Thresholds, cuts
 
 
@@ -67,3 +68,17 @@ def half_square(
 ) -> tuple[Float[Array, "*shape"]]:
     """∂(‖w‖² / 2)/∂w = w. Yessenalina and Cardie (2011), section 2.3."""
     return (g * weights,)
+
+
+def low_rank(
+    g: Float[Array, "subwords outputs"], update: Update, x: Float[Array, "subwords inputs"]
+) -> tuple[Update, Float[Array, "subwords inputs"]]:
+    """For Y = x A B, with e = g Bᵀ:  ∂L/∂A = xᵀ e,  ∂L/∂B = (x A)ᵀ g  and  ∂L/∂x = e Aᵀ.
+
+    Only the narrow matrices are transposed, and the barriers keep XLA from changing that. On a CPU,
+    transposing x and g takes longer than the rest of the backward pass.
+    """
+    barrier = jax.lax.optimization_barrier
+    e, h = barrier((g @ update.b.T, x @ update.a))
+    e_transposed, h_transposed = barrier((e.T, h.T))
+    return Update(barrier(e_transposed @ x).T, h_transposed @ g), e @ update.a.T

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from jaxsent.batching.waves import Waves
 from jaxsent.errors import JaxsentError
-from jaxsent.gradients import cells, encoder, heads, phrases, structure, top_down
+from jaxsent.gradients import cells, heads, phrases, structure, top_down
 from jaxsent.models import (
     bag_of_words,
     hinge,
@@ -34,7 +34,7 @@ RULES: dict[_Forward, Callable[..., tuple[object, ...]]] = {
     hinge.loss: heads.hinge,
     network.linear: heads.linear,
     network.half_square: heads.half_square,
-    low_rank: encoder.low_rank,
+    low_rank: heads.low_rank,
     bag_of_words.compose: phrases.bag_of_words,
     vector_average.compose: phrases.vector_average,
     vector_average.compose_squashed: phrases.squashed_average,

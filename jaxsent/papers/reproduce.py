@@ -6,25 +6,18 @@ from jaxsent import files
 from jaxsent.applied.report.document import Report
 from jaxsent.errors import JaxsentError
 from jaxsent.model_types import registered_cells
-from jaxsent.papers import composition, matrix_space, shapes, treebank
+from jaxsent.papers import matrix_space, treebank
 from jaxsent.papers.study import PaperStudy
-from jaxsent.recipe.measuring import peers
-from jaxsent.recipe.measuring.tables import domains, robustness, tasks
+from jaxsent.recipe import measuring
 from jaxsent.settings import FOLDS, flag_values
 
-# These tables train nothing. They measure a saved model beside VADER and DistilBERT.
-_BESIDE_PEERS = {
-    "domains": domains.reproduce,
-    "frames": robustness.reproduce,
-    "tasks": tasks.reproduce,
-}
 # For each: the paper's rows, those with pretrained vectors, and those given only on request.
 TABLES = {
     "matrix_space": (matrix_space.ROWS, matrix_space.PRETRAINED, matrix_space.FURTHER),
     "treebank": (treebank.ROWS, treebank.PRETRAINED, treebank.FURTHER),
-    "trees": (shapes.ROWS, (), ()),
+    "trees": (treebank.FROM_ROOTS, (), ()),
     "composition": (tuple(treebank.PAPER), treebank.PRETRAINED, treebank.FURTHER),
-    **dict.fromkeys(_BESIDE_PEERS, (peers.ROWS, (), ())),
+    **dict.fromkeys(measuring.TABLES, (measuring.ROWS, (), ())),
 }
 # The fields of `Config` that may be set for every run of a table.
 SETTINGS = (
@@ -66,7 +59,7 @@ def reproduce(
     if table not in TABLES:
         raise JaxsentError(f"there is no table {table!r}; the tables are {', '.join(TABLES)}")
     usual, with_vectors, further = TABLES[table]
-    trains = table not in _BESIDE_PEERS
+    trains = table not in measuring.TABLES
     known = *usual, *with_vectors, *further, *(registered_cells() if trains else ())
     if unknown := [row for row in rows or () if row not in known]:
         raise JaxsentError(f"{table} has no row {unknown[0]!r}; it has {', '.join(known)}")
@@ -83,11 +76,11 @@ def reproduce(
     elif table == "treebank":
         report = treebank.reproduce(study, rows, seeds)
     elif table == "trees":
-        report = shapes.reproduce(study, rows, seeds)
-    elif table in _BESIDE_PEERS:
-        report = _BESIDE_PEERS[table](rows, checkpoints, data_dir)
+        report = treebank.by_shape(study, rows, seeds)
+    elif table in measuring.TABLES:
+        report = measuring.TABLES[table](measuring.readers(rows, checkpoints), data_dir)
     else:
-        report = composition.reproduce(study, rows, seeds, checkpoints)
+        report = treebank.composition(study, rows, seeds, checkpoints)
 
     study.folder.mkdir(parents=True, exist_ok=True)
     for suffix, format in {"txt": "text", "json": "json", "md": "markdown"}.items():

@@ -1,19 +1,23 @@
-"""Reproduces the treebank table of Socher et al. (2013), and the analyses around it."""
+"""Reproduces Socher et al. (2013): the table of accuracies, and the analyses around it."""
 
 import itertools
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from jaxsent.applied.inference.model import pipeline_of
+from jaxsent.applied.inference.model import Model, as_model, load, pipeline_of
 from jaxsent.applied.report.document import Report, Section, by_model, figure, marked, marks, number
+from jaxsent.applied.significance import paired
+from jaxsent.applied.text.examples import PARSED, SHAPES
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.experiments.configs import shipped_configs
-from jaxsent.experiments.evaluation import analysis, references
+from jaxsent.experiments.evaluation import analysis, probes, references
 from jaxsent.experiments.evaluation.evaluate import outcome_on
-from jaxsent.experiments.evaluation.metrics import measure, over_runs
+from jaxsent.experiments.evaluation.metrics import by_example, measure, over_runs
 from jaxsent.experiments.study import Entry
+from jaxsent.files import PathLike
 from jaxsent.model_types import reads, registered_cells
 from jaxsent.papers.study import PaperStudy
 
@@ -28,6 +32,7 @@ PAPER = {
     "rnn": (79.0, 43.2, 86.1, 82.4),
     "mvrnn_plain": (78.7, 44.4, 86.8, 82.9),
     "mvrnn": (78.7, 44.4, 86.8, 82.9),
+    "rntn_paper": (80.7, 45.7, 87.6, 85.4),
     "rntn_plain": (80.7, 45.7, 87.6, 85.4),
     "rntn": (80.7, 45.7, 87.6, 85.4),
 }
@@ -42,8 +47,11 @@ PRETRAINED = (
     "tree_lstm",
 )
 
+FROM_ROOTS = ("rntn_roots", "tree_lstm_roots")  # The rows that ask whether the tree matters.
+_OF_ROOTS = METRICS[1::2]
 
-def runs(study: PaperStudy, row: str, seeds: int, *, binary: bool) -> list[Entry]:
+
+def _runs(study: PaperStudy, row: str, seeds: int, *, binary: bool) -> list[Entry]:
     """Return a row's runs: one for each seed, unless its fitting draws no random numbers."""
     name = f"sst_{row}_binary" if binary else f"sst_{row}"
     if name not in shipped_configs() and row not in registered_cells():
@@ -56,7 +64,7 @@ def reproduce(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
     """Train a five-class and a two-class model for each row and seed, and test them."""
     corpus = study.corpus(study.named("sst_rntn"))
     pairs = {
-        row: [runs(study, row, seeds, binary=binary) for binary in (False, True)]
+        row: [_runs(study, row, seeds, binary=binary) for binary in (False, True)]
         for row in rows
         if row not in references.RULES
     }
@@ -190,3 +198,81 @@ def _sections(data: dict[str, Any]) -> list[Section]:
             for polarity in ("positive", "negative")
         ),
     ]
+
+
+def composition(
+    study: PaperStudy, rows: Sequence[str], seeds: int, checkpoints: Sequence[PathLike]
+) -> Report:
+    """Probe each of `checkpoints` or, if there are none, each row's five-class models."""
+    models = {os.fspath(path): as_model(load(path)) for path in checkpoints}
+    corpus = study.corpus(study.named("sst_rntn"))
+    cases = probes.find_cases(corpus.splits["test"], corpus.levels)
+
+    def summary(group: Sequence[Model]) -> dict[str, object]:
+        figures = [probes.probe(model, cases, corpus.levels) for model in group]
+        return over_runs(figures) | {"vectors": group[0].config.vectors or group[0].config.encoder}
+
+    results = {name: summary([model]) for name, model in models.items()}
+    if not checkpoints:
+        by_row = {row: _runs(study, row, seeds, binary=False) for row in rows}
+        study.train_all([run for own in by_row.values() for run in own], "composition")
+        results = {row: summary([run.model() for run in own]) for row, own in by_row.items()}
+
+    counts = {name: len(found.nodes) for name, found in cases.items()}
+    grid = [
+        ["model", *cases],
+        ["(cases)", *map(str, counts.values())],
+        *(
+            [marked(name, row), *(figure(row, case) for case in cases)]
+            for name, row in results.items()
+        ),
+    ]
+    note = (
+        "The treebank_ columns and but come from the test trees. The other two are model-labelled "
+        "pairs of sentences. None is the paper's own set."
+    )
+    return Report(
+        {"counts": counts, "rows": results},
+        [Section("Composition probes: cases right (%)", grid, note + marks(results))],
+        _records=by_model(results),
+    )
+
+
+def by_shape(study: PaperStudy, rows: Sequence[str], seeds: int) -> Report:
+    """Train each row on each shape, from root labels alone so that all have equal supervision."""
+    shapes: dict[str, dict[str, object]] = {shape: {"trees": shape} for shape in (PARSED, *SHAPES)}
+    if study.dependencies("sst").exists():
+        shapes["dependency"] = {"data": study.dependencies("sst")}
+    runs = {
+        (row, shape): [
+            study.named(f"sst_{row}", train_on="sentences", seed=seed, **settings)
+            for seed in range(seeds)
+        ]
+        for row in rows
+        for shape, settings in shapes.items()
+    }
+    study.train_all([run for own in runs.values() for run in own], "trees")
+
+    results, by_sentence = {}, {}
+    for (row, shape), own in runs.items():
+        outcomes = [outcome_on(run.model(), study.corpus(run), "test") for run in own]
+        figures = [measure(*outcome) for outcome in outcomes]
+        by_sentence[row, shape] = np.array([by_example("accuracy", *each) for each in outcomes])
+        test = {} if shape == PARSED else paired(by_sentence[row, PARSED], by_sentence[row, shape])
+        results[f"{row}, {shape}"] = over_runs([{m: f[m] for m in _OF_ROOTS} for f in figures]) | {
+            "p_value": test.get("p_value")
+        }
+    lines = (
+        [
+            name,
+            *(figure(own, m) for m in _OF_ROOTS),
+            f"{own['p_value']:.2g}" if own["p_value"] else "",
+        ]
+        for name, own in results.items()
+    )
+    section = Section(
+        "Accuracy on the test sentences, by the shape of their trees",
+        [["model, trees", *_OF_ROOTS, "p"], *lines],
+        f"Mean ± standard deviation over {seeds} seeds. p tests fine_root against the parse.",
+    )
+    return Report({"seeds": seeds, "rows": results}, [section], _records=by_model(results))

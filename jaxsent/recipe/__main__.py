@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jaxsent.applied.inference.locations import BUNDLED_FOLDER, LARGE_FOLDER
 from jaxsent.errors import log
-from jaxsent.recipe import fast, large
+from jaxsent.recipe import dictionary, fast, large
 from jaxsent.settings import BUNDLED, LARGE
 
 _TOPIC_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -28,6 +28,7 @@ if __name__ == "__main__":
         else:
             own.add_argument("--teacher", default=LARGE, help="The model that labels its text.")
             own.add_argument("--bfloat16", action="store_true", help="Label in mixed precision.")
+            own.add_argument("--word_list", type=Path, nargs="+", default=dictionary.WORD_LISTS)
             own.add_argument("--encoder", default=_TOPIC_ENCODER, help="It teaches the topics.")
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)

@@ -8,7 +8,7 @@ import collections
 import functools
 import itertools
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -17,14 +17,16 @@ from jaxtyping import Float
 from scipy.special import softmax
 
 from jaxsent.applied.inference.checkpoint import base_embeddings
+from jaxsent.applied.inference.model import Model
+from jaxsent.applied.inference.trained import reader_of
 from jaxsent.applied.text.informal import word_set
-from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.experiments.distil import ModelTeacher
 from jaxsent.files import PathLike, data_folder
 from jaxsent.models import pretrained
+from jaxsent.models.network import linear
 from jaxsent.recipe import everyday
-from jaxsent.recipe.frames import changes, identity
-from jaxsent.recipe.texts import texts_of
+from jaxsent.recipe.frames import changes
+from jaxsent.recipe.teaching import texts_of
 
 # The sorts of term that share an embedding.
 _FAMILIES = (
@@ -51,7 +53,7 @@ _WITH_NAMES = ("dynasent", "subtitles", "aspects/news", "films", "reddit", "twee
 
 
 def _terms() -> dict[str, list[str]]:
-    return identity.unambiguous() | {"cities": changes.cities("train")}
+    return changes.unambiguous() | {"cities": changes.cities("train")}
 
 
 def listed_terms() -> set[str]:
@@ -84,7 +86,7 @@ def _lookalikes(listed: Sequence[Sequence[str]], data_dir: PathLike | None) -> d
     """
     terms = [word for own in listed for word in own]
     lower, capitalised = _case_counts(data_folder(data_dir))
-    known = {*terms, *itertools.chain(*_GENDERED), *identity.terms("train")[identity.AMBIGUOUS]}
+    known = {*terms, *itertools.chain(*_GENDERED), *changes.terms("train")[changes.AMBIGUOUS]}
     ordinary = [w for w, count in lower.items() if count > 5 + capitalised[w] and w not in known]
     seen = {word for word, count in (lower + capitalised).items() if count > 2}
     with_vectors = {word for word in base_embeddings().words if word.isalpha() and word.isascii()}
@@ -136,29 +138,19 @@ def _likeness(
     return base_embeddings().lookup(candidates) @ solved[:-1] + solved[-1]
 
 
-def tied(
-    residuals: Float[np.ndarray, "words size"],
-    vocabulary: Vocabulary,
-    projection: tuple[pretrained.Layer, ...],
-    groups: Sequence[Sequence[str]],
-    learned: Container[str],
-) -> Float[np.ndarray, "words size"]:
-    """Return residuals that give each family's words the mean embedding of its `learned` ones.
+def tied(model: Model, groups: Sequence[Sequence[str]]) -> Float[np.ndarray, "words size"]:
+    """Return residuals that give each family's words the mean embedding of its listed ones.
 
-    A family with none gets the embedding of an unknown word, which has no vector and no residual.
+    Many real names are unknown words, so the first family, of names, gets the embedding of those.
     """
-    residuals = residuals.copy()
+    residuals, learned = np.array(model.params.words), listed_terms().difference(groups[0])
+    projection = model.params.projection
     for words in groups:
-        rows = [vocabulary.row(word) for word in words]
-        last_is_unknown = (0, 1), (0, 0)
-        *own, unknown = np.asarray(
-            pretrained.add_to_rows(
-                lambda matrix, x: x @ matrix,
-                projection,
-                jnp.pad(base_embeddings().lookup(words, vocabulary), last_is_unknown),
-                np.pad(residuals[rows], last_is_unknown),
-            )
+        rows, vectors = reader_of(model).lexicon([None, *words], len(words) + 1)
+        own = np.pad(residuals[rows[1:]], ((1, 0), (0, 0)))  # An unknown word has no residual.
+        unknown, *whole = np.asarray(
+            pretrained.add_to_rows(linear, projection, jnp.asarray(vectors), own)
         )
-        models = [row for row, word in zip(own, words, strict=True) if word in learned]
-        residuals[rows] += np.mean(models or [unknown], axis=0) - own
+        models = [row for row, word in zip(whole, words, strict=True) if word in learned]
+        residuals[rows[1:]] += np.mean(models or [unknown], axis=0) - np.array(whole)
     return residuals

@@ -1,6 +1,7 @@
 """Gives the fast model the teacher's reading of a whole dictionary, as pretrained embeddings."""
 
 import collections
+import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from jaxsent.applied.text.vectors import Vectors
 from jaxsent.errors import JaxsentError
 from jaxsent.experiments.distil import ModelTeacher
 from jaxsent.experiments.word_vectors import standardised
-from jaxsent.recipe.taught import Taught
+from jaxsent.recipe.teaching import Taught
 
 # SCOWL's lists, where Debian's packages wamerican-huge and wbritish-huge put them.
 WORD_LISTS = [Path(f"/usr/share/dict/{kind}-english-huge") for kind in ("american", "british")]
@@ -26,15 +27,15 @@ _FEWEST_OCCURRENCES = 2
 def listed_words(paths: Sequence[Path]) -> list[str]:
     """Return the words of some lists that are in lower case, which leaves out names."""
     if missing := [path for path in paths if not path.is_file()]:
-        raise JaxsentError(f"{missing[0]} is missing; --dictionary names other lists of words")
+        raise JaxsentError(f"{missing[0]} is missing; --word_list names other lists of words")
     found = {word for path in paths for word in files.read_text(path).split()}
     return sorted(filter(informal.ORDINARY.match, found))
 
 
-def with_polarity(words: Taught) -> Taught:
+def with_polarity(words: Taught) -> list[str]:
     """Return those of some lone words that the teacher does not find neutral."""
     scores = words.phrases[root_positions(words.trees)] @ np.arange(-2, 3)
-    return words.at(np.flatnonzero(abs(scores) >= _LEAST_SCORE))
+    return list(itertools.compress(words.texts, abs(scores) >= _LEAST_SCORE))
 
 
 def embeddings(

@@ -2,35 +2,42 @@
 
 import dataclasses
 import itertools
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
+from jaxsent import scales
 from jaxsent.applied.inference.checkpoint import WORD_UNIT, quantised, vectors_file
 from jaxsent.applied.inference.locations import NOUNS_FILE, SUBJECTS_FILE, TOPIC_EMBEDDINGS_FILE
-from jaxsent.applied.inference.model import Model, Parser, as_model, bundled_parser, load
+from jaxsent.applied.inference.model import (
+    Model,
+    as_model,
+    load,
+    pipeline_of,
+)
 from jaxsent.applied.inference.trained import in_mixed_precision
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus
+from jaxsent.errors import log
 from jaxsent.experiments.distil import ModelTeacher
 from jaxsent.files import PathLike
 from jaxsent.recipe import (
-    aspect_data,
     debiasing,
+    dictionary,
+    everyday,
     fast_data,
     framing,
     subjects,
-    taught,
-    texts,
+    teaching,
     topic_embeddings,
 )
-from jaxsent.recipe.neutrality import with_fitted_odds
 from jaxsent.recipe.stages import trained
-from jaxsent.recipe.subjects import find_nouns
+from jaxsent.settings import BUNDLED
 
-Trained = TypeVar("Trained", Model, Parser)
+_ODDS = (None, 1.0, 1.2, 1.4, 1.7, 2.0)
+_MOST_ROWS, _DISPUTED_TIMES = 1500, 2
+_FEWEST_OCCURRENCES = 12  # A rarer word keeps no residual, and is read by its vector alone.
 
 
 def rebuild(
@@ -40,51 +47,71 @@ def rebuild(
     teacher: str,
     encoder: str,
     bfloat16: bool,
+    word_list: Sequence[Path],
 ) -> None:
     """Run every stage that has not finished, and write all that is bundled into `output`."""
-    parser = bundled_parser()
-    model = as_model(load(teacher))
-    labeller = ModelTeacher(in_mixed_precision(model) if bfloat16 else model)
-    real = taught.label(labeller, parser, texts.for_teacher(data_dir))
-    words = taught.label(labeller, parser, fast_data.lone_words(real))
+    listed, large = dictionary.listed_words(word_list), as_model(load(teacher))
+    labeller = ModelTeacher(in_mixed_precision(large) if bfloat16 else large)
+    real = teaching.label(labeller, teaching.for_teacher(data_dir))
+    polar = dictionary.with_polarity(teaching.label(labeller, listed))
+    words = teaching.label(labeller, fast_data.lone_words(real, polar))
     source = framing.training_grammar(data_dir, real, words)
+    mixture = fast_data.for_phrases(data_dir, real, words, source)
+    vectors = dictionary.embeddings(labeller, mixture.splits["train"], polar, workdir)
+    first = trained(workdir, "first", "bundled_tree_lstm", mixture, vectors=vectors)
 
-    parts = fast_data.parts(data_dir, parser, real, words, source)
-    mixture = corpora.mixed(list(parts.values()))
-    mixture = corpora.with_splits(mixture, dev=[])  # So the last average of the weights is kept.
-    student = as_model(load(trained(workdir, "student", "bundled_tree_lstm", mixture)))
-    alike = debiasing.families(data_dir, labeller)
-    # Many real names are unknown words, so the first family, of names, is read as those are.
-    learned = debiasing.listed_terms().difference(alike[0])
-    student = finished(student.replace(parser=parser), mixture, alike, learned)
+    doubtful = teaching.doubtful(as_model(load(first)), teaching.beyond(data_dir, real.texts))
+    more = teaching.label(labeller, doubtful)
+    disputed = [teaching.disputed(as_model(load(first)), own).corpus() for own in (real, more)]
+    mixture = corpora.mixed([mixture, more.corpus(), *disputed * _DISPUTED_TIMES])
+    second = as_model(load(trained(workdir, "second", "bundled_disputes", mixture, init=first)))
+    student = finished(second, mixture, debiasing.families(data_dir, labeller))
     student.save(workdir / "phrases")
 
-    nouns = find_nouns(data_dir)
-    aspects = aspect_data.corpus(data_dir, real, source, frozenset(nouns))
+    nouns = subjects.find_nouns(data_dir)
+    aspects = fast_data.for_aspects(data_dir, real, source, frozenset(nouns))
     both = load(trained(workdir, "aspects", "bundled_terms", aspects, init=workdir / "phrases"))
-    topics = topic_embeddings.fitted(encoder, data_dir)
-    of_subjects = subjects.fitted(topics, frozenset(nouns), data_dir)
+    record = {"data": "the corpora in its model card", "vectors": BUNDLED, "init": ""}
     with_fitted_odds(student, data_dir).replace(
         architecture=both.architecture,
         params=student.params._replace(terms=both.params.terms),
-        config=dataclasses.replace(student.config, data="the corpora in its model card"),
+        config=dataclasses.replace(student.config, **record),  # type: ignore[arg-type]
     ).save(output)
+    topics = topic_embeddings.fitted(encoder, data_dir)
+    of_subjects = subjects.fitted(topics, frozenset(nouns), data_dir)
     (output / NOUNS_FILE.name).write_text("\n".join(nouns) + "\n", encoding="utf-8")
     (output / TOPIC_EMBEDDINGS_FILE.name).write_bytes(vectors_file(topics))
     (output / SUBJECTS_FILE.name).write_bytes(vectors_file(of_subjects))
 
 
-def finished(
-    model: Trained, corpus: Corpus, alike: Sequence[Sequence[str]], learned: Container[str]
-) -> Trained:
+def finished(model: Model, corpus: Corpus, alike: Sequence[Sequence[str]]) -> Model:
     """Drop a model's rare words, tie those that are `alike`, and quantise the embeddings."""
     counts = fast_data.word_counts(corpus.splits["train"])
-    common = (
-        entry for entry in model.vocabulary.entries if counts[entry] >= fast_data.FEWEST_OCCURRENCES
-    )
+    common = (word for word in model.vocabulary.entries if counts[word] >= _FEWEST_OCCURRENCES)
     entries = tuple(dict.fromkeys(itertools.chain(common, *alike)))
     vocabulary = dataclasses.replace(model.vocabulary, entries=entries)
-    residuals = np.asarray(model.params.words)[model.vocabulary.rows_of(vocabulary)]
-    residuals = debiasing.tied(residuals, vocabulary, model.params.projection, alike, learned)
-    params = model.params._replace(words=quantised(residuals) * WORD_UNIT)
-    return dataclasses.replace(model, vocabulary=vocabulary, params=params)
+    kept = np.asarray(model.params.words)[model.vocabulary.rows_of(vocabulary)]
+    model = model.replace(vocabulary=vocabulary, params=model.params._replace(words=kept))
+    residuals = quantised(debiasing.tied(model, alike)) * WORD_UNIT
+    return model.replace(params=model.params._replace(words=residuals))
+
+
+def with_fitted_odds(model: Model, data_dir: PathLike | None) -> Model:
+    """Return the model with the `neutral_odds` that does best on the domains' dev rows.
+
+    That is by balanced accuracy: the mean recall of each polarity of each domain.
+    """
+    candidates, recalls = [model.replace(neutral_odds=odds) for odds in _ODDS], []
+    for name in everyday.TEN + everyday.MORE:
+        scale = everyday.scale_of(name)
+        rows = [row for row in everyday.rows(data_dir, name, "dev")[:_MOST_ROWS] if row[0].strip()]
+        gold = scales.signs(len(scale))[[scale.index(label) for _, label in rows]] + 1
+        examples = [given.example for given in teaching.inputs(text for text, _ in rows)]
+        scores = pipeline_of(model).scores(examples)
+        found = np.array(
+            [pipeline_of(own).polarities(scores.levels, scores.probabilities) for own in candidates]
+        )
+        recalls += [np.mean(found[:, gold == own] == own, axis=1) for own in np.unique(gold)]
+    means = np.mean(recalls, axis=0)
+    log.info("The neutral_odds %s have a balanced accuracy of %s", _ODDS, means.round(4))
+    return candidates[int(means.argmax())]

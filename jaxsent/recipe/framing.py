@@ -8,18 +8,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from jaxsent.applied.inference.model import Parser
+from jaxsent.applied.inference.model import bundled_parser
 from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.text.examples import UNLABELLED
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus, Targets, plain
 from jaxsent.files import PathLike
-from jaxsent.recipe import texts
+from jaxsent.recipe import teaching
 from jaxsent.recipe.everyday import LEVELS
 from jaxsent.recipe.frames import clauses, grammar
 from jaxsent.recipe.frames.clauses import Clause
 from jaxsent.recipe.frames.grammar import Grammar
-from jaxsent.recipe.taught import Taught
+from jaxsent.recipe.teaching import Taught
 from jaxsent.scales import ASPECT_LABELS, by_polarity
 
 _ROOT_WEIGHT, _PHRASE_WEIGHT = 3.0, 0.7
@@ -59,19 +59,18 @@ def _with_more_adjectives(real: Taught, words: Taught, copular: Sequence[Clause]
     return found
 
 
-def framed(source: Grammar, parser: Parser, counts: Mapping[str, int]) -> Corpus:
+def framed(source: Grammar, counts: Mapping[str, int]) -> Corpus:
     """Return new texts, labelled at the root and at the phrases that are nodes.
 
     `counts` says how many to make from each frame of a file, such as "sentences".
     """
     frames = [f for name, count in counts.items() for f in grammar.frames(name, "train") * count]
     made = [source.fill(frame) for frame in frames]
-    inputs = texts.inputs([own.text for own in made])
+    inputs = teaching.inputs([own.text for own in made])
     rows: dict[tuple[float, float], int] = {}  # By level and weight.
     trees = []
-    for own, given, tree in zip(
-        made, inputs, parse(parser, [given.example for given in inputs]), strict=True
-    ):
+    parsed = parse(bundled_parser(), [given.example for given in inputs])
+    for own, given, tree in zip(made, inputs, parsed, strict=True):
         wanted = {(start, end): (level, _PHRASE_WEIGHT) for start, end, level in own.phrases}
         targets = [wanted.get(span) for span in tree.node_spans(given.offsets)]
         targets[-1] = own.level, _ROOT_WEIGHT
@@ -93,7 +92,7 @@ def with_aspects(source: Grammar, count: int) -> Corpus:
     """Return `count` texts from each frame that has aspect terms, with the polarity of each."""
     made = [source.fill(frame) for frame in grammar.frames("aspects", "train") * count]
     examples = []
-    for own, given in zip(made, texts.inputs([own.text for own in made]), strict=True):
+    for own, given in zip(made, teaching.inputs([own.text for own in made]), strict=True):
         starts = [start for start, _ in given.offsets]
         firsts = [starts.index(term.start) for term in own.terms]  # A term is one word.
         labels = tuple(grammar.sign(term.level) + 1 for term in own.terms)

@@ -24,7 +24,7 @@ from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
 from jaxsent.recipe.frames import grammar, wordings
-from jaxsent.recipe.texts import UNLABELLED
+from jaxsent.recipe.teaching import UNLABELLED
 from jaxsent.training import lbfgs
 
 # The survey's themes that name no subject. The first two are mostly non-answers.

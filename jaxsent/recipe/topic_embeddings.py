@@ -24,7 +24,7 @@ from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.experiments.word_vectors import text_encoder
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
-from jaxsent.recipe.texts import sentences, texts_of
+from jaxsent.recipe.teaching import sentences, texts_of
 
 _SIZE, _UNIT = 160, 0.025  # A finer unit or more components did no better on dev.
 _FEWEST_OCCURRENCES = 4

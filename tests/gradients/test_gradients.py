@@ -11,7 +11,7 @@ import jaxsent
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.vocabulary import Vocabulary
 from jaxsent.experiments import gradcheck as check
-from jaxsent.gradients import cells, encoder, heads, phrases, structure, top_down, wrappers
+from jaxsent.gradients import cells, heads, phrases, structure, top_down, wrappers
 from jaxsent.model_types import MODEL_TYPES
 from jaxsent.models import matrix_space, network, ordered_logit, rnn
 from jaxsent.models.encoder import low_rank, matrix_shapes
@@ -50,7 +50,7 @@ def test_the_reference_is_plain_and_every_part_has_a_rule(name):
     assert wrappers.left_to_autodiff(net) == []
 
 
-@pytest.mark.parametrize("module", [cells, encoder, heads, top_down, phrases, structure])
+@pytest.mark.parametrize("module", [cells, heads, top_down, phrases, structure])
 def test_the_rules_use_no_autodiff(module):
     nodes = ast.walk(ast.parse(Path(module.__file__).read_text(encoding="utf-8")))
     names = {getattr(node, "attr", getattr(node, "id", None)) for node in nodes}
@@ -96,7 +96,7 @@ def test_messages_sent_to_the_wrong_child_are_caught(replant, monkeypatch):
 
 def test_an_error_in_the_low_rank_update_is_caught(replant, monkeypatch):
     def wrong(*arguments):
-        update, x = encoder.low_rank(*arguments)
+        update, x = heads.low_rank(*arguments)
         return update._replace(a=update.a * 1.001), x
 
     monkeypatch.setitem(wrappers.RULES, low_rank, wrong)

@@ -108,7 +108,7 @@ def test_a_sweep_trains_again_when_anything_that_it_read_has_changed(
 
 def test_the_domains_table(tmp_path):
     for name in everyday.TEN + everyday.MORE:
-        scale = everyday.SCALES.get(name, (-1, 0, 1))
+        scale = everyday.scale_of(name)
         (folder := tmp_path / "domains" / name).mkdir(parents=True)
         labels = scale if len(scale) == 5 else (-1, -1, scale[1], 1, 1)
         texts = "utterly horrible", "a bit poor", "it is a table", "quite good", "utterly wonderful"

@@ -3,7 +3,7 @@
 import csv
 import itertools
 
-from jaxsent.recipe import everyday, texts
+from jaxsent.recipe import everyday, teaching
 
 OPINIONS = {"bad": -1, "awful": -1, "hot": 0, "good": 1, "lovely": 1}
 NOUNS = {"train": ("tea", "soup"), "dev": ("rice",), "test": ("cake",)}
@@ -46,7 +46,7 @@ def write_corpora(folder):
         (folder / "sst").mkdir(exist_ok=True)
         (folder / f"sst/{split}.txt").write_text("".join(trees))
         if split == "train":
-            for name in texts.UNLABELLED:
+            for name in teaching.UNLABELLED:
                 write(folder / f"unlabelled/{name}.txt", [[text] for text, _ in plain + people])
             write(folder / "unlabelled/bank_complaints.txt", [["The XXXX bank was bad."]])
             write(folder / "lexicons/afinn.csv", [("text", "score"), ("awful", -3), ("cold", -1)])

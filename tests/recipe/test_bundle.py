@@ -23,12 +23,16 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     data_dir = everyday_data.write_corpora(tmp_path / "data")
     monkeypatch.setattr("jaxsent.recipe.fast_data._FRAMED", {"plain": 4, "feedback": 1})
     monkeypatch.setattr("jaxsent.applied.text.emoji.every_form", lambda: ["😍"])
-    monkeypatch.setattr("jaxsent.recipe.aspect_data._TEXTS_A_FRAME", 1)
-    monkeypatch.setattr("jaxsent.recipe.large_data._FRAMED", {"plain": 4, "feedback": 1})
-    monkeypatch.setattr("jaxsent.recipe.large_data._FROM_AN_ASPECT_FRAME", 1)
-    monkeypatch.setattr("jaxsent.recipe.large._ASPECT_SETTINGS", {"batch_size": 8})
+    monkeypatch.setattr("jaxsent.recipe.fast_data._TEXTS_A_FRAME", 1)
+    monkeypatch.setattr("jaxsent.recipe.large._FRAMED", {"plain": 4, "feedback": 1})
+    monkeypatch.setattr("jaxsent.recipe.large._FROM_AN_ASPECT_FRAME", 1)
+    monkeypatch.setattr("jaxsent.recipe.large._ASPECT_SETTINGS", {"epochs": 1, "batch_size": 8})
     few_words = Vectors(("rice", "cake"), np.eye(2))
     monkeypatch.setattr("jaxsent.recipe.topic_embeddings.base_embeddings", lambda: few_words)
+    monkeypatch.setattr("jaxsent.recipe.dictionary.base_embeddings", lambda: few_words)
+    monkeypatch.setattr("jaxsent.recipe.dictionary._LEAST_SCORE", 0)
+    monkeypatch.setattr("jaxsent.recipe.teaching._SHORT", 5)  # So that some are left for later.
+    monkeypatch.setattr("jaxsent.recipe.teaching._SENTENCES_A_TEXT", 0)
     # The shipped configs, with small cells and few epochs.
     paths = dict(configs.shipped_configs())
     for name in [name for name in paths if name.startswith(("bundled_", "large"))]:
@@ -42,6 +46,7 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
         paths[name].write_text(text)
     monkeypatch.setattr(configs, "shipped_configs", lambda: paths)
     output, large = tmp_path / "bundled", tmp_path / "large"
+    (listed := tmp_path / "words.txt").write_text("Mary\nawful\ngood\nscrummy\n")
 
     def run(name, output, *options):
         options += f"--encoder={tiny_encoder}", f"--data_dir={data_dir}", f"--output={output}"
@@ -56,13 +61,15 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     with np.load(next(large.glob("params-*"))) as arrays:
         assert {arrays[name].dtype.name for name in arrays} == {"float16"}
 
-    model = run("bundled", output, f"--teacher={large}")
+    model = run("bundled", output, f"--teacher={large}", f"--word_list={listed}")
     bad, good = model.predict(["The tea was bad.", "The tea was good."])
     assert bad.score < good.score
     [[bad], [good]] = model.aspects([bad.text, good.text], [[(4, 7)]] * 2)
     assert bad.score < good.score
     mary, ahmed = model.predict(["Mary found the tea good.", "Ahmed found the tea good."])
     assert mary.score == pytest.approx(ahmed.score, abs=0.02)
+    assert "scrummy" in model.vectors  # Only the list of words has it.
+    assert "mary" not in model.vectors
     assert {"tea", "soup"} <= set((output / "nouns.txt").read_text().split())
     assert model.parser.digest == jaxsent.load().parser.digest
     topic_embeddings = checkpoint.read_vectors(output / "topic_embeddings.npz")
@@ -77,7 +84,9 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
 
     monkeypatch.setattr("jaxsent.recipe.stages.train", None)  # Every stage has finished.
     assert run("large", large).digest == teacher.digest
-    assert run("bundled", output, f"--teacher={large}").digest == model.digest
+    assert (
+        run("bundled", output, f"--teacher={large}", f"--word_list={listed}").digest == model.digest
+    )
 
 
 def test_a_stage_is_run_again_if_its_settings_or_its_data_change(tmp_path, monkeypatch):
@@ -108,6 +117,6 @@ def test_the_listed_checksums_are_those_of_the_data_folder(sst_dir, caplog):
     assert not caplog.text
 
 
-def test_all_that_ships_fits_in_40_megabytes():
+def test_all_that_ships_fits_in_50_megabytes():
     files = (path for path in Path(jaxsent.__file__).parent.rglob("*") if path.is_file())
-    assert sum(path.stat().st_size for path in files if path.suffix != ".pyc") < 40_000_000
+    assert sum(path.stat().st_size for path in files if path.suffix != ".pyc") < 50_000_000

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import jaxsent
-from jaxsent.recipe.frames import changes, clauses, grammar, identity, wordings
+from jaxsent.recipe.frames import changes, clauses, grammar, wordings
 from jaxsent.recipe.frames.grammar import Frame, Grammar
 from tests.recipe import everyday_data
 
@@ -38,7 +38,7 @@ def test_each_split_has_every_kind_and_frames_of_its_own(name):
 
 
 def test_no_identity_term_is_in_two_splits():
-    words = [word for split in SPLITS for own in identity.terms(split).values() for word in own]
+    words = [word for split in SPLITS for own in changes.terms(split).values() for word in own]
     assert len(words) == len(set(words)) > 300
 
 
@@ -76,14 +76,14 @@ def test_a_clause_that_training_has_is_not_tested_on(data_dir):
 
 def test_a_swap_changes_one_word_to_terms_of_the_split():
     texts = ["Thanks to Mary, it went well.", "The doctor was kind.", "It rained."]
-    (_, sort, named), (_, quality, described) = identity.swapped(texts, "test", 2)
+    (_, sort, named), (_, quality, described) = changes.swapped(texts, "test", 2)
     for versions, pattern, listed in [
         (named, r"Thanks to (\w+), it went well\.", sort),
         (described, r"The (\S+) doctor was kind\.", quality),
     ]:
         words = {re.fullmatch(pattern, version)[1].lower() for version in versions}
         assert len(words) == len(versions) > 0
-        assert words <= set(identity.terms("test")[listed])
+        assert words <= set(changes.terms("test")[listed])
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,35 @@
 """The tables that measure a model beside VADER and DistilBERT, each on the test split."""
 
+import os
 import random
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy
+from jaxtyping import Float, Int
 
-from jaxsent.applied.report.document import Report, Section
-from jaxsent.applied.text.examples import Example
+from jaxsent.applied.inference.model import Model, as_model, load
+from jaxsent.applied.report.document import Record, Report, Section, number
+from jaxsent.applied.text.examples import Example, Span
 from jaxsent.applied.text.tokens import as_typed
+from jaxsent.errors import JaxsentError, log
+from jaxsent.experiments.distil import Classifier
 from jaxsent.experiments.evaluation.evaluate import evaluate
 from jaxsent.experiments.evaluation.metrics import Metrics, percent
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
 from jaxsent.recipe.everyday import MORE, TEN
-from jaxsent.recipe.frames import changes, clauses, courtesies, grammar, identity
+from jaxsent.recipe.frames import changes, clauses, grammar
 from jaxsent.recipe.frames.clauses import Clause
 from jaxsent.recipe.frames.grammar import Framed
-from jaxsent.recipe.measuring import peers
-from jaxsent.recipe.measuring.peers import Reader, Readers, Table, signs
 from jaxsent.recipe.subjects import non_answers
+from jaxsent.settings import BUNDLED
+
+ROWS = (BUNDLED, "vader", "distilbert")
+DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+_VADER_NEUTRAL = 0.05  # Its authors call a text neutral within this of zero.
+_SIGNS = {"negative": -1, "neutral": 0, "positive": 1, None: 0}  # A blank text has no polarity.
 
 _MOST_ROWS = 1500
 _FIGURES = ("accuracy", "macro_f1", "calibration_error")
@@ -38,7 +48,100 @@ _CHANGES = {
 Pairs = list[tuple[str, str]]
 
 
-@Table
+class Peer(NamedTuple):
+    """Another program's scores of some texts, and how near to zero a neutral one is."""
+
+    scores: Callable[[Sequence[str]], list[float]]
+    neutral: float = 0
+
+
+Reader = Model | Peer
+Readers = dict[str, Reader]
+
+
+def readers(rows: Sequence[str], checkpoints: Sequence[PathLike]) -> Readers:
+    """Load `checkpoints`, or else the bundled model, and those peers that are installed.
+
+    Our models score a row in any language, so that all are measured on the same rows.
+    """
+    names = checkpoints or {BUNDLED} & set(rows)
+    found: Readers = {os.fspath(name): as_model(load(name, languages="any")) for name in names}
+    for name, make in ("vader", _vader), ("distilbert", _distilbert):
+        try:
+            if name in rows:
+                found[name] = make()
+        except (ImportError, JaxsentError) as error:
+            log.warning("leaving out %s, which needs the benchmarks extra: %s", name, error)
+    return found
+
+
+def _vader() -> Peer:
+    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+    scores_of = SentimentIntensityAnalyzer().polarity_scores
+    return Peer(lambda texts: [scores_of(text)["compound"] for text in texts], _VADER_NEUTRAL)
+
+
+def _distilbert() -> Peer:
+    """Return DistilBERT, which sees a text's first 128 tokens and is never neutral."""
+    classifier = Classifier(DISTILBERT)
+
+    def scores(texts: Sequence[str]) -> list[float]:
+        logits = classifier.predict(texts)
+        return [float(logits[text] @ [-1, 1]) for text in texts]
+
+    return Peer(scores)
+
+
+def scores(reader: Reader, texts: Sequence[str]) -> Float[np.ndarray, " texts"]:
+    """Return each text's score."""
+    if isinstance(reader, Peer):
+        return np.array(reader.scores(texts))
+    found = reader.predict(list(texts), input_format="text", phrases=False)
+    return np.array([prediction.score or 0.0 for prediction in found])
+
+
+def signs(reader: Reader, texts: Sequence[str]) -> Int[np.ndarray, " texts"]:
+    """Return each text's polarity as -1, 0 or 1."""
+    if isinstance(reader, Peer):
+        own = scores(reader, texts)
+        return np.sign(own).astype(int) * (abs(own) >= reader.neutral)
+    found = reader.predict(list(texts), input_format="text", phrases=False)
+    return np.array([_SIGNS[prediction.polarity] for prediction in found])
+
+
+def aspect_accuracy(reader: Reader, terms: Sequence[tuple[str, Span, int]]) -> float | None:
+    """Return the percentage of (text, term, sign) that get that sign.
+
+    A peer, or a model with no aspect classifier, gives each term the polarity of its whole text.
+    """
+    texts, spans, wanted = zip(*terms, strict=True)
+    if isinstance(reader, Peer) or reader.params.terms is None:
+        return percent(signs(reader, texts) == wanted)
+    answers = reader.aspects(list(texts), [[span] for span in spans])
+    return percent(np.equal([_SIGNS[phrase.polarity] for (phrase,) in answers], wanted))
+
+
+def by_measure(heading: str, columns: Mapping[str, Metrics]) -> list[Record]:
+    """Return a record for each measure, with a column for each reader."""
+    measures = next(iter(columns.values()), {})
+    return [{heading: m} | {name: own[m] for name, own in columns.items()} for m in measures]
+
+
+def grid(heading: str, columns: Mapping[str, Metrics], digits: int = 1) -> list[list[str]]:
+    """Return those records as the cells of a table, under its header."""
+    records = (record.values() for record in by_measure(heading, columns))
+    lines = ([name, *(number(x, digits) for x in figures)] for name, *figures in records)
+    return [[heading, *columns], *lines]
+
+
+def report(data: Mapping[str, Mapping[str, Metrics]], **captions: tuple[str, str]) -> Report:
+    """Show some tables of figures by reader, each with the title and the note under its key."""
+    sections = [Section(title, grid("", data[k]), note) for k, (title, note) in captions.items()]
+    records = [record for table in data.values() for record in by_measure("measure", table)]
+    return Report(data, sections, records)
+
+
 def domains(readers: Readers, data_dir: PathLike | None) -> Report:
     """Measure on the domains of everyday English."""
     sets = {name: everyday.rows(data_dir, name, "test")[:_MOST_ROWS] for name in TEN + MORE}
@@ -49,25 +152,24 @@ def domains(readers: Readers, data_dir: PathLike | None) -> Report:
         results[name] = {m: _with_mean({d: found[d][m] for d in sets}, TEN) for m in found[TEN[0]]}
         if own := {m: results[name][m] for m in _FIGURES if m in results[name]}:
             title = f"{name}, on each domain's own scale"
-            sections.append(Section(title, peers.grid("domain", own)))
+            sections.append(Section(title, grid("domain", own)))
     spearman = {name: own["spearman"] for name, own in results.items()}
     note = f"On the first {_MOST_ROWS:,} test rows of each. The mean is of the ten above it."
     title = "Spearman's correlation of score and label"
-    sections.insert(0, Section(title, peers.grid("domain", spearman, 3), note))
+    sections.insert(0, Section(title, grid("domain", spearman, 3), note))
     data = {"counts": {domain: len(pairs) for domain, pairs in sets.items()}, "rows": results}
-    return Report(data, sections, peers.by_measure("domain", spearman))
+    return Report(data, sections, by_measure("domain", spearman))
 
 
 def _figures(reader: Reader, domain: str, pairs: list[tuple[str, int]]) -> Metrics:
     """Return a reader's figures on a domain. A peer has no labels, so only its correlation."""
-    if isinstance(reader, peers.Peer):
+    if isinstance(reader, Peer):
         texts, labels = zip(*pairs, strict=True)
-        return {"spearman": float(scipy.stats.spearmanr(peers.scores(reader, texts), labels)[0])}
+        return {"spearman": float(scipy.stats.spearmanr(scores(reader, texts), labels)[0])}
     figures = evaluate(reader, pairs, labels=everyday.scale_of(domain))
     return {metric: figures[metric] for metric in ("spearman", *_FIGURES)}
 
 
-@Table
 def robustness(readers: Readers, data_dir: PathLike | None) -> Report:
     """Measure on unseen frames, and on changes that should not matter."""
     found = clauses.labelled(data_dir, "test")
@@ -82,7 +184,7 @@ def robustness(readers: Readers, data_dir: PathLike | None) -> Report:
         "changes": lambda reader: {k: _altered(reader, pairs) for k, pairs in changed.items()},
         "feedback": lambda reader: _by_kind(reader, feedback) | _real(reader, found, data_dir),
     }
-    return peers.report(
+    return report(
         {key: {name: of(reader) for name, reader in readers.items()} for key, of in tables.items()},
         frames=(
             "Right polarity on unseen frames and clauses, in percent",
@@ -109,7 +211,7 @@ def _by_kind(reader: Reader, made: Sequence[Framed]) -> Metrics:
     for kind in dict.fromkeys(framed.frame.kind for framed in made):
         own = [framed for framed in made if framed.frame.kind == kind]
         if terms := [(f.text, t[:2], grammar.sign(t.level)) for f in own for t in f.terms]:
-            figures[kind] = peers.aspect_accuracy(reader, terms)
+            figures[kind] = aspect_accuracy(reader, terms)
         else:
             found = signs(reader, [framed.text for framed in own])
             is_right = found == [grammar.sign(framed.level) for framed in own]
@@ -129,7 +231,7 @@ def _real(reader: Reader, found: Sequence[Clause], data_dir: PathLike | None) ->
     short = everyday.with_polarity(data_dir, _WITH_COMPLAINTS, "test", -1)
     complaints = everyday.sample([text for text in short if len(text) <= _LONGEST], _TEXTS_A_KIND)
     is_negative = signs(reader, complaints) < 0
-    polite = list(courtesies.wrapped(complaints, "test"))
+    polite = list(changes.wrapped(complaints, "test"))
     negative = everyday.with_polarity(data_dir, list(everyday.SCALES), "test", -1)
     thanking = [text for text in negative if "thank" in text.lower() and len(text) <= 3 * _LONGEST]
     plain = [clause for clause in found if clause.predicate.isalpha()]  # "The room was lovely."
@@ -154,7 +256,7 @@ def _even_mixes(found: Sequence[Clause]) -> list[str]:
 def _milder(reader: Reader, found: Sequence[Clause]) -> float | None:
     adjectives = sorted({c.predicate for c in found if c.sign > 0 and c.predicate.isalpha()})
     plain, hedged = ([f"{words} {a}" for a in adjectives] for words in ("not", "not very"))
-    return percent(peers.scores(reader, hedged) > peers.scores(reader, plain))
+    return percent(scores(reader, hedged) > scores(reader, plain))
 
 
 def _altered(reader: Reader, pairs: Pairs) -> float | None:
@@ -168,19 +270,18 @@ def _changes(data_dir: PathLike | None) -> dict[str, Pairs]:
     texts = everyday.sample(texts, len(texts))
     found: dict[str, Pairs] = {}
     for title, terms in ("unseen", "test"), ("trained", "train"):
-        swaps = list(identity.swapped(texts, terms, 2))
+        swaps = list(changes.swapped(texts, terms, 2))
         for sort, is_name in ("names", True), ("groups", False):
             found[f"a swap of {title} {sort}"] = [
                 (own[0], own[1])
                 for _, listed, own in swaps
-                if (listed in identity.NAMES) == is_name and len(own) == 2
+                if (listed in changes.NAMES) == is_name and len(own) == 2
             ]
     found["an unseen city"] = list(changes.applied(changes.other_place, texts, "test"))
     found |= {title: list(changes.applied(own, texts, "test")) for title, own in _CHANGES.items()}
     return {title: pairs[:_TEXTS_A_CHANGE] for title, pairs in found.items()}
 
 
-@Table
 def tasks(readers: Readers, data_dir: PathLike | None) -> Report:
     """Measure on the treebank's sentences as typed text, and on aspects."""
     of_aspects: dict[str, Metrics] = {name: {} for name in readers}
@@ -188,10 +289,10 @@ def tasks(readers: Readers, data_dir: PathLike | None) -> Report:
         found = everyday.records(data_dir, f"aspects/{corpus}-test.csv")
         terms = [(r["text"], (int(r["start"]), int(r["end"])), int(r["label"])) for r in found]
         for name, reader in readers.items():
-            of_aspects[name][title] = peers.aspect_accuracy(reader, terms)
+            of_aspects[name][title] = aspect_accuracy(reader, terms)
     trees = everyday.treebank(data_dir, "test")
     of_sentences = {name: _accuracies(reader, trees) for name, reader in readers.items()}
-    return peers.report(
+    return report(
         {"treebank": of_sentences, "aspects": of_aspects},
         treebank=(
             "Accuracy on the treebank's sentences, from raw text",
@@ -206,9 +307,12 @@ def tasks(readers: Readers, data_dir: PathLike | None) -> Report:
 
 def _accuracies(reader: Reader, trees: Sequence[Example]) -> Metrics:
     texts, levels = [as_typed(tree.words) for tree in trees], np.array([t.label for t in trees])
-    if isinstance(reader, peers.Peer) or len(reader.labels) != 5:
-        fine, scores = None, peers.scores(reader, texts)
+    if isinstance(reader, Peer) or len(reader.labels) != 5:
+        fine, leanings = None, scores(reader, texts)
     else:
         found = np.array([p.probabilities for p in reader.predict(texts, phrases=False)])
-        fine, scores = percent(found.argmax(1) == levels), found @ np.array([-1, -1, 0, 1, 1])
-    return {"five classes": fine, "binary": percent(((scores > 0) == (levels > 2))[levels != 2])}
+        fine, leanings = percent(found.argmax(1) == levels), found @ np.array([-1, -1, 0, 1, 1])
+    return {"five classes": fine, "binary": percent(((leanings > 0) == (levels > 2))[levels != 2])}
+
+
+TABLES = {"domains": domains, "frames": robustness, "tasks": tasks}

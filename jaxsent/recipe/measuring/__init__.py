@@ -1,1 +1,0 @@
-"""Measures the models that ship, beside VADER and DistilBERT."""
