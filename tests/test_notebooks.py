@@ -46,6 +46,7 @@ def test_the_notebooks_run_at_a_small_size(trees_dir, mpqa_sample, tmp_path):
                 cell.source = cell.source.replace('"sst"', repr(str(trees_dir)))
                 cell.source = cell.source.replace('"mpqa"', repr(str(mpqa_sample)))
                 cell.source = cell.source.replace("FOLDS = range(10)", "FOLDS = range(2)")
+                cell.source = cell.source.replace("SEEDS = 32", "SEEDS = 2")
                 cell.source += f"\nSETTINGS = {small.get(path.stem, {'epochs': 1, 'dim': 4})}"
             together.cells.append(cell)
     shutil.copy(ROOT / "notebooks/reviews.csv", tmp_path)

@@ -76,9 +76,8 @@ def deal_out(
     The places that are left over hold −1.
     """
     ids = jnp.pad(ids, (deal.capacity * deal.steps - len(ids), 0), constant_values=-1)
-    draws = (
-        jnp.zeros((2, len(ids))) if key is None else jax.random.bits(key, (2, len(ids)), "uint32")
-    )
+    shape = 2, len(ids)
+    draws = jnp.zeros(shape) if key is None else jax.random.bits(key, shape, "uint32")
     ties, order = draws[0], draws[1].reshape(deal.capacity, -1)
     bands = ids[jnp.lexsort((ties, data.examples.lengths(ids)))].reshape(order.shape)
     if key is None:

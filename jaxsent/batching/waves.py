@@ -34,10 +34,8 @@ def trees_shape(sizes: Sequence[Size]) -> Shape:
     """Return a shape whose waves are so narrow that most of them are full."""
     words = sum(size.words for size in sizes)
     inner = list(map(sum, itertools.zip_longest(*(size.inner for size in sizes), fillvalue=0)))
-    width = min(
-        max(math.ceil(len(sizes) / 2), words // _USUAL_WAVES), words // max(len(inner) // 2, 1)
-    )
-    width = round_up(width, 1)
+    usual = max(math.ceil(len(sizes) / 2), words // _USUAL_WAVES)
+    width = round_up(min(usual, words // max(len(inner) // 2, 1)), 1)  # Deep trees fill no more.
     count = waves_needed(inner, width)
     return Shape(count, width, words, words + count * width)
 

@@ -20,10 +20,8 @@ MAX_PARSED_WORDS = 256  # A chart grows with the square of a sentence, and decod
 
 def ragged(counts: Sequence[int] | np.ndarray, values: Tensor | Sequence[object]) -> Ragged:
     """Join each example's values. If there are none there is a spare one, which JAX can index."""
-    offsets, values = (
-        np.pad(np.cumsum(counts, dtype=np.int32), (1, 0)),
-        np.asarray(values, np.int32),
-    )
+    offsets = np.pad(np.cumsum(counts, dtype=np.int32), (1, 0))
+    values = np.asarray(values, np.int32)
     return Ragged(offsets, values if len(values) else np.zeros((1, *values.shape[1:]), np.int32))
 
 
@@ -61,9 +59,8 @@ def encode(
     if (counts > 1).any() or any(example.aspects for example in examples):
         starts, ends = np.array([span for example in examples for span in example.spans()]).T
         sizes = np.maximum(ends - starts, 1)
-        words = ragged(
-            sizes, words.values[ranges(np.repeat(words.offsets[:-1], counts) + starts, sizes)]
-        )
+        firsts = np.repeat(words.offsets[:-1], counts) + starts
+        words = ragged(sizes, words.values[ranges(firsts, sizes)])
     if not whole_texts:
         counts = np.ones_like(sizes)
     labels = ragged(counts, flat_labels)
@@ -122,9 +119,8 @@ def in_windows(texts: Sequence[Sequence[Window]]) -> tuple[Ragged, Ragged]:
         for first, window in zip(firsts, own, strict=True):
             slots[-1][first : first + len(window)] = window
         words.append(ranges(np.array(firsts), np.array([len(w.spans) for w in windows])))
-    return ragged(list(map(len, words)), np.hstack(words)), ragged(
-        list(map(len, slots)), np.vstack(slots)
-    )
+    of_words = ragged(list(map(len, words)), np.hstack(words))
+    return of_words, ragged(list(map(len, slots)), np.vstack(slots))
 
 
 def size_counts(examples: Examples, are_trees: bool) -> tuple[tuple[Size, int], ...]:

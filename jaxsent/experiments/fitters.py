@@ -1,6 +1,7 @@
 """The ways of fitting a model to a job, an epoch at a time."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -72,17 +73,12 @@ def in_minibatches(
     runs = fit.Run(keys, fit.hyperparameters(settings), ids)
     data, solver = fit.as_trained_on(job.data, config.bfloat16), _solver(plans[0])
 
-    each = [job.first_params(plan.config.seed) for plan in plans]
-    if (
-        config.head_first
-        and not saved.epochs
-        and each[0].readout is not None
-        and isinstance(job.model, Model)
-    ):
-        features = _sampled(job, ids)(population.stacked(each)._replace(readout=None))
-        fitted = zip(each, features, strict=True)
-        each = [head_fitting.fit_classifier(job.network.head, p, *f, solver) for p, f in fitted]
-    params = population.stacked(each)
+    params = population.stacked([job.first_params(plan.config.seed) for plan in plans])
+    has_classifier = params.readout is not None and isinstance(job.model, Model)
+    if config.head_first and has_classifier and not saved.epochs:
+        samples = enumerate(_sampled(job, ids)(params._replace(readout=None)))
+        fit_head = functools.partial(head_fitting.fit_classifier, job.network.head)
+        params = population.stacked([fit_head(take(params, i), *x, solver) for i, x in samples])
     done, progress = _resumed(job, saved, population.begin(recipe, data, runs, params))
     if config.head_first and not done:
         yield Epoch(0, params, {})
@@ -90,33 +86,22 @@ def in_minibatches(
     blocks, epochs = recipe.blocks // recipe.epochs, recipe.epochs * config.passes(len(sizes))
     wanted = min(blocks, math.ceil(fit.work_in(recipe.deal) / recipe.epochs / _WORDS_IN_A_DISPATCH))
     dispatches = next(n for n in range(wanted, blocks + 1) if blocks % n == 0)
-    is_small = (
-        reads_trees(architecture)
-        and architecture.dim <= _LARGEST_SMALL_CELL
-        and not architecture.vector_size
-    )
-    advance = population.advance_small_cell if is_small else population.advance
+    is_small = architecture.dim <= _LARGEST_SMALL_CELL and not architecture.vector_size
+    is_small_cell = is_small and reads_trees(architecture)
+    program = population.advance_small_cell if is_small_cell else population.advance
+    advance = functools.partial(program, recipe, blocks // dispatches, mesh)
     placed = population.replicated(mesh, (np.int32(done * blocks), data, runs, progress))
     count, data, runs, progress = placed
     scores_of = _sampled(job, ids) if job.network.head.ordinal and not plans[0].loss else None
     for number in range(done + 1, epochs + 1):
-        sums, dealt = (
-            [],
-            population.deal_pass(recipe, count, data, runs) if dispatches > 1 else None,
-        )
-        for _ in trange(
-            dispatches, desc=f"epoch {number}", leave=False, disable=dispatches == 1 or None
-        ):
+        dealt = population.deal_pass(recipe, count, data, runs) if dispatches > 1 else None
+        sums, is_quiet = [], dispatches == 1 or None
+        for _ in trange(dispatches, desc=f"epoch {number}", leave=False, disable=is_quiet):
             jax.block_until_ready(progress)
-            count, progress, more = advance(
-                recipe, blocks // dispatches, mesh, count, data, runs, progress, dealt
-            )
+            count, progress, more = advance(count, data, runs, progress, dealt)
             sums.append(more)
-        local = (
-            jax.tree.map(lambda a: a.addressable_data(0), (progress, sums))
-            if mesh
-            else (progress, sums)
-        )
+        local = progress, sums
+        local = jax.tree.map(lambda a: a.addressable_data(0), local) if mesh else local
         params, loss = population.results(*local)
         if scores_of:
             params = _with_refitted_thresholds(params, scores_of(params), solver)

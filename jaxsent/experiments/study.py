@@ -108,20 +108,14 @@ class Study:
     def train(self, entries: Sequence[Entry], title: str, callback: Callback | None = None) -> None:
         """Train those of the runs that have not ended before. One that diverges gets its error."""
 
-        def has_ended(entry: Entry) -> bool:
-            return entry.plan.is_repeatable and bool(
-                entry.error() or workdir.is_finished(entry.folder)
-            )
+        def has_ended(plan: Plan, folder: Path) -> bool:
+            is_over = (folder / files.ERROR).exists() or workdir.is_finished(folder)
+            return plan.is_repeatable and is_over
 
         distinct = {entry.folder: entry for entry in entries}.values()
-        runs = [Run(*entry) for entry in distinct if not has_ended(entry)]
-        log.info(
-            "%s: %d runs, %d already in %s",
-            title,
-            len(distinct),
-            len(distinct) - len(runs),
-            self.folder,
-        )
+        runs = [Run(*entry) for entry in distinct if not has_ended(*entry)]
+        ended = len(distinct) - len(runs)
+        log.info("%s: %d runs, %d already in %s", title, len(distinct), ended, self.folder)
         for run in train_side_by_side(runs, title, self._workers, callback):
             run.kept, run.leaves = None, ()  # It is on disk, and a thousand would fill the memory.
             if run.error and run.folder:
@@ -165,11 +159,8 @@ def train_side_by_side(
         finally:
             free.put(device)
 
-    bar, parts, count = (
-        tqdm(desc=title, total=len(runs), leave=False, disable=None),
-        _parts(runs, places, workers),
-        0,
-    )
+    bar = tqdm(desc=title, total=len(runs), leave=False, disable=None)
+    parts, count = _parts(runs, places, workers), 0
     with bar, without_epoch_lines(), concurrent.futures.ThreadPoolExecutor(places) as threads:
         try:
             # One more part waits than there are places, so that a thread never does.
@@ -221,17 +212,12 @@ def _grouped(runs: Iterable[Run], key: Callable[[Run], Hashable]) -> Iterable[li
 def _most_runs(job: Job, plan: Plan, places: int, workers: int | None) -> int:
     """Return how many runs to give one program. A core is as quick with one as with many."""
     memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
-    if (
-        model_type_for(plan.config).fit != "minibatches"
-        or job.model.encoder
-        or not (memory or workers)
-    ):
+    has_steps = model_type_for(plan.config).fit == "minibatches"
+    if not has_steps or job.model.encoder or not (memory or workers):
         return 1
     memory = memory or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2 // places
-    each = (
-        _TIMES_PARAMETERS * sum(a.nbytes for a in jax.tree.leaves(job.first_params(0)))
-        + _MORE_BYTES
-    )
+    of_params = sum(array.nbytes for array in jax.tree.leaves(job.first_params(0)))
+    each = _TIMES_PARAMETERS * of_params + _MORE_BYTES
     return max(1, min(memory // each, math.ceil(workers / places) if workers else memory))
 
 

@@ -71,9 +71,8 @@ def sweep(
     files.write(study.folder / files.SWEEP, "".join(lines).encode(errors="replace"))
     study.train(runs, "sweep", callback)
     found = [{"error": error} if (error := run.error()) else run.metrics() for run in runs]
-    blank = dict.fromkeys(
-        [name for metrics in found for name in metrics if name != "error"] + ["error"]
-    )
+    names = [name for metrics in found for name in metrics if name != "error"]
+    blank = dict.fromkeys([*names, "error"])
     return [
         {**point, "workdir": str(run.folder), **blank, **metrics}
         for point, run, metrics in zip(points, runs, found, strict=True)
@@ -95,28 +94,21 @@ def by_setting(runs: Sequence[Mapping[str, Any]], swept: Sequence[str]) -> list[
     for run in runs:
         setting = named({name: run[name] for name in swept if name not in ("seed", "fold")})
         groups.setdefault(setting, []).append(run)
-    ranked: list[tuple[float, float, int, dict[str, Any]]] = []
-    for setting, own in groups.items():
-        figures = [
-            {k: x for k, x in run.items() if k.startswith("dev_")}
-            for run in own
-            if not run["error"]
-        ]
-        means = over_runs(figures) if figures else {}
-        head = next(
-            (
-                checkpoint.read_index(Path(r["workdir"]))["architecture"]["head"]
-                for r in own
-                if not r["error"]
-            ),
-            "",
-        )
-        known = {name[4:]: x or 0 for name, x in means.items() if name.startswith("dev_")}
-        row = {"setting": setting, "count": len(figures), "errors": len(own) - len(figures)} | means
-        ranked.append(
-            (1 - len(figures) / len(own), -merit(head == "ordered_logit", known), len(ranked), row)
-        )
-    return [row for *_, row in sorted(ranked)]
+    rows = [_summary(setting, own) for setting, own in groups.items()]
+    return [row for _, row in sorted(rows, key=lambda ranked: ranked[0])]
+
+
+def _summary(setting: str, runs: Sequence[Mapping[str, Any]]) -> tuple[tuple[float, float], Point]:
+    """Return what ranks a setting, which is its share of errors and then its merit, and its row."""
+    ended = [run for run in runs if not run["error"]]
+    row: Point = {"setting": setting, "count": len(ended), "errors": len(runs) - len(ended)}
+    if not ended:
+        return (1, 0), row
+    names = [name for name in ended[0] if name.startswith("dev_")]
+    row |= over_runs([{name: run[name] for name in names} for run in ended])
+    head = checkpoint.read_index(Path(ended[0]["workdir"]))["architecture"]["head"]
+    means = {name.removeprefix("dev_"): row[name] or 0 for name in names}
+    return (row["errors"] / len(runs), -merit(head == "ordered_logit", means)), row
 
 
 def _points(over: object, trials: int, seed: int) -> list[Point]:
@@ -124,11 +116,8 @@ def _points(over: object, trials: int, seed: int) -> list[Point]:
     if isinstance(over, Sequence) and all(isinstance(point, Mapping) for point in over):
         drawn, points = {}, list(map(dict, over))
     elif isinstance(over, Mapping):
-        drawn = {
-            n: x
-            for n, x in over.items()
-            if _TYPES.get(n) in (int, float) and isinstance(x, str) and "~" in x
-        }
+        numeric = {name: x for name, x in over.items() if _TYPES.get(name) in (int, float)}
+        drawn = {name: x for name, x in numeric.items() if isinstance(x, str) and "~" in x}
         grid = {name: _values(name, x) for name, x in over.items() if name not in drawn}
         if math.prod(map(len, grid.values())) * max(trials, 1) > _MOST_RUNS:
             raise JaxsentError(f"a sweep may have at most {_MOST_RUNS:,} runs")

@@ -155,9 +155,9 @@ def inner_nodes(
         ends = jnp.where(split > slots, split, ends)
         return starts, ends, (split == slots).all()
 
-    return jax.lax.while_loop(lambda state: ~state[2], descend, (starts, ends, jnp.array(False)))[
-        :2
-    ]
+    first = starts, ends, jnp.array(False)
+    starts, ends, _ = jax.lax.while_loop(lambda state: ~state[2], descend, first)
+    return starts, ends
 
 
 def parse(
@@ -168,9 +168,8 @@ def parse(
     scores = jnp.tanh((logits[:, 1] - logits[:, 0]) / 2)  # The chance for, less that against.
     places = jnp.arange(length)[None]
     within = places - jax.lax.cummax(jnp.where(sentences.starts, places, 0), axis=1)
-    return inner_nodes(
-        best_splits(scores.reshape(count, length, length), within.max() + 1), sentences
-    )
+    splits = best_splits(scores.reshape(count, length, length), within.max() + 1)
+    return inner_nodes(splits, sentences)
 
 
 def as_structure(starts: Int[Array, " words"], ends: Int[Array, " words"]) -> Int[Array, "words 3"]:
@@ -188,20 +187,14 @@ def as_structure(starts: Int[Array, " words"], ends: Int[Array, " words"]) -> In
     end = jax.lax.cummin(jnp.where(jnp.roll(is_inner, -1), count, words + 1), reverse=True)
     numbers = end - first + ranks - (jnp.cumsum(is_inner) - (words - first))
 
-    def with_children(
-        found: Array, start: Array, end: Array, number: Array, exists: Array
-    ) -> Array:
-        """Enter some nodes under their parents, each of which splits at one end of its child."""
+    # The leaves, and then the inner nodes, go under the parent that splits at one of their ends.
+    found = jnp.zeros((count, 3), jnp.int32)
+    leaves = words, words + 1, words - first, words >= 0
+    for start, end, number, exists in leaves, (starts, ends, numbers, is_inner):
         is_right = is_inner[start] & (ends[start] == end)
         parent = ranks.at[jnp.where(is_right, start, end)].get(mode="fill", fill_value=count)
-        return found.at[jnp.where(exists, parent, count), is_right.astype(int)].set(
-            number, mode="drop"
-        )
-
-    found = with_children(
-        jnp.zeros((count, 3), jnp.int32), words, words + 1, words - first, words >= 0
-    )
-    found = with_children(found, starts, ends, numbers, is_inner)
+        place = jnp.where(exists, parent, count), is_right.astype(int)
+        found = found.at[place].set(number, mode="drop")
     # A node's depth is the number of other nodes that span the place where it splits.
     opened = jnp.zeros_like(words).at[starts + 1].add(is_inner).at[ends].add(-1 * is_inner)
     return found.at[ranks, 2].set(jnp.cumsum(opened) - 1)

@@ -58,19 +58,23 @@ def rebuild(
     source = framing.training_grammar(data_dir, real, words)
     mixture = fast_data.for_phrases(data_dir, real, words, source)
     vectors = dictionary.embeddings(labeller, mixture.splits["train"], polar, workdir)
-    first = trained(workdir, "first", "bundled_tree_lstm", mixture, vectors=vectors)
 
-    doubtful = teaching.doubtful(as_model(load(first)), teaching.beyond(data_dir, real.texts))
-    more = teaching.label(labeller, doubtful)
-    disputed = [teaching.disputed(as_model(load(first)), own).corpus() for own in (real, more)]
+    def stage(name: str, corpus: Corpus, **settings: object) -> tuple[Path, Model]:
+        folder = trained(workdir, name, f"bundled_{name}", corpus, **settings)
+        return folder, as_model(load(folder))
+
+    folder, student = stage("tree_lstm", mixture, vectors=vectors)
+    more = teaching.label(labeller, teaching.doubtful(student, data_dir, real.texts))
+    disputed = [teaching.disputed(student, own).corpus() for own in (real, more)]
     mixture = corpora.mixed([mixture, more.corpus(), *disputed * _DISPUTED_TIMES])
-    second = as_model(load(trained(workdir, "second", "bundled_disputes", mixture, init=first)))
-    student = finished(second, mixture, debiasing.families(data_dir, labeller))
+    folder, student = stage("disputes", mixture, init=folder)
+    _, student = stage("steadying", fast_data.for_steadying(student, real, mixture), init=folder)
+    student = finished(student, mixture, debiasing.families(data_dir, labeller))
     student.save(workdir / "phrases")
 
     nouns = subjects.find_nouns(data_dir)
     aspects = fast_data.for_aspects(data_dir, real, source, frozenset(nouns))
-    both = load(trained(workdir, "aspects", "bundled_terms", aspects, init=workdir / "phrases"))
+    _, both = stage("terms", aspects, init=workdir / "phrases")
     record = {"data": "the corpora in its model card", "vectors": BUNDLED, "init": ""}
     with_fitted_odds(student, data_dir).replace(
         architecture=both.architecture,

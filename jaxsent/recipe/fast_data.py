@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from jaxsent.applied.inference.model import bundled_parser
+from jaxsent.applied.inference.model import Model, bundled_parser
 from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.text import emoji
 from jaxsent.applied.text.examples import Example, Span, root_positions
@@ -17,6 +17,7 @@ from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus, soft
 from jaxsent.corpora.loading import read_corpus
+from jaxsent.experiments.distil import wholly_labelled
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday, framing, teaching
 from jaxsent.recipe.everyday import LEVELS
@@ -35,13 +36,10 @@ _ROWS = {
 }
 _TREES, _ANSWER_TIMES, _ROOT_WEIGHT = 2 * 8544, 3, 6.0
 _FRAMED = {"sentences": 70, "plain": 400, "feedback": 150}  # Texts from each frame of a file.
-# How many real sentences get each change, and keep the label that they had.
-_CHANGED = {
-    changes.other_typo: 8000,
-    changes.other_ending: 20_000,
-    changes.added_link: 8000,
-    changes.other_place: 3000,
-}
+# How many real sentences get each change, under the teacher's label and then under the student's.
+_CHANGED = {changes.other_typo: 8000, changes.masked_swearing: 8000, changes.other_place: 3000}
+_STEADIED = {changes.added_link: 120_000, changes.other_ending: 40_000, changes.other_place: 3000}
+_REHEARSED = 250_000  # Trees.
 _SWAPPED, _WRAPPED, _CHANGED_WEIGHT = 10_000, {-1: 24_000, 0: 3000, 1: 5000}, 4.0
 _WITH_COURTESIES = ("reddit", "tweets", "daily_life", "bank_complaints", "support_messages")
 _COMMON, _RARE_WORDS = 6, 20_000
@@ -64,7 +62,7 @@ def for_phrases(data_dir: PathLike | None, real: Taught, words: Taught, source: 
     for name, (count, weight) in _ROWS.items():
         rows = everyday.sample(everyday.rows(data_dir, name, "train"), count)
         parts.append(parsed(rows, everyday.SCALES[name], weight))
-    parts += [framing.framed(source, _FRAMED), _changed(real), _wrapped(data_dir, real)]
+    parts += [framing.framed(source, _FRAMED), _changed(real, _CHANGED), _wrapped(data_dir, real)]
     neutral = dict.fromkeys(non_answers(data_dir, "train"), np.eye(5)[2])
     return corpora.mixed([*parts, _answers(data_dir), _under_labels(neutral)], LEVELS)
 
@@ -112,14 +110,25 @@ def _answers(data_dir: PathLike | None) -> Corpus:
     return parsed(list(polar.items()) * _ANSWER_TIMES, (-1, 1), _CHANGED_WEIGHT)
 
 
-def _changed(real: Taught) -> Corpus:
+def for_steadying(student: Model, real: Taught, mixture: Corpus) -> Corpus:
+    """Return the student's own labels of its trees, and of sentences that have been changed.
+
+    Its errors under any other label are far larger than what a link does to its score. Under its
+    own, that is all that there is left to learn.
+    """
+    trees = everyday.sample(mixture.splits["train"], _REHEARSED)
+    rehearsed = wholly_labelled(trees, teaching.probabilities(student, trees), LEVELS)
+    own = real._replace(phrases=teaching.probabilities(student, real.trees))
+    return corpora.mixed([rehearsed, _changed(own, _STEADIED)])
+
+
+def _changed(real: Taught, counts: Mapping[changes.Change, int]) -> Corpus:
     """Return real sentences with a change that must not matter, under the label that they had."""
     labels = real.sentences()
     shuffled = everyday.sample(list(labels), len(labels))
     pairs: list[tuple[str, str]] = []
-    for number, (change, count) in enumerate(_CHANGED.items()):
-        own = shuffled[number :: len(_CHANGED)]
-        pairs += itertools.islice(changes.applied(change, own, "train"), count)
+    for change, count in counts.items():
+        pairs += itertools.islice(changes.applied(change, shuffled, "train"), count)
     for text, _, versions in itertools.islice(changes.swapped(shuffled, "train", 2), _SWAPPED):
         pairs += [(text, version) for version in versions]
     return _under_labels({new: labels[text] for text, new in pairs})

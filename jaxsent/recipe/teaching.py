@@ -56,15 +56,6 @@ def for_teacher(data_dir: PathLike | None) -> list[str]:
     return list(found)
 
 
-def beyond(data_dir: PathLike | None, labelled: Iterable[str]) -> list[str]:
-    """Return the other sentences and short texts of the same corpora."""
-    found: dict[str, None] = {}
-    for name in UNLABELLED | _OF_DOMAINS:
-        for text in texts_of(data_dir, name):
-            found |= dict.fromkeys([text] if len(text.split()) <= _SHORT else sentences([text]))
-    return sorted(found.keys() - labelled)
-
-
 def _whole_or_in_sentences(texts: Sequence[str]) -> Iterator[str]:
     """Yield the short texts and some long ones whole, and a few sentences of each of the rest."""
     for number, text in enumerate(texts):
@@ -146,11 +137,15 @@ def label(teacher: ModelTeacher, texts: Sequence[str]) -> Taught:
     return Taught([given.text for given in read], trees, *teacher.by_node(trees))
 
 
-def doubtful(student: Model, texts: Sequence[str]) -> list[str]:
-    """Return the texts for which the student finds both polarities likeliest.
+def doubtful(student: Model, data_dir: PathLike | None, labelled: Iterable[str]) -> list[str]:
+    """Return more sentences: those for which the student finds both polarities likeliest.
 
     It is there that it most often differs from the teacher, whose time is the dearer.
     """
+    found: set[str] = set()
+    for text in (text for name in UNLABELLED | _OF_DOMAINS for text in texts_of(data_dir, name)):
+        found.update([text] if len(text.split()) <= _SHORT else sentences([text]))
+    texts = sorted(found.difference(labelled))
     negative, _, positive = _polarities(student, [given.example for given in inputs(texts)]).T
     return [texts[i] for i in np.argsort(-np.minimum(negative, positive))[:_DOUBTFUL]]
 
@@ -162,6 +157,10 @@ def disputed(student: Model, real: Taught) -> Taught:
     return real.at(np.flatnonzero(gaps >= _LEAST_GAP))
 
 
+def probabilities(model: Model, texts: Sequence[Example]) -> Float[np.ndarray, "labels 5"]:
+    """Return a model's probabilities for each node of some trees, or for each of some texts."""
+    return np.exp(pipeline_of(model).outputs(texts).log_probabilities)
+
+
 def _polarities(model: Model, texts: Sequence[Example]) -> Float[np.ndarray, "texts 3"]:
-    outputs = pipeline_of(model).outputs(texts)
-    return np.exp(outputs.log_probabilities[root_positions(texts)]) @ by_polarity(5, 3)
+    return probabilities(model, texts)[root_positions(texts)] @ by_polarity(5, 3)

@@ -35,7 +35,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_work(monkeypatch):
-    monkeypatch.setattr(Pipeline, "score_texts", lambda *_: pytest.fail("the work was begun"))
+    monkeypatch.setattr(Pipeline, "_start_texts", lambda *_: pytest.fail("the work was begun"))
 
 
 def cells(path):

@@ -17,9 +17,10 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxsent.applied.inference import buckets
+from jaxsent.applied.inference.inputs import Input
 from jaxsent.applied.inference.scoring import Scorer, outputs_of, pack_batch
 from jaxsent.applied.inference.trained import Trained, scorer_of
-from jaxsent.applied.text.examples import Example, Span
+from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.scored import Shares
 from jaxsent.architecture import reads_trees
 from jaxsent.batching.batches import Batch
@@ -74,10 +75,8 @@ def integrate(
     return jax.tree.reduce(jnp.add, by_array), ends
 
 
-def shares(
-    model: Trained, trees: Sequence[Example], offsets: Sequence[Sequence[Span]]
-) -> list[Shares]:
-    """Return each text's shares, given its tree and the characters of its words."""
+def shares(model: Trained, trees: Sequence[Example], inputs: Sequence[Input]) -> list[Shares]:
+    """Return the shares of each input, given its tree."""
     if not reads_trees(model.architecture):
         trees = [Example(tree.words, breaks=tree.breaks) for tree in trees]
     scorer = scorer_of(model)
@@ -93,10 +92,8 @@ def shares(
             rough,
             len(paths),
         )
-    return [
-        Shares(own, path.completed().tolist(), path.baseline)
-        for own, path in zip(offsets, paths, strict=True)
-    ]
+    pairs = zip(inputs, paths, strict=True)
+    return [Shares(own.offsets, path.completed().tolist(), path.baseline) for own, path in pairs]
 
 
 class _Path(NamedTuple):

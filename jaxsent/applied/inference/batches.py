@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -89,15 +88,17 @@ def whole(model: Trained, trees: Sequence[Example], offsets: Sequence[Sequence[S
     outputs = words + count * shape.width if layout is TREES else round_up(shape.outputs, 1)
     shape = Shape(count, shape.width, words, outputs, shape.contexts)
 
-    def padded(array: np.ndarray, size: int = 0, **how: Any) -> np.ndarray:
+    def padded(array: np.ndarray, size: int = 0) -> np.ndarray:
         more = (size or round_up(max(len(array), 16), 1)) - len(array)
-        return np.pad(array, [(0, more)] + [(0, 0)] * (array.ndim - 1), **how or {"mode": "edge"})
+        return np.pad(array, [(0, more)] + [(0, 0)] * (array.ndim - 1), mode="edge")
 
     examples = data.examples._replace(labels=Ragged(data.examples.labels.offsets, levels))
     by_length = np.argsort(np.diff((examples.windows or examples.words).offsets), kind="stable")
     lexicon = jax.tree.map(lambda array: padded(array, 2 * words), data.lexicon)
     data = data._replace(examples=jax.tree.map(padded, examples), lexicon=lexicon, profile=None)
-    return _located(layout, shape, data, padded(by_length, constant_values=-1), trees, offsets)
+    ids = padded(by_length)
+    ids[len(trees) :] = -1
+    return _located(layout, shape, data, ids, trees, offsets)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

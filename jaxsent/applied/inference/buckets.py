@@ -39,15 +39,14 @@ class Bucket(NamedTuple):
         return Shape(self.waves, self.width, self.words, 2 * self.words)
 
     def for_parser(self) -> Shape:
-        return Shape(
-            self.sequences, SEQUENCE, self.sequences * SEQUENCE, self.sequences * SEQUENCE**2
-        )
+        slots = self.sequences * SEQUENCE
+        return Shape(self.sequences, SEQUENCE, slots, slots * SEQUENCE)
 
     def lexicon(self, distinct: int) -> int:
         """Return the length of a lexicon for so many words. Only a list of words needs more."""
-        return (
-            self.distinct if distinct <= self.distinct else round_up(max(distinct, self.words), 1)
-        )
+        if distinct <= self.distinct:
+            return self.distinct
+        return round_up(max(distinct, self.words), 1)
 
 
 BUCKETS = Bucket(48, 1, 1, 8, 64), Bucket(72, 8, 12, 96, 384), Bucket(72, 64, 84, 1024, 1792)
@@ -109,13 +108,11 @@ def for_texts(sentences: Sequence[Sequence[int]]) -> Bucket:
     joins = [len(text) - 1 for text in sentences]
     above = np.repeat([n.bit_length() for n in joins], [n + 1 for n in joins])
     # Each sentence has one node at each depth, from `above` on. The joins count as the lowest.
-    at_depth = np.cumsum(
-        np.bincount(above, minlength=(above + lengths).max()) - np.bincount(above + lengths - 1)
-    )
+    ending = np.bincount(above + lengths - 1)
+    at_depth = np.cumsum(np.bincount(above, minlength=len(ending)) - ending)
     at_depth[max(above.max() - 1, 0)] += sum(joins)
-    return _holding(
-        int(lengths.sum()), len(lengths), at_depth, rows_needed(lengths.tolist(), SEQUENCE)
-    )
+    rows = rows_needed(lengths.tolist(), SEQUENCE)
+    return _holding(int(lengths.sum()), len(lengths), at_depth, rows)
 
 
 def for_trees(trees: Examples) -> Bucket:
@@ -128,26 +125,33 @@ def _holding(words: int, sentences: int, at_depth: Int[np.ndarray, " height"], r
     """Return the first of the usual buckets that has room, or else one that is made to measure."""
     inner = np.trim_zeros(np.cumsum(at_depth[::-1])[::-1]).tolist()
     for bucket in BUCKETS:
-        has_room = (
-            words <= bucket.words and sentences <= bucket.sentences and rows <= bucket.sequences
-        )
-        if has_room and waves_needed(inner, bucket.width) <= bucket.waves:
+        if words > bucket.words or sentences > bucket.sentences or rows > bucket.sequences:
+            continue
+        if waves_needed(inner, bucket.width) <= bucket.waves:
             return bucket
     width = round_up(math.ceil(words / max(2 * SEQUENCE, len(inner))), 1)
     waves = round_up(max(waves_needed(inner, width), math.ceil(words / width)), 2)
-    sequences, sentences = (
-        round_up(max(rows, words // 48), 2),
-        round_up(max(sentences, words // 4), 1),
-    )
-    return Bucket(waves, width, sequences, sentences, 0)
+    sequences = round_up(max(rows, words // 48), 2)
+    return Bucket(waves, width, sequences, round_up(max(sentences, words // 4), 1), 0)
 
 
-def for_phrases(lengths: Sequence[int]) -> Shape:
-    """Return a shape for phrases. It has one of few numbers of sequences."""
-    width = round_up(max(SEQUENCE, *lengths), 1)
-    rows, most = rows_needed(lengths, width), BUCKETS[-1].sequences * SEQUENCE // width
-    count = next((n for n in (most // 20, most // 4, most) if n >= rows), round_up(rows, 1))
-    return Shape(count, width, count * width, min(count * width, BUCKETS[-1].sentences))
+def for_words(count: int) -> Bucket:
+    """Return a bucket whose lexicon has room for so many words."""
+    usual = (bucket for bucket in BUCKETS if count <= bucket.words)
+    return next(usual, Bucket(round_up(count, 1), 1, 0, 0, 0))
+
+
+def for_phrases(phrases: Examples) -> list[tuple[slice, Shape, int]]:
+    """Cut phrases into parts, each with one of a few shapes and its room for phrases."""
+    parts, first = [], 0
+    for lengths in filled(np.diff(phrases.words.offsets).tolist(), lambda n: ([n], 0)):
+        width = round_up(max(SEQUENCE, *lengths), 1)
+        rows, most = rows_needed(lengths, width), BUCKETS[-1].sequences * SEQUENCE // width
+        count = next((n for n in (most // 20, most // 4, most) if n >= rows), round_up(rows, 1))
+        shape = Shape(count, width, count * width, min(count * width, BUCKETS[-1].sentences))
+        parts.append((slice(first, first + len(lengths)), shape, shape.outputs))
+        first += len(lengths)
+    return parts
 
 
 def padded(examples: Examples, part: slice, count: int, words: int) -> Examples:
@@ -165,6 +169,4 @@ def padded(examples: Examples, part: slice, count: int, words: int) -> Examples:
         starts[: len(offsets)] = offsets - offsets[0]
         return Ragged(starts, values)
 
-    return Examples(
-        own(examples.words, words), own(examples.labels, 1), own(examples.structure, words)
-    )
+    return Examples(*map(own, examples[:3], (words, 1, words)))

@@ -2,7 +2,6 @@
 
 import array
 import dataclasses
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import jax
@@ -156,21 +155,18 @@ class Pipeline:
         ]
         return iter(self.scores(examples).sentiments(ASPECT_LABELS) if examples else ())
 
-    def score_texts(
-        self, inputs: Sequence[Input], phrases: bool = True, explain: bool = False
-    ) -> list[ScoredText]:
-        """Score each input as a whole and, with `phrases`, at each node of its parse.
-
-        With `explain`, each word also gets its share of the score.
-        """
+    def score_texts(self, inputs: Sequence[Input]) -> list[ScoredText]:
+        """Score every phrase of some inputs, whatever their language."""
         batches = buckets.filled(inputs, lambda given: (buckets.sentence_lengths(given.example), 0))
-        started = (self._start_texts(some, phrases, explain) for some in batches)
-        return list(itertools.chain.from_iterable(one_behind(started)))
+        return [text for some in batches for text in self._start_texts(some, True, False)()]
 
     def _start_texts(
         self, inputs: Sequence[Input], phrases: bool, explain: bool
     ) -> Callable[[], list[ScoredText]]:
-        """Start `score_texts` on one batch, and return the function that finishes it."""
+        """Start to score one batch, and return the function that finishes it.
+
+        With `phrases` each node keeps its score, and with `explain` each word gets its share.
+        """
         if explain and not self._has_order():
             raise JaxsentError("classes with no order have no score to share among words")
         texts = [given.example for given in inputs]
@@ -182,23 +178,17 @@ class Pipeline:
             ends = np.cumsum([2 * len(text.words) - 1 for text in texts])
             nodes = self._as_scores(output if phrases else take(output, ends - 1))
             wholes = (nodes.at(ends - 1) if phrases else nodes).sentiments(labels)
-            mixed = are_mixed(
-                texts, children, np.exp(output.log_probabilities) @ signs(len(labels))
-            )
+            leanings = np.exp(output.log_probabilities) @ signs(len(labels))
+            mixed = are_mixed(texts, children, leanings).tolist()
             scored, known_share = [], scorer_of(self.model).reader.known_share
-            for (text, offsets, _, plain), tree, end, whole, is_mixed in zip(
-                inputs, trees, ends.tolist(), wholes, mixed.tolist(), strict=True
-            ):
-                own = nodes.at(slice(end - len(tree.labels), end)) if phrases else nodes
-                fields = whole, known_share(tree.words), is_mixed if whole.polarity else None
-                scored.append(
-                    ScoredText(text, labels, *fields, tree, offsets * phrases, own, plain)
-                )
+            for i, ((text, offsets, _, plain), tree) in enumerate(zip(inputs, trees, strict=True)):
+                whole = wholes[i], known_share(tree.words), mixed[i] if wholes[i].polarity else None
+                own = nodes.at(slice(ends[i] - len(tree.labels), ends[i])) if phrases else nodes
+                offsets = offsets if phrases else []
+                scored.append(ScoredText(text, labels, *whole, tree, offsets, own, plain))
             if explain:
-                found = attribution.shares(self.model, trees, [given.offsets for given in inputs])
-                scored = [
-                    text._replace(shares=own) for text, own in zip(scored, found, strict=True)
-                ]
+                shares = attribution.shares(self.model, trees, inputs)
+                return [text._replace(shares=own) for text, own in zip(scored, shares, strict=True)]
             return scored
 
         return finish

@@ -124,28 +124,20 @@ class Predictions(list[Prediction]):
         with needing_extra("to_frame", "sklearn"):
             import pandas
         names = ["text", "label", "score", "polarity", "known"]
-        probabilities = [f"probability_{label}" for label in (self[0].labels if self else ())]
-        terms = list(self[0].aspects) if self else []
-        missing = [math.nan] * len(probabilities)
-        rows = [
-            [*(getattr(p, name) for name in names), *(p.probabilities or missing), p.unscored]
-            for p in self
-        ]
-        rows = [
-            [*row, p.mixed, *map(p.aspects.get, terms)] for row, p in zip(rows, self, strict=True)
-        ]
+        labels, terms = (self[0].labels, self[0].aspects) if self else ((), {})
+        header = [*names, *(f"probability_{label}" for label in labels), "unscored", "mixed"]
+        header += [f"aspect_{term}" for term in terms]
+
+        def row(p: Prediction) -> list[object]:
+            own = [getattr(p, name) for name in names]
+            own += p.probabilities or [math.nan] * len(labels)
+            return [*own, p.unscored, p.mixed, *map(p.aspects.get, terms)]
+
         places = {id(prediction): place for place, prediction in enumerate(self._indexed)}
         index = None
         if self._index is not None and all(id(prediction) in places for prediction in self):
             index = self._index[[places[id(prediction)] for prediction in self]]
-        header = [
-            *names,
-            *probabilities,
-            "unscored",
-            "mixed",
-            *(f"aspect_{term}" for term in terms),
-        ]
-        return pandas.DataFrame(rows, index, header)
+        return pandas.DataFrame(list(map(row, self)), index, header)
 
     def _repr_html_(self) -> str:
         return page.in_notebook((prediction._scored for prediction in self), len(self))

@@ -18,7 +18,7 @@ from jaxsent.applied.inference.buckets import Bucket
 from jaxsent.applied.inference.reading import Reader
 from jaxsent.applied.inference.states import StateReader
 from jaxsent.applied.text.examples import Example
-from jaxsent.batching.batches import Batch, Shape, pack, round_up
+from jaxsent.batching.batches import Batch, Shape, pack
 from jaxsent.batching.dataset import NO_ROW, Dataset, Examples, Lexicon, Ragged
 from jaxsent.corpora import encoding
 from jaxsent.models import network, parser
@@ -53,9 +53,8 @@ def _parse(net: Network, bucket: Bucket, sentences: Sentences) -> Int[Array, "wo
     starts, ends = parser.parse(logits, batch.layout)
     is_word = batch.layout.words.ravel() >= 0
     numbers = jnp.cumsum(is_word, dtype=jnp.int32) - 1  # The word in each slot.
-    spans = (
-        jnp.arange(bucket.words, dtype=jnp.int32)[:, None] + jnp.arange(2, dtype=jnp.int32)[None]
-    )
+    words = jnp.arange(bucket.words, dtype=jnp.int32)
+    spans = jnp.stack([words, words + 1], axis=1)
     found = jnp.stack([numbers[starts], numbers[ends - 1] + 1], axis=1)
     spans = spans.at[jnp.where(is_word, numbers, bucket.words)].set(found, mode="drop")
     spans = spans.at[data.examples.words.offsets[:-1]].set(joins, mode="drop")
@@ -108,32 +107,25 @@ class Scorer:
         Trees make one. So do texts that are still to be parsed, which come with their `bucket`.
         The phrases of the texts may make several.
         """
-        reader, composition = self.reader, self.network.composition
         forms: list[str | None] = []
         if self._states:  # Each occurrence of a word is distinct.
             sizes = [len(text.words) or 1 for text in texts]
             words = encoding.ragged(sizes, np.arange(sum(sizes)))
         else:
-            words, forms = reader.numbered(texts := reader.phrases_apart(texts))
-        examples = encoding.encode(composition.layout, texts, words)
-        if composition.cell:
+            words, forms = self.reader.numbered(texts := self.reader.phrases_apart(texts))
+        examples = encoding.encode(self.network.composition.layout, texts, words)
+        if self.network.composition.cell:
             bucket = bucket or buckets.for_trees(examples)
             parts = [(slice(0, len(texts)), bucket.for_trees(), bucket.sentences)]
         else:
-            bucket = next((b for b in buckets.BUCKETS if len(words.values) <= b.words), None)
-            bucket, parts = bucket or Bucket(round_up(len(words.values), 1), 1, 0, 0, 0), []
-            lengths = np.diff(examples.words.offsets).tolist()
-            first = 0
-            for own in buckets.filled(lengths, lambda length: ([length], 0)):
-                shape = buckets.for_phrases(own)
-                parts.append((slice(first, first := first + len(own)), shape, shape.outputs))
+            bucket, parts = buckets.for_words(len(words.values)), buckets.for_phrases(examples)
         if self._states:
-            tokeniser = self._states.frozen.tokeniser
-            windows = [w for text in texts for w in tokeniser.windows(reader.vocabulary, text)]
+            tokeniser, vocabulary = self._states.frozen.tokeniser, self.reader.vocabulary
+            windows = [window for text in texts for window in tokeniser.windows(vocabulary, text)]
             states = self._states.states(windows, bucket.words)
             lexicon = Lexicon(np.full(bucket.words, NO_ROW, np.int32), states)
         else:
-            lexicon = reader.lexicon(forms, bucket.lexicon(len(forms)))
+            lexicon = self.reader.lexicon(forms, bucket.lexicon(len(forms)))
         for part, shape, count in parts:
             yield shape, Dataset(buckets.padded(examples, part, count, shape.words), lexicon)
 
@@ -146,9 +138,8 @@ class Scorer:
         counts = np.array(list(map(len, lengths)))
         firsts = np.repeat(np.cumsum(counts) - counts, counts)[:, None]
         joins = np.full((bucket.sentences, 2), edges[-1], np.int32)
-        joins[: len(firsts)] = edges[
-            firsts + np.concatenate([_balanced(n) for n in counts.tolist()])
-        ]
+        ranges = np.concatenate([_balanced(count) for count in counts.tolist()])
+        joins[: len(firsts)] = edges[firsts + ranges]
         nothing = Ragged(edges, np.zeros((0, 2), np.int32))
         examples = Examples(Ragged(edges, words.values), Ragged(edges, edges[:0]), nothing)
         examples = buckets.padded(examples, slice(0, len(firsts)), bucket.sentences, bucket.words)
@@ -157,13 +148,10 @@ class Scorer:
 
     def start(self, datasets: Iterable[tuple[Shape, Dataset]]) -> Callable[[], HeadOutput]:
         """Start on `datasets`, and return a function that gives the prediction for each label."""
-        started = [
-            (
-                predict_batch(self.network, shape, self.params, data),
-                data.examples.labels.offsets[-1],
-            )
-            for shape, data in datasets
-        ]
+        started = []
+        for shape, data in datasets:
+            output = predict_batch(self.network, shape, self.params, data)
+            started.append((output, data.examples.labels.offsets[-1]))
         return lambda: joined([take(output, slice(n)) for output, n in jax.device_get(started)])
 
 

@@ -13,7 +13,6 @@ from jaxtyping import Float, Real
 
 from jaxsent import files
 from jaxsent.applied.text import huggingface, informal
-from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.memo import Memo
 from jaxsent.applied.text.subwords import SubwordIndex
 from jaxsent.applied.text.vocabulary import AS_TYPED, Vocabulary
@@ -70,14 +69,6 @@ class Vectors:
         phrases = [" ".join(self.explained(word, vocabulary)) for word in meant]
         found[unknown] = unit * self._by_parts(phrases, vocabulary)
         return found
-
-    def by_row(
-        self, vocabulary: Vocabulary, examples: Sequence[Example]
-    ) -> Float[np.ndarray, "rows size"]:
-        """Return each row's vector. Guessing one is slow, so a row that is unused gets zeros."""
-        used = vocabulary.fit(examples)
-        forms = [form if form in used else "" for form in vocabulary.entries]
-        return self.lookup(["", *forms], vocabulary)
 
     def explained(self, form: str, vocabulary: Vocabulary) -> list[str]:
         """Return the words by which a vocabulary reads a form that has no vector."""
