@@ -66,7 +66,7 @@ def test_the_commands(folder, cli, monkeypatch):
         _, *argv = shlex.split(re.sub(r" > \S+", "", line), comments=True)
         with monkeypatch.context() as patch:
             if PARSED_ONLY.search(line):
-                patch.setattr(main.command_module(argv[0]), "main", lambda values, arguments: 0)
+                patch.setattr(main.command_module(argv[0]), "main", lambda *args, **flags: 0)
                 patch.delattr(main.command_module(argv[0]), "before_backend", raising=False)
             elif argv[0] == "train":
                 argv += ["--epochs=1", "--rounds=1", "--overwrite"]

@@ -69,7 +69,7 @@ def test_csv_keeps_the_input_s_columns_and_runs_no_formula(cli, run, tmp_path):
     result = cli("predict", f"--checkpoint={run}", f"--input={path}", "--format=csv")
     header, *found = csv.reader(io.StringIO(result.out))
     assert header[:4] == ["'=id", "text", "predicted_label", "new_predicted_label"]
-    assert header[-4:] == ["new_probability_top", "polarity", "known", "unscored"]
+    assert header[-5:] == ["new_probability_top", "polarity", "known", "unscored", "mixed"]
     assert found[0][:4] == ["'=1+1", "Superb,\nlovely", "-2", "top"]
     assert [row[:3] for row in found[1:]] == [["'@x", "", "'\t=y"], ["7", "'-rude", "'+A1"]]
 

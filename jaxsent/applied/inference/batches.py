@@ -97,7 +97,7 @@ def whole(model: Trained, trees: Sequence[Example], offsets: Sequence[Sequence[S
     lexicon = jax.tree.map(lambda array: padded(array, 2 * words), data.lexicon)
     data = data._replace(examples=jax.tree.map(padded, examples), lexicon=lexicon, profile=None)
     ids = padded(by_length)
-    ids[len(trees) :] = -1
+    ids[len(by_length) :] = -1
     return _located(layout, shape, data, ids, trees, offsets)
 
 
