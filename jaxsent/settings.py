@@ -90,8 +90,8 @@ class CorpusSettings(TableSettings, OrderSettings):
 
     data: str = _setting(
         "demo",
-        "A table (CSV, TSV, JSON, xlsx or Parquet), a file of bracketed trees, a folder with "
-        "train.txt, or sst, mpqa or demo.",
+        "A table (CSV, TSV, JSON, xlsx or Parquet), trees in brackets or CoNLL-U, a folder with "
+        "train.txt or train.conllu, or sst, mpqa or demo.",
     )
     dev_data: str = _setting("", "A table or a file of trees to choose the best epoch on.")
     text_column: str = _setting("", "A table's column of text, by name or number.")

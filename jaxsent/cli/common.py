@@ -28,7 +28,7 @@ _SHARED = {
     "input_format": Flag(
         str,
         None,
-        "By default a table is known by its name, and a line is text unless it opens with (3 (.",
+        "By default a table is known by its name, and a bracketed or CoNLL-U tree by its start.",
         ("text", "tokens", "trees", "table"),
     ),
     "data": Flag(str, None, "A table, trees, a folder, sst, mpqa or demo."),

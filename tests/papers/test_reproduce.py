@@ -57,6 +57,44 @@ def test_the_treebank_table_and_the_probes_share_their_runs(trees_dir, tmp_path,
     assert len(probed["rows"]["rnn"]["runs"]["but"]) == 2
 
 
+def write_dependencies(corpus, folder):
+    """Every word depends on the first, which gives a left-branching tree."""
+    folder.mkdir(parents=True)
+    for split, texts in corpus.splits.items():
+        lines = []
+        for text in texts:
+            lines.append(f"# label = {text.label}")
+            for i, word in enumerate(text.words):
+                lines.append(f"{i + 1}\t{word}\t_\t_\t_\t_\t{min(i, 1)}\t_\t_\t_")
+            lines.append("")
+        (folder / f"{split}.conllu").write_text("\n".join(lines) + "\n")
+
+
+def test_dependency_trees_are_a_row_beside_the_fixed_shapes(trees_dir, tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxsent.papers.treebank.SHAPES", ["left"])
+    write_dependencies(jaxsent.read_corpus(trees_dir), tmp_path / "dependencies/sst")
+    settings = {"data": trees_dir, "data_dir": tmp_path, "seeds": 1, "epochs": 2, "dim": 4}
+    rows = jaxsent.reproduce("trees", workdir=tmp_path, rows=["rntn_roots"], **settings).data[
+        "rows"
+    ]
+    assert len(rows) == 3
+    assert rows["rntn_roots, dependency"] == rows["rntn_roots, left"]
+
+
+def test_lifted_matrices_by_dependencies_are_held_against_word_order(mpqa_sample, tmp_path):
+    rows = ["lifted_in_word_order", "lifted_by_dependencies"]
+    settings = {"data": mpqa_sample, "data_dir": tmp_path, "folds": 2, "epochs": 1, "dim": 4}
+    with pytest.raises(JaxsentError, match=r"mpqa-0 is missing; launch/dependencies\.py"):
+        jaxsent.reproduce("matrix_space", workdir=tmp_path, rows=rows, **settings)
+    for fold in range(2):
+        corpus = jaxsent.read_corpus(mpqa_sample, fold=fold)
+        write_dependencies(corpus, tmp_path / f"dependencies/mpqa-{fold}")
+    data = jaxsent.reproduce("matrix_space", workdir=tmp_path, rows=rows, **settings).data
+    in_order, by_dependencies = (data["rows"][row]["runs"]["ranking_loss"] for row in rows)
+    assert by_dependencies == in_order
+    assert data["comparisons"][rows[0]]["model"] == rows[1]
+
+
 def test_an_interrupted_table_resumes(trees_dir, tmp_path, monkeypatch):
     fitted, train = [], study.train_together
 
