@@ -33,6 +33,7 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     monkeypatch.setattr("jaxsent.recipe.dictionary._LEAST_SCORE", 0)
     monkeypatch.setattr("jaxsent.recipe.teaching._SHORT", 5)  # So that some are left for later.
     monkeypatch.setattr("jaxsent.recipe.teaching._SENTENCES_A_TEXT", 0)
+    monkeypatch.setattr("jaxsent.recipe.teaching._LEAST_GAP", 0)
     # The shipped configs, with small cells and few epochs.
     paths = dict(configs.shipped_configs())
     for name in [name for name in paths if name.startswith(("bundled_", "large"))]:
