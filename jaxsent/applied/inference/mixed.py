@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float, Int
 
 from jaxsent.applied.text.examples import Example
 
-_PLAIN = 0.4  # The least gap between the chances of the two polarities. It was chosen on dev.
+_PLAIN = 0.3  # The least gap between the chances of the two polarities. It was chosen on dev.
 _PAUSES = ", ; : - -- — ( ) . ... ! ? but and yet though although however while whereas except"
 _AS_TYPED = frozenset(f"{_PAUSES} {_PAUSES.title()} {_PAUSES.upper()}".split())
 
