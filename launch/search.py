@@ -1,6 +1,6 @@
 """Chooses the settings of the treebank's small neural rows, by a random search on dev.
 
-usage: python launch/search.py CONFIG... [--workdir=runs/search]
+usage: python launch/search.py CONFIG... [--seeds=4] [--workdir=runs/search]
 
 Every config has the same budget. It draws 32 settings, log-uniformly, and trains each for ten
 epochs. One run's figure is partly luck, so the best four are then trained with four seeds, beside
@@ -15,7 +15,7 @@ import numpy as np
 
 import jaxsent
 
-TRIALS, EPOCHS, LEADERS, SEEDS = 32, 10, 4, 4
+TRIALS, EPOCHS, LEADERS = 32, 10, 4
 
 # The ranges of each recipe. Names that are joined by "=" share one value.
 PAPER = {"learning_rate": (0.015, 0.15), "l2=l2_words=l2_tensor": (0.0001, 0.01)}
@@ -63,15 +63,15 @@ def merit(run: dict) -> float:
     return (run.get("dev_fine_all") or run["dev_binary_all"]) + run["dev_accuracy"]
 
 
-def search(config: str, workdir: str) -> None:
+def search(config: str, seeds: int, workdir: str) -> None:
     """Print the leaders, best first, as flags."""
     trials = drawn(config)
     runs = jaxsent.sweep(config, trials, workdir=workdir)
     best = np.argsort([-merit(run) for run in runs], kind="stable")[:LEADERS]
     leaders = [{}, *(trials[i] for i in best)]
-    again = [settings | {"seed": seed} for settings in leaders for seed in range(SEEDS)]
+    again = [settings | {"seed": seed} for settings in leaders for seed in range(seeds)]
     merits = np.reshape(
-        list(map(merit, jaxsent.sweep(config, again, workdir=workdir))), (-1, SEEDS)
+        list(map(merit, jaxsent.sweep(config, again, workdir=workdir))), (-1, seeds)
     )
     for own, settings in sorted(
         zip(merits.tolist(), leaders, strict=True), key=lambda x: -sum(x[0])
@@ -83,9 +83,10 @@ def search(config: str, workdir: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("configs", nargs="+", metavar="CONFIG")
+    parser.add_argument("--seeds", type=int, default=4, help="More, if some runs collapse.")
     parser.add_argument("--workdir", default="runs/search")
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("jaxsent").setLevel(logging.INFO)
     for name in arguments.configs:
-        search(name, arguments.workdir)
+        search(name, arguments.seeds, arguments.workdir)

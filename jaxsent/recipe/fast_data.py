@@ -37,8 +37,8 @@ _ROWS = {
 _TREES, _ANSWER_TIMES, _ROOT_WEIGHT = 2 * 8544, 3, 6.0
 _FRAMED = {"sentences": 70, "plain": 400, "feedback": 150}  # Texts from each frame of a file.
 # How many real sentences get each change, under the teacher's label and then under the student's.
-_CHANGED = {changes.other_typo: 8000, changes.masked_swearing: 8000, changes.other_place: 3000}
-_STEADIED = {changes.added_link: 120_000, changes.other_ending: 40_000, changes.other_place: 3000}
+_CHANGED = (changes.other_typo, 8000), (changes.masked_swearing, 8000), (changes.other_place, 3000)
+_STEADIED = (changes.added_link, 120_000), (changes.other_ending, 40_000), _CHANGED[-1]
 _REHEARSED = 250_000  # Trees.
 _SWAPPED, _WRAPPED, _CHANGED_WEIGHT = 10_000, {-1: 24_000, 0: 3000, 1: 5000}, 4.0
 _WITH_COURTESIES = ("reddit", "tweets", "daily_life", "bank_complaints", "support_messages")
@@ -122,12 +122,12 @@ def for_steadying(student: Model, real: Taught, mixture: Corpus) -> Corpus:
     return corpora.mixed([rehearsed, _changed(own, _STEADIED)])
 
 
-def _changed(real: Taught, counts: Mapping[changes.Change, int]) -> Corpus:
+def _changed(real: Taught, counts: Iterable[tuple[changes.Change, int]]) -> Corpus:
     """Return real sentences with a change that must not matter, under the label that they had."""
     labels = real.sentences()
     shuffled = everyday.sample(list(labels), len(labels))
     pairs: list[tuple[str, str]] = []
-    for change, count in counts.items():
+    for change, count in counts:
         pairs += itertools.islice(changes.applied(change, shuffled, "train"), count)
     for text, _, versions in itertools.islice(changes.swapped(shuffled, "train", 2), _SWAPPED):
         pairs += [(text, version) for version in versions]

@@ -246,7 +246,7 @@ def _grown(terms: Terms, themes: Keywords) -> Keywords:
     held = members @ terms.in_texts > 0
     sizes, beside = held.sum(axis=1, keepdims=True), held @ terms.in_texts.T
     is_far_commoner = terms.sizes > 3 * sizes + 0.03 * held.shape[1]
-    least = np.where(is_far_commoner | (3 * beside > sizes), _PLAINLY_NEAR, loose)
+    least = np.where(is_far_commoner | (3 * beside >= sizes.clip(1)), _PLAINLY_NEAR, loose)
     for _ in range(2):  # Each centre moves from its name towards how these texts put it.
         centres = unit_length(names + unit_length(members * terms.sizes**0.5 @ terms.vectors))
         members = _nearest(centres @ terms.vectors.T * (alone >= least - _SLACK), least)

@@ -81,7 +81,8 @@ def test_a_parse_does_not_depend_on_its_neighbours():
 
 def test_the_bundled_files_are_those_that_were_saved(tmp_path):
     copy = shutil.copytree(BUNDLED_FOLDER, tmp_path / "copy")  # Only elsewhere are they checked.
-    assert jaxsent.load(copy).vectors.digest == BASE_EMBEDDINGS
+    assert jaxsent.load(copy).vectors.digest == jaxsent.load().vectors.digest
+    assert jaxsent.load(copy / "parser").vectors.digest == BASE_EMBEDDINGS
     assert [jaxsent.load(copy / folder.name).digest for folder in PARSERS.values()] == list(PARSERS)
 
 

@@ -247,8 +247,8 @@ def test_few_whole_reports_on_steady_rows_claim_a_change():
 
 
 def test_a_difference_is_worded_by_the_figure_that_is_given():
-    rows = [(t, "a") for t in [SLOW] * 2 + ["It is a phone."] * 48]
-    rows += [(t, "b") for t in [SLOW] * 30 + ["It is a phone."] * 20]
+    rows = [(t, "a") for t in [SLOW] * 2 + ["It came on Monday."] * 48]
+    rows += [(t, "b") for t in [SLOW] * 30 + ["It came on Monday."] * 20]
     for order, words in (
         ("ab", "more negative than v a overall: 60% negative"),
         ("ba", "less negative than v a overall: 4% negative"),
