@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import gc
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -158,6 +159,7 @@ class Model(Trained):
         identifier()
         for bucket in buckets.BUCKETS:  # Texts of eight words, as many as nearly fill it.
             pipeline_of(self).outputs([Example(("",) * 8)] * (bucket.words // 10))
+        gc.collect()  # All this has made a full collection due, which would stall an early call.
         return self
 
     def aspects(self, texts: Texts, spans: Iterable[Iterable[Span | str]]) -> list[list[Phrase]]:
