@@ -88,7 +88,9 @@ class Prediction:
         """Make `phrases` or `sentences`, the first time that it is read."""
         if name not in ("phrases", "sentences"):
             raise AttributeError(name)
-        spans, sentiments = self._scored.spans(), self._scored.nodes.sentiments(self.labels)
+        if not (spans := self._scored.spans()):  # They were not asked for.
+            return ()
+        sentiments = self._scored.nodes.sentiments(self.labels)
         nodes = range(len(spans)) if name == "phrases" else self._scored.sentences()
         made = (
             Phrase(self.text[spans[i][0] : spans[i][1]], *(spans[i] + sentiments[i])) for i in nodes
