@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import optax
 
-from jaxsent.applied.inference.upgrades import upgraded_inputs
+from jaxsent.applied.inference.upgrades import settings_as_released, upgraded_inputs
 from jaxsent.applied.text.examples import UNLABELLED
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading, splits
@@ -144,6 +144,7 @@ def make_plan(
     plan = planned(resolved)
     if saved:
         old_defaults = {name: getattr(saved.config, name) for name in saved.defaulted & defaulted}
+        old_defaults |= settings_as_released(config, saved.config, settings)
         if (as_begun := dataclasses.replace(resolved, **old_defaults)) != resolved:
             plan = old if saved.is_of(as_begun, (old := planned(as_begun)).inputs) else plan
 

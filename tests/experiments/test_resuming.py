@@ -200,6 +200,19 @@ def test_a_run_resumes_after_the_bundled_model_and_its_defaults_change(
     assert history(tmp_path / "run")[:1] == before
 
 
+@pytest.mark.parametrize(("learning_rate", "goes_on"), [(0.03, True), (0.05, False)])
+def test_a_run_of_a_config_resumes_after_a_search_has_changed_it(
+    trees_dir, tmp_path, caplog, learning_rate, goes_on
+):
+    settings = {"data": trees_dir, "dim": 4, "epochs": 2, "workdir": tmp_path}
+    released = {"word_rate": 10, "l2": 0.001, "l2_words": 0.001, "dropout": 0.2, "rare_dropout": 1}
+    released |= {"tensor_rate": 0.1, "l2_tensor": 0.03, "learning_rate": learning_rate}
+    with pytest.raises(KeyboardInterrupt):
+        jaxsent.train("sst_rntn", callback=interrupt, **released, **settings)
+    assert (jaxsent.train("sst_rntn", **settings).config.word_rate == 10) == goes_on
+    assert ("starting again" in caplog.text) != goes_on
+
+
 def test_a_setting_that_is_no_longer_given_starts_the_run_again(trees_dir, tmp_path, caplog):
     settings = {"model": "prank", "data": trees_dir, "epochs": 3, "workdir": tmp_path}
     with pytest.raises(KeyboardInterrupt):

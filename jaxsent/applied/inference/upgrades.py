@@ -5,7 +5,7 @@ is changed, and `format_version` goes on saying what is there.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,16 @@ _LARGE_ENCODER = (
 _LARGE_REVISION = "f52bf8ec8c7124536f0efb74aca902b2995e5bcd"
 _UNCHANGED = object()  # It stands for whatever digest an input has today.
 _SHAPE = ("model", "dim", "hidden", "vectors", "components")  # A tuned model takes these over.
+# What some configs held up to format 4, before a search chose these settings anew.
+_SEARCHED = "epochs learning_rate word_rate l2 l2_words dropout rare_dropout tensor_rate l2_tensor"
+_CONFIGS = {
+    "sst_rnn": (12, 0.1, 5, 0.001, 0.001, 0.2, 1),
+    "sst_rnn_binary": (12, 0.2, 3, 0.001, 0.001, 0.2, 1),
+    "sst_rnn_plain": (10, 0.1, 1, 0.001, 0.001, 0, 0.25),
+    "sst_mvrnn_plain": (7, 0.03, 1, 0.003, 0.001, 0, 0.25),
+    "sst_rntn": (12, 0.03, 10, 0.001, 0.001, 0.2, 1, 0.1, 0.03),
+    "sst_rntn_plain": (20, 0.03, 1, 0.03, 0.001, 0, 0.25, 1, 0.3),
+}
 # The defaults for tuning on a table that have changed.
 _TUNING_DEFAULTS = (
     *("head", "epochs", "batch_size", "learning_rate", "word_rate", "projection_rate", "l2"),
@@ -130,6 +140,14 @@ def upgraded_plan(saved: str | dict[str, Any], index: Index) -> dict[str, Any]:
     if index["format_version"] == 1:
         defaulted += ["respell", *(_SHAPE if settings.get("init") else ())]
     return {"settings": settings, "defaulted": defaulted, "inputs": saved}
+
+
+def settings_as_released(config: object, saved: Config, given: Container[str]) -> dict[str, Any]:
+    """Return what a shipped config held, if an unfinished run took all but `given` from that."""
+    name = Path(config).stem if isinstance(config, str | Path) else ""
+    values = _CONFIGS.get(name) or _CONFIGS.get(name.removesuffix("_binary"), ())
+    old = {k: x for k, x in zip(_SEARCHED.split(), values, strict=False) if k not in given}
+    return old if all(getattr(saved, k) == x for k, x in old.items()) else {}
 
 
 def upgraded_inputs(
