@@ -122,6 +122,7 @@ def test_only_the_upgrades_know_of_old_formats():
         "upgraded_plan",
         "upgraded_inputs",
         "upgraded_state",
+        "settings_as_released",
     }
 
 
