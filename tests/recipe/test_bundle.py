@@ -118,6 +118,6 @@ def test_the_listed_checksums_are_those_of_the_data_folder(sst_dir, caplog):
     assert not caplog.text
 
 
-def test_all_that_ships_fits_in_50_megabytes():
+def test_all_that_ships_fits_in_40_megabytes():
     files = (path for path in Path(jaxsent.__file__).parent.rglob("*") if path.is_file())
-    assert sum(path.stat().st_size for path in files if path.suffix != ".pyc") < 50_000_000
+    assert sum(path.stat().st_size for path in files if path.suffix != ".pyc") < 40_000_000
