@@ -36,7 +36,8 @@ from jaxsent.recipe.stages import trained
 from jaxsent.settings import BUNDLED
 
 _ODDS = (None, 1.0, 1.2, 1.4, 1.7, 2.0)
-_MOST_ROWS, _DISPUTED_TIMES = 1500, 2
+_DISPUTED_TIMES = 2
+_HEADINGS = {"headings": 500}  # Texts from each frame.
 _FEWEST_OCCURRENCES = 12  # A rarer word keeps no residual, and is read by its vector alone.
 
 
@@ -58,6 +59,9 @@ def rebuild(
     source = framing.training_grammar(data_dir, real, words)
     mixture = fast_data.for_phrases(data_dir, real, words, source)
     vectors = dictionary.embeddings(labeller, mixture.splits["train"], polar, workdir)
+    nouns = subjects.find_nouns(data_dir)
+    shifted = teaching.label(labeller, framing.shifted(real, words, frozenset(nouns)))
+    mixture = corpora.mixed([mixture, shifted.corpus(), framing.framed(source, _HEADINGS)])
 
     def stage(name: str, corpus: Corpus, **settings: object) -> tuple[Path, Model]:
         folder = trained(workdir, name, f"bundled_{name}", corpus, **settings)
@@ -65,14 +69,13 @@ def rebuild(
 
     folder, student = stage("tree_lstm", mixture, vectors=vectors)
     more = teaching.label(labeller, teaching.doubtful(student, data_dir, real.texts))
-    disputed = [teaching.disputed(student, own).corpus() for own in (real, more)]
+    disputed = [teaching.disputed(student, own).corpus() for own in (real, more, shifted)]
     mixture = corpora.mixed([mixture, more.corpus(), *disputed * _DISPUTED_TIMES])
     folder, student = stage("disputes", mixture, init=folder)
     _, student = stage("steadying", fast_data.for_steadying(student, real, mixture), init=folder)
     student = finished(student, mixture, debiasing.families(data_dir, labeller))
     student.save(workdir / "phrases")
 
-    nouns = subjects.find_nouns(data_dir)
     aspects = fast_data.for_aspects(data_dir, real, source, frozenset(nouns))
     _, both = stage("terms", aspects, init=workdir / "phrases")
     record = {"data": "the corpora in its model card", "vectors": BUNDLED, "init": ""}
@@ -108,7 +111,11 @@ def with_fitted_odds(model: Model, data_dir: PathLike | None) -> Model:
     candidates, recalls = [model.replace(neutral_odds=odds) for odds in _ODDS], []
     for name in everyday.TEN + everyday.MORE:
         scale = everyday.scale_of(name)
-        rows = [row for row in everyday.rows(data_dir, name, "dev")[:_MOST_ROWS] if row[0].strip()]
+        rows = [
+            row
+            for row in everyday.rows(data_dir, name, "dev")[: everyday.MOST_ROWS]
+            if row[0].strip()
+        ]
         gold = scales.signs(len(scale))[[scale.index(label) for _, label in rows]] + 1
         examples = [given.example for given in teaching.inputs(text for text, _ in rows)]
         scores = pipeline_of(model).scores(examples)
