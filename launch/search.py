@@ -38,6 +38,8 @@ AVERAGE = {"l2_words": (0.000001, 0.001), "rare_dropout": (0.15, 2)}
 WITH_TANH = AVERAGE | {"learning_rate": (0.03, 0.5), "word_rate": (20, 300)}
 LINEAR = AVERAGE | {"learning_rate": (0.001, 0.02), "word_rate": (0.5, 10)}
 RANGES = {"paper": PAPER, "plain": PLAIN, "linear": LINEAR, "average": WITH_TANH}
+# The lifted cell is trained by Adam.
+RANGES["lifted"] = TUNED | {"learning_rate": (0.001, 0.01), "l2": (0.00001, 0.001)}
 
 
 def drawn(config: str) -> list[dict]:
