@@ -138,12 +138,6 @@ jax.export.register_pytree_node_serialization(
 )
 
 
-def over_encoder(architecture: Architecture, weights: encoder.Weights, rank: int) -> Architecture:
-    """Return the architecture with a word as its state in an encoder that has these weights."""
-    layers, inner = len(weights.layers), len(weights.layers[0]["up"].bias)
-    return dataclasses.replace(architecture, encoder_layers=layers, encoder_inner=inner, rank=rank)
-
-
 def reads_trees(architecture: Architecture) -> bool:
     """Say whether the model composes over a parse tree."""
     return architecture.network.composition.cell is not None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
+from jax.tree_util import Partial
 
 from jaxsent.applied.text.examples import PARSED
 from jaxsent.architecture import COMPOSITIONS, Architecture, reads_trees, with_cell_defaults
@@ -223,36 +224,17 @@ def register_cell(name: str, cell: Cell | Callable[..., Cell]) -> None:
     MODEL_TYPES[name] = _over_trees(_OWN + name)
 
 
-@jax.tree_util.register_static
-@dataclasses.dataclass(frozen=True)
-class _Function:
-    """A function among a cell's weights, such as an Equinox module's activation."""
-
-    function: Callable[..., object]
-
-
 @functools.cache
 def _taking_modules(cell: Cell | Callable[..., Cell]) -> Cell | Callable[..., Cell]:
-    """Return a cell whose weights may hold functions. Only `compose` and `leaf` see those."""
+    """Return a cell whose weights may hold functions, such as an Equinox module's activation."""
     if not isinstance(cell, Cell):
         wrapped: Any = functools.wraps(cell)(lambda **given: _taking_modules(cell(**given)))
         return wrapped
 
-    def init(*arguments: Any) -> Any:
-        return jax.tree.map(lambda x: _Function(x) if callable(x) else x, cell.init(*arguments))
+    def init(*arguments: Any) -> Any:  # A `Partial` is a function that JAX takes as a pytree.
+        return jax.tree.map(lambda x: Partial(x) if callable(x) else x, cell.init(*arguments))
 
-    def given_whole(function: Callable[..., Any]) -> Callable[..., Any]:
-        def is_function(x: object) -> bool:
-            return isinstance(x, _Function)
-
-        return lambda shared, *states: function(
-            jax.tree.map(
-                lambda x: x.function if is_function(x) else x, shared, is_leaf=is_function
-            ),
-            *states,
-        )
-
-    return cell._replace(init=init, compose=given_whole(cell.compose), leaf=given_whole(cell.leaf))
+    return cell._replace(init=init)
 
 
 def registered_cells() -> list[str]:

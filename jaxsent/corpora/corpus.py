@@ -75,6 +75,7 @@ class Corpus:
       checksum: the SHA-256 of the training data as it was found; for MPQA, of all its phrases.
       from_table: whether it is a user's table of texts.
       targets: what the examples' labels stand for, if they are not all levels.
+      found: if nobody has stated the scale, the labels that the rows have, and where.
     """
 
     splits: Mapping[str, Sequence[Example]] = dataclasses.field(repr=False)
@@ -82,6 +83,7 @@ class Corpus:
     checksum: str = dataclasses.field(repr=False)
     from_table: bool = dataclasses.field(default=False, repr=False)
     targets: Targets | None = dataclasses.field(default=None, repr=False, compare=False)
+    found: scales.Found = dataclasses.field(default_factory=dict, repr=False, compare=False)
     # The name or the path that gives this very corpus.
     _name: str = dataclasses.field(default=IN_MEMORY, repr=False, compare=False)
 
@@ -131,6 +133,8 @@ class Corpus:
           JaxsentError: the meaning of a label on the new scale is unknown or ambiguous.
         """
         scale = tuple(map(scales.as_label, labels))
+        if self.found:
+            return _found_onto(self, scale, same_labels)
         if scale == self.labels and self.checksum:
             return self
         if len(scale) != self.levels and min(len(scale), self.levels) > 3:
@@ -140,39 +144,22 @@ class Corpus:
         return _moved(self, matrix, scale)
 
 
-@dataclasses.dataclass(frozen=True)
-class UnscaledCorpus(Corpus):
-    """Rows whose scale nobody has stated. `labels` is provisional, and each row keeps its own.
-
-    Attributes:
-      found: the labels that the rows have, and where.
-    """
-
-    found: scales.Found = dataclasses.field(kw_only=True, repr=False, compare=False)
-
-    def onto(self, labels: Iterable[Label], *, same_labels: bool = False) -> Corpus:
-        """Return the rows on a scale, as `Corpus.onto` does. Only `same_labels` settles it."""
-        scale = tuple(map(scales.as_label, labels))
-        meanings, unused = scales.meanings(scale), np.zeros(len(scale))
-        if not meanings.keys() >= set(map(scales.key, self.found)):
-            return self.onto(scales.guessed(self.found, scale), same_labels=True).onto(scale)
-        if not same_labels:
-            scales.check_unambiguous(self.found, scale)
-        matrix = np.array([meanings.get(scales.key(label), unused) for label in self.labels])
-        moved = _moved(self, matrix, scale)
-        return moved if same_labels else unscaled(moved, self.found)
+def _found_onto(corpus: Corpus, scale: Scale, same_labels: bool) -> Corpus:
+    """Put rows whose scale nobody has stated on one. Only `same_labels` settles it."""
+    meanings, unused = scales.meanings(scale), np.zeros(len(scale))
+    if not meanings.keys() >= set(map(scales.key, corpus.found)):
+        return corpus.onto(scales.guessed(corpus.found, scale), same_labels=True).onto(scale)
+    if not same_labels:
+        scales.check_unambiguous(corpus.found, scale)
+    matrix = np.array([meanings.get(scales.key(label), unused) for label in corpus.labels])
+    moved = _moved(corpus, matrix, scale)
+    return moved if same_labels else unscaled(moved, corpus.found)
 
 
 def unscaled(corpus: Corpus, found: scales.Found) -> Corpus:
     """Mark a corpus's scale as provisional, if it has all the labels that were found."""
-    if not found or not scales.has_all(corpus.labels, found):
-        return corpus
-    return UnscaledCorpus(**vars(settled(corpus)), found=found)
-
-
-def settled(corpus: Corpus) -> Corpus:
-    """Return a corpus whose scale no later mixture can change."""
-    return Corpus(**{f.name: getattr(corpus, f.name) for f in dataclasses.fields(Corpus)})
+    is_open = found and scales.has_all(corpus.labels, found)
+    return dataclasses.replace(corpus, found=found) if is_open else corpus
 
 
 def _usual_matrix(levels: int, onto: int) -> Float[np.ndarray, "levels onto"]:
@@ -237,7 +224,7 @@ def mixed(parts: Sequence[Corpus], labels: Scale = ()) -> Corpus:
         targets.append(own._replace(corpus_ids=np.where(own.corpus_ids, own.corpus_ids + taken, 0)))
         taken += int(own.corpus_ids.max())
     # A later mixture may still lengthen the scale, unless some part has settled it.
-    found = found_in(parts) if all(isinstance(part, UnscaledCorpus) for part in parts) else {}
+    found = found_in(parts) if all(part.found for part in parts) else {}
     return unscaled(_joined(parts, targets, labels), found)
 
 
@@ -246,8 +233,8 @@ def _on_inferred_scales(parts: Sequence[Corpus]) -> list[Corpus]:
 
     Words go together. So do ratings that count from 1, and any numbers that fit in five levels.
     """
-    open_parts = {i: part for i, part in enumerate(parts) if isinstance(part, UnscaledCorpus)}
-    numbers = [x for part in open_parts.values() for x in part.found if isinstance(x, int)]
+    open_parts = {i: part for i, part in enumerate(parts) if part.found}
+    numbers = [x for part in parts for x in part.found if isinstance(x, int)]
     is_narrow = max(numbers, default=0) - min(numbers, default=0) < 5
     families: dict[str | int, list[int]] = {}
     for i, part in open_parts.items():
@@ -265,15 +252,14 @@ def _on_inferred_scales(parts: Sequence[Corpus]) -> list[Corpus]:
 
 def found_in(parts: Sequence[Corpus]) -> scales.Found:
     """Return the labels of the rows of those parts whose scale is provisional."""
-    open_parts = (part for part in parts if isinstance(part, UnscaledCorpus))
-    return scales.together(usage for part in open_parts for usage in part.found.items())
+    return scales.together(usage for part in parts for usage in part.found.items())
 
 
 def weighted(corpus: Corpus, weight: float, own_conventions: bool = False) -> Corpus:
     """Return the corpus with each label counting `weight` times as much in the loss."""
     own = targets_of(corpus)
     own = Targets(own.shares * weight, own.is_set, np.maximum(own.corpus_ids, own_conventions))
-    return dataclasses.replace(corpus, **vars(_joined([corpus], [own], corpus.labels)))
+    return dataclasses.replace(_joined([corpus], [own], corpus.labels), found=corpus.found)
 
 
 def binarised(corpus: Corpus, half_neutral: bool = False) -> Corpus:

@@ -16,9 +16,8 @@ from jaxsent.applied.tables.sheets import as_cell, is_missing
 from jaxsent.applied.tables.table import Table, warn_skipped
 from jaxsent.applied.text.examples import UNLABELLED, Example, Label, Origin
 from jaxsent.applied.text.informal import is_blank
-from jaxsent.applied.text.markup import without_markup
-from jaxsent.applied.text.tokens import check_size, find_term, split_plain, words_within
-from jaxsent.corpora.corpus import Corpus, soft, unscaled
+from jaxsent.applied.text.tokens import find_term, split_text, words_within
+from jaxsent.corpora.corpus import Corpus, soft
 from jaxsent.corpora.trees import is_tree, parse_tree
 from jaxsent.errors import JaxsentError
 from jaxsent.scales import Scale
@@ -117,9 +116,7 @@ def read_rows(
         usage = scales.Usage(name, row.number, 1)
         is_known = isinstance(row.label, str) and scales.key(scales.as_label(row.label)) in known
         try:
-            check_size(row.text, "too long")
-            plain = without_markup(row.text)
-            offsets, example = split_plain(plain, "too long", settings.respell)
+            offsets, example, _, plain = split_text(row.text, "too long", settings.respell)
             reason = "" if is_known or is_label(row.label, settings.unordered) else "no label"
             reason = "no text" if not offsets or is_blank(plain.text) else reason
         except JaxsentError as error:
@@ -206,7 +203,7 @@ def _as_corpus(examples: Sequence[Example], targets: Sequence[_Target], expected
     shares = np.array([_shares(target, levels, listed) for target in targets])
     is_set = (np.count_nonzero(shares, axis=1) > 1) & [not t.probabilities for t in targets]
     rows = soft(shares)._replace(is_set=is_set)
-    return unscaled(Corpus({"train": examples}, labels, "", True, rows), found)
+    return Corpus({"train": examples}, labels, "", True, rows, found)
 
 
 def _shares(

@@ -14,7 +14,7 @@ from jaxsent.applied.tables.columns import column_names, open_table
 from jaxsent.applied.text.examples import Example
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import demo, labelled, mpqa, treebank
-from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, UnscaledCorpus, checksum_of
+from jaxsent.corpora.corpus import IN_MEMORY, SPLITS, Corpus, checksum_of
 from jaxsent.corpora.trees import is_tree, parse_trees
 from jaxsent.errors import JaxsentError
 from jaxsent.files import PathLike
@@ -107,8 +107,7 @@ def load_training(
 
 def with_two_classes_settled(aspects: Corpus) -> Corpus:
     """Take aspects that are all 0 or 1 as negative and positive, and not neutral and positive."""
-    is_binary = isinstance(aspects, UnscaledCorpus) and aspects.found.keys() == {0, 1}
-    return aspects.onto((0, 1), same_labels=True) if is_binary else aspects
+    return aspects.onto((0, 1), same_labels=True) if aspects.found.keys() == {0, 1} else aspects
 
 
 def load(
@@ -129,7 +128,7 @@ def load(
         return corpora.mixed(each, _classes(each, scale) if settings.unordered else scale)
     corpus = read(data, settings, splits, data_dir, scale, hints)
     scale = _classes([corpus], scale) if settings.unordered else scale
-    if scale and isinstance(corpus, UnscaledCorpus):
+    if scale:
         scales.check_known(corpus.found, scale)
     return corpora.mixed([corpus], scale) if corpus.from_table else corpus
 
@@ -139,7 +138,7 @@ def _classes(parts: Sequence[Corpus], stated: Scale) -> Scale:
     if stated:
         scales.check_known(corpora.found_in(parts), stated, by_polarity=False)
         return stated
-    labels = {scales.key(x): x for part in parts for x in getattr(part, "found", part.labels)}
+    labels = {scales.key(x): x for part in parts for x in part.found or part.labels}
     if not 2 <= len(labels) <= _MOST_CLASSES:
         raise JaxsentError(
             f"there are {len(labels):,} classes; there may be 2 to {_MOST_CLASSES:,}"

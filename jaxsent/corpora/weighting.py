@@ -25,7 +25,7 @@ def training_targets(
 ) -> tuple[Sequence[Example], Targets]:
     """Return the training examples of the corpus called `name`, and what their labels stand for."""
     # The scale is settled by now, so the lexicon cannot change it.
-    corpus = dataclasses.replace(corpora.settled(corpus), splits={"train": corpus.splits["train"]})
+    corpus = dataclasses.replace(corpus, splits={"train": corpus.splits["train"]}, found={})
     if settings.lexicon:
         corpus = corpus + read_lexicon(settings.lexicon, corpus.labels)
     if settings.binary:

@@ -18,7 +18,7 @@ from scipy.special import softmax
 
 from jaxsent import scales
 from jaxsent.applied.inference import buckets
-from jaxsent.applied.inference.inputs import Input, Texts, open_stream, read_text
+from jaxsent.applied.inference.inputs import Texts, open_stream
 from jaxsent.applied.inference.locations import INDEX, find
 from jaxsent.applied.inference.model import Model, as_model, load
 from jaxsent.applied.inference.parsing import parse
@@ -27,6 +27,7 @@ from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.text import huggingface, informal
 from jaxsent.applied.text.examples import UNLABELLED, Example, Label, root_positions
 from jaxsent.applied.text.informal import is_blank
+from jaxsent.applied.text.tokens import Input, split_text
 from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.corpora.corpus import Corpus, soft, with_targets
 from jaxsent.errors import JaxsentError, log
@@ -106,7 +107,7 @@ class ModelTeacher:
 
     def predict(self, texts: Sequence[str]) -> dict[str, Logits]:
         """Return the logits of each distinct text, which are those of its tree's root."""
-        examples = [read_text(t, "a text", self.model.vocabulary.respell).example for t in texts]
+        examples = [split_text(t, "a text", self.model.vocabulary.respell).example for t in texts]
         trees = parse(self.model.parser, examples)
         roots = np.log(self.by_node(trees)[0][root_positions(trees)]) if trees else ()
         return dict(zip(texts, roots, strict=True))

@@ -3,18 +3,18 @@
 import dataclasses
 import functools
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Float, Int
 
 from jaxsent.applied.inference import checkpoint
-from jaxsent.applied.inference.locations import BASE_EMBEDDINGS_FILE
 from jaxsent.applied.inference.trained import Trained, stored_params
 from jaxsent.applied.text.encoders import Encoder, open_encoder
 from jaxsent.applied.text.vectors import Vectors
 from jaxsent.applied.text.vocabulary import Vocabulary
-from jaxsent.architecture import Architecture, initial_params, over_encoder, reads_trees
+from jaxsent.architecture import Architecture, initial_params, reads_trees
 from jaxsent.batching.dataset import UNKNOWN
 from jaxsent.errors import JaxsentError
 from jaxsent.experiments.word_vectors import load_vectors
@@ -41,10 +41,11 @@ def pretrained_parts(
         return start.vectors, start.encoder and start.encoder.at(settings.encoder)
     if not settings.vectors:
         return None, open_encoder(settings.encoder) if settings.encoder else None
+    if settings.vectors == BUNDLED:
+        return checkpoint.base_embeddings(), None
     if are_ours(settings.vectors):
-        path = BASE_EMBEDDINGS_FILE if settings.vectors == BUNDLED else Path(settings.vectors)
-        with checkpoint.reporting_damage(path.parent):
-            return checkpoint.read_vectors(path.expanduser()), None
+        with checkpoint.reporting_damage(Path(settings.vectors).parent):
+            return checkpoint.read_vectors(Path(settings.vectors).expanduser()), None
     return load_vectors(settings.vectors, vocabulary.entries, settings.components), None
 
 
@@ -65,7 +66,9 @@ def architecture_to_train(
     size = vectors.matrix.shape[1] if vectors else weights.tokens.shape[1] if weights else 0
     architecture = architecture_for(settings, levels, size)
     if weights:
-        architecture = over_encoder(architecture, weights, settings.rank)
+        layers, inner = len(weights.layers), len(weights.layers[0]["up"].bias)
+        sizes: Any = {"encoder_layers": layers, "encoder_inner": inner, "rank": settings.rank}
+        architecture = dataclasses.replace(architecture, **sizes)
     if start:  # A cell keeps the settings that it was saved with, whatever its defaults now are.
         old = start.architecture
         architecture = dataclasses.replace(architecture, cell=old.cell, outside=old.outside)

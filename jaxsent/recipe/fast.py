@@ -97,7 +97,7 @@ def finished(model: Model, corpus: Corpus, alike: Sequence[Sequence[str]]) -> Mo
     common = (word for word in model.vocabulary.entries if counts[word] >= _FEWEST_OCCURRENCES)
     entries = tuple(dict.fromkeys(itertools.chain(common, *alike)))
     vocabulary = dataclasses.replace(model.vocabulary, entries=entries)
-    kept = np.asarray(model.params.words)[model.vocabulary.rows_of(vocabulary)]
+    kept = np.asarray(model.params.words)[model.vocabulary.rows([None, *entries])]
     model = model.replace(vocabulary=vocabulary, params=model.params._replace(words=kept))
     residuals = quantised(debiasing.tied(model, alike)) * WORD_UNIT
     return model.replace(params=model.params._replace(words=residuals))

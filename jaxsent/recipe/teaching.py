@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxsent.applied.inference.inputs import Input, read_text
 from jaxsent.applied.inference.model import Model, bundled_parser, pipeline_of
 from jaxsent.applied.inference.parsing import parse
 from jaxsent.applied.text.examples import Example, root_positions
-from jaxsent.applied.text.tokens import split_text
+from jaxsent.applied.text.tokens import Input, split_text
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.encoding import ranges
 from jaxsent.experiments.distil import ModelTeacher, wholly_labelled
@@ -79,14 +78,14 @@ def texts_of(data_dir: PathLike | None, name: str) -> list[str]:
 def sentences(texts: Iterable[str]) -> Iterator[str]:
     """Yield the sentences of some texts."""
     for text in texts:
-        offsets, split = split_text(text, "a text", respell=True)
+        offsets, split, _, _ = split_text(text, "a text", respell=True)
         for first, end in split.sentence_spans() if offsets else []:
             yield text[offsets[first][0] : offsets[end - 1][1]]
 
 
 def inputs(texts: Iterable[str]) -> list[Input]:
     """Tokenise texts as the bundled model does."""
-    return [read_text(text, "a text", respell=True) for text in texts]
+    return [split_text(text, "a text", respell=True) for text in texts]
 
 
 class Taught(NamedTuple):

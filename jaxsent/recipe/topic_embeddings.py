@@ -24,6 +24,7 @@ from jaxsent.applied.text.vocabulary import RESPELT
 from jaxsent.experiments.word_vectors import text_encoder
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
+from jaxsent.recipe.frames.changes import letters
 from jaxsent.recipe.teaching import sentences, texts_of
 
 _SIZE, _UNIT = 160, 0.025  # A finer unit or more components did no better on dev.
@@ -104,10 +105,10 @@ def _regressed(
 
 def _texts(data_dir: PathLike | None) -> list[str]:
     """Return real sentences, some of their clauses, and each known word alone and in clauses."""
-    tested = {_letters(row["text"]) for row in everyday.records(data_dir, "themes/support.csv")}
+    tested = {letters(row["text"]) for row in everyday.records(data_dir, "themes/support.csv")}
     real: list[str] = []
     for name, count in _SENTENCES.items():
-        own = [text for text in texts_of(data_dir, name) if _letters(text) not in tested]
+        own = [text for text in texts_of(data_dir, name) if letters(text) not in tested]
         short = (s for s in sentences(everyday.sample(own, len(own))) if len(s) <= _LONGEST)
         real += itertools.islice(short, count)
     parts = dict.fromkeys(part for text in real for part in _PAUSE.split(text) if part != text)
@@ -118,12 +119,7 @@ def _texts(data_dir: PathLike | None) -> list[str]:
     pairs = zip((clauses[at] for at in drawn), itertools.cycle(words))
     made = (clause.replace(max(clause.split(), key=len), word, 1) for clause, word in pairs)
     chosen = dict.fromkeys([*real, *clauses[::2], *words, *made])
-    return [text for text in chosen if _letters(text) not in tested]
-
-
-def _letters(text: str) -> str:
-    """Return what a text shares with its near copies, which must not be learned from either."""
-    return "".join(filter(str.isalpha, text.lower()))
+    return [text for text in chosen if letters(text) not in tested]
 
 
 def _embedded(teacher: str, texts: Sequence[str]) -> Float[np.ndarray, "texts size"]:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from jaxsent.applied.inference.inputs import Input, read_text
 from jaxsent.applied.inference.pipeline import Pipeline
 from jaxsent.applied.inference.prediction import Phrase
 from jaxsent.applied.inference.trained import scorer_of
 from jaxsent.applied.text.examples import Span
 from jaxsent.applied.text.scored import ScoredText
-from jaxsent.applied.text.tokens import find_term, words_within
+from jaxsent.applied.text.tokens import Input, find_term, split_text, words_within
 
 Result = TypeVar("Result")
 
@@ -54,7 +53,7 @@ def with_aspects(
         return list(results)
     scorer_of(pipeline.model, aspects=True)  # It raises if the model has no aspect classifier.
     mentions = {
-        i: read_text(own.text, "a text", pipeline.model.vocabulary.respell)
+        i: split_text(own.text, "a text", pipeline.model.vocabulary.respell)
         for i, own in enumerate(results)
         if isinstance(own, ScoredText) and any(find_term(term, own.plain.text) for term in terms)
     }

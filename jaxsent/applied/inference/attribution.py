@@ -17,11 +17,11 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxsent.applied.inference import buckets
-from jaxsent.applied.inference.inputs import Input
 from jaxsent.applied.inference.scoring import Scorer, outputs_of, pack_batch
 from jaxsent.applied.inference.trained import Trained, scorer_of
 from jaxsent.applied.text.examples import Example
 from jaxsent.applied.text.scored import Shares
+from jaxsent.applied.text.tokens import Input
 from jaxsent.architecture import reads_trees
 from jaxsent.batching.batches import Batch
 from jaxsent.errors import log

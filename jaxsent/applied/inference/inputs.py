@@ -17,9 +17,15 @@ from jaxsent.applied.tables import cell_types, sheets
 from jaxsent.applied.tables.cell_types import Survey
 from jaxsent.applied.tables.columns import column_names, is_header_line, open_table
 from jaxsent.applied.tables.table import Table
-from jaxsent.applied.text.examples import Example, Span, spaced
-from jaxsent.applied.text.markup import Plain, without_markup
-from jaxsent.applied.text.tokens import MAX_CHARACTERS, check_size, split_at_spaces, split_plain
+from jaxsent.applied.text.examples import spaced
+from jaxsent.applied.text.markup import Plain
+from jaxsent.applied.text.tokens import (
+    MAX_CHARACTERS,
+    Input,
+    check_size,
+    split_at_spaces,
+    split_text,
+)
 from jaxsent.corpora import trees
 from jaxsent.errors import JaxsentError, log
 from jaxsent.settings import TableSettings
@@ -29,18 +35,6 @@ Texts = str | Iterable[str] | sheets.Frame
 # How files open whose lines are not texts.
 _SUBTITLES = re.compile(r"WEBVTT\b|\d\d:\d\d:\d\d,\d{3} --> ")
 _CHAT = re.compile(r"\W{0,2}\d{1,4}[./-]\d\d?[./-]\d{2,4},? \d\d?[:.]\d\d.{0,9}(?: -|\]) ")
-
-
-class Input(NamedTuple):
-    """A text, the characters of each of its words, those words, and the text without markup.
-
-    For a tree, `text` is its words joined by spaces.
-    """
-
-    text: str
-    offsets: list[Span]
-    example: Example
-    plain: Plain
 
 
 class Request(NamedTuple):
@@ -106,19 +100,12 @@ def _request(number: int, line: str, input_format: str | None, name: str, respel
             check_size(line, where)
             tree = trees.parse_tree(line, name, number)
             text = " ".join(tree.words)
-            return Request(number, (line,), Input(text, spaced(tree.words), tree, Plain(text)))
+            return Request(number, (line,), Input(spaced(tree.words), tree, text, Plain(text)))
         if input_format == "tokens":
-            return Request(number, (line,), Input(line, *split_at_spaces(line, where), Plain(line)))
-        return Request(number, (line,), read_text(line, where, respell))
+            return Request(number, (line,), split_at_spaces(line, where))
+        return Request(number, (line,), split_text(line, where, respell))
     except JaxsentError as error:
         return Request(number, (line,), error)
-
-
-def read_text(text: str, where: str, respell: bool) -> Input:
-    """Read raw text of any number of sentences. A blank text has no words."""
-    check_size(text, where)
-    plain = without_markup(text)
-    return Input(text, *split_plain(plain, where, respell), plain)
 
 
 class Stream(NamedTuple):
@@ -240,7 +227,7 @@ def _from_sheet(
             for column in table.text_columns:
                 given: Input | JaxsentError
                 try:
-                    given = read_text(table.checked(row)[column], table.where(row), respell)
+                    given = split_text(table.checked(row)[column], table.where(row), respell)
                 except JaxsentError as error:
                     given = error
                 yield Request(row.number, row.cells, given, table.text_name(column), row.values)

@@ -12,7 +12,7 @@ from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, flatt
 from jaxsent.architecture import Architecture, reads_trees
 from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora import loading
-from jaxsent.corpora.corpus import IN_MEMORY, Corpus, Targets, UnscaledCorpus
+from jaxsent.corpora.corpus import IN_MEMORY, Corpus, Targets
 from jaxsent.corpora.loading import Data
 from jaxsent.corpora.weighting import by_occurrences, by_root_of_length
 from jaxsent.errors import JaxsentError, log
@@ -63,7 +63,7 @@ def _on_a_scale(corpus: Corpus, model: Trained) -> Corpus:
     own, is_users_scale = model.labels, loading.is_table(model.config.data)
     if corpora.has_aspects(corpus):
         corpus, own, is_users_scale = loading.with_two_classes_settled(corpus), ASPECT_LABELS, True
-    if not isinstance(corpus, UnscaledCorpus):
+    if not corpus.found:
         return corpus.onto(corpus.labels)
     if scales.has_all(own, corpus.found):
         return corpus.onto(own, same_labels=is_users_scale)

@@ -14,7 +14,7 @@ import numpy as np
 from jaxsent.applied.inference import batches, buckets, checkpoint
 from jaxsent.applied.inference.aspects import find_aspects, terms_named, with_aspects
 from jaxsent.applied.inference.caching import keep_compiled_programs
-from jaxsent.applied.inference.inputs import Input, Texts, as_texts, line_requests
+from jaxsent.applied.inference.inputs import Texts, as_texts, line_requests
 from jaxsent.applied.inference.languages import LanguageCheck, identifier, languages_named
 from jaxsent.applied.inference.locations import (
     BUNDLED_FOLDER,
@@ -29,6 +29,7 @@ from jaxsent.applied.inference.prediction import Attributions, Phrase, Predictio
 from jaxsent.applied.inference.trained import Trained, scorer_of, stored_params
 from jaxsent.applied.text.examples import Example, Span
 from jaxsent.applied.text.scored import ScoredText, Unscored
+from jaxsent.applied.text.tokens import Input
 from jaxsent.batching.batches import Batch
 from jaxsent.batching.dataset import Dataset
 from jaxsent.corpora.loading import Data

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from tqdm import tqdm
 
 from jaxsent.applied.inference import attribution, buckets
-from jaxsent.applied.inference.inputs import Input, Request
+from jaxsent.applied.inference.inputs import Request
 from jaxsent.applied.inference.languages import LanguageCheck
 from jaxsent.applied.inference.mixed import are_mixed
 from jaxsent.applied.inference.parsing import as_trees, one_behind, over_batches, trees_of
@@ -29,6 +29,7 @@ from jaxsent.applied.text.scored import (
     Sentiment,
     Unscored,
 )
+from jaxsent.applied.text.tokens import Input
 from jaxsent.architecture import reads_trees
 from jaxsent.corpora.encoding import children_of, ranges
 from jaxsent.errors import JaxsentError, log
@@ -181,7 +182,7 @@ class Pipeline:
             leanings = np.exp(output.log_probabilities) @ signs(len(labels))
             mixed = are_mixed(texts, children, leanings).tolist()
             scored, known_share = [], scorer_of(self.model).reader.known_share
-            for i, ((text, offsets, _, plain), tree) in enumerate(zip(inputs, trees, strict=True)):
+            for i, ((offsets, _, text, plain), tree) in enumerate(zip(inputs, trees, strict=True)):
                 whole = wholes[i], known_share(tree.words), mixed[i] if wholes[i].polarity else None
                 own = nodes.at(slice(ends[i] - len(tree.labels), ends[i])) if phrases else nodes
                 offsets = offsets if phrases else []

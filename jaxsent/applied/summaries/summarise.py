@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxsent.applied.inference.inputs import Texts, open_stream, read_text
+from jaxsent.applied.inference.inputs import Texts, open_stream
 from jaxsent.applied.inference.model import Model, as_model, load, pipeline_of
 from jaxsent.applied.inference.pipeline import log_refusals
 from jaxsent.applied.report import exports
@@ -25,6 +25,7 @@ from jaxsent.applied.summaries.trend import trend_of
 from jaxsent.applied.tables.columns import column_names
 from jaxsent.applied.tables.table import Table
 from jaxsent.applied.text import private
+from jaxsent.applied.text.tokens import split_text
 from jaxsent.errors import JaxsentError, keeping_warnings
 from jaxsent.files import PathLike
 from jaxsent.settings import TableSettings, flag_values, names_in
@@ -147,7 +148,7 @@ def _summary(
 
     quoted = (own for kind in ("complaints", "praise", "themes") for own in figures[kind])
     sentences = dict.fromkeys(quote["sentence"] for own in quoted for quote in own["quotes"])
-    inputs = [read_text(text, "a quote", model.vocabulary.respell) for text in sentences]
+    inputs = [split_text(text, "a quote", model.vocabulary.respell) for text in sentences]
     scored = pipeline_of(model).score_texts(inputs)
     return Summary(figures, {own.text: own for own in scored})
 

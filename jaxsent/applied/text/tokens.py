@@ -10,7 +10,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sentencex
 from syntok.tokenizer import Token, Tokenizer
@@ -50,6 +50,18 @@ _SPELLINGS = {
     **{"-lrb-": "(", "-rrb-": ")", "—": "--", "–": "--", "…": "...", "`": "'", "‘": "'"},
     **dict.fromkeys(["``", "''", "“", "”"], '"'),
 }
+
+
+class Input(NamedTuple):
+    """The characters of each word of a text, those words, the text, and it without its markup.
+
+    For a tree, `text` is its words joined by spaces.
+    """
+
+    offsets: list[Span]
+    example: Example
+    text: str
+    plain: Plain
 
 
 def token_spans(text: str, respell: bool = False) -> list[Span]:
@@ -162,28 +174,25 @@ def check_size(text: str, where: str) -> None:
         raise JaxsentError(f"{where}: an input may have at most {MAX_CHARACTERS:,} characters")
 
 
-def split_text(text: str, where: str, respell: bool = False) -> tuple[list[Span], Example]:
-    """Return each token's offsets, and the tokens in sentences. Markup is left out.
+def split_text(text: str, where: str, respell: bool = False) -> Input:
+    """Read raw text of any number of sentences. Markup is left out, and a blank has no words.
 
-    >>> offsets, example = split_text("Not bad. Too long", "example")
+    >>> offsets, example, *_ = split_text("Not bad. Too long", "example")
     >>> offsets[-1], example.words, example.sentence_spans()
     ((13, 17), ('Not', 'bad', '.', 'Too', 'long'), [(0, 3), (3, 5)])
     """
     check_size(text, where)
-    return split_plain(without_markup(text), where, respell)
-
-
-def split_plain(plain: Plain, where: str, respell: bool) -> tuple[list[Span], Example]:
-    """Do what `split_text` does, for a text whose markup has been removed already."""
+    plain = without_markup(text)
     words, spans = _tokens(plain.text, respell)
     _check_words(words, where)
     if len(words) <= MAX_SENTENCE_WORDS and _ONE_SENTENCE.fullmatch(plain.text):
-        return plain.to_original(spans), Example(words)
+        return Input(plain.to_original(spans), Example(words), text, plain)
     ends = _sentence_ends(_cleaned(plain.text), where)
     cuts = sorted({0, len(spans), *(bisect.bisect(spans, (end,)) for end in ends)})
     for first, end in list(itertools.pairwise(cuts)):
         cuts += _pauses(words, first, end) if end - first > MAX_SENTENCE_WORDS else ()
-    return plain.to_original(spans), Example(words, breaks=tuple(sorted(cuts)[1:-1]))
+    example = Example(words, breaks=tuple(sorted(cuts)[1:-1]))
+    return Input(plain.to_original(spans), example, text, plain)
 
 
 def _check_words(words: Sequence[str], where: str) -> None:
@@ -191,16 +200,17 @@ def _check_words(words: Sequence[str], where: str) -> None:
         raise JaxsentError(f"{where}: an input may have at most {MAX_WORDS:,} words")
 
 
-def split_at_spaces(text: str, where: str) -> tuple[list[Span], Example]:
+def split_at_spaces(text: str, where: str) -> Input:
     """Do what `split_text` does, for one sentence that has been tokenised already.
 
-    >>> split_at_spaces("It 's -LRB- not -RRB- bad .", "example")[1].words
+    >>> split_at_spaces("It 's -LRB- not -RRB- bad .", "example").example.words
     ('It', "'s", '-LRB-', 'not', '-RRB-', 'bad', '.')
     """
     check_size(text, where)
     spans = [match.span() for match in re.finditer(r"\S+", text, re.ASCII)]
     _check_words(words := tuple(text[start:end] for start, end in spans), where)
-    return spans, Example(words, breaks=tuple(_pauses(words, 0, len(words))))
+    example = Example(words, breaks=tuple(_pauses(words, 0, len(words))))
+    return Input(spans, example, text, Plain(text))
 
 
 def words_within(span: Iterable[Any], text: str, offsets: Sequence[Span], where: str) -> Span:

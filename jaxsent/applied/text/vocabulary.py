@@ -71,16 +71,9 @@ class Vocabulary:
         unseen = [entry for entry in self.fit(examples).entries if entry not in self._rows]
         return dataclasses.replace(self, entries=(*self.entries, *unseen))
 
-    def row(self, form: str) -> int:
-        return self._rows.get(form, UNKNOWN)
-
     def rows(self, forms: Iterable[str | None]) -> Int[np.ndarray, " forms"]:
         """Return the row of each entry, which is 0 for any other."""
         return np.fromiter(map(self._rows.get, forms, itertools.repeat(UNKNOWN)), np.int32)  # type: ignore[arg-type]
-
-    def rows_of(self, other: "Vocabulary") -> Int[np.ndarray, " other"]:
-        """Return this vocabulary's row for each row of `other`."""
-        return self.rows([None, *other.entries])
 
     def encode(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """Return the rows of a phrase. An empty phrase is one unknown word."""

@@ -16,7 +16,7 @@ from jaxsent.applied.text.examples import UNLABELLED, Example, all_labels, is_wh
 from jaxsent.applied.text.tokens import as_typed, split_text
 from jaxsent.architecture import reads_trees
 from jaxsent.corpora import corpus as corpora
-from jaxsent.corpora.corpus import Corpus, UnscaledCorpus, plain
+from jaxsent.corpora.corpus import Corpus, plain
 from jaxsent.corpora.loading import Data
 from jaxsent.corpora.splits import distinct
 from jaxsent.errors import JaxsentError, log
@@ -175,7 +175,7 @@ def _retyped(example: Example, respell: bool) -> Example:
     """Return a tree as the raw text that a person would type, with only its own label."""
     if example.aspects:
         raise JaxsentError("--from_text is for trees; a table of aspects is raw text already")
-    _, text = split_text(as_typed(example.words), "a tree", respell)
+    text = split_text(as_typed(example.words), "a tree", respell).example
     return dataclasses.replace(text, labels=(example.label,), origins=example.origins)
 
 
@@ -185,7 +185,7 @@ def check_label_order(corpus: Corpus, start: str, encoder: str) -> None:
     That catches 0, 1, 2 for neutral, positive, negative, and a −1 that stands for no label.
     """
     is_said = scales.has_all(scales.POLARITY_WORDS, corpus.labels)
-    is_guessed = corpora.has_aspects(corpus) or (isinstance(corpus, UnscaledCorpus) and not is_said)
+    is_guessed = corpora.has_aspects(corpus) or (corpus.found and not is_said)
     if not is_guessed or not isinstance(model := load(start, encoder=encoder), Model):
         return
     if not model.architecture.ordered or (

@@ -147,15 +147,16 @@ def to_the_reader(sentences: Iterable[str]) -> list[str]:
 def _for_training(sentences: Iterable[str]) -> list[str]:
     rng = random.Random(0)
     held_out = {
-        _letters(grammar.chosen(wording, rng))
+        letters(grammar.chosen(wording, rng))
         for own in wordings.read("courtesies").values()
         for wording in (wordings.part(own, "dev") + wordings.part(own, "test")) * 100
     }
     found = dict.fromkeys(sentences)
-    return [own + "." * own[-1].isalnum() for own in found if _letters(own) not in held_out]
+    return [own + "." * own[-1].isalnum() for own in found if letters(own) not in held_out]
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
+    """Return what a text shares with its near copies, which must not be learned from either."""
     return "".join(filter(str.isalpha, text.lower()))
 
 

@@ -41,7 +41,7 @@ REPLIES = [
 
 @pytest.mark.parametrize("text", REPLIES)
 def test_only_the_writer_s_words_are_read(text):
-    offsets, example = tokens.split_text(text, "a reply")
+    offsets, example, *_ = tokens.split_text(text, "a reply")
     assert example.words == ("Still", "broken", ".")
     assert text[offsets[0][0] : offsets[-1][1]] == OWN
 
@@ -94,14 +94,14 @@ ODD = [*"\xa0\u202f\u2009\u3000\u2028\x85\x1c\ud800\0.I>\n", "&nbsp;", "<p>", "<
 @given(st.lists(st.sampled_from(ODD) | st.text(max_size=6), max_size=30), st.booleans())
 def test_no_string_makes_the_tokeniser_raise(parts, respell):
     text = "".join(parts)
-    offsets, example = tokens.split_text(text, "a text", respell)
+    offsets, example, *_ = tokens.split_text(text, "a text", respell)
     assert len(offsets) == len(example.words)
     assert all(0 <= start < end <= len(text) for start, end in offsets)
 
 
 @pytest.mark.parametrize("space", [*"\xa0\u202f\u2009\u3000\u2028\x85", "&nbsp;"])
 def test_an_odd_space_between_a_capital_and_a_full_stop(space):
-    _, example = tokens.split_text(f"<p>So did I{space}. Never again.</p>", "a text")
+    _, example, *_ = tokens.split_text(f"<p>So did I{space}. Never again.</p>", "a text")
     assert example.words == ("So", "did", "I", ".", "Never", "again", ".")
 
 

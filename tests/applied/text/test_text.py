@@ -20,7 +20,7 @@ texts = st.text(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=30).ma
 @example("a\ud800b \x1c a\u200bb", True)
 def test_offsets_cover_the_text_in_order_without_its_spaces(text, respell):
     assume(without_markup(text).text == text)  # test_markup.py has the offsets of the others.
-    offsets, split = split_text(text, "test", respell)
+    offsets, split, *_ = split_text(text, "test", respell)
     assert split.words == tuple(text[a:b] for a, b in offsets)
     assert all(split.words)
     edges = [edge for span in offsets for edge in span]
@@ -72,18 +72,18 @@ def test_the_libraries_get_a_bounded_window_and_sentences_are_found_across_it(mo
     monkeypatch.setattr(
         sentencex, "get_sentence_boundaries", lambda *a: sizes.append(len(a[1])) or find(*a)
     )
-    _, split = split_text("It was Dr. Lee's idea. " * 2000, "test")
+    _, split, *_ = split_text("It was Dr. Lee's idea. " * 2000, "test")
     assert split.breaks == tuple(range(7, 14_000, 7))
     assert max(sizes) <= 10_000
 
 
 def test_sentences():
-    _, split = split_text('Dr. Lee said "go." We went! no stop\n\nA new paragraph', "test")
+    _, split, *_ = split_text('Dr. Lee said "go." We went! no stop\n\nA new paragraph', "test")
     assert [split.words[start] for start, _ in split.sentence_spans()] == ["Dr.", "We", "no", "A"]
 
 
 def test_an_overlong_sentence_is_split_at_a_pause():
-    _, split = split_text("and so " * 20 + ", " + "on " * 5000, "test")
+    _, split, *_ = split_text("and so " * 20 + ", " + "on " * 5000, "test")
     sizes = [end - start for start, end in split.sentence_spans()]
     assert (sizes[0], max(sizes), sum(sizes)) == (41, MAX_SENTENCE_WORDS, 5041)
 
