@@ -1,4 +1,4 @@
-"""Measures the models that ship on rare words, on long reviews and on mixed sentences.
+"""Measures the models that ship on rare words, absences, long reviews and mixed sentences.
 
 usage: python -m benchmarks.reading [dev|test] [CHECKPOINT ...]
 """
@@ -17,9 +17,17 @@ from jaxsent import files
 from jaxsent.applied.inference.model import Model, as_model
 from jaxsent.applied.report.grids import markdown_grid
 from jaxsent.recipe import everyday
+from jaxsent.scales import signs
 
 _FRAMES = "It was {}.", "The service is {}.", "I found it {}.", "Such {}.", "They {} it."
 _YELP = {"dev": slice(8000, 9000), "test": slice(9000, 10_000)}
+_ABSENT_OR_ENDED = re.compile(
+    r"\b(?:no|without|zero|free of|gone|went away|rid of|fix(?:e[sd])?|stop(?:s|ped)?"
+    r"|(?:remov|eas|cur|reduc|reliev|eliminat)e[sd]?|prevent(?:s|ed)?)\b",
+    re.IGNORECASE,
+)
+_REVIEWS = "medicines games products apps pros_cons restaurants dynasent_natural dynasent_hard"
+_SHORT = 25  # Words.
 _LEARNED_FROM = (
     "unlabelled/*",
     "domains/*/train.csv",
@@ -50,6 +58,24 @@ def on_rare_words(model: Model, split: str) -> dict[str, float]:
     texts = [_FRAMES[i % len(_FRAMES)].format(word) for i, word in enumerate(words)]
     scores = [p.score for p in model.predict(texts, phrases=False)]
     return {f"{len(words)} rare words: Spearman": spearmanr(scores, list(words.values()))[0]}
+
+
+def on_absences(model: Model, split: str) -> dict[str, float]:
+    """Return how often the sign is right, on short reviews that speak of an absence or an end."""
+    found: dict[int, list[str]] = {1: [], -1: []}
+    for domain in _REVIEWS.split():
+        scale = everyday.scale_of(domain)
+        for text, label in everyday.rows(None, domain, split):
+            sign = signs(len(scale))[scale.index(label)]
+            if sign and len(text.split()) <= _SHORT and _ABSENT_OR_ENDED.search(text):
+                found[sign].append(text)
+    figures = {}
+    for name, sign in ("positive", 1), ("negative", -1):
+        scores = np.array([p.score or 0 for p in model.predict(found[sign], phrases=False)])
+        figures[f"{len(scores)} {name} texts with an absence: the sign"] = np.mean(
+            sign * scores > 0
+        )
+    return figures
 
 
 def on_long_reviews(model: Model, split: str) -> dict[str, float]:
@@ -85,7 +111,7 @@ def main(split: str = "test", *checkpoints: str) -> None:
     columns = {}
     for name in checkpoints or ("bundled", "large"):
         model = as_model(jaxsent.load(name, languages="any"))
-        measures = on_rare_words, on_long_reviews, on_mixed_sentences
+        measures = on_rare_words, on_absences, on_long_reviews, on_mixed_sentences
         columns[name] = {k: x for measure in measures for k, x in measure(model, split).items()}
     lines = [[key, *(f"{own[key]:.3f}" for own in columns.values())] for key in columns[name]]
     print(markdown_grid([[split, *columns], *lines]))

@@ -154,13 +154,11 @@ def _numbered(
         raise _SyntaxError(f"a tree must have a word, and at most {MAX_WORDS:,} words", offset)
     number = [*range(size), *reversed(range(size, 2 * size - 1))]
     pairs = [(number[left], number[right]) for left, right in children]
-    heights = [0] * size
-    for left, right in pairs if size > MAX_DEPTH else ():
-        heights.append(1 + max(heights[left], heights[right]))
-    if heights[-1] > MAX_DEPTH:
-        raise _SyntaxError(f"a tree may be at most {MAX_DEPTH:,} deep", offset)
     in_order = [labels.get(node, UNLABELLED) for node in (*range(size), *range(-1, -size, -1))]
-    return Example(tuple(words), tuple(in_order), tuple(pairs))
+    tree = Example(tuple(words), tuple(in_order), tuple(pairs))
+    if size > MAX_DEPTH and tree.height() > MAX_DEPTH:
+        raise _SyntaxError(f"a tree may be at most {MAX_DEPTH:,} deep", offset)
+    return tree
 
 
 def _unexpected(token: re.Match[str], wanted: str) -> _SyntaxError:

@@ -168,16 +168,9 @@ def _cases_in(data: PathLike, data_dir: PathLike | None) -> Cases:
     drawn = np.random.default_rng(0).permutation(len(trees))[:_OF_THE_USER_S]
     return {
         "your longest": [max(trees, key=lambda tree: len(tree.words))],
-        "your tallest": [max(trees, key=_height)],
+        "your tallest": [max(trees, key=Example.height)],
         "yours at random": [trees[i] for i in drawn.tolist()],
     }
-
-
-def _height(tree: Example) -> int:
-    heights = [0] * len(tree.words)
-    for left, right in tree.children or ():
-        heights.append(1 + max(heights[left], heights[right]))
-    return heights[-1]
 
 
 def _forms(settings: ModelSettings) -> Iterator[tuple[str, Architecture, Network]]:

@@ -76,6 +76,13 @@ class Example:
             spans.append((spans[left][0], spans[right][1]))
         return spans
 
+    def height(self) -> int:
+        """Return the number of inner nodes on a tree's longest path."""
+        heights = [0] * len(self.words)
+        for left, right in self.children or ():
+            heights.append(1 + max(heights[left], heights[right]))
+        return heights[-1]
+
     def node_labels(self) -> Sequence[int]:
         """Return a label for each node of a tree. An aspect's label goes on each of its words."""
         if not self.aspects:
