@@ -47,6 +47,8 @@ _SHAPE = ("model", "dim", "hidden", "vectors", "components")  # A tuned model ta
 # What some configs held up to format 4, before a search chose these settings anew.
 _SEARCHED = "epochs learning_rate word_rate l2 l2_words dropout rare_dropout tensor_rate l2_tensor"
 _CONFIGS = {
+    "sst_vector_average": (8, 0.1, 100, 0, 0, 0, 0.25),
+    "sst_vector_average_linear_binary": (5, 0.003, 1, 0, 0, 0, 0.25),
     "sst_rnn": (12, 0.1, 5, 0.001, 0.001, 0.2, 1),
     "sst_rnn_binary": (12, 0.2, 3, 0.001, 0.001, 0.2, 1),
     "sst_rnn_plain": (10, 0.1, 1, 0.001, 0.001, 0, 0.25),
