@@ -36,6 +36,9 @@ from jaxsent.recipe.stages import trained
 from jaxsent.settings import BUNDLED
 
 _ODDS = (None, 1.0, 1.2, 1.4, 1.7, 2.0)
+# For the first two stages: how many of the treebank's trees, and the weights of their phrases and
+# their roots. With the first stage's again, the student would learn those roots by heart.
+_TREES = (2 * 8544, 1, 6.0), (8544, 0.5, 1.0)
 _DISPUTED_TIMES = 2
 _HEADINGS = {"headings": 500}  # Texts from each frame.
 _FEWEST_OCCURRENCES = 12  # A rarer word keeps no residual, and is read by its vector alone.
@@ -57,20 +60,26 @@ def rebuild(
     polar = dictionary.with_polarity(teaching.label(labeller, listed))
     words = teaching.label(labeller, fast_data.lone_words(real, polar))
     source = framing.training_grammar(data_dir, real, words)
-    mixture = fast_data.for_phrases(data_dir, real, words, source)
+    parts = fast_data.for_phrases(data_dir, real, words, source)
+    mixture = corpora.mixed([fast_data.treebank(data_dir, *_TREES[0]), *parts], everyday.LEVELS)
     vectors = dictionary.embeddings(labeller, mixture.splits["train"], polar, workdir)
-    nouns = subjects.find_nouns(data_dir)
-    shifted = teaching.label(labeller, framing.shifted(real, words, frozenset(nouns)))
-    mixture = corpora.mixed([mixture, shifted.corpus(), framing.framed(source, _HEADINGS)])
 
     def stage(name: str, corpus: Corpus, **settings: object) -> tuple[Path, Model]:
         folder = trained(workdir, name, f"bundled_{name}", corpus, **settings)
         return folder, as_model(load(folder))
 
     folder, student = stage("tree_lstm", mixture, vectors=vectors)
-    more = teaching.label(labeller, teaching.doubtful(student, data_dir, real.texts))
-    disputed = [teaching.disputed(student, own).corpus() for own in (real, more, shifted)]
-    mixture = corpora.mixed([mixture, more.corpus(), *disputed * _DISPUTED_TIMES])
+    nouns = subjects.find_nouns(data_dir)
+    further = (
+        teaching.doubtful(student, data_dir, real.texts),
+        teaching.of_the_treebank(data_dir),
+        framing.shifted(real, words, frozenset(nouns)),
+    )
+    more = [teaching.label(labeller, texts) for texts in further]
+    parts += [fast_data.treebank(data_dir, *_TREES[1]), framing.framed(source, _HEADINGS)]
+    parts += [own.corpus() for own in more]
+    parts += [teaching.disputed(student, own).corpus() for own in (real, *more)] * _DISPUTED_TIMES
+    mixture = corpora.mixed(parts, everyday.LEVELS)
     folder, student = stage("disputes", mixture, init=folder)
     _, student = stage("steadying", fast_data.for_steadying(student, real, mixture), init=folder)
     student = finished(student, mixture, debiasing.families(data_dir, labeller))
