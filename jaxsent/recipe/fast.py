@@ -36,11 +36,7 @@ from jaxsent.recipe.stages import trained
 from jaxsent.settings import BUNDLED
 
 _ODDS = (None, 1.0, 1.2, 1.4, 1.7, 2.0)
-# For the first two stages: how many of the treebank's trees, and the weights of their phrases and
-# their roots. With the first stage's again, the student would learn those roots by heart.
-_TREES = (2 * 8544, 1, 6.0), (8544, 0.5, 1.0)
-_DISPUTED_TIMES = 2
-_HEADINGS = {"headings": 500}  # Texts from each frame.
+_MOST_ROWS, _DISPUTED_TIMES = 1500, 2
 _FEWEST_OCCURRENCES = 12  # A rarer word keeps no residual, and is read by its vector alone.
 
 
@@ -60,8 +56,7 @@ def rebuild(
     polar = dictionary.with_polarity(teaching.label(labeller, listed))
     words = teaching.label(labeller, fast_data.lone_words(real, polar))
     source = framing.training_grammar(data_dir, real, words)
-    parts = fast_data.for_phrases(data_dir, real, words, source)
-    mixture = corpora.mixed([fast_data.treebank(data_dir, *_TREES[0]), *parts], everyday.LEVELS)
+    mixture = fast_data.for_phrases(data_dir, real, words, source)
     vectors = dictionary.embeddings(labeller, mixture.splits["train"], polar, workdir)
 
     def stage(name: str, corpus: Corpus, **settings: object) -> tuple[Path, Model]:
@@ -69,22 +64,15 @@ def rebuild(
         return folder, as_model(load(folder))
 
     folder, student = stage("tree_lstm", mixture, vectors=vectors)
-    nouns = subjects.find_nouns(data_dir)
-    further = (
-        teaching.doubtful(student, data_dir, real.texts),
-        teaching.of_the_treebank(data_dir),
-        framing.shifted(real, words, frozenset(nouns)),
-    )
-    more = [teaching.label(labeller, texts) for texts in further]
-    parts += [fast_data.treebank(data_dir, *_TREES[1]), framing.framed(source, _HEADINGS)]
-    parts += [own.corpus() for own in more]
-    parts += [teaching.disputed(student, own).corpus() for own in (real, *more)] * _DISPUTED_TIMES
-    mixture = corpora.mixed(parts, everyday.LEVELS)
+    more = teaching.label(labeller, teaching.doubtful(student, data_dir, real.texts))
+    disputed = [teaching.disputed(student, own).corpus() for own in (real, more)]
+    mixture = corpora.mixed([mixture, more.corpus(), *disputed * _DISPUTED_TIMES])
     folder, student = stage("disputes", mixture, init=folder)
     _, student = stage("steadying", fast_data.for_steadying(student, real, mixture), init=folder)
     student = finished(student, mixture, debiasing.families(data_dir, labeller))
     student.save(workdir / "phrases")
 
+    nouns = subjects.find_nouns(data_dir)
     aspects = fast_data.for_aspects(data_dir, real, source, frozenset(nouns))
     _, both = stage("terms", aspects, init=workdir / "phrases")
     record = {"data": "the corpora in its model card", "vectors": BUNDLED, "init": ""}
@@ -120,11 +108,7 @@ def with_fitted_odds(model: Model, data_dir: PathLike | None) -> Model:
     candidates, recalls = [model.replace(neutral_odds=odds) for odds in _ODDS], []
     for name in everyday.TEN + everyday.MORE:
         scale = everyday.scale_of(name)
-        rows = [
-            row
-            for row in everyday.rows(data_dir, name, "dev")[: everyday.MOST_ROWS]
-            if row[0].strip()
-        ]
+        rows = [row for row in everyday.rows(data_dir, name, "dev")[:_MOST_ROWS] if row[0].strip()]
         gold = scales.signs(len(scale))[[scale.index(label) for _, label in rows]] + 1
         examples = [given.example for given in teaching.inputs(text for text, _ in rows)]
         scores = pipeline_of(model).scores(examples)

@@ -34,7 +34,7 @@ _ROWS = {
     **{"apps": (4000, 5), "clothing": (10_000, 4), "films": (500, 4), "survey": (4000, 3)},
     **{"market_news": (8000, 3), "daily_life": (15_000, 2), "products": (4000, 5)},
 }
-_ANSWER_TIMES = 3
+_TREES, _ANSWER_TIMES, _ROOT_WEIGHT = 2 * 8544, 3, 6.0
 _FRAMED = {"sentences": 70, "plain": 400, "feedback": 150}  # Texts from each frame of a file.
 # How many real sentences get each change, under the teacher's label and then under the student's.
 _CHANGED = (changes.other_typo, 8000), (changes.masked_swearing, 8000), (changes.other_place, 3000)
@@ -56,17 +56,15 @@ _BEFORE_VERBS = word_set(
 )
 
 
-def for_phrases(
-    data_dir: PathLike | None, real: Taught, words: Taught, source: Grammar
-) -> list[Corpus]:
-    """Return what the first two stages both learn from. `words` is the teacher's of lone words."""
-    parts = [real.corpus(), words.corpus()]
+def for_phrases(data_dir: PathLike | None, real: Taught, words: Taught, source: Grammar) -> Corpus:
+    """Return the mixture that the Tree-LSTM learns from. `words` is the teacher's of lone words."""
+    parts = [treebank(data_dir, _TREES, 1, _ROOT_WEIGHT), real.corpus(), words.corpus()]
     for name, (count, weight) in _ROWS.items():
         rows = everyday.sample(everyday.rows(data_dir, name, "train"), count)
         parts.append(parsed(rows, everyday.SCALES[name], weight))
     parts += [framing.framed(source, _FRAMED), _changed(real, _CHANGED), _wrapped(data_dir, real)]
     neutral = dict.fromkeys(non_answers(data_dir, "train"), np.eye(5)[2])
-    return [*parts, _answers(data_dir), _under_labels(neutral)]
+    return corpora.mixed([*parts, _answers(data_dir), _under_labels(neutral)], LEVELS)
 
 
 def word_counts(examples: Iterable[Example]) -> collections.Counter[str]:

@@ -2,10 +2,8 @@
 
 import collections
 import dataclasses
-import itertools
-import random
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -17,20 +15,14 @@ from jaxsent.corpora import corpus as corpora
 from jaxsent.corpora.corpus import Corpus, Targets, plain
 from jaxsent.files import PathLike
 from jaxsent.recipe import teaching
-from jaxsent.recipe.dictionary import with_polarity
 from jaxsent.recipe.everyday import LEVELS
-from jaxsent.recipe.frames import clauses, grammar, wordings
+from jaxsent.recipe.frames import clauses, grammar
 from jaxsent.recipe.frames.clauses import Clause
 from jaxsent.recipe.frames.grammar import Grammar
 from jaxsent.recipe.teaching import Taught
 from jaxsent.scales import ASPECT_LABELS, by_polarity
 
 _ROOT_WEIGHT, _PHRASE_WEIGHT = 3.0, 0.7
-_SHIFTED, _MOST_USES = 1500, 12  # Texts from each wording, and the most that a phrase counts.
-_NOUN_PHRASE = re.compile(
-    r"\b(?:[Tt]he|[Mm]y|[Nn]o|any|some|many|much) "
-    r"((?:[a-z]+ )?[a-z]+)(?=[.,!]| (?:and|is|are|was)\b)"
-)
 _ADJECTIVE = re.compile(r"\b(?:very|so|too|really|extremely|pretty|quite|was|is) ([a-z]+)[.,!]")
 _ASIDE = re.compile(
     r"\b(?:after|as|at|because|before|during|for|from|if|in|on|since|when|which|while|who|with)"
@@ -65,24 +57,6 @@ def _with_more_adjectives(real: Taught, words: Taught, copular: Sequence[Clause]
                 _, _, subject, verb, _ = copular[i]
                 found.append(Clause(f"{subject} {verb} {word}", sign, subject, verb, word))
     return found
-
-
-def shifted(real: Taught, words: Taught, nouns: Container[str]) -> list[str]:
-    """Return real noun phrases in wordings that may shift their polarity, such as "no more …".
-
-    Real text has too few of these for a student to learn what each verb does to its object.
-    """
-    counts = collections.Counter(own for text in real.texts for own in _NOUN_PHRASE.findall(text))
-    polar, rng = set(with_polarity(words)), random.Random(0)
-    phrases = [
-        phrase
-        for phrase, count in counts.items()
-        if phrase.split()[-1] in nouns
-        for _ in range(min(count, _MOST_USES) * (1 if polar.isdisjoint(phrase.split()) else 6))
-    ]
-    shifters = list(itertools.chain(*wordings.read("shifters")["wordings"].values()))
-    made = (grammar.chosen(w, rng).format(*rng.choices(phrases, k=2)) for w in shifters * _SHIFTED)
-    return list(dict.fromkeys(text + rng.choice([".", ".", "!", ""]) for text in made))
 
 
 def framed(source: Grammar, counts: Mapping[str, int]) -> Corpus:

@@ -11,8 +11,8 @@ from jaxtyping import Float, Int
 
 from jaxsent.applied.inference.model import Model, bundled_parser, pipeline_of
 from jaxsent.applied.inference.parsing import parse
-from jaxsent.applied.text.examples import Example, flatten, root_positions
-from jaxsent.applied.text.tokens import Input, as_typed, split_text
+from jaxsent.applied.text.examples import Example, root_positions
+from jaxsent.applied.text.tokens import Input, split_text
 from jaxsent.corpora.corpus import Corpus
 from jaxsent.corpora.encoding import ranges
 from jaxsent.experiments.distil import ModelTeacher, wholly_labelled
@@ -34,8 +34,6 @@ _OF_DOMAINS = {
 _OF_ASPECTS = {"aspects/news": 150, "aspects/mams": 60}
 _WHOLE_SHARE = 0.35  # Of the longer texts. The rest give single sentences, which are more varied.
 _SHORT, _LONGEST, _SENTENCES_A_TEXT = 40, 180, 3
-
-_PHRASES, _SHORTEST_PHRASE = 30_000, 5  # Of the treebank.
 
 _SURE = 0.85  # The teacher is trusted where it gives one polarity this probability.
 _LONGEST_SENTENCE = 160  # Characters.
@@ -75,14 +73,6 @@ def texts_of(data_dir: PathLike | None, name: str) -> list[str]:
         path = f"{name}-train.csv" if "/" in name else f"domains/{name}/train.csv"
         found = [row["text"] for row in everyday.records(data_dir, path)]
     return [text for text in dict.fromkeys(found) if text.strip()]
-
-
-def of_the_treebank(data_dir: PathLike | None) -> list[str]:
-    """Return its training sentences and some of their longer phrases, each as a person types it."""
-    trees = everyday.treebank(data_dir, "train")
-    phrases = [p.words for p in flatten(trees, "phrases") if len(p.words) >= _SHORTEST_PHRASE]
-    chosen = [*(tree.words for tree in trees), *everyday.sample(phrases, _PHRASES)]
-    return list(dict.fromkeys(map(as_typed, chosen)))
 
 
 def sentences(texts: Iterable[str]) -> Iterator[str]:

@@ -24,8 +24,6 @@ def test_the_commands_build_both_models_and_resume(tiny_encoder, tmp_path, monke
     monkeypatch.setattr("jaxsent.recipe.fast_data._FRAMED", {"plain": 4, "feedback": 1})
     monkeypatch.setattr("jaxsent.applied.text.emoji.every_form", lambda: ["😍"])
     monkeypatch.setattr("jaxsent.recipe.fast_data._TEXTS_A_FRAME", 1)
-    monkeypatch.setattr("jaxsent.recipe.framing._SHIFTED", 1)
-    monkeypatch.setattr("jaxsent.recipe.fast._HEADINGS", {"headings": 1})
     monkeypatch.setattr("jaxsent.recipe.large._FRAMED", {"plain": 4, "feedback": 1})
     monkeypatch.setattr("jaxsent.recipe.large._FROM_AN_ASPECT_FRAME", 1)
     monkeypatch.setattr("jaxsent.recipe.large._ASPECT_SETTINGS", {"epochs": 1, "batch_size": 8})

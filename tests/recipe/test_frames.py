@@ -2,12 +2,10 @@
 
 import itertools
 import re
-import types
 
 import pytest
 
 import jaxsent
-from jaxsent.recipe import framing
 from jaxsent.recipe.frames import changes, clauses, grammar, wordings
 from jaxsent.recipe.frames.grammar import Frame, Grammar
 from tests.recipe import everyday_data
@@ -28,27 +26,6 @@ def test_every_frame_gives_clean_text(split):
         framed = source.fill(frame)
         assert not re.search(r"[][{}<>|~]|  |^[ +]|,,", framed.text), frame
         assert {framed.text[start:end].lower() for start, end, _ in framed.terms} <= {"soup"}
-
-
-def test_an_empty_heading_leaves_the_sign_of_the_other():
-    frame = Frame("headings", "keeps", "+ {for}: {listed}. {against}: {empty}.")
-    assert frame in grammar.frames("headings", "train")
-    source = Grammar("train", CLAUSES)
-    made = [source.fill(own) for own in grammar.frames("headings", "train") * 20]
-    assert not any(re.search(r"[][{}<>|~]", framed.text) for framed in made)
-    for framed in (framed for framed in made if framed.frame.effect == "keeps"):
-        assert ("awful" if framed.level > 2 else "lovely") not in framed.text.lower(), framed
-
-
-def test_a_shifter_takes_real_noun_phrases_and_polar_ones_most(monkeypatch):
-    monkeypatch.setattr(framing, "_SHIFTED", 20)
-    monkeypatch.setattr(framing, "with_polarity", lambda words: ["leaky"])
-    real = types.SimpleNamespace(texts=["The leaky tap is old.", "I saw the sink.", "No doubting."])
-    texts = framing.shifted(real, None, {"tap", "sink"})
-    polar, plain = (sum(phrase in text for text in texts) for phrase in ("leaky tap", "sink"))
-    assert polar > 2 * plain > 0
-    assert all(re.search("leaky tap|sink", text) for text in texts)
-    assert not any(re.search(r"[][{}|]|  |doubting", text) for text in texts)
 
 
 @pytest.mark.parametrize("name", ["sentences", "aspects"])
