@@ -30,7 +30,8 @@ from jaxsent.flags import Flag, define, given_settings
 
 # Each is a module, imported when it is asked for. Its docstring is its help, and `FLAGS`
 # describes its flags. Its `main` takes the output, any arguments, and as keywords the flags that
-# were given, and may return an exit status. It may also have `GROUPS` and `before_backend`.
+# were given, and may return an exit status. It may also have `GROUPS`, `before_backend`, and
+# `flags_after_import` for those whose help names the cells of --import.
 COMMANDS = (
     *("predict", "summarise", "train", "distil"),
     *("evaluate", "compare", "reproduce", "gradcheck"),
@@ -125,7 +126,9 @@ def _dispatch(name: str, argv: list[str]) -> int:
 def flags_of(command: ModuleType) -> flags.FlagValues:
     """Define a command's flags. They are not absl's global ones, so each has only its own."""
     values = flags.FlagValues()
-    define(values, command.FLAGS | _OF_EVERY_COMMAND)
+    define(
+        values, command.FLAGS | getattr(command, "flags_after_import", dict)() | _OF_EVERY_COMMAND
+    )
     return values
 
 

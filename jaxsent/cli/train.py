@@ -68,6 +68,7 @@ FLAGS = {
     "processes": Flag(int, None, "With --coordinator: how many."),
     "process_id": Flag(int, None, "With --coordinator: which."),
 }
+flags_after_import = configs.config_flags
 
 
 def before_backend(given: dict[str, Any]) -> None:

@@ -39,6 +39,11 @@ def test_its_rule_is_checked_at_any_size(cli, imported, slip, status):
     assert (result.status, "MISMATCH" in result.out) == (status, bool(status))
 
 
+def test_the_help_lists_it(imported):
+    command = [sys.executable, "-m", "jaxsent", "train", imported, "--help"]
+    assert "parser, mixing." in " ".join(subprocess.check_output(command, text=True).split())
+
+
 def test_it_is_a_row_and_its_checkpoint_imports_nothing(cli, imported, trees_dir, tmp_path):
     flags = f"--data={trees_dir}", f"--workdir={tmp_path}", "--seeds=1", "--epochs=1", "--dim=4"
     result = cli(
