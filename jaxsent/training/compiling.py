@@ -17,6 +17,8 @@ FOR_SMALL_CELLS: Options = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_prefer_vector_width": 512,
 }
+# Timing each matrix product on a GPU takes a minute, and makes prediction only a little faster.
+UNTUNED: Options = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 # A program takes hundreds of a process's 65,530 memory maps, so those of old shapes are dropped.
 _SHAPES_KEPT = 16
 

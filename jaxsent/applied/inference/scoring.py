@@ -25,7 +25,7 @@ from jaxsent.models import network, parser
 from jaxsent.models.network import Network, precise
 from jaxsent.models.parts import HeadOutput, Params
 from jaxsent.models.recursive import take
-from jaxsent.training.compiling import Options, Program
+from jaxsent.training.compiling import UNTUNED, Options, Program
 
 
 class Sentences(NamedTuple):
@@ -82,14 +82,12 @@ def _parse_and_predict(
     return found, _predict(net, bucket.for_trees(), params, data._replace(examples=trees))
 
 
-# Timing each matrix product on a GPU takes a minute, and makes prediction only a little faster.
-_UNTUNED: Options = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 # With these, a CPU scores a chunk a fifth sooner than with training's, and compiles a tenth later.
 _VECTORISED: Options = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 1}
 pack_batch = Program(_packed, 2)
-parse_batch = Program(precise(_parse), 2, _VECTORISED, _UNTUNED)
-predict_batch = Program(precise(_predict), 2, gpu=_UNTUNED)
-parse_and_predict_batch = Program(precise(_parse_and_predict), 3, _VECTORISED, _UNTUNED)
+parse_batch = Program(precise(_parse), 2, _VECTORISED, UNTUNED)
+predict_batch = Program(precise(_predict), 2, gpu=UNTUNED)
+parse_and_predict_batch = Program(precise(_parse_and_predict), 3, _VECTORISED, UNTUNED)
 
 
 class Scorer:

@@ -13,8 +13,9 @@ from jaxsent.batching.contexts import LENGTH, Contexts
 from jaxsent.corpora.encoding import window_slots
 from jaxsent.models import encoder
 from jaxsent.models.network import precise
+from jaxsent.training.compiling import UNTUNED, Program
 
-read_sequences = jax.jit(precise(encoder.word_states))
+_read_sequences = Program(precise(encoder.word_states), 0, cpu={}, gpu=UNTUNED)
 _merged = jax.jit(precise(encoder.merged))
 
 
@@ -54,7 +55,8 @@ class StateReader:
         parts += [np.array([at]) for at in range(in_blocks, count)]
         found = jnp.zeros((size, self._weights.tokens.shape[1]), jnp.float32)
         for part in (own.clip(0, count) for own in parts):
-            states = read_sequences(self._weights, None, Contexts(*np.moveaxis(slots[part], 2, 0)))
+            contexts = Contexts(*np.moveaxis(slots[part], 2, 0))
+            states = _read_sequences(self._weights, None, contexts)
             found = _placed(found, states, places[part].ravel())
         return found
 
