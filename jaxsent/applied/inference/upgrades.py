@@ -56,6 +56,7 @@ _CONFIGS = {
     "sst_mvrnn_plain": (7, 0.03, 1, 0.003, 0.001, 0, 0.25),
     "sst_rntn": (12, 0.03, 10, 0.001, 0.001, 0.2, 1, 0.1, 0.03),
     "sst_rntn_plain": (20, 0.03, 1, 0.03, 0.001, 0, 0.25, 1, 0.3),
+    "sst_lifted": (12, 0.003, 4, 0.0001, 0.001, 0.2, 1),
 }
 # The defaults for tuning on a table that have changed.
 _TUNING_DEFAULTS = (
