@@ -5,6 +5,7 @@ import functools
 import gc
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -154,12 +155,17 @@ class Model(Trained):
         """
         keep_compiled_programs()
         for part in self, self.parser:
-            if part.vectors:  # An unknown word makes them build their index of spellings.
-                part.vectors.lookup(["zzyzx"], part.vocabulary)
-        self._read(["1.5 😀 #neveragain"], "text")  # The tokeniser loads its patterns and words.
-        identifier()
-        for bucket in buckets.BUCKETS:  # Texts of eight words, as many as nearly fill it.
-            pipeline_of(self).outputs([Example(("",) * 8)] * (bucket.words // 10))
+            scorer_of(part)
+        # Texts of eight words, as many as nearly fill each bucket.
+        fillings = [[Example(("",) * 8)] * (bucket.words // 10) for bucket in buckets.BUCKETS]
+        with ThreadPoolExecutor() as pool:  # XLA compiles the three while Python does the rest.
+            outputs = pool.map(pipeline_of(self).outputs, fillings)
+            for part in self, self.parser:
+                if part.vectors:  # An unknown word makes them build their index of spellings.
+                    part.vectors.lookup(["zzyzx"], part.vocabulary)
+            self._read(["1.5 😀 #neveragain"], "text")  # It loads the tokeniser's tables.
+            identifier()
+            list(outputs)  # It raises whatever a thread did.
         gc.collect()  # All this has made a full collection due, which would stall an early call.
         return self
 
