@@ -60,7 +60,8 @@ class Checks:
         return [self.words[int(_WORDS ** self.draw.random())] for _ in range(length)]
 
     def _tree(self, words: list[str]) -> str:
-        label = self.draw.choice("0122222234")
+        """Label a phrase by its first word's length, so that there is something to learn."""
+        label = len(words[0]) % 5
         if len(words) == 1:
             return f"({label} {words[0]})"
         cut = self.draw.choice([1, self.draw.randrange(1, len(words))])
@@ -91,7 +92,7 @@ class Checks:
         """Time the bundled model on texts that it has not seen."""
         model, texts = jaxsent.load(), self._texts(_TEXTS)
         if not self.is_small:
-            model.warm_up()
+            yield Finding("warming up", f"{_timed(model.warm_up):.1f} s")
         seconds = _timed(lambda: model.predict(texts, phrases=False))
         yield Finding("prediction on unseen text", f"{len(texts) / seconds:,.0f} texts a second")
 
