@@ -155,7 +155,7 @@ class Model(Trained):
         """
         keep_compiled_programs()
         for part in self, self.parser:
-            scorer_of(part)
+            scorer_of(part)  # Or else each thread would load its own.
         # Texts of eight words, as many as nearly fill each bucket.
         fillings = [[Example(("",) * 8)] * (bucket.words // 10) for bucket in buckets.BUCKETS]
         with ThreadPoolExecutor() as pool:  # XLA compiles the three while Python does the rest.
