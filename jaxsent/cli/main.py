@@ -126,7 +126,7 @@ def _dispatch(name: str, argv: list[str]) -> int:
 def flags_of(command: ModuleType) -> flags.FlagValues:
     """Define a command's flags. They are not absl's global ones, so each has only its own."""
     values = flags.FlagValues()
-    late = getattr(command, "flags_after_import", dict)()
+    late: dict[str, Flag] = getattr(command, "flags_after_import", dict)()
     define(values, command.FLAGS | late | _OF_EVERY_COMMAND)
     return values
 
