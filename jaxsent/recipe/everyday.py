@@ -40,6 +40,7 @@ TEN = (
     *("programming", "restaurants", "apps", "clothing"),
 )
 MORE = ("survey", "market_news", "daily_life", "products", "medicines", "games")
+MOST_ROWS = 1500  # Of a domain's dev or test rows, so that none outweighs the rest.
 _UNTRAINED = {"medicines": (1, 2, 3, 4, 5), "games": (-1, 1)}
 
 

@@ -36,7 +36,7 @@ from jaxsent.recipe.stages import trained
 from jaxsent.settings import BUNDLED
 
 _ODDS = (None, 1.0, 1.2, 1.4, 1.7, 2.0)
-_MOST_ROWS, _DISPUTED_TIMES = 1500, 2
+_DISPUTED_TIMES = 2
 _FEWEST_OCCURRENCES = 12  # A rarer word keeps no residual, and is read by its vector alone.
 
 
@@ -108,7 +108,8 @@ def with_fitted_odds(model: Model, data_dir: PathLike | None) -> Model:
     candidates, recalls = [model.replace(neutral_odds=odds) for odds in _ODDS], []
     for name in everyday.TEN + everyday.MORE:
         scale = everyday.scale_of(name)
-        rows = [row for row in everyday.rows(data_dir, name, "dev")[:_MOST_ROWS] if row[0].strip()]
+        first = everyday.rows(data_dir, name, "dev")[: everyday.MOST_ROWS]
+        rows = [row for row in first if row[0].strip()]
         gold = scales.signs(len(scale))[[scale.index(label) for _, label in rows]] + 1
         examples = [given.example for given in teaching.inputs(text for text, _ in rows)]
         scores = pipeline_of(model).scores(examples)

@@ -19,7 +19,7 @@ from jaxsent.experiments.evaluation.evaluate import evaluate
 from jaxsent.experiments.evaluation.metrics import Metrics, percent
 from jaxsent.files import PathLike
 from jaxsent.recipe import everyday
-from jaxsent.recipe.everyday import MORE, TEN
+from jaxsent.recipe.everyday import MORE, MOST_ROWS, TEN
 from jaxsent.recipe.frames import changes, clauses, grammar
 from jaxsent.recipe.frames.clauses import Clause
 from jaxsent.recipe.frames.grammar import Framed
@@ -31,7 +31,6 @@ DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _VADER_NEUTRAL = 0.05  # Its authors call a text neutral within this of zero.
 _SIGNS = {"negative": -1, "neutral": 0, "positive": 1, None: 0}  # A blank text has no polarity.
 
-_MOST_ROWS = 1500
 _FIGURES = ("accuracy", "macro_f1", "calibration_error")
 _ASPECTS = {"MAMS": "mams", "restaurants": "restaurants", "NewsMTSC": "news"}
 _TEXTS_A_KIND, _TEXTS_A_CHANGE = 400, 2000
@@ -144,7 +143,7 @@ def report(data: Mapping[str, Mapping[str, Metrics]], **captions: tuple[str, str
 
 def domains(readers: Readers, data_dir: PathLike | None) -> Report:
     """Measure on the domains of everyday English."""
-    sets = {name: everyday.rows(data_dir, name, "test")[:_MOST_ROWS] for name in TEN + MORE}
+    sets = {name: everyday.rows(data_dir, name, "test")[:MOST_ROWS] for name in TEN + MORE}
     results: dict[str, dict[str, Metrics]] = {}  # By reader, metric and domain.
     sections = []
     for name, reader in readers.items():
@@ -154,7 +153,7 @@ def domains(readers: Readers, data_dir: PathLike | None) -> Report:
             title = f"{name}, on each domain's own scale"
             sections.append(Section(title, grid("domain", own)))
     spearman = {name: own["spearman"] for name, own in results.items()}
-    note = f"On the first {_MOST_ROWS:,} test rows of each. The mean is of the ten above it."
+    note = f"On the first {MOST_ROWS:,} test rows of each. The mean is of the ten above it."
     title = "Spearman's correlation of score and label"
     sections.insert(0, Section(title, grid("domain", spearman, 3), note))
     data = {"counts": {domain: len(pairs) for domain, pairs in sets.items()}, "rows": results}
